@@ -1,0 +1,280 @@
+"""Turns one LLVM function into the IR."""
+
+from collections.abc import Callable
+from typing import Any
+
+from fencepost.frontend import intrinsics
+from fencepost.frontend.llvm import (
+    ATOMIC_UPDATES,
+    FUNCTION_INDEX,
+    INT_PREDICATES,
+    KERNEL_CONVENTION,
+    OPCODES,
+    chain,
+)
+from fencepost.frontend.module import Module, NotLowered
+from fencepost.ir.nodes import (
+    I1,
+    I64,
+    VOID,
+    Access,
+    Block,
+    Call,
+    Const,
+    Function,
+    Instr,
+    Operand,
+    Param,
+    Phi,
+    Slot,
+    Type,
+)
+
+STUB = "__device_stub__"
+_RENAMED = {"fptrunc": ("float", "convert"), "fpext": ("float", "convert"), "fneg": ("float", "neg")}
+_RENAMED |= {f"f{name}": ("float", name) for name in ("add", "sub", "mul", "div")} | {"frem": ("float", "fmod")}
+_RENAMED |= {"sitofp": ("itof", "signed"), "uitofp": ("itof", "unsigned")}
+_RENAMED |= {"fptosi": ("ftoi", "signed"), "fptoui": ("ftoi", "unsigned")}
+_PLAIN = {"sdiv", "udiv", "srem", "urem", "lshr", "ashr", "and", "or", "xor", "trunc", "zext", "sext"}
+_PLAIN |= {"ptrtoint", "inttoptr"}
+
+
+def lower(module: Module, name: str) -> Function:
+    handle = module.functions[name]
+    _prepare(module, handle)
+    return _Lowering(module, handle).function(name)
+
+
+def _prepare(module: Module, function: int) -> None:
+    """Promotes scalars to registers and puts loops in normal form. Neither removes an access that can fail."""
+    llvm = module.llvm
+    builder = llvm.CreateBuilderInContext(module.context)
+    for instr in list(chain(llvm.GetFirstInstruction(llvm.GetFirstBasicBlock(function)), llvm.GetNextInstruction)):
+        if OPCODES[llvm.GetInstructionOpcode(instr)] == "alloca" and _address_is_stored(module, instr):
+            # Promotion would hide a use of this variable after its scope; any other use of the address prevents it.
+            llvm.PositionBuilderBefore(builder, llvm.GetNextInstruction(instr))
+            llvm.BuildPtrToInt(builder, instr, llvm.Int64TypeInContext(module.context), b"")
+    llvm.DisposeBuilder(builder)
+    options = llvm.CreatePassBuilderOptions()
+    error = llvm.RunPassesOnFunction(function, b"mem2reg,loop-simplify,lcssa", 0, options)
+    llvm.DisposePassBuilderOptions(options)
+    if error:
+        raise RuntimeError(f"LLVM's passes failed on {llvm.name(function)}")
+
+
+def _address_is_stored(module: Module, alloca: int) -> bool:
+    llvm = module.llvm
+    users = map(llvm.GetUser, chain(llvm.GetFirstUse(alloca), llvm.GetNextUse))
+    return any(OPCODES[llvm.GetInstructionOpcode(u)] == "store" and llvm.GetOperand(u, 0) == alloca for u in users)
+
+
+class _Lowering:
+    def __init__(self, module: Module, handle: int) -> None:
+        self.module, self.llvm, self.handle = module, module.llvm, handle
+        self.registers: dict[int, int] = {}
+        handles = chain(self.llvm.GetFirstBasicBlock(handle), self.llvm.GetNextBasicBlock)
+        self.blocks = {b: Block(i) for i, b in enumerate(handles)}
+        self.block = next(iter(self.blocks.values()))
+        self.current = 0
+        self.align = self.llvm.attribute_kind(b"align")
+
+    def function(self, name: str) -> Function:
+        llvm, module = self.llvm, self.module
+        params = [self._param(i) for i in range(llvm.CountParams(self.handle))]
+        for handle, self.block in self.blocks.items():
+            for self.current in chain(llvm.GetFirstInstruction(handle), llvm.GetNextInstruction):
+                self._instruction(OPCODES.get(llvm.GetInstructionOpcode(self.current), "-"))
+        bound = llvm.GetStringAttributeAtIndex(self.handle, FUNCTION_INDEX, b"nvvm.maxntid", 12)
+        return Function(
+            name,
+            llvm.demangle(llvm.name(self.handle)),
+            params,
+            module.type(llvm.GetReturnType(llvm.GlobalGetValueType(self.handle))),
+            list(self.blocks.values()),
+            module.function_place(self.handle),
+            int(llvm.text(llvm.GetStringAttributeValue, bound).split(",")[0]) if bound else None,
+            is_kernel=llvm.GetFunctionCallConv(self.handle) == KERNEL_CONVENTION,
+            is_stub=STUB in name,
+        )
+
+    def _param(self, index: int) -> Param:
+        llvm = self.llvm
+        value = llvm.GetParam(self.handle, index)
+        self.register(value)
+        byval = llvm.GetEnumAttributeAtIndex(self.handle, index + 1, llvm.attribute_kind(b"byval"))
+        align = llvm.GetEnumAttributeAtIndex(self.handle, index + 1, self.align)
+        copied = self.module.size(llvm.GetTypeAttributeValue(byval)) if byval else 0
+        name = llvm.name(value) or f"arg{index + 1}"
+        return Param(name, self.module.type_of(value), copied, llvm.GetEnumAttributeValue(align) if align else 1)
+
+    def register(self, value: int) -> int:
+        return self.registers.setdefault(value, len(self.registers))
+
+    def operand(self, value: int) -> Operand:
+        if self.module.kind(value) in ("instruction", "argument"):
+            return self.register(value)
+        return self.module.constant(value)
+
+    def emit(self, op: str, values: list[int], info: Any = None, targets: tuple[Block, ...] = ()) -> Instr:
+        type_ = self.module.type_of(self.current)
+        source = self.module.type_of(values[0]) if values else VOID
+        dest = None if type_ is VOID else self.register(self.current)
+        args = tuple(map(self.operand, values))
+        instr = Instr(op, dest, type_, args, info, source, self.module.place(self.current), targets)
+        self.block.body.append(instr)
+        return instr
+
+    def temporary(self, op: str, type_: Type, args: tuple[Operand, ...], source: Type, info: Any = None) -> int:
+        dest = self.register(-len(self.registers) - 1)
+        self.block.body.append(Instr(op, dest, type_, args, info, source, self.module.place(self.current)))
+        return dest
+
+    def _instruction(self, opcode: str) -> None:
+        values = self.llvm.operands(self.current)
+        try:
+            if opcode in _HANDLERS:
+                _HANDLERS[opcode](self, values)
+            elif values and self.module.type_of(values[0]).kind == "pack":
+                self.emit("opaque", [], "vector arithmetic")
+            elif opcode in ("add", "sub", "mul", "shl"):
+                self.emit(opcode, values, "signed" if self.llvm.GetNSW(self.current) else None)
+            elif opcode in _RENAMED:
+                self.emit(_RENAMED[opcode][0], values, _RENAMED[opcode][1])
+            elif opcode in _PLAIN:
+                self.emit(opcode, values)
+            elif opcode == "icmp":
+                self.emit("icmp", values, INT_PREDICATES[self.llvm.GetICmpPredicate(self.current)])
+            elif opcode == "fcmp":
+                self.emit("fcmp", values, self.llvm.GetFCmpPredicate(self.current))
+            else:
+                raise NotLowered(f"the instruction `{opcode}`")
+        except NotLowered as error:
+            self.emit("unsupported", [], str(error))
+            if not self.llvm.GetNextInstruction(self.current):
+                self.block.body.append(Instr("stop"))
+
+    def successors(self) -> tuple[Block, ...]:
+        count = self.llvm.GetNumSuccessors(self.current)
+        return tuple(self.blocks[self.llvm.GetSuccessor(self.current, i)] for i in range(count))
+
+    def br(self, values: list[int]) -> None:
+        targets = self.successors()
+        if len(targets) == 1:
+            self.emit("jump", [], targets=targets)
+        else:
+            self.emit("branch", values[:1], targets=targets)
+
+    def switch(self, values: list[int]) -> None:
+        targets = self.successors()
+        cases = [self.llvm.GetSwitchCaseValue(self.current, i) for i in range(1, len(targets))]
+        self.emit("switch", [values[0], *cases], targets=targets)
+
+    def phi(self, values: list[int]) -> None:
+        sources = [self.blocks[self.llvm.GetIncomingBlock(self.current, i)] for i in range(len(values))]
+        type_ = self.module.type_of(self.current)
+        incoming: dict[Block, Operand] = {}
+        for block, value in zip(sources, values, strict=True):
+            try:
+                incoming[block] = self.operand(value)
+            except NotLowered:
+                incoming[block] = Const(type_, None)
+        self.block.phis.append(Phi(self.register(self.current), type_, incoming))
+
+    def alloca(self, values: list[int]) -> None:
+        handle = self.llvm.GetAllocatedType(self.current)
+        name = self.llvm.name(self.current).removesuffix(".addr")
+        size, element = self.module.size(handle), self.module.element_size(handle)
+        self.emit("alloca", values, Slot(name, size, self.llvm.GetAlignment(self.current), element))
+
+    def access(self, update: str = "") -> Access:
+        return Access(self.llvm.GetAlignment(self.current), bool(self.llvm.GetVolatile(self.current)), update)
+
+    def getelementptr(self, values: list[int]) -> None:
+        if self.module.type_of(self.current).kind != "ptr":
+            raise NotLowered("a vector of addresses")
+        fixed, scaled = self.module.address_steps(self.current)
+        steps = tuple((step, self.module.type_of(index).bits) for index, step in scaled)
+        self.emit("offset", [values[0], *(index for index, _ in scaled)], (fixed, steps))
+
+    def member_offset(self, aggregate: int) -> int:
+        indices = self.llvm.ffi.cast("unsigned *", self.llvm.GetIndices(self.current))
+        total, handle = 0, self.llvm.TypeOf(aggregate)
+        for i in range(self.llvm.GetNumIndices(self.current)):
+            step, handle = self.module.member(handle, indices[i])
+            total += step
+        return total
+
+    def lane_offset(self, values: list[int]) -> int:
+        if self.module.kind(values[-1]) != "int":
+            raise NotLowered("a vector lane chosen at run time")
+        return self.module.member(self.llvm.TypeOf(values[0]), self.llvm.ConstIntGetSExtValue(values[-1]))[0]
+
+    def insert(self, values: list[int], offset: int) -> None:
+        self.emit("insert", values[:2], (offset, self.module.type_of(values[1])))
+
+    def select(self, values: list[int]) -> None:
+        if self.module.type_of(values[0]) is I1:
+            self.emit("select", values)
+        else:
+            self.emit("opaque", [], "vector arithmetic")
+
+    def cmpxchg(self, values: list[int]) -> None:
+        type_, pair = self.module.type_of(values[1]), self.module.type_of(self.current)
+        pointer, expected, new = map(self.operand, values)
+        old = self.temporary("atomic", type_, (pointer, new, expected), I64, self.access("compare"))
+        same = self.temporary("icmp", I1, (old, expected), type_, "eq")
+        half = self.temporary("insert", pair, (Const(pair, None), old), pair, (0, type_))
+        self.emit("insert", [], (type_.size, I1)).args = (half, same)
+
+    def call(self, values: list[int], catches: bool = False) -> None:
+        llvm, module = self.llvm, self.module
+        callee, arguments = llvm.GetCalledValue(self.current), values[: llvm.GetNumArgOperands(self.current)]
+        known = None
+        if module.kind(callee) == "asm":
+            text = llvm.text(llvm.GetInlineAsmAsmString, callee)
+            known = intrinsics.assembly(text, llvm.text(llvm.GetInlineAsmConstraintString, callee), module.side)
+        elif module.kind(callee) == "function":
+            types = [module.type_of(a) for a in (self.current, *arguments)]
+            known = intrinsics.lookup(llvm.name(callee), types, bool(llvm.IsDeclaration(callee)))
+        if known is None:
+            attributes = [llvm.GetCallSiteEnumAttribute(self.current, i + 1, self.align) for i in range(len(arguments))]
+            aligns = tuple(llvm.GetEnumAttributeValue(a) if a else 1 for a in attributes)
+            self.emit("call", [callee, *arguments], Call(tuple(map(module.type_of, arguments)), aligns, catches))
+        elif known.op != "nothing":
+            self.emit(known.op, arguments[known.keep], known.info)
+
+    def invoke(self, values: list[int]) -> None:
+        pad = self.llvm.GetFirstInstruction(self.llvm.GetUnwindDest(self.current))
+        while OPCODES[self.llvm.GetInstructionOpcode(pad)] == "phi":
+            pad = self.llvm.GetNextInstruction(pad)
+        self.call(values, catches=self.llvm.GetNumClauses(pad) > 0)
+        self.block.body.append(Instr("jump", targets=(self.blocks[self.llvm.GetNormalDest(self.current)],)))
+
+
+_HANDLERS: dict[str, Callable[[_Lowering, list[int]], object]] = {
+    "br": _Lowering.br,
+    "switch": _Lowering.switch,
+    "phi": _Lowering.phi,
+    "alloca": _Lowering.alloca,
+    "getelementptr": _Lowering.getelementptr,
+    "select": _Lowering.select,
+    "cmpxchg": _Lowering.cmpxchg,
+    "call": _Lowering.call,
+    "invoke": _Lowering.invoke,
+    "ret": lambda self, v: self.emit("return", v),
+    "unreachable": lambda self, v: self.emit("stop", []),
+    "load": lambda self, v: self.emit("load", v, self.access()),
+    "store": lambda self, v: self.emit("store", v, self.access()),
+    "atomicrmw": lambda self, v: self.emit(
+        "atomic", v, self.access(ATOMIC_UPDATES.get(self.llvm.GetAtomicRMWBinOp(self.current), "other"))
+    ),
+    "fence": lambda self, v: self.emit("barrier", [], "fence"),
+    "bitcast": lambda self, v: self.emit("extract", v, 0),
+    "addrspacecast": lambda self, v: self.emit("copy", v),
+    "freeze": lambda self, v: self.emit("copy", v),
+    "extractvalue": lambda self, v: self.emit("extract", v, self.member_offset(v[0])),
+    "extractelement": lambda self, v: self.emit("extract", v[:1], self.lane_offset(v)),
+    "insertvalue": lambda self, v: self.insert(v, self.member_offset(v[0])),
+    "insertelement": lambda self, v: self.insert(v, self.lane_offset(v)),
+    "shufflevector": lambda self, v: self.emit("opaque", [], "vector arithmetic"),
+}

@@ -1,0 +1,98 @@
+"""The modules of all files, linked by name and lowered on demand."""
+
+import os
+import re
+import weakref
+from collections.abc import Iterator
+
+from fencepost.config import Options
+from fencepost.frontend import llvm as binding
+from fencepost.frontend.clang import OWN_HEADERS, compile_all
+from fencepost.frontend.llvm import EXTERNAL_LINKAGE
+from fencepost.frontend.lower import STUB, lower
+from fencepost.frontend.module import Module
+from fencepost.frontend.toolchain import Toolchain
+from fencepost.errors import UsageError
+from fencepost.ir.nodes import Declared, Function, Global, link_name
+
+
+class LinkedProgram:
+    def __init__(self, toolchain: Toolchain, options: Options) -> None:
+        units = compile_all(toolchain, options)
+        llvm = self._llvm = binding.load(toolchain.libllvm)
+        context = llvm.ContextCreate()
+        weakref.finalize(self, llvm.ContextDispose, context).atexit = False
+        roots = (toolchain.clang.parent.parent / "lib", *toolchain.cuda_includes, OWN_HEADERS, "/usr/include")
+        sysroots = [flag.partition("=")[2] for flag in toolchain.c_flags if flag.startswith("--sysroot")]
+        system = tuple(os.path.join(os.path.realpath(root), "") for root in (*roots, *sysroots))
+        index = {path: i for i, path in enumerate(dict.fromkeys(unit.path for unit in units))}
+        self._modules = [Module(llvm, context, unit, index[unit.path], system) for unit in units]
+        self._bodies: dict[str, Module] = {}
+        self._owners: dict[str, Module] = {}
+        for module in self._modules:
+            self._link(module)
+        self._functions: dict[str, Function] = {}
+        self._variables: dict[str, Global] = {}
+
+    def _link(self, module: Module) -> None:
+        for name, handle in module.functions.items():
+            if self._llvm.IsDeclaration(handle):
+                continue
+            earlier = self._bodies.get(name)
+            if earlier and self._is_strong(earlier, name) and self._is_strong(module, name) and module.side == "host":
+                raise UsageError(f"`{self.title(name)}` is defined in both {earlier.path} and {module.path}")
+            if not earlier or self._is_strong(module, name):
+                self._bodies[name] = module
+        for name, handle in module.variables.items():
+            if name not in self._owners or not self._llvm.IsDeclaration(handle):
+                self._owners[name] = module
+
+    def _is_strong(self, module: Module, name: str) -> bool:
+        return bool(self._llvm.GetLinkage(module.functions[name]) == EXTERNAL_LINKAGE)
+
+    def function(self, name: str) -> Function | None:
+        if name not in self._functions and name in self._bodies:
+            self._functions[name] = lower(self._bodies[name], name)
+        return self._functions.get(name)
+
+    def variable(self, name: str) -> Global | None:
+        if name not in self._variables and name in self._owners:
+            self._variables[name] = self._owners[name].variable(name)
+        return self._variables.get(name)
+
+    def title(self, name: str) -> str:
+        return self._llvm.demangle(link_name(name))
+
+    def on_device(self, host_name: str) -> str:
+        """The kernel behind a launch stub, or the device variable behind its host shadow."""
+        side, _, name = host_name.partition(":")
+        head, stub, tail = name.partition(STUB)
+        digits = re.search(r"\d*$", head)[0] if stub else ""  # type: ignore[index]
+        # The stub's length may follow a name that itself ends in digits, so try each split.
+        splits = range(len(head) - len(digits), len(head))
+        names = [f"{head[:i]}{int(head[i:]) - len(STUB)}{tail}" for i in splits] or [head + tail]
+        candidates = [f"{prefix}:{n}" for n in names for prefix in (side.replace("host", "device"), "device")]
+        return next((c for c in candidates if c in self._bodies or c in self._owners), candidates[0])
+
+    def constructors(self) -> list[Function]:
+        found = []
+        for module in self._modules:
+            if "host:llvm.global_ctors" in module.variables:
+                image = module.variable("host:llvm.global_ctors").image
+                found += [self.function(symbol.name) for _, symbol in (image.addresses if image else ())]
+        return [function for function in found if function]
+
+    def declared(self, function: Function) -> list[Declared]:
+        module = self._bodies[function.name]
+        types = module.declared_types(module.functions[function.name])
+        return [types.get(param.name, Declared()) for param in function.params]
+
+    def user_functions(self) -> Iterator[tuple[str, bool]]:
+        """Each host function written in the user's files, and whether other files can call it."""
+        for name, module in self._bodies.items():
+            place = module.function_place(module.functions[name]) if module.side == "host" else None
+            if place and place.in_user_code and place.line and STUB not in name and "_GLOBAL__sub" not in name:
+                yield name, self._is_strong(module, name)
+
+    def kernels(self) -> list[str]:
+        return [self.title(self.on_device(name)) for name in self._bodies if STUB in name]

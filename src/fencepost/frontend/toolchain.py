@@ -1,0 +1,136 @@
+"""Finds or installs clang, libLLVM and the CUDA headers."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+
+from fencepost.errors import UsageError
+
+LLVM_MAJOR = 22
+CUDA_VERSION = "12.9"
+_SPECS = [
+    f"clang-{LLVM_MAJOR}",
+    f"cuda-version {CUDA_VERSION}.*",
+    "cuda-cudart-dev_linux-64",
+    "cuda-crt-dev_linux-64",
+    "cuda-cccl_linux-64",
+    "libstdcxx-devel_linux-64 14.*",
+    "sysroot_linux-64 2.28.*",
+]
+# Nothing is ever linked, so the runtime libraries that these packages hold are dead weight.
+_UNUSED_PACKAGES = ("compiler-rt", "cuda-cudart-static", "tzdata")
+_FOLDER = f"toolchain-{LLVM_MAJOR}-{CUDA_VERSION}-1"
+_TARGET = "x86_64-conda-linux-gnu"
+
+Announce = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    clang: Path
+    libllvm: Path
+    c_flags: tuple[str, ...]
+    cxx_flags: tuple[str, ...]
+    cuda_includes: tuple[Path, ...]
+
+
+def cache_dir() -> Path:
+    return Path(os.environ.get("FENCEPOST_CACHE") or platformdirs.user_cache_dir("fencepost"))
+
+
+def ensure(clang: str | None = None, announce: Announce | None = None) -> Toolchain:
+    """The system toolchain around `clang` if one is named, else the cached one, installed if need be."""
+    if clang:
+        return _system(clang)
+    prefix = cache_dir() / _FOLDER
+    if not prefix.is_dir():
+        _install(prefix, announce)
+    return _installed(prefix)
+
+
+def _installed(prefix: Path) -> Toolchain:
+    try:
+        cxx = next(prefix.glob(f"lib/gcc/{_TARGET}/*/include/c++"))
+        libllvm = next(prefix.glob(f"lib/libLLVM.so.{LLVM_MAJOR}*"))
+    except StopIteration:
+        raise UsageError(f"the toolchain in {prefix} is incomplete; delete it and run `fencepost setup`") from None
+    return Toolchain(
+        clang=prefix / "bin" / f"clang-{LLVM_MAJOR}",
+        libllvm=libllvm,
+        c_flags=(f"--target={_TARGET}", f"--sysroot={prefix / _TARGET / 'sysroot'}"),
+        cxx_flags=tuple(f for d in (cxx, cxx / _TARGET, cxx / "backward") for f in ("-stdlib++-isystem", str(d))),
+        cuda_includes=(prefix / "targets" / "x86_64-linux" / "include",),
+    )
+
+
+def _install(prefix: Path, announce: Announce | None) -> None:
+    """Builds the prefix under another name and renames it, so that `prefix` is either whole or absent."""
+    import filelock
+
+    staging = prefix.with_name(prefix.name + ".partial")
+    try:
+        prefix.parent.mkdir(parents=True, exist_ok=True)
+        with filelock.FileLock(prefix.with_name(prefix.name + ".lock")):
+            if prefix.is_dir():
+                return
+            if announce:
+                announce(f"Installing clang {LLVM_MAJOR} and the CUDA headers into {prefix} (once, about 140 MB)")
+            shutil.rmtree(staging, ignore_errors=True)
+            _download(staging / "prefix", prefix, staging / "downloads", show_progress=announce is not None)
+            (staging / "prefix").rename(prefix)
+            shutil.rmtree(staging, ignore_errors=True)
+    except OSError as error:
+        raise UsageError(f"cannot install the toolchain: {error}\nSet FENCEPOST_CACHE to a writable folder.") from None
+
+
+def _download(staging: Path, final: Path, downloads: Path, show_progress: bool) -> None:
+    import asyncio
+
+    import rattler
+
+    async def fetch() -> None:
+        records = await rattler.solve(
+            [os.environ.get("FENCEPOST_CHANNEL", "conda-forge")],
+            _SPECS,
+            gateway=rattler.Gateway(cache_dir=downloads),
+            virtual_packages=rattler.VirtualPackage.detect(),
+        )
+        await rattler.install(
+            [r for r in records if not r.name.normalized.startswith(_UNUSED_PACKAGES)],
+            staging,
+            cache_dir=downloads,
+            alternative_target_prefix=final,
+            execute_link_scripts=False,
+            show_progress=show_progress,
+        )
+
+    try:
+        asyncio.run(fetch())
+    except Exception as error:  # rattler's errors share no base class
+        raise UsageError(
+            f"cannot download the toolchain from conda-forge: {error}\n"
+            "Connect to the network and run `fencepost setup`, set FENCEPOST_CHANNEL to a mirror, "
+            f"or pass --clang with a system clang {LLVM_MAJOR}."
+        ) from None
+
+
+def _system(name: str) -> Toolchain:
+    found = shutil.which(name)
+    if not found:
+        raise UsageError(f"--clang {name}: no such program")
+    clang = Path(found).resolve()
+    version = subprocess.run([clang, "-dumpversion"], capture_output=True, text=True, errors="replace").stdout.strip()
+    if version.split(".")[0] != str(LLVM_MAJOR):
+        raise UsageError(f"--clang {name}: need clang {LLVM_MAJOR}, found version '{version}'")
+    libraries = sorted(clang.parent.parent.glob("lib*/libLLVM*.so*"))
+    libllvm = next((p for p in libraries if str(LLVM_MAJOR) in p.resolve().name), None)
+    if libllvm is None:
+        raise UsageError(f"--clang {name}: no libLLVM {LLVM_MAJOR} in {clang.parent.parent / 'lib'}")
+    roots = [os.environ.get("CUDA_HOME"), os.environ.get("CUDA_PATH"), "/usr/local/cuda"]
+    includes = [Path(root, "include") for root in roots if root and Path(root, "include", "cuda_runtime.h").exists()]
+    return Toolchain(clang, libllvm, (), (), tuple(d for i in includes[:1] for d in (i, i / "cccl")))

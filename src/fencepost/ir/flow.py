@@ -1,0 +1,164 @@
+"""Control flow of one function: block order, loops, liveness and join points."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+from fencepost.ir.nodes import Block, Const, Function, Instr, Program, Symbol
+
+
+@dataclass(eq=False)
+class Loop:
+    header: Block
+    blocks: set[Block]
+    parent: Loop | None = None
+    members: list[Block] = field(default_factory=list)  # own blocks and inner loops' headers, in order
+
+
+class Flow:
+    def __init__(self, function: Function) -> None:
+        self.order = _reverse_postorder(function.blocks[0])
+        self.position = {block: i for i, block in enumerate(self.order)}
+        self.predecessors: dict[Block, list[Block]] = {block: [] for block in self.order}
+        for block in self.order:
+            for successor in block.successors:
+                self.predecessors[successor].append(block)
+        self.reducible = True
+        self.loops: dict[Block, Loop] = {}
+        self.innermost: dict[Block, Loop] = {}
+        self.members: list[Block] = []
+        for header in self.order:
+            self._find_loop(header)
+        for block in self.order:
+            self._assign(block)
+
+    def _find_loop(self, header: Block) -> None:
+        work = [p for p in self.predecessors[header] if self.position[p] >= self.position[header]]
+        if not work:
+            return
+        blocks = {header}
+        while work:
+            block = work.pop()
+            if block not in blocks:
+                blocks.add(block)
+                work += self.predecessors[block]
+        if any(self.position[block] < self.position[header] for block in blocks):
+            self.reducible = False
+            return
+        loop = self.loops[header] = Loop(header, blocks, self.innermost.get(header))
+        self.innermost.update(dict.fromkeys(blocks, loop))
+
+    def _assign(self, block: Block) -> None:
+        loop = self.innermost.get(block)
+        if loop and loop.header is block:
+            (loop.parent.members if loop.parent else self.members).append(block)
+        (loop.members if loop else self.members).append(block)
+
+    @cached_property
+    def definitions(self) -> dict[int, Instr]:
+        return {i.dest: i for block in self.order for i in block.body if i.dest is not None}
+
+    @cached_property
+    def live(self) -> dict[Block, set[int]]:
+        """The registers that may still be read, just after each block's phis."""
+        live: dict[Block, set[int]] = {block: set() for block in self.order}
+        changed = True
+        while changed:
+            changed = False
+            for block in reversed(self.order):
+                now: set[int] = set()
+                for successor in block.successors:
+                    now |= live[successor] - {phi.dest for phi in successor.phis}
+                    now.update(v for phi in successor.phis if isinstance(v := phi.incoming[block], int))
+                for instr in reversed(block.body):
+                    now.discard(instr.dest)
+                    now.update(a for a in instr.args if isinstance(a, int))
+                if now != live[block]:
+                    live[block], changed = now, True
+        return live
+
+    def bounds_loop(self, block: Block) -> bool:
+        """Whether `block` ends in a loop's own test: one way stays in the loop, and the other leaves it."""
+        loop = self.innermost.get(block)
+        return loop is not None and any(s not in loop.blocks for s in block.successors)
+
+    def is_geometric(self, loop: Loop) -> bool:
+        """Whether some variable is multiplied, divided or shifted in each round."""
+        for phi in loop.header.phis:
+            for block, value in phi.incoming.items():
+                if block in loop.blocks and phi.type.kind == "int" and self._scales(value, phi.dest, 3):
+                    return True
+        return False
+
+    def _scales(self, value: int | Const, variable: int, depth: int, scaled: bool = False) -> bool:
+        if value == variable:
+            return scaled
+        instr = self.definitions.get(value) if isinstance(value, int) else None
+        if instr is None or depth == 0:
+            return False
+        if instr.op == "add" and instr.args == (variable, variable):
+            return True
+        scaled |= instr.op in ("mul", "shl", "sdiv", "udiv", "lshr", "ashr")
+        passes = scaled or instr.op in ("add", "sub", "sext", "zext", "trunc")
+        return passes and any(self._scales(a, variable, depth - 1, scaled) for a in instr.args)
+
+    def diamond(self, start: Block) -> tuple[Block, set[Block]] | None:
+        """The block where all paths from `start` meet again within the same round, and the blocks between."""
+        loop = self.innermost.get(start)
+        between: set[Block] = set()
+        frontier = set(start.successors)
+        while frontier:
+            block = min(frontier, key=self.position.__getitem__)
+            if self.position[block] <= self.position[start] or (loop and not frontier <= loop.blocks):
+                return None
+            if len(frontier) == 1 and self.innermost.get(block) is loop and block not in self.loops:
+                return block, between
+            if not block.successors:
+                return None
+            between.add(block)
+            frontier = (frontier | set(block.successors)) - between
+        return None
+
+
+_FLOWS: WeakKeyDictionary[Function, Flow] = WeakKeyDictionary()
+
+
+def flow_of(function: Function) -> Flow:
+    if function not in _FLOWS:
+        _FLOWS[function] = Flow(function)
+    return _FLOWS[function]
+
+
+def callee_name(instr: Instr) -> str | None:
+    callee = instr.args[0]
+    return callee.value.name if isinstance(callee, Const) and isinstance(callee.value, Symbol) else None
+
+
+def instructions_under(program: Program, blocks: Iterable[Block]) -> Iterator[Instr]:
+    """The instructions of `blocks` and of every function that they call by name."""
+    work, seen = list(blocks), set()
+    while work:
+        for instr in work.pop().body:
+            yield instr
+            if instr.op == "call" and (name := callee_name(instr)) and name not in seen:
+                seen.add(name)
+                if function := program.function(name):
+                    work += function.blocks
+
+
+def _reverse_postorder(entry: Block) -> list[Block]:
+    order, seen = [], {entry}
+    stack = [(entry, reversed(entry.successors))]
+    while stack:
+        block, rest = stack[-1]
+        successor = next((s for s in rest if s not in seen), None)
+        if successor is None:
+            order.append(block)
+            stack.pop()
+        else:
+            seen.add(successor)
+            stack.append((successor, reversed(successor.successors)))
+    return order[::-1]

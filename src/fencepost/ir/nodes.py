@@ -1,0 +1,194 @@
+"""Types, operands, instructions and functions. docs/architecture.md lists the operations."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cache
+from typing import Any, NamedTuple, Protocol
+
+
+class Space(StrEnum):
+    """Where an object lives. The value is the word that reports use."""
+
+    STACK = "stack"
+    HEAP = "heap"
+    STATIC = "static"
+    DEVICE = "global"
+    CONSTANT = "constant"
+    SHARED = "shared"
+    LOCAL = "local"
+    MANAGED = "managed"
+    PINNED = "pinned"
+    ARGUMENT = "argument"
+    CODE = "code"
+
+    def reachable(self, on_device: bool) -> bool:
+        return self not in (_HOST_ONLY if on_device else _DEVICE_ONLY)
+
+
+_HOST_ONLY = (Space.STACK, Space.HEAP, Space.STATIC)
+_DEVICE_ONLY = (Space.DEVICE, Space.CONSTANT, Space.SHARED, Space.LOCAL)
+
+
+class Type(NamedTuple):
+    kind: str  # int, float, ptr, pack (a struct, array or vector held as a value), void
+    size: int
+    bits: int
+
+    def __str__(self) -> str:
+        return f"{self.kind[0]}{self.bits}" if self.kind in ("int", "float", "pack") else self.kind
+
+
+@cache
+def int_type(bits: int) -> Type:
+    return Type("int", (bits + 7) // 8, bits)
+
+
+def pack_type(size: int) -> Type:
+    return Type("pack", size, 8 * size)
+
+
+I1, I8, I32, I64 = (int_type(bits) for bits in (1, 8, 32, 64))
+F32, F64 = Type("float", 4, 32), Type("float", 8, 64)
+PTR = Type("ptr", 8, 64)
+VOID = Type("void", 0, 0)
+
+
+class Place(NamedTuple):
+    file: str
+    line: int
+    column: int
+    in_user_code: bool
+
+
+class Symbol(NamedTuple):
+    """The address of a global or a function, plus bytes."""
+
+    name: str
+    offset: int = 0
+
+
+class Image(NamedTuple):
+    """Constant bytes, and the addresses among them. Bytes past `data` are zero."""
+
+    data: bytes
+    addresses: tuple[tuple[int, Symbol], ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Const:
+    type: Type
+    value: int | float | Symbol | Image | None  # integers are signed, except i1; None is an undefined value
+
+
+Operand = int | Const  # an int is a register
+
+
+@dataclass(eq=False, slots=True)
+class Instr:
+    op: str
+    dest: int | None = None
+    type: Type = VOID
+    args: tuple[Operand, ...] = ()
+    info: Any = None
+    source: Type = VOID  # of the first operand
+    place: Place | None = None
+    targets: tuple[Block, ...] = ()
+
+
+class Access(NamedTuple):
+    """`info` of a load, a store or an atomic."""
+
+    align: int
+    volatile: bool = False
+    update: str = ""  # the atomic's operation
+
+
+class Slot(NamedTuple):
+    """`info` of an alloca."""
+
+    name: str
+    size: int
+    align: int
+    element: int
+
+
+class Call(NamedTuple):
+    """`info` of a call, whose first operand is the callee."""
+
+    types: tuple[Type, ...]
+    aligns: tuple[int, ...]
+    catches: bool
+
+
+class Phi(NamedTuple):
+    dest: int
+    type: Type
+    incoming: dict[Block, Operand]
+
+
+@dataclass(eq=False, slots=True)
+class Block:
+    index: int
+    phis: list[Phi] = field(default_factory=list)
+    body: list[Instr] = field(default_factory=list)  # the last one is the terminator
+
+    @property
+    def successors(self) -> tuple[Block, ...]:
+        return self.body[-1].targets
+
+
+class Param(NamedTuple):
+    name: str
+    type: Type
+    copied: int = 0  # bytes, where the pointer stands for a struct passed by value
+    align: int = 1
+
+
+class Declared(NamedTuple):
+    """What the source says of a parameter."""
+
+    unsigned: bool = False
+    pointee: int = 1  # bytes
+
+
+@dataclass(eq=False)
+class Function:
+    name: str
+    title: str  # demangled
+    params: list[Param]  # in registers 0, 1, ...
+    returns: Type
+    blocks: list[Block]
+    place: Place | None = None
+    max_threads: int | None = None
+    is_kernel: bool = False
+    is_stub: bool = False  # made by the compiler to launch a kernel
+
+
+@dataclass(eq=False)
+class Global:
+    name: str
+    title: str
+    space: Space
+    size: int | None  # None: defined elsewhere, or sized by the launch
+    align: int
+    element: int
+    image: Image | None
+    read_only: bool
+
+
+class Program(Protocol):
+    """Names are unique across files, and across the host and device sides."""
+
+    def function(self, name: str) -> Function | None: ...
+    def variable(self, name: str) -> Global | None: ...
+    def on_device(self, host_name: str) -> str: ...
+    def constructors(self) -> list[Function]: ...
+    def declared(self, function: Function) -> list[Declared]: ...
+    def title(self, name: str) -> str: ...
+
+
+def link_name(name: str) -> str:
+    """A symbol's name as the linker sees it, without the side and file that make it unique."""
+    return name.partition(":")[2]
