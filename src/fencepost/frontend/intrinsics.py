@@ -28,7 +28,9 @@ _MATH = """fmin fmax fabs floor ceil trunc round rint sqrt fma fmod exp exp2 exp
     tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh erf erfc rsqrt cbrt hypot copysign tgamma lgamma saturate
     remainder fdim ldexp scalbn powi nextafter lround llround lrint llrint ilogb logb"""
 _FLOAT |= {name: name for name in _MATH.split()}
-_IGNORED = re.compile(r"llvm\.(dbg|assume|experimental\.noalias|invariant|prefetch|stackrestore|va_end|nvvm\.nanosleep)")
+_IGNORED = re.compile(
+    r"llvm\.(dbg|assume|experimental\.noalias|invariant|prefetch|stackrestore|va_end|nvvm\.nanosleep)"
+)
 _PURE = re.compile(
     r"llvm\.(is\.fpclass|stacksave|readcyclecounter|(minimum|maximum|frexp|modf|sincos|[us](add|sub)\.sat)\.|nvvm\.("
     r"read\.ptx\.sreg|tex\.|tld4|(add|mul|div|fma|rcp|sqrt|rsqrt|ex2|lg2|sin|cos|fmin|fmax|fabs|saturate)\.|prmt|"

@@ -247,7 +247,9 @@ class _Lowering:
         pad = self.llvm.GetFirstInstruction(self.llvm.GetUnwindDest(self.current))
         while OPCODES[self.llvm.GetInstructionOpcode(pad)] == "phi":
             pad = self.llvm.GetNextInstruction(pad)
-        self.call(values, catches=self.llvm.GetNumClauses(pad) > 0)
+        # A handler that only terminates (around a destructor, say) catches nothing.
+        terminates = self.llvm.name(self.llvm.GetUnwindDest(self.current)).startswith("terminate.")
+        self.call(values, catches=self.llvm.GetNumClauses(pad) > 0 and not terminates)
         self.block.body.append(Instr("jump", targets=(self.blocks[self.llvm.GetNormalDest(self.current)],)))
 
 

@@ -6,7 +6,20 @@ import struct
 
 from fencepost.frontend.clang import Unit
 from fencepost.frontend.llvm import LOCAL_LINKAGES, OPCODES, TYPE_KINDS, VALUE_KINDS, Llvm, chain
-from fencepost.ir.nodes import PTR, VOID, Const, Declared, Global, Image, Place, Space, Symbol, Type, int_type, pack_type
+from fencepost.ir.nodes import (
+    PTR,
+    VOID,
+    Const,
+    Declared,
+    Global,
+    Image,
+    Place,
+    Space,
+    Symbol,
+    Type,
+    int_type,
+    pack_type,
+)
 
 _FLOAT_BITS = {"half": 16, "bfloat": 16, "float": 32, "double": 64, "fp80": 80, "fp128": 128}
 _DEVICE_SPACES = {3: Space.SHARED, 4: Space.CONSTANT}

@@ -6,13 +6,13 @@ import weakref
 from collections.abc import Iterator
 
 from fencepost.config import Options
+from fencepost.errors import UsageError
 from fencepost.frontend import llvm as binding
 from fencepost.frontend.clang import OWN_HEADERS, compile_all
 from fencepost.frontend.llvm import EXTERNAL_LINKAGE
 from fencepost.frontend.lower import STUB, lower
 from fencepost.frontend.module import Module
 from fencepost.frontend.toolchain import Toolchain
-from fencepost.errors import UsageError
 from fencepost.ir.nodes import Declared, Function, Global, link_name
 
 
@@ -59,6 +59,12 @@ class LinkedProgram:
         if name not in self._variables and name in self._owners:
             self._variables[name] = self._owners[name].variable(name)
         return self._variables.get(name)
+
+    def exported_variables(self) -> list[str]:
+        """The variables that code in other files can change by name."""
+        handles = {name: module.variables[name] for name, module in self._owners.items()}
+        external = [name for name, handle in handles.items() if self._llvm.GetLinkage(handle) == EXTERNAL_LINKAGE]
+        return [name for name in external if not self._llvm.IsGlobalConstant(handles[name])]
 
     def title(self, name: str) -> str:
         return self._llvm.demangle(link_name(name))

@@ -30,6 +30,7 @@ class Flow:
         self.loops: dict[Block, Loop] = {}
         self.innermost: dict[Block, Loop] = {}
         self.members: list[Block] = []
+        self._live_at: dict[tuple[Block, int], set[int]] = {}
         for header in self.order:
             self._find_loop(header)
         for block in self.order:
@@ -80,10 +81,35 @@ class Flow:
                     live[block], changed = now, True
         return live
 
-    def bounds_loop(self, block: Block) -> bool:
-        """Whether `block` ends in a loop's own test: one way stays in the loop, and the other leaves it."""
-        loop = self.innermost.get(block)
-        return loop is not None and any(s not in loop.blocks for s in block.successors)
+    def live_at(self, block: Block, position: int) -> set[int]:
+        """The registers that may still be read once the instruction at `position` has started."""
+        if (block, position) not in self._live_at:
+            live = {a for instr in block.body[position:] for a in instr.args if isinstance(a, int)}
+            for successor in block.successors:
+                live |= self.live[successor] - {phi.dest for phi in successor.phis}
+                live.update(v for phi in successor.phis if isinstance(v := phi.incoming[block], int))
+            self._live_at[block, position] = live
+        return self._live_at[block, position]
+
+    def leaving_side(self, block: Block) -> int | None:
+        """If `block` ends in a test that bounds a loop, which of its two ways leaves the loop."""
+        loop, last = self.innermost.get(block), block.body[-1]
+        if loop is None or last.op != "branch":
+            return None
+        for side, target in enumerate(last.targets):
+            if target not in loop.blocks:
+                return side
+            # In `a && b`, a false `a` passes through the block that tests the whole.
+            test = target.body[-1]
+            for phi in target.phis if test.op == "branch" else ():
+                flag = phi.incoming[block]
+                if (
+                    phi.dest == test.args[0]
+                    and isinstance(flag, Const)
+                    and test.targets[not flag.value] not in loop.blocks
+                ):
+                    return side
+        return None
 
     def is_geometric(self, loop: Loop) -> bool:
         """Whether some variable is multiplied, divided or shifted in each round."""

@@ -186,9 +186,32 @@ class Program(Protocol):
     def on_device(self, host_name: str) -> str: ...
     def constructors(self) -> list[Function]: ...
     def declared(self, function: Function) -> list[Declared]: ...
+    def exported_variables(self) -> list[str]: ...
     def title(self, name: str) -> str: ...
 
 
 def link_name(name: str) -> str:
     """A symbol's name as the linker sees it, without the side and file that make it unique."""
     return name.partition(":")[2]
+
+
+ENTRY = Instr("entry")  # stands for the call of the entry function
+
+
+def is_main(function: Function) -> bool:
+    """Whether the first two parameters are argc and argv."""
+    return link_name(function.name) == "main" and len(function.params) >= 2
+
+
+def short_title(title: str) -> str:
+    """A demangled name without its result type and parameters."""
+    depth, start, end = 0, 0, len(title)
+    for at, letter in enumerate(title):
+        if depth == 0 and letter == " " and end == len(title) and not title[:at].endswith("operator"):
+            start = at + 1
+        elif depth == 0 and letter == "(" and at > start:
+            end = at
+        elif depth == 0 and letter == ":":
+            end = len(title)
+        depth += (letter in "<({") - (letter in ">)}" and depth > 0)
+    return title[start:end]

@@ -1,0 +1,62 @@
+"""The whole pipeline: compile, explore each entry, settle what stays open, and report."""
+
+from __future__ import annotations
+
+import math
+import sys
+import time
+from collections.abc import Callable
+
+from fencepost import assumptions, entries
+from fencepost.assumptions import Assumption
+from fencepost.config import Options
+from fencepost.findings import Ledger, standing_assumptions
+from fencepost.frontend import toolchain
+from fencepost.frontend.program import LinkedProgram
+from fencepost.ir.nodes import Function, Program, short_title
+from fencepost.results import Report
+from fencepost.symex.entry import explore, input_names
+from fencepost.symex.run import Run
+from fencepost.terms import forget_atoms
+
+_EXPLORING_SHARE = 0.7  # of the time left; the rest is kept for confirming what was found
+_RECURSION_LIMIT = 20_000
+
+
+def check(options: Options, announce: Callable[[str], None] | None = None) -> Report:
+    """Raises UsageError for input that cannot be checked."""
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
+    stated = [assumptions.parse(text) for text in options.assume]
+    tools = toolchain.ensure(options.clang, announce)
+    deadline = time.monotonic() + (options.timeout or math.inf)
+    program = LinkedProgram(tools, options)
+    chosen = entries.choose(program, options.entry)
+    report = Report(assumptions=standing_assumptions(options))
+    names = {entry: input_names(program, entry) for entry in chosen}
+    for n, entry in enumerate(chosen):
+        own = [a for a in stated if _applies(a, names[entry]) or not any(_applies(a, o) for o in names.values())]
+        share = time.monotonic() + (deadline - time.monotonic()) / (len(chosen) - n)
+        report.entries.append(short_title(entry.title))
+        _check_entry(program, entry, options, own, share).add_to(report)
+    return report
+
+
+def _applies(assumption: Assumption, names: set[str]) -> bool:
+    return names.issuperset(assumptions.names_in(assumption.tree))
+
+
+def _check_entry(
+    program: Program, entry: Function, options: Options, stated: list[Assumption], deadline: float
+) -> Ledger:
+    """Most programs index by arithmetic alone. Integers are followed through buffers only if that leaves doubt."""
+    ledger = None
+    for deep in (False, True):
+        forget_atoms()
+        now = time.monotonic()
+        run = Run(program, options, now + (deadline - now) * _EXPLORING_SHARE, deep)
+        explore(run, entry, stated)
+        ledger = Ledger(run, entry, deadline, earlier=ledger)
+        if not ledger.needs_contents:
+            break
+    assert ledger
+    return ledger

@@ -1,0 +1,56 @@
+"""Chooses the functions at which checking starts."""
+
+import difflib
+
+from fencepost.errors import UsageError
+from fencepost.frontend.program import LinkedProgram
+from fencepost.ir.flow import callee_name, instructions_under
+from fencepost.ir.nodes import Function, link_name, short_title
+
+_MOST_LISTED = 20
+
+
+def choose(program: LinkedProgram, wanted: str | None) -> list[Function]:
+    functions = {f: external for name, external in program.user_functions() if (f := program.function(name))}
+    if wanted is not None:
+        return _named(program, list(functions), wanted)
+    chosen = [f for f in functions if link_name(f.name) == "main"] or _outermost_launchers(program, list(functions))
+    chosen = chosen or [f for f, external in functions.items() if external]
+    if not chosen:
+        hint = "; write a host function that allocates their buffers and launches them" if program.kernels() else ""
+        raise UsageError(f"no entry: the source defines {'only kernels' if hint else 'no host function'}{hint}")
+    return chosen
+
+
+def _named(program: LinkedProgram, functions: list[Function], wanted: str) -> list[Function]:
+    for spelling in (lambda f: (f.title, link_name(f.name), short_title(f.title)), _unqualified):
+        if found := [f for f in functions if wanted in spelling(f)]:
+            return found
+    if any(wanted == short_title(title).partition("<")[0] for title in program.kernels()):
+        raise UsageError(
+            f"`{wanted}` is a kernel; name the host function that launches it" + _candidates(functions, wanted)
+        )
+    raise UsageError(f"no function named `{wanted}`" + _candidates(functions, wanted))
+
+
+def _unqualified(function: Function) -> tuple[str, ...]:
+    name = short_title(function.title).partition("<")[0]
+    return name, name.rpartition("::")[2]
+
+
+def _candidates(functions: list[Function], wanted: str) -> str:
+    names = list(dict.fromkeys(short_title(f.title) for f in functions))
+    names.sort(key=lambda name: -difflib.SequenceMatcher(None, name, wanted).ratio())
+    more = f", and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
+    return f"; the candidates are: {', '.join(names[:_MOST_LISTED]) or 'none'}{more}"
+
+
+def _outermost_launchers(program: LinkedProgram, functions: list[Function]) -> list[Function]:
+    reached = {f: {callee_name(i) for i in instructions_under(program, f.blocks) if i.op == "call"} for f in functions}
+    launchers = [f for f, names in reached.items() if any(n and link_name(n).startswith("cudaLaunch") for n in names)]
+    # Of functions that call each other in a cycle, all count as outermost.
+    return [
+        f
+        for f in launchers
+        if not any(f.name in reached[g] and g.name not in reached[f] for g in launchers if g is not f)
+    ]

@@ -1,0 +1,26 @@
+"""Facts about a kernel that follow from its code alone."""
+
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from fencepost.ir.flow import instructions_under
+from fencepost.ir.nodes import Const, Function, Program, Space, Symbol
+
+
+class SharedUse(NamedTuple):
+    static_bytes: int  # without padding, so perhaps a few too few
+    dynamic_name: str
+
+
+_USES: WeakKeyDictionary[Function, SharedUse] = WeakKeyDictionary()
+
+
+def shared_use(program: Program, kernel: Function) -> SharedUse:
+    if kernel not in _USES:
+        operands = (arg for instr in instructions_under(program, kernel.blocks) for arg in instr.args)
+        names = {arg.value.name for arg in operands if isinstance(arg, Const) and isinstance(arg.value, Symbol)}
+        shared = [v for name in sorted(names) if (v := program.variable(name)) and v.space == Space.SHARED]
+        _USES[kernel] = SharedUse(
+            sum(v.size or 0 for v in shared), next((v.title for v in shared if v.size is None), "")
+        )
+    return _USES[kernel]

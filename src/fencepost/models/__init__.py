@@ -1,0 +1,44 @@
+"""Contracts of library functions."""
+
+import re
+
+from fencepost.ir.nodes import Program, link_name
+from fencepost.models import cuda, libc
+from fencepost.models.machine import MODELS, Call, Machine, Model
+
+__all__ = ["Call", "Machine", "Model", "cuda", "find", "libc"]
+
+# Libraries whose functions read or write buffers. Passing over one of them could hide a fault.
+_TOUCHES_BUFFERS = re.compile(
+    r"cu(da|blas|dnn|rand|sparse|fft|solver)?[A-Z]|nccl|(__)?(str|stp|wcs|w?mem|v?sn?printf)|llvm\.|__cuda|"
+    r"(p?read|p?write|recv|send|f?gets|getline|qsort|bsearch|mmap|munmap|_?longjmp|_?setjmp|pthread_create|bcopy)$|"
+    r"__kmpc_fork|GOMP_|cblas_|MPI_|_ZNSt6thread15_M_start_thread"
+)
+# Writing to a C++ stream changes nothing that the program indexes with.
+_STREAM_OUTPUT = re.compile(
+    r"_ZNSolsE|_ZNSo(9_M_insert|3put|5flush)|_ZSt16__ostream_insert|_ZStlsI.*basic_ostream|_ZSt4endl"
+)
+
+
+def find(program: Program, symbol: str) -> Model | None:
+    """The model for a function; None if its own body is to be run."""
+    name = link_name(symbol)
+    if _STREAM_OUTPUT.match(name):
+        return lambda machine, call: call.args[0]
+    stem = ".".join(name.split(".")[:2]) if name.startswith("llvm.") else re.sub(r"_(v2|ptsz|ptds)$", "", name)
+    function = program.function(symbol)
+    if function and (stem not in MODELS or (function.place and function.place.in_user_code)):
+        return None
+    if re.match(r"_ZSt\d+__throw_|_ZSt\d+__glibcxx_assert_fail", name):
+        return MODELS["__cxa_throw"]
+    return MODELS.get(stem) or (_unmodelled if _TOUCHES_BUFFERS.match(name) else _unknown)
+
+
+def _unmodelled(machine: Machine, call: Call) -> None:
+    machine.unsupported(f"`{call.title}` has no model")
+    machine.clobber(call.args)
+
+
+def _unknown(machine: Machine, call: Call) -> None:
+    machine.assume(f"`{call.title}` has no body here: it is taken to be safe and to free nothing (add its source file)")
+    machine.clobber(call.args)

@@ -1,0 +1,144 @@
+"""The C library, the C++ runtime, and the compiler's memory intrinsics."""
+
+from fencepost.ir.nodes import PTR, Space
+from fencepost.models.machine import Call, Machine, Value, model
+
+_MALLOC_ALIGN = 16
+
+
+def _heap(machine: Machine) -> Space:
+    return Space.DEVICE if machine.on_device else Space.HEAP
+
+
+@model("malloc _Znwm _Znam _ZnwmRKSt9nothrow_t _ZnamRKSt9nothrow_t __cxa_allocate_exception")
+def _malloc(machine: Machine, call: Call) -> Value:
+    return machine.allocate(_heap(machine), machine.size(call.args[0]), _MALLOC_ALIGN)
+
+
+@model("calloc")
+def _calloc(machine: Machine, call: Call) -> Value:
+    return machine.allocate(Space.HEAP, machine.size(call.args[0]) * machine.size(call.args[1]), _MALLOC_ALIGN, True)
+
+
+def _aligned(machine: Machine, align: Value, size: Value) -> Value:
+    return machine.allocate(Space.HEAP, machine.size(size), max(machine.known(align) or 1, _MALLOC_ALIGN))
+
+
+model("aligned_alloc memalign")(lambda machine, call: _aligned(machine, *call.args))
+model("_ZnwmSt11align_val_t _ZnamSt11align_val_t")(lambda machine, call: _aligned(machine, *call.args[::-1]))
+
+
+@model("posix_memalign")
+def _posix_memalign(machine: Machine, call: Call) -> int:
+    machine.store(call.args[0], PTR, _aligned(machine, *call.args[1:]))
+    return 0
+
+
+@model("realloc")
+def _realloc(machine: Machine, call: Call) -> Value:
+    old, size = call.args[0], machine.size(call.args[1])
+    new = machine.allocate(Space.HEAP, size, _MALLOC_ALIGN)
+    machine.copy(new, old, machine.smaller(size, machine.extent(old)), (None, None))
+    machine.release(old, "host")
+    return new
+
+
+@model("free _ZdlPv _ZdaPv _ZdlPvm _ZdaPvm _ZdlPvSt11align_val_t _ZdaPvSt11align_val_t _ZdlPvmSt11align_val_t")
+def _free(machine: Machine, call: Call) -> None:
+    machine.release(call.args[0], "device" if machine.on_device else "host")
+
+
+@model("memcpy memmove llvm.memcpy llvm.memmove")
+def _memcpy(machine: Machine, call: Call) -> Value:
+    machine.copy(call.args[0], call.args[1], machine.size(call.args[2]), (None, None), call.aligns)
+    return call.args[0]
+
+
+@model("memset llvm.memset")
+def _memset(machine: Machine, call: Call) -> Value:
+    machine.fill(call.args[0], call.args[1], machine.size(call.args[2]), None, call.aligns[0])
+    return call.args[0]
+
+
+@model("bzero")
+def _bzero(machine: Machine, call: Call) -> None:
+    machine.fill(call.args[0], machine.integer(0), machine.size(call.args[1]))
+
+
+@model("memcmp bcmp")
+def _memcmp(machine: Machine, call: Call) -> None:
+    for pointer in call.args[:2]:
+        machine.inspect(pointer, machine.size(call.args[2]))
+
+
+@model("strlen")
+def _strlen(machine: Machine, call: Call) -> int | None:
+    text = machine.text(call.args[0])
+    if text is None:
+        machine.unsupported("the length of a string that is not a constant is not followed")
+    return None if text is None else len(text)
+
+
+@model("atoi atol atoll")
+def _parse(machine: Machine, call: Call) -> Value:
+    return machine.parsed(call.args[0])
+
+
+@model("strtol strtoll strtoul strtoull __isoc23_strtol __isoc23_strtoll __isoc23_strtoul __isoc23_strtoull")
+def _parse_with_end(machine: Machine, call: Call) -> Value:
+    if machine.known(call.args[1]) != 0:
+        machine.fill(call.args[1], None, 8)
+    return machine.parsed(call.args[0])
+
+
+@model("fread fwrite")
+def _transfer(machine: Machine, call: Call) -> Value:
+    count = machine.size(call.args[2])
+    if call.title == "fread":
+        machine.fill(call.args[0], None, machine.size(call.args[1]) * count)
+    else:
+        machine.inspect(call.args[0], machine.size(call.args[1]) * count)
+    return machine.any_integer(f"{call.title}()", 0, count)
+
+
+@model("rand random lrand48")
+def _rand(machine: Machine, call: Call) -> Value:
+    return machine.any_integer("rand()", 0, 2**31 - 1)
+
+
+@model(
+    """printf vprintf fprintf vfprintf puts fputs putchar putc fputc fflush perror fclose srand srandom srand48 drand48
+    clock sleep usleep __cxa_atexit atexit _ZNSt8ios_base4InitC1Ev __cxa_guard_abort _ZNSt6chrono3_V212steady_clock3nowEv
+    _ZNSt6chrono3_V212system_clock3nowEv omp_get_wtime"""
+)
+def _harmless(machine: Machine, call: Call) -> None:
+    return None
+
+
+@model("__cxa_guard_acquire")
+def _guard_acquire(machine: Machine, call: Call) -> int:
+    return 1
+
+
+@model("__cxa_guard_release")
+def _guard_release(machine: Machine, call: Call) -> None:
+    machine.fill(call.args[0], machine.integer(1), 1)
+
+
+@model("exit _exit _Exit quick_exit")
+def _exit(machine: Machine, call: Call) -> None:
+    machine.stop(None if machine.known(call.args[0]) == 0 else "exits with an error")
+
+
+@model("abort __assert_fail __assertfail _ZSt9terminatev llvm.trap llvm.debugtrap llvm.ubsantrap __cxa_pure_virtual")
+def _abort(machine: Machine, call: Call) -> None:
+    text = machine.text(call.args[0]) if "assert" in call.title else None
+    message = f"fails the assertion `{text.decode(errors='replace')}`" if text else "aborts"
+    if machine.on_device:
+        machine.fail(message)
+    machine.stop(message)
+
+
+@model("__cxa_throw __cxa_rethrow __cxa_throw_bad_array_new_length __cxa_bad_cast")
+def _throw(machine: Machine, call: Call) -> None:
+    machine.throw()

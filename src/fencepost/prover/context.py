@@ -1,0 +1,238 @@
+"""What is known on a path, indexed for elimination. Dropping a fact here only loses proofs."""
+
+from __future__ import annotations
+
+from collections import deque
+from typing import Any
+
+from fencepost.terms import FALSE, TRUE, Atom, Cond, Poly, any_of, const
+from fencepost.terms.atoms import RANGES, by_masking, extreme, extreme_range, partner
+from fencepost.terms.poly import Range
+
+_CONSEQUENCES = 24  # facts derived from each one that is assumed
+_LARGEST_FACT = 24  # terms
+
+
+class _Contradiction(Exception):
+    pass
+
+
+class Context:
+    """Immutable once built. Each fact `f >= 0` is filed under its newest atom."""
+
+    def __init__(self, parent: Context | None = None) -> None:
+        self.conds: tuple[Cond, ...] = parent.conds if parent else ()
+        self.ancestors: tuple[Context, ...] = (*parent.ancestors, self) if parent else (self,)
+        self.facts: dict[Atom, tuple[Poly, ...]] = dict(parent.facts) if parent else {}
+        self.clauses: tuple[Cond, ...] = parent.clauses if parent else ()
+        self.proved: dict[Poly, list[Context]] = parent.proved if parent else {}
+        self.known: set[Cond] = set(parent.known) if parent else set()
+        self.memo: dict[Any, Any] = {}
+        self._limits: dict[Atom, Range] = dict(parent._limits) if parent else {}
+        self._ranges: dict[Atom, Range] = {}
+        self._children: dict[Cond, Context | None] = {}
+
+    def assume(self, cond: Cond) -> Context | None:
+        """This context and `cond`; None if they are seen to contradict."""
+        if cond is TRUE or cond in self.known:
+            return self
+        if cond not in self._children:
+            child = Context(self)
+            child.conds = (*self.conds, cond)
+            try:
+                child._add(cond)
+                child._propagate_clauses()
+                self._children[cond] = child
+            except _Contradiction:
+                self._children[cond] = None
+        return self._children[cond]
+
+    def extends(self, other: Context) -> bool:
+        depth = len(other.ancestors)
+        return depth <= len(self.ancestors) and self.ancestors[depth - 1] is other
+
+    def range(self, p: Poly) -> Range:
+        return p.range(self.atom_range)
+
+    def atom_range(self, atom: Atom) -> Range:
+        found = self._ranges.get(atom)
+        if found is None:
+            found = self._limits.get(atom) or (atom.lo, atom.hi)
+            if atom.args:
+                lo, hi = self._computed_range(atom)
+                found = max(lo, found[0]), min(hi, found[1])
+            self._ranges[atom] = found
+        return found
+
+    def _computed_range(self, atom: Atom) -> Range:
+        if atom.kind != "ite":
+            return RANGES[atom.kind](*map(self.range, atom.args))
+        cond, yes, no = atom.args
+        if (truth := self.truth(cond)) is not None:
+            return self.range(yes if truth else no)
+        return extreme_range(cond, yes, no, self._arm_range(yes, cond), self._arm_range(no, ~cond))
+
+    def _arm_range(self, arm: Poly, cond: Cond) -> Range:
+        lo, hi = self.range(arm)
+        for part in cond.conjuncts:
+            if part.kind == "ge" and part.rank == arm.rank:
+                lo = max(lo, self.range(arm - part.poly)[0])
+                hi = min(hi, self.range(arm + part.poly)[1])
+        return (lo, hi) if lo <= hi else self.range(arm)
+
+    def truth(self, cond: Cond) -> bool | None:
+        """Decides by recall and by intervals alone."""
+        if cond in self.known:
+            return True
+        if ~cond in self.known:
+            return False
+        if cond.kind in ("and", "or"):
+            decisive = cond.kind == "or"
+            truths = [self.truth(part) for part in cond.parts]
+            return decisive if decisive in truths else None if None in truths else not decisive
+        lo, hi = self.range(cond.poly)
+        if cond.kind == "ge":
+            return True if lo >= 0 else False if hi < 0 else None
+        return cond.kind == "ne" if lo > 0 or hi < 0 else cond.kind == "eq" if lo == hi else None
+
+    def _add(self, cond: Cond) -> None:
+        if cond is FALSE or ~cond in self.known:
+            raise _Contradiction
+        self.known.add(cond)
+        self._ranges.clear()
+        if cond.kind == "and":
+            for part in cond.parts:
+                self._add(part)
+        elif cond.kind in ("or", "ne"):
+            self.clauses = (*self.clauses, cond)
+        else:
+            self._add_fact(cond.poly)
+            if cond.kind == "eq":
+                self._add_fact(-cond.poly)
+
+    def _propagate_clauses(self) -> None:
+        for _ in range(4):
+            clauses, self.clauses = self.clauses, ()
+            changed = False
+            for clause in clauses:
+                shorter = self._shorten(clause)
+                if shorter is clause:
+                    self.clauses = (*self.clauses, clause)
+                elif shorter is not TRUE:
+                    self._add(shorter)
+                    changed = True
+            if not changed:
+                return
+
+    def _shorten(self, clause: Cond) -> Cond:
+        if clause.kind == "ne":
+            p = clause.poly
+            lo, hi = self.range(p)
+            if lo > 0 or hi < 0:
+                return TRUE
+            filed = self.facts.get(p.top, ())
+            return (
+                Cond("ge", p - 1) if lo == 0 or p in filed else Cond("ge", -p - 1) if hi == 0 or -p in filed else clause
+            )
+        truths = [self.truth(part) for part in clause.parts]
+        if True in truths:
+            return TRUE
+        if False not in truths:
+            return clause
+        return any_of([part for part, truth in zip(clause.parts, truths, strict=True) if truth is None])
+
+    def _add_fact(self, fact: Poly) -> None:
+        """Files the fact, and what it says of older atoms once its newest is eliminated."""
+        queue = deque([fact])
+        left = _CONSEQUENCES
+        while queue and left:
+            if not self._file(fact := queue.popleft().primitive()):
+                continue
+            left -= 1
+            atom = fact.top
+            a, _ = fact.split(atom)
+            sign = self._sign(a)
+            for m, other in self.bounds(atom, upper=sign > 0) if sign else ():
+                if m.value is not None or a.value is not None or m == -a:
+                    combined = fact + other if m == -a else fact * m * -sign + other * a * sign
+                    if len(combined.terms) <= _LARGEST_FACT and combined.degree <= max(fact.degree, other.degree):
+                        queue.append(combined)
+
+    def _file(self, fact: Poly) -> bool:
+        lo, hi = self.range(fact)
+        if hi < 0:
+            raise _Contradiction
+        if lo >= 0:
+            return False
+        atom, body = fact.top, fact - fact.constant
+        if len(body.terms) > 1 or body.degree > 1:
+            filed = self.facts.get(atom, ())
+            same = [f for f in filed if f.terms[0] == fact.terms[0] and f - f.constant == body]
+            if same and same[0].constant <= fact.constant:
+                return False
+            self.facts[atom] = (*(f for f in filed if f not in same), fact)
+        self._narrow(fact)
+        return True
+
+    def _narrow(self, fact: Poly) -> None:
+        for atom in fact.atoms():
+            a, b = fact.split(atom)
+            (a_lo, a_hi), most = self.range(a), self.range(b)[1]
+            old = lo, hi = self.atom_range(atom)
+            if a_lo > 0:
+                lo = max(lo, min(-(most // a_lo), -(most // a_hi)))
+            elif a_hi < 0:
+                hi = min(hi, max(most // -a_lo, most // -a_hi))
+            if lo > hi:
+                raise _Contradiction
+            if (lo, hi) != old:
+                self._limits[atom] = lo, hi
+                self._ranges.clear()
+
+    def _sign(self, p: Poly) -> int:
+        lo, hi = self.range(p)
+        return 1 if lo >= 0 else -1 if hi <= 0 else 0
+
+    def bounds(self, atom: Atom, upper: bool) -> list[tuple[Poly, Poly]]:
+        """Pairs (m, m*atom + c) with m*atom + c >= 0, where m is at most -1 for upper bounds, else at least 1."""
+        lo, hi = self.atom_range(atom)
+        found = []
+        for fact in (*reversed(self.facts.get(atom, ())), *self._definition(atom)):
+            m, _ = fact.split(atom)
+            m_lo, m_hi = self.range(m)
+            if m_hi < 0 if upper else m_lo > 0:
+                found.append((m, fact))
+        found.append((const(-1), hi - atom.poly) if upper else (const(1), atom.poly - lo))
+        return found
+
+    def _definition(self, atom: Atom) -> list[Poly]:
+        x, kind = atom.poly, atom.kind
+        if kind in ("div", "mod"):
+            p, m = atom.args
+            if self.range(m)[0] < 1:
+                return []
+            if kind == "div":
+                return [p - x * m, x * m + m - 1 - p, *([p - x] if m.value is None and self.range(p)[0] >= 0 else [])]
+            exact = p - partner(atom) * m - x
+            return [exact, -exact, *([m - 1 - x] if m.value is None else [])]
+        if kind == "ite":
+            cond, yes, no = atom.args
+            if (truth := self.truth(cond)) is not None:
+                return [x - (yes if truth else no), (yes if truth else no) - x]
+            sign = extreme(cond, yes, no)
+            return [(x - yes) * sign, (x - no) * sign] if sign else []
+        if kind in ("and", "or", "xor"):
+            a, b = atom.args
+            natural = [p for p in (a, b) if self.range(p)[0] >= 0]
+            if kind == "and":
+                return [p - x for p in natural]
+            if b.value is not None and (expanded := by_masking(kind, a, b.value)).rank < atom:
+                return [x - expanded, expanded - x]
+            return [a + b - x, *([x - a, x - b] if kind == "or" else [])] if len(natural) == 2 else []
+        if kind == "rounded":
+            p, scale = atom.args[0], 1 << atom.args[1].value
+            lo, hi = self.range(p)
+            if max(-lo, hi) <= scale:
+                return [x - p, p - x]
+            return [p * (scale + 1) - x * scale, x * scale - p * (scale - 1)] if lo >= 0 else []
+        return []

@@ -1,0 +1,130 @@
+"""Proves `p >= 0` by cancelling the newest atom of p against one of its bounds, again and again."""
+
+from collections.abc import Iterator
+
+from fencepost.prover.context import Context
+from fencepost.terms import Atom, Cond, Poly, const
+
+_LARGEST_GOAL = 120  # terms
+
+
+class Budget:
+    """Work left, counted in steps so that results do not depend on the machine."""
+
+    def __init__(self, steps: int) -> None:
+        self.steps = steps
+
+
+def nonnegative(context: Context, p: Poly, budget: Budget) -> bool:
+    if p.value is not None:
+        return p.value >= 0
+    lo, hi = context.range(p := p.primitive())
+    if lo >= 0 or hi < 0:
+        return lo >= 0
+    if any(map(context.extends, context.proved.get(p, ()))):
+        return True
+    if p in context.memo or budget.steps <= 0 or len(p.terms) > _LARGEST_GOAL:
+        return False
+    budget.steps -= 1
+    context.memo[p] = False
+    if _eliminate(context, p, budget):
+        context.proved.setdefault(p, []).append(context)
+        return True
+    if budget.steps <= 0:
+        del context.memo[p]
+    return False
+
+
+def _eliminate(context: Context, p: Poly, budget: Budget) -> bool:
+    for factor in dict.fromkeys(p.terms[0][0]) if not p.constant else ():
+        rest, without = p.split(factor)
+        if not without.terms and context.atom_range(factor)[0] > 0:
+            return nonnegative(context, rest, budget)
+    atom = p.top
+    a, _ = p.split(atom)
+    if nonnegative(context, a, budget):
+        proved = _any_bound(context, p, a, budget, upper=False)
+    elif nonnegative(context, -a, budget):
+        proved = _any_bound(context, p, a, budget, upper=True)
+    else:
+        proved = all(_any_bound(context, p, a, budget, upper, sign_known=False) for upper in (False, True))
+    return proved or (atom.kind == "ite" and _both_arms(context, p, atom, budget))
+
+
+def _any_bound(context: Context, p: Poly, a: Poly, budget: Budget, upper: bool, sign_known: bool = True) -> bool:
+    """Each goal tried here is at most p, or a positive multiple of it, at one end of the atom's range."""
+    goals = []
+    for m, fact in _bounds(context, p.top, upper):
+        times, rest = a.divide(m)
+        if not rest.terms:
+            goals.append((0, p - times * fact))
+        elif sign_known and (m.value is not None or fact.degree < 4):
+            scale, weight = (-m, -a) if upper else (m, a)
+            goals.append((m.value is None, p * scale + scale - 1 - weight * fact))
+    goals.sort(key=lambda goal: (goal[0], len(goal[1].terms) > 1, goal[1].rank, len(goal[1].terms)))
+    if any(context.range(goal.primitive())[0] >= 0 for _, goal in goals):
+        return True
+    return any(nonnegative(context, goal, budget) for _, goal in goals)
+
+
+def _both_arms(context: Context, p: Poly, atom: Atom, budget: Budget) -> bool:
+    cond, yes, no = atom.args
+    a, b = p.split(atom)
+    for case, arm in ((cond, yes), (~cond, no)):
+        budget.steps -= 4
+        # The equation hands the facts about the choice down to its arm.
+        inner = context.assume(case & Cond("eq", atom.poly - arm)) if budget.steps > 0 else context
+        if inner and not nonnegative(inner, a * arm + b, budget):
+            return False
+    return True
+
+
+def _bounds(context: Context, atom: Atom, upper: bool) -> list[tuple[Poly, Poly]]:
+    key = (atom, upper)
+    if key not in context.memo:
+        context.memo[key] = context.bounds(atom, upper)
+        if upper and atom.kind == "div" and context.range(atom.args[1])[0] > 0:
+            context.memo[key] = [*_quotient_bounds(context, atom), *context.memo[key]]
+    return context.memo[key]  # type: ignore[no-any-return]
+
+
+def _quotient_bounds(context: Context, atom: Atom) -> list[tuple[Poly, Poly]]:
+    """`i < X*m` gives `i / m < X`. Over the rationals that is weaker by almost 1, which loses most proofs."""
+    numerator, m = atom.args
+    found: list[Poly] = []
+    for bound in _weakenings(context, numerator, upper=True, limit=24):
+        whole, rest = (bound + 1).divide(m)
+        if whole.value is not None or whole.rank >= atom or any(whole - n in found for n in (0, 1)):
+            continue
+        if nonnegative(context, -rest, Budget(8)):
+            found.append(whole - 1)
+        elif m.value is not None and rest.value is not None:
+            found.append(whole + (rest.value - 1) // m.value)
+        elif nonnegative(context, m - rest, Budget(8)):
+            found.append(whole)
+    return [(const(-1), bound - atom.poly) for bound in found[:3]]
+
+
+def _weakenings(context: Context, p: Poly, upper: bool, limit: int, down_to: int = 0) -> Iterator[Poly]:
+    """Bounds on p, each with one more of its atoms replaced, depth first."""
+    work, seen = [(p, 0)], {p}
+    while work and limit:
+        p, depth = work.pop()
+        limit -= 1
+        yield p
+        if p.rank <= down_to or (depth >= 5 and not down_to):
+            continue
+        a, _ = p.split(p.top)
+        rising = nonnegative(context, a, Budget(8))
+        if rising or nonnegative(context, -a, Budget(8)):
+            for m, fact in reversed(_bounds(context, p.top, upper == rising)):
+                times, rest = a.divide(m)
+                if not rest.terms and (bound := p - times * fact) not in seen:
+                    seen.add(bound)
+                    work.append((bound, depth + 1))
+
+
+def bounds_without(context: Context, p: Poly, above: int, upper: bool) -> list[Poly]:
+    """A few proved bounds on p in atoms that rank no higher than `above`."""
+    found = [b for b in _weakenings(context, p, upper, 80, above) if b.rank <= above and b.value is None]
+    return [*found[:4], const(context.range(p)[upper])]

@@ -1,0 +1,91 @@
+"""A context with its equations solved: `n % 8 == 0` turns n into 8*k everywhere, and a settled choice into its arm."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from fencepost.prover.context import Context
+from fencepost.terms import Atom, Cond, Poly, Rewriter, atoms_in, between, const, variable
+
+_MOST_ROUNDS = 12
+
+
+class Solved(NamedTuple):
+    context: Context | None  # None: the facts contradict each other
+    replacements: dict[Atom, Poly]
+    rewriter: Rewriter
+
+
+def solved(context: Context) -> Solved:
+    start = len(context.ancestors)
+    while start > 1 and "solved" not in context.ancestors[start - 1].memo:
+        start -= 1
+    base = context.ancestors[start - 1]
+    if "solved" not in base.memo:
+        base.memo["solved"] = Solved(base, {}, Rewriter({}))
+    if base is not context:
+        context.memo["solved"] = extend(base.memo["solved"], context.conds[len(base.conds) :])
+    return context.memo["solved"]  # type: ignore[no-any-return]
+
+
+def extend(known: Solved, conds: tuple[Cond, ...]) -> Solved:
+    context, replacements, rewriter = known
+    if context is None:
+        return known
+    root = context.ancestors[0]
+    for _ in range(_MOST_ROUNDS):
+        for cond in conds:
+            if (context := context.assume(rewriter.cond(cond))) is None:
+                return Solved(None, replacements, rewriter)
+        found = _settled(context) or _equation(context)
+        found = {atom: p for atom, p in found.items() if atom not in replacements}
+        if not found:
+            break
+        limits = [between(p, atom.lo, atom.hi) for atom, p in found.items() if atom.kind == "var"]
+        replacements = replacements | found
+        rewriter = Rewriter(replacements, repeat=True)
+        conds, context = (*limits, *context.conds), root
+    else:
+        for cond in conds:
+            if (context := context.assume(rewriter.cond(cond))) is None:
+                break
+    return Solved(context, replacements, rewriter)
+
+
+def _settled(context: Context) -> dict[Atom, Poly]:
+    found = {}
+    for atom in atoms_in(*context.conds):
+        if atom.kind == "var":
+            lo, hi = context.atom_range(atom)
+            if lo == hi:
+                found[atom] = const(lo)
+        elif atom.kind == "ite" and (truth := context.truth(atom.args[0])) is not None:
+            found[atom] = atom.args[1 if truth else 2]
+    return found
+
+
+def _equation(context: Context) -> dict[Atom, Poly]:
+    zeros = [part.poly for cond in context.conds for part in cond.conjuncts if part.kind == "eq"]
+    zeros += [f for filed in context.facts.values() for f in filed if -f in filed]
+    for p in zeros:
+        if found := _isolate(p):
+            return found
+    for atom in atoms_in(*context.conds):
+        lo, hi = context.atom_range(atom)
+        if atom.kind == "mod" and lo == hi and context.range(atom.args[1])[0] > 0:
+            p, m = atom.args
+            lowest, highest = p.range()
+            quotient = variable("multiple", min(lowest, 0) - 1, max(highest, 0) + 1, after=atom)
+            if found := _isolate(p - lo, m * quotient):
+                return found
+    return {}
+
+
+def _isolate(p: Poly, equals: Poly | None = None) -> dict[Atom, Poly]:
+    """Solves `p == equals` for the newest variable that it can."""
+    equation = p if equals is None else p - equals
+    for atom in sorted(p.atoms(), reverse=True):
+        a, b = equation.split(atom)
+        if atom.kind == "var" and a.value in (1, -1) and atom not in atoms_in(b):
+            return {atom: b * -a.value}
+    return {}

@@ -1,0 +1,139 @@
+"""The order of attack: intervals, elimination, solved equations, case splits, and Z3 last."""
+
+from enum import IntEnum
+
+from fencepost.prover.context import Context
+from fencepost.prover.eliminate import Budget, nonnegative
+from fencepost.prover.solved import Solved, extend, solved
+from fencepost.terms import FALSE, TRUE, Atom, Cond, Poly, Rewriter, all_of, atoms_in, eq, ge, le, variables_in
+
+_STEPS_PER_CASE = 150
+_WIDEST_SPLIT = 64  # values of one variable
+
+
+class Effort(IntEnum):
+    GLANCE = 25
+    NORMAL = 400
+    FULL = 6000
+
+
+def prove(context: Context, goal: Cond, effort: Effort) -> bool:
+    if (truth := context.truth(goal)) is not None and (truth or effort < Effort.FULL):
+        return truth
+    if goal.kind == "and":
+        return all(prove(context, part, effort) for part in goal.parts)
+    key = (goal, effort)
+    if key not in context.memo:
+        context.memo[key] = _attack(context, goal, effort)
+    return bool(context.memo[key])
+
+
+def _attack(context: Context, goal: Cond, effort: Effort) -> bool:
+    if effort == Effort.GLANCE:
+        return _holds(context, goal, Budget(effort))
+    if effort == Effort.NORMAL:
+        return _holds(context, goal, Budget(effort)) or _by_cases(solved(context), goal, Budget(effort), 3)
+    if prove(context, goal, Effort.NORMAL):
+        return True
+    from fencepost.prover import smt
+
+    known = solved(context)
+    if known.context is None:
+        return True
+    query = _slice(known.context.conds, ~known.rewriter.cond(goal))
+    answer = smt.satisfy(query, smt.SHORT)
+    if answer.status != "unknown":
+        return answer.status == "unsat"
+    return (
+        _holds(known.context, known.rewriter.cond(goal), Budget(effort // 2))
+        or _by_cases(known, goal, Budget(effort), 8)
+        or smt.satisfy(query, smt.LONG).status == "unsat"
+    )
+
+
+def decided(context: Context, cond: Cond, effort: Effort = Effort.GLANCE) -> bool | None:
+    return True if prove(context, cond, effort) else False if prove(context, ~cond, effort) else None
+
+
+def simplify(context: Context, p: Poly) -> Poly:
+    """An equal polynomial, without the choices that the context plainly settles."""
+    if all(atom.kind == "var" for atom in p.atoms()):
+        return p
+    if "simplifier" not in context.memo:
+        context.memo["simplifier"] = Rewriter({}, context.truth)
+    return context.memo["simplifier"].poly(p)  # type: ignore[no-any-return]
+
+
+def _holds(context: Context, goal: Cond, budget: Budget) -> bool:
+    if context.truth(goal):
+        return True
+    p = goal.poly
+    if goal.kind == "ge":
+        return nonnegative(context, p, budget)
+    if goal.kind == "eq":
+        return nonnegative(context, p, budget) and nonnegative(context, -p, budget)
+    if goal.kind == "ne":
+        return nonnegative(context, p - 1, budget) or nonnegative(context, -p - 1, budget)
+    if goal.kind == "and":
+        return all(_holds(context, part, budget) for part in goal.parts)
+    for part in goal.parts[:8]:
+        budget.steps -= 4
+        others = context.assume(all_of([~other for other in goal.parts if other is not part]))
+        if others is None or _holds(others, part, budget):
+            return True
+    return False
+
+
+def _by_cases(known: Solved, goal: Cond, budget: Budget, depth: int) -> bool:
+    context = known.context
+    if context is None:
+        return True
+    goal = Rewriter({}, context.truth).cond(known.rewriter.cond(goal))
+    share = Budget(min(budget.steps, _STEPS_PER_CASE))
+    before = share.steps
+    proved = _holds(context, goal, share)
+    budget.steps -= before - share.steps + 10
+    if proved or context.assume(~goal) is None:
+        return True
+    cases = _cases(context, goal) if depth and budget.steps > 0 else []
+    return bool(cases) and all(_by_cases(extend(known, (case,)), goal, budget, depth - 1) for case in cases)
+
+
+def _cases(context: Context, goal: Cond) -> list[Cond]:
+    """Conditions of which one must hold, chosen nearest to the goal first."""
+    near = atoms_in(goal)
+    for _ in range(2):
+        for atom in reversed(near):
+            if atom.kind == "ite" and context.truth(atom.args[0]) is None:
+                return [atom.args[0], ~atom.args[0]]
+        variables = {atom for atom in near if atom.kind == "var"}
+        clauses = [c for c in context.clauses if not variables.isdisjoint(variables_in(c))]
+        if clauses:
+            clause = max(clauses, key=lambda c: (c.kind == "or", c.rank))
+            return list(clause.parts) or [ge(clause.poly, 1), le(clause.poly, -1)]
+        linked = [cond for cond in context.conds if not variables.isdisjoint(variables_in(cond))]
+        near = atoms_in(goal, *linked)
+    widths = {a: context.atom_range(a) for a in _awkward_variables(near, goal)}
+    atom = min(widths, key=lambda a: widths[a][1] - widths[a][0], default=None)  # type: ignore[assignment]
+    if atom is None or not 0 < widths[atom][1] - widths[atom][0] < _WIDEST_SPLIT:
+        return []
+    return [eq(atom.poly, n) for n in range(widths[atom][0], widths[atom][1] + 1)]
+
+
+def _awkward_variables(atoms: list[Atom], goal: Cond) -> list[Atom]:
+    """Those in exponents, divisors and masks, which turn simple once they are constant."""
+    polys = [atom.args[-1] for atom in atoms if atom.kind in ("power", "div", "mod", "and", "or", "xor")]
+    return variables_in(*polys) or [a for m, _ in goal.poly.terms if len(m) > 1 for a in m if a.role == "input"]
+
+
+def _slice(conds: tuple[Cond, ...], target: Cond) -> list[Cond]:
+    """The target, and the conditions that share variables with it, directly or not."""
+    if target is TRUE or target is FALSE:
+        return [*conds, target]
+    rest = {part: set(variables_in(part)) for cond in conds for part in cond.conjuncts}
+    kept, variables = [target], set(variables_in(target))
+    while linked := [part for part, own in rest.items() if not own.isdisjoint(variables)]:
+        for part in linked:
+            variables |= rest.pop(part)
+        kept += linked
+    return kept

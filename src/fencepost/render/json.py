@@ -1,0 +1,51 @@
+"""The JSON report. docs/reference.md describes its keys."""
+
+import json
+from typing import Any
+
+from fencepost.ir.nodes import Place
+from fencepost.results import Finding, Report
+
+SCHEMA = 1
+
+
+def render(report: Report) -> str:
+    document = {
+        "schema": SCHEMA,
+        "verdict": report.verdict,
+        "findings": [_finding(finding) for finding in report.findings],
+        "unknown": [_place(u.place) | {"reason": u.reason, "entry": u.entry} for u in report.unknown],
+        "assumptions": report.assumptions,
+        "entries": report.entries,
+        "kernels": report.kernels,
+        "accesses": {
+            "total": report.accesses,
+            "proved": report.proved,
+            "device": report.device_accesses,
+            "device_settled": report.device_settled,
+        },
+    }
+    return json.dumps(document, indent=2)
+
+
+def _place(place: Place) -> dict[str, Any]:
+    return {"file": place.file, "line": place.line, "column": place.column}
+
+
+def _finding(finding: Finding) -> dict[str, Any]:
+    return {
+        "kind": finding.kind,
+        **_place(finding.place),
+        "message": finding.message,
+        "detail": finding.detail,
+        "cause": finding.cause and _place(finding.cause) | {"message": finding.cause_detail},
+        "witness": finding.witness,
+        "memory": finding.memory,
+        "smallest": finding.smallest,
+        "entry": finding.entry,
+        "launch": finding.launch and _place(finding.launch),
+        "block": finding.block,
+        "thread": finding.thread,
+        "stack": [{"function": frame.function, **_place(frame.place)} for frame in finding.frames],
+        "replay": finding.replay,
+    }

@@ -1,0 +1,109 @@
+"""The report for a terminal."""
+
+import re
+from functools import cache
+from pathlib import Path
+
+from fencepost.ir.nodes import Place
+from fencepost.results import Finding, Report, Unknown
+
+_CODES = {"fault": "1;31", "unknown": "1;33", "safe": "1;32", "strong": "1", "margin": "34", "note": "31"}
+_WIDEST_SOURCE = 110
+
+
+class _Painter:
+    def __init__(self, colour: bool) -> None:
+        self._colour = colour
+
+    def __call__(self, style: str, text: str) -> str:
+        return f"\x1b[{_CODES[style]}m{text}\x1b[0m" if self._colour else text
+
+
+def render(report: Report, colour: bool = False) -> str:
+    paint = _Painter(colour)
+    sections = [_finding(finding, paint, len(report.entries) > 1) for finding in report.findings]
+    reasons: dict[str, list[Unknown]] = {}
+    for unknown in report.unknown:
+        reasons.setdefault(unknown.reason, []).append(unknown)
+    sections += [_unknown(reason, group, paint) for reason, group in reasons.items()]
+    return "\n\n".join("\n".join(section) for section in (*sections, _summary(report, paint)))
+
+
+def _plain(text: str) -> str:
+    """The user's text must not steer the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", text.replace("\t", " "))
+
+
+@cache
+def _lines(file: str) -> list[str]:
+    try:
+        return Path(file).read_text(encoding="utf-8-sig", errors="replace").split("\n")
+    except OSError:
+        return []
+
+
+def _source(place: Place) -> str:
+    text = _plain("".join(_lines(place.file)[place.line - 1 : place.line]).strip())
+    return text if len(text) <= _WIDEST_SOURCE else text[: _WIDEST_SOURCE - 3] + "..."
+
+
+def _where(place: Place) -> str:
+    return f"{_plain(place.file)}:{place.line}"
+
+
+def _excerpt(place: Place, note: str, paint: _Painter) -> list[str]:
+    lines = [f"{paint('margin', f'{place.line:>6} |')}   {_source(place)}"]
+    return lines + [f"{paint('margin', '       |')}   {paint('note', f'^ {_plain(note)}')}"] * bool(note)
+
+
+def _finding(finding: Finding, paint: _Painter, name_entry: bool) -> list[str]:
+    place, cause = finding.place, finding.cause
+    context = [f"in {_plain(frame.function)}" for frame in finding.frames[:1]]
+    if finding.launch and finding.block and finding.thread:
+        block, thread = (",".join(map(str, numbers)) for numbers in (finding.block, finding.thread))
+        context += [f"block ({block})", f"thread ({thread})", f"launched at {_where(finding.launch)}"]
+    lines = [
+        f"{paint('fault', f'error[{finding.kind}]')}: {paint('strong', _plain(finding.message))}",
+        f"  {paint('margin', '-->')} {_where(place)}:{place.column}   {', '.join(context)}",
+    ]
+    if cause:
+        elsewhere = f" ({_where(cause)})" * (cause.file != place.file)
+        lines += _excerpt(cause, f"cause{elsewhere}: {finding.cause_detail}", paint)
+    lines += _excerpt(place, "; ".join(filter(None, (finding.detail, "" if cause else finding.cause_detail))), paint)
+    for frame in finding.frames[1:]:
+        verb = "launched" if frame.place == finding.launch else "called"
+        lines.append(f"  {verb} from {_plain(frame.function)} at {_where(frame.place)}")
+    inputs = ", ".join(f"{name}={value}" for name, value in finding.witness.items()) or "none needed"
+    label = ("smallest input" if finding.smallest else "failing input") + f" of {finding.entry}" * name_entry
+    lines.append(f"  {paint('strong', label)}: {_plain(inputs)} (needs {size_text(finding.memory)})")
+    return [*lines, f"  replayed: {finding.replay}"]
+
+
+def size_text(count: int) -> str:
+    for unit, scale in (("TB", 10**12), ("GB", 10**9), ("MB", 10**6), ("KB", 10**3)):
+        if count >= scale:
+            return f"{count / scale:.1f} {unit}"
+    return _counted(count, "byte")
+
+
+def _unknown(reason: str, group: list[Unknown], paint: _Painter) -> list[str]:
+    places = [f"  {paint('margin', '-->')} {_where(u.place)}   {_source(u.place)}" for u in group]
+    return [f"{paint('unknown', 'unknown')}: {_plain(reason)}", *places]
+
+
+def _counted(count: int, noun: str, plural: str = "s") -> str:
+    return f"{count} {noun}{plural * (count != 1)}"
+
+
+def _summary(report: Report, paint: _Painter) -> list[str]:
+    accesses = _counted(report.accesses, "access", "es")
+    parts = [_counted(len(report.findings), "finding")] * bool(report.findings)
+    parts += [f"{_counted(len(report.unknown), 'place')} undecided"] * bool(report.unknown)
+    parts.append(f"{accesses} proved for every input" if not parts else f"{report.proved} of {accesses} proved")
+    kernels = f"through {_counted(len(report.kernels), 'kernel')}" if report.kernels else "(no kernel ran)"
+    entries = _plain(", ".join(report.entries[:6])) + ", ..." * (len(report.entries) > 6)
+    return [
+        f"{paint(report.verdict, report.verdict)}: {', '.join(parts)}, from {entries} {kernels}",
+        "assuming:",
+        *(f"  - {_plain(assumption)}" for assumption in report.assumptions),
+    ]

@@ -1,0 +1,61 @@
+"""Runs an entry on concrete inputs."""
+
+from __future__ import annotations
+
+import math
+from contextlib import suppress
+
+from fencepost.config import Options
+from fencepost.ir.nodes import ENTRY, Declared, Function, Param, Program, Space, is_main
+from fencepost.replay import integers
+from fencepost.replay.machine import ConcreteMachine
+from fencepost.replay.memory import Region
+from fencepost.replay.plan import Outcome, Plan
+from fencepost.replay.values import UNKNOWN, Pointer, Stuck, Value, wrap
+from fencepost.replay.world import Finished, World
+
+
+def replay(program: Program, entry: Function, options: Options, plan: Plan, deadline: float = math.inf) -> Outcome:
+    world = World(program, options, plan, deadline)
+    interpreter = ConcreteMachine(world).interpreter
+    args = [_argument(world, param, d) for param, d in zip(entry.params, program.declared(entry), strict=True)]
+    if is_main(entry):
+        args[1] = _argv(world, args[0])
+    try:
+        with suppress(Finished):
+            for function, values in (*((c, []) for c in program.constructors()), (entry, args)):
+                running = interpreter.invoke(function, values, ENTRY)
+                try:
+                    running.send(None)
+                    while True:
+                        running.send(UNKNOWN)  # a fence on the host
+                except StopIteration as end:
+                    world.outcome.result = end.value
+    except Stuck as reason:
+        world.outcome.stuck = str(reason)
+    return world.outcome
+
+
+def _argument(world: World, param: Param, declared: Declared) -> Value:
+    inputs = world.plan.inputs
+    if param.type.kind != "ptr":
+        value = inputs.get(param.name, UNKNOWN)
+        return integers.made(value, param.type.bits) if isinstance(value, int) else value
+    length, each = inputs.get(f"len({param.name})"), inputs.get(f"each({param.name})")
+    size = param.copied or (None if length is None else int(length) * declared.pointee)
+    region = world.register(Region(param.name, Space.ARGUMENT, size, 256, ("argument", param.name), declared.pointee))
+    if each is None:
+        region.forget()
+    else:
+        region.fill(
+            0, size or 0, (wrap(int(each), 8 * declared.pointee, False).to_bytes(declared.pointee, "little"), 0)
+        )
+    world.usage += size or 0
+    return Pointer(region, 0)
+
+
+def _argv(world: World, argc: int) -> Pointer:
+    table = world.register(Region("argv", Space.STACK, 8 * (argc + 1), 8, ("argument", "argv"), 8))
+    for i in range(argc):
+        table.write(8 * i, 8, Pointer(Region(f"argv[{i}]", Space.STATIC, None, 1, ("argument", i)), 0))
+    return Pointer(table, 0)

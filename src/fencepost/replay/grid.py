@@ -1,0 +1,141 @@
+"""Runs a launch: every thread, block by block, or only the suspect one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from itertools import chain
+from math import prod
+
+from fencepost.ir.nodes import Function, Instr, Space
+from fencepost.replay.interpreter import Running, Wait
+from fencepost.replay.memory import Region
+from fencepost.replay.plan import Coordinates, Suspect
+from fencepost.replay.values import UNKNOWN, Stuck, Value, number_of
+from fencepost.replay.world import World
+
+WARP = 32
+Start = Callable[[], Running]
+
+
+def refusal(
+    world: World, kernel: Function, grid: Coordinates, block: Coordinates, shared: int, static: int
+) -> str | None:
+    device = world.options.device
+    most = min(device.max_threads, kernel.max_threads or device.max_threads)
+    for name, sizes, limits in (("grid", grid, device.max_grid), ("block", block, device.max_block)):
+        for axis, size, limit in zip("xyz", sizes, limits, strict=True):
+            if size > limit:
+                return f"the {name}'s {axis} size is {size}, and the limit is {limit}"
+    if prod(block) > most:
+        return f"the block has {prod(block)} threads, and the limit is {most}"
+    allowed = min(
+        world.notes.get(("shared", kernel.name), device.shared_default - static), device.shared_opt_in - static
+    )
+    return (
+        f"{shared} bytes of dynamic shared memory are asked for, and the limit is {allowed}"
+        if shared > allowed
+        else None
+    )
+
+
+def launch(world: World, site: Instr, grid: Coordinates, block: Coordinates, shared: int, start: Start) -> None:
+    outer, stack, suspect = world.calls, (*world.calls, site), world.plan.suspect
+    if suspect and not (suspect.launch == stack and _inside(suspect.block, grid) and _inside(suspect.thread, block)):
+        suspect = None
+    world.shape = {"grid_size": grid, "block_size": block}
+
+    def enter_block() -> None:
+        world.shared = {}
+        world.share("", Region("", Space.SHARED, shared, 16, site))
+
+    if world.plan.whole_grids:
+        if suspect is None and prod(grid) * prod(block) * 4 > world.plan.steps - world.outcome.steps:
+            raise Stuck("the run is too long")
+        first = [suspect.block] if suspect else []
+        for place in chain(first, (p for p in _places(grid) if p not in first)):
+            enter_block()
+            _run_block(world, [Suspect(stack, place, thread) for thread in _places(block)], start)
+    else:
+        world.outcome.skipped_threads = True
+        if site not in world.plan.touched:
+            raise Stuck("what a skipped launch writes is not known")
+        world.forget_sites(world.plan.touched[site])
+        if suspect:
+            enter_block()
+            _run_alone(world, suspect, start)
+            world.forget_sites(world.plan.touched[site])
+    world.thread, world.calls = None, outer
+
+
+def _inside(place: Coordinates, sizes: Coordinates) -> bool:
+    return all(n < size for n, size in zip(place, sizes, strict=True))
+
+
+def _places(sizes: Coordinates) -> Iterator[Coordinates]:
+    return ((x, y, z) for z in range(sizes[2]) for y in range(sizes[1]) for x in range(sizes[0]))
+
+
+def _resume(world: World, thread: Suspect, running: Running, value: Value) -> Wait | None:
+    world.thread = thread
+    world.shape["thread"], world.shape["block"] = thread.thread, thread.block
+    try:
+        return running.send(value)
+    except StopIteration:
+        return None
+
+
+def _run_alone(world: World, thread: Suspect, start: Start) -> None:
+    running, value = start(), None
+    while _resume(world, thread, running, value):
+        world.forget_sites(world.plan.touched[thread.launch[-1]])
+        for region in world.shared.values():
+            region.forget()
+        value = UNKNOWN
+
+
+def _run_block(world: World, threads: list[Suspect], start: Start) -> None:
+    runs: dict[int, Running] = {}
+    waiting: dict[int, Wait] = {}
+    for n, thread in enumerate(threads):
+        world.calls = thread.launch[:-1]
+        running = start()
+        if wait := _resume(world, thread, running, None):
+            runs[n], waiting[n] = running, wait
+    while waiting:
+        in_warps = {n: wait for n, wait in waiting.items() if not wait[0].info.startswith("block")}
+        ready = in_warps or waiting
+        # Lanes of one warp that wait at the same instruction exchange values; so does a block at its barrier.
+        groups: dict[object, dict[int, Wait]] = {}
+        for n, wait in ready.items():
+            groups.setdefault((n // WARP, wait[0]) if in_warps else None, {})[n] = wait
+        for n, value in [(n, _answer(n, group)) for group in groups.values() for n in group]:
+            if wait := _resume(world, threads[n], runs[n], value):
+                waiting[n] = wait
+            else:
+                del waiting[n]
+
+
+def _answer(me: int, group: dict[int, Wait]) -> Value:
+    instr, args = group[me]
+    if instr.op == "barrier":
+        return None
+    if instr.op == "shuffle":
+        if UNKNOWN in args[1:]:
+            return UNKNOWN
+        source = me - me % WARP + _source_lane(instr.info, me % WARP, *map(number_of, args[1:]))
+        return group[source][1][0] if source in group else UNKNOWN
+    if any(values[:1] in ([], [UNKNOWN]) for _, values in group.values()):
+        return UNKNOWN
+    yes = [n for n, (_, values) in group.items() if number_of(values[0])]
+    ballot = sum(1 << n % WARP for n in yes)
+    answers = {"all": len(yes) == len(group), "any": bool(yes), "uni": len(yes) in (0, len(group)), "popc": len(yes)}
+    answers |= {"and": answers["all"], "or": answers["any"], "ballot": ballot - (ballot >> 31 << 32)}
+    return int(answers[instr.info.removeprefix("block_")])
+
+
+def _source_lane(mode: str, lane: int, b: int, c: int) -> int:
+    """As the PTX ISA defines shfl.sync: c packs the clamp and the segment mask."""
+    b, clamp, segment = b & 31, c & 31, c >> 8 & 31
+    last = (lane & segment) | (clamp & ~segment)
+    source = {"up": lane - b, "down": lane + b, "bfly": lane ^ b, "idx": (lane & segment) | (b & ~segment)}[mode]
+    return source if (source >= last if mode == "up" else source <= last) else lane

@@ -1,0 +1,210 @@
+"""Runs functions. A thread is a generator that pauses where it must wait for others."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, field
+from typing import Any
+
+from fencepost import models
+from fencepost.ir.flow import Loop, flow_of, instructions_under
+from fencepost.ir.nodes import PTR, Block, Const, Function, Image, Instr, Operand, Space, Symbol
+from fencepost.replay import integers
+from fencepost.replay.memory import Region
+from fencepost.replay.operations import OWNED, Registers, Step, compile_step
+from fencepost.replay.values import UNKNOWN, Cause, Exact, Pointer, Stuck, Value, number_of, wrap
+from fencepost.replay.world import World
+
+MAX_CALL_DEPTH = 200
+Wait = tuple[Instr, list[Value]]
+Running = Generator[Wait, Value, Value]
+CallModel = Callable[[models.Model, Instr, str, list[Value]], Value]
+_PAUSING = ("call", "barrier", "shuffle", "vote")
+
+
+@dataclass
+class _Code:
+    """A function with its constants laid out after its registers, so that every operand is an index."""
+
+    template: Registers
+    shared: list[tuple[int, Symbol]] = field(default_factory=list)  # addresses that differ from block to block
+    blocks: dict[Block, list[tuple[Step | None, Instr, list[int]]]] = field(default_factory=dict)
+    moves: dict[tuple[Block, Block], tuple[list[int], list[int]]] = field(default_factory=dict)
+
+
+class Interpreter:
+    def __init__(self, world: World, call_model: CallModel) -> None:
+        self.world, self._call_model = world, call_model
+        self._codes: dict[Function, _Code] = {}
+        self._callees: dict[str, Function | models.Model] = {}
+
+    def _code(self, function: Function) -> _Code:
+        if function not in self._codes:
+            blocks = flow_of(function).order
+            dests = [n for b in blocks for n in (*(p.dest for p in b.phis), *(i.dest or 0 for i in b.body))]
+            code = self._codes[function] = _Code([UNKNOWN] * (max(*dests, len(function.params)) + 1))
+            for block in blocks:
+                code.blocks[block] = [self._compile(code, instr) for instr in block.body]
+                for target in block.successors:
+                    sources = [self._slot(code, phi.incoming[block]) for phi in target.phis]
+                    code.moves[block, target] = [phi.dest for phi in target.phis], sources
+            code.template.append(())
+        return self._codes[function]
+
+    def _compile(self, code: _Code, instr: Instr) -> tuple[Step | None, Instr, list[int]]:
+        args = [self._slot(code, operand) for operand in instr.args]
+        simple = instr.op not in (*_PAUSING, "jump", "branch", "switch", "return", "stop")
+        return compile_step(self.world, instr, args) if simple else None, instr, args
+
+    def _slot(self, code: _Code, operand: Operand) -> int:
+        if isinstance(operand, int):
+            return operand
+        value = operand.value
+        found = self.world.program.variable(value.name) if isinstance(value, Symbol) else None
+        if isinstance(value, Symbol) and found and found.space == Space.SHARED:
+            code.shared.append((len(code.template), value))
+            code.template.append(UNKNOWN)
+        else:
+            code.template.append(self._constant(operand))
+        return len(code.template) - 1
+
+    def _constant(self, operand: Const) -> Value:
+        value = operand.value
+        if isinstance(value, Symbol):
+            return self.world.address(value)
+        if isinstance(value, Image):
+            return UNKNOWN if value.addresses else wrap(int.from_bytes(value.data, "little"), operand.type.bits)
+        if isinstance(value, int) and operand.type is PTR:
+            return Pointer(None, value)
+        return UNKNOWN if value is None else value
+
+    def invoke(self, function: Function, args: list[Value], site: Instr) -> Running:
+        world, code, outer = self.world, self._code(function), self.world.calls
+        if len(outer) > MAX_CALL_DEPTH:
+            raise Stuck("calls nest too deeply")
+        r = code.template.copy()
+        for n, (param, value) in enumerate(zip(function.params, args, strict=False)):
+            r[n] = self._copy_in(r, function, n, value, site) if param.copied else value
+        for slot, symbol in code.shared:
+            r[slot] = world.address(symbol)
+        calls = world.calls = (*outer, site)
+        block = function.blocks[0]
+        while True:
+            steps = code.blocks[block]
+            world.fuel -= len(steps)
+            while world.fuel < 0:
+                world.refuel()
+            for step, instr, operands in steps:
+                if step:
+                    step(r)
+                elif instr.op in _PAUSING:
+                    values = [r[a] for a in operands]
+                    result = (yield from self._call(instr, values)) if instr.op == "call" else (yield instr, values)
+                    world.calls = calls
+                    if instr.dest is not None:
+                        r[instr.dest] = result
+            if instr.op == "return":
+                for region in r[OWNED]:
+                    region.alive = False
+                world.calls = outer
+                return r[operands[0]] if operands else None
+            target = instr.targets[0] if instr.op == "jump" else self._choose(function, block, r, operands)
+            if target is None:
+                block = self._skip_both_ways(function, block, r)
+                continue
+            dests, sources = code.moves[block, target]
+            for dest, value in zip(dests, [r[a] for a in sources], strict=True):
+                r[dest] = value
+            if world.plan.skips and (loop := flow_of(function).loops.get(target)) and block not in loop.blocks:
+                self._skip_rounds(function, loop, r)
+            block = target
+
+    def _copy_in(self, r: Registers, function: Function, n: int, value: Value, site: Instr) -> Pointer:
+        world, param = self.world, function.params[n]
+        if not function.is_kernel:
+            p = world.typed(value, PTR)
+            value = p.region.read(p.offset, param.copied) if world.check(site, p, param.copied, "read") else 0
+        region = Region(
+            param.name, Space.LOCAL if world.thread else Space.STACK, param.copied, max(param.align, 16), site
+        )
+        region.write(0, param.copied, value)
+        r[OWNED] = (*r[OWNED], world.register(region))
+        return Pointer(region, 0)
+
+    def _call(self, instr: Instr, values: list[Value]) -> Running:
+        pointer, *args = values
+        pointer = self.world.typed(pointer, PTR)
+        if type(pointer) is not Pointer or pointer.region is None or pointer.region.space != Space.CODE:
+            raise Stuck("the function that a pointer calls is not known")
+        name, program = pointer.region.site, self.world.program
+        if name not in self._callees:
+            found: Any = models.find(program, name) or program.function(name)
+            self._callees[name] = found
+        callee = self._callees[name]
+        if isinstance(callee, Function):
+            return (yield from self.invoke(callee, args, instr))
+        return self._call_model(callee, instr, name, args)
+
+    def _choose(self, function: Function, block: Block, r: Registers, operands: list[int]) -> Block | None:
+        instr = block.body[-1]
+        if instr.op == "stop":
+            raise Stuck("execution reached a point that the compiler takes for unreachable")
+        value = r[operands[0]]
+        if type(value) is not int and (value := self.world.typed(value, instr.source)) is UNKNOWN:
+            return None
+        if instr.op == "switch":
+            number = wrap(number_of(value), instr.source.bits)
+            return next(
+                (t for t, a in zip(instr.targets[1:], operands[1:], strict=True) if r[a] == number), instr.targets[0]
+            )
+        side = 1 - number_of(value)
+        if type(value) is Exact and (leaving := flow_of(function).leaving_side(block)) is not None:
+            if cause := value.spoiled or (value.origin if side != leaving else None):
+                self.world.overflow(instr, cause, "a loop's bound")
+        return instr.targets[side]
+
+    def _skip_both_ways(self, function: Function, block: Block, r: Registers) -> Block:
+        """A test of unknown data does not matter if both ways meet again. What they compute becomes unknown."""
+        found = flow_of(function).diamond(block) if self.world.plan.touched else None
+        if found is None or not self._always_returns(found[1]):
+            raise Stuck("a branch depends on data that is not known")
+        join, between = found
+        self.world.forget_writes_of(between)
+        for phi in join.phis:
+            r[phi.dest] = UNKNOWN
+        return join
+
+    def _always_returns(self, blocks: set[Block]) -> bool:
+        return not any(instr.op == "stop" for instr in instructions_under(self.world.program, blocks))
+
+    def _skip_rounds(self, function: Function, loop: Loop, r: Registers) -> None:
+        world = self.world
+        types = {phi.dest: phi.type for phi in loop.header.phis}
+        for skip in world.plan.skips:
+            if skip.header is loop.header and skip.calls == world.calls:
+                starts = {n: world.typed(r[n], types[n]) for n in skip.steps}
+                if all(_starts_at(starts[n], start, types[n].bits) for n, (start, _) in skip.steps.items()):
+                    break
+        else:
+            return
+        world.plan.skips.remove(skip)
+        world.forget_writes_of(loop.blocks)
+        world.outcome.skipped_rounds += skip.rounds
+        for phi in loop.header.phis:
+            start, moved = starts.get(phi.dest, UNKNOWN), skip.rounds * skip.steps.get(phi.dest, (0, 0))[1]
+            if type(start) is Pointer:
+                r[phi.dest] = start._replace(offset=start.offset + moved)
+            elif start is UNKNOWN or not moved:
+                r[phi.dest] = start
+            else:
+                number = number_of(start) + moved
+                update = next(v for b, v in phi.incoming.items() if b in loop.blocks)
+                instr = flow_of(function).definitions.get(update) if isinstance(update, int) else None
+                origin = instr and Cause((*world.calls, instr), f"the loop's variable reaches {number}")
+                r[phi.dest] = integers.made(number, phi.type.bits, getattr(start, "spoiled", None), origin)
+
+
+def _starts_at(value: Value, start: int, bits: int) -> bool:
+    return (
+        value is not UNKNOWN and wrap((value.offset if type(value) is Pointer else number_of(value)) - start, bits) == 0
+    )

@@ -1,0 +1,231 @@
+"""The models' interface, on a concrete run."""
+
+from __future__ import annotations
+
+from typing import Any, NoReturn
+
+from fencepost.config import Device
+from fencepost.ir.kernels import shared_use
+from fencepost.ir.nodes import I64, PTR, Function, Instr, Space, Symbol, Type, int_type, pack_type
+from fencepost.models import Call, Model
+from fencepost.replay import grid, integers, memory
+from fencepost.replay.interpreter import Interpreter
+from fencepost.replay.memory import Region
+from fencepost.replay.operations import name_after
+from fencepost.replay.values import NULL, UNKNOWN, Bytes, Cause, Pointer, Stuck, Value, number_of
+from fencepost.replay.world import Finished, World, describe
+
+_HELD_BY = {"host": (Space.HEAP,), "device": (Space.DEVICE, Space.MANAGED), "pinned": (Space.PINNED,)}
+
+
+class ConcreteMachine:
+    def __init__(self, world: World) -> None:
+        self.world, self.instr = world, Instr("entry")
+        self.interpreter = Interpreter(world, self._call)
+        self._titles: dict[str, str] = {}
+
+    def _call(self, model: Model, instr: Instr, name: str, args: list[Value]) -> Value:
+        self.instr = instr
+        if name not in self._titles:
+            self._titles[name] = self.world.program.title(name)
+        result = model(self, Call(self._titles[name], args, instr.info.aligns, instr.type))
+        return UNKNOWN if result is None else result
+
+    @property
+    def device(self) -> Device:
+        return self.world.options.device
+
+    @property
+    def on_device(self) -> bool:
+        return self.world.thread is not None
+
+    def _pointer(self, value: Value) -> Pointer:
+        p = self.world.typed(value, PTR)
+        if p is UNKNOWN:
+            raise Stuck("an address depends on data that is not known")
+        return p  # type: ignore[no-any-return]
+
+    def size(self, value: Value, bits: int = 64, signed: bool = False) -> int:
+        if type(value) is int and value >= 0:
+            return value
+        if (value := self.world.typed(value, int_type(bits))) is UNKNOWN:
+            raise Stuck("a size depends on data that is not known")
+        number, cause = integers.read(value, bits, signed, (*self.world.calls, self.instr))
+        if cause:
+            self.world.overflow(self.instr, cause, "a size")
+        return number
+
+    def known(self, value: Value) -> int | None:
+        number = self.world.typed(value, I64)
+        return None if number is UNKNOWN else number_of(number)
+
+    def round_up(self, number: int, unit: int) -> int:
+        return -(-number // unit) * unit
+
+    def smaller(self, a: int, b: int) -> int:
+        return min(a, b)
+
+    def positive(self, number: int) -> int:
+        return int(number > 0)
+
+    def integer(self, number: int) -> Value:
+        return number
+
+    def any_integer(self, name: str, lo: int, hi: int) -> Value:
+        chosen = self.world.plan.inputs.get(name)
+        return min(max(int(chosen), lo), hi) if chosen is not None else self.world.vary(lo, hi)
+
+    def parsed(self, text: Value) -> Value | None:
+        region, at, _ = self._pointer(text)
+        if region is None:
+            self.world.check(self.instr, NULL, 1, "read")
+            raise Finished
+        return None if at else self.world.plan.inputs.get(region.name)
+
+    def moved(self, pointer: Value, by: int) -> Value:
+        p = self._pointer(pointer)
+        return p._replace(offset=p.offset + by)
+
+    def field(self, value: Value, whole: int, offset: int, type_: Type) -> Value:
+        return self.world.typed(memory.cut(value, whole, offset, type_.size), type_)
+
+    def allocate(self, space: Space, size: int, align: int, zeroed: bool = False) -> Value:
+        self.world.usage += size
+        if self.world.usage > self.world.options.max_memory:
+            raise Stuck("the allocations exceed --max-memory")
+        return Pointer(self.world.register(Region("", space, size, align, self.instr)), 0)
+
+    def extent(self, pointer: Value) -> int:
+        region, at, _ = self._pointer(pointer)
+        return (region.size or 0) - at if region else 0
+
+    def release(self, pointer: Value, owner: str) -> None:
+        world, (region, at, _) = self.world, self._pointer(pointer)
+        if region is None:
+            return
+        if region.space == Space.ARGUMENT:
+            raise Stuck("the origin of a freed pointer is not known")
+        if region.space not in _HELD_BY[owner] or isinstance(region.site, str):
+            world.fault(self.instr, "wrong-space", f"{describe(region)} is freed as {owner} memory")
+        elif not region.alive:
+            world.fault(self.instr, "double-free", f"{describe(region)} is freed twice", cause=region.freed)
+        elif at:
+            world.fault(self.instr, "out-of-bounds", f"a pointer {at} bytes into {describe(region)} is freed")
+        else:
+            region.alive, region.freed = False, Cause((*world.calls, self.instr), "freed here")
+            world.usage -= region.size or 0
+
+    def _checked(self, pointer: Value, size: int, verb: str, side: str | None = None, align: int = 1) -> Any:
+        """The pointer, if the access is valid and not empty."""
+        p = self._pointer(pointer) if size else NULL
+        return p if size and self.world.check(self.instr, p, size, verb, align, side) else None
+
+    def load(self, pointer: Value, type_: Type) -> Value:
+        p = self._checked(pointer, type_.size, "read")
+        return p.region.read(p.offset, type_.size) if p else 0
+
+    def store(self, pointer: Value, type_: Type, value: Value) -> None:
+        if p := self._checked(pointer, type_.size, "write"):
+            p.region.write(p.offset, type_.size, value)
+            name_after(value, p)
+
+    def inspect(self, pointer: Value, length: int, side: str | None = None) -> None:
+        self._checked(pointer, length, "read", side)
+
+    def fill(self, to: Value, byte: Value | None, length: int, side: str | None = None, align: int = 1) -> None:
+        if p := self._checked(to, length, "write", side, align):
+            number = None if byte is None else self.known(byte)
+            p.region.fill(p.offset, length, UNKNOWN if number is None else number & 0xFF)
+
+    def copy(
+        self, to: Value, source: Value, length: int, sides: tuple[str | None, ...], aligns: tuple[int, ...] = (1, 1)
+    ) -> None:
+        q = self._checked(source, length, "read", sides[1], aligns[1])
+        if (p := self._checked(to, length, "write", sides[0], aligns[0])) and q:
+            self.world.fuel -= p.region.copy(p.offset, q.region, q.offset, length)
+
+    def text(self, pointer: Value) -> bytes | None:
+        region, at, _ = self._pointer(pointer)
+        found = self.world.program.variable(region.site) if region and isinstance(region.site, str) else None
+        if found is None or found.image is None or not found.read_only:
+            return None
+        return found.image.data[at:].partition(b"\0")[0]
+
+    def clobber(self, values: list[Value]) -> None:
+        exported = [n for n in self.world.program.exported_variables() if n.startswith("device") == self.on_device]
+        work, seen = [*values, *(self.world.address(Symbol(name)) for name in exported)], set()
+        while work:
+            value = work.pop()
+            if type(value) is Bytes:
+                work += [part for _, _, part in value.pieces]
+            elif type(value) is Pointer and (region := value.region) and region not in seen:
+                seen.add(region)
+                work += [part for _, part in region.cells.values()]
+                found = self.world.program.variable(region.site) if isinstance(region.site, str) else None
+                if not (found and found.read_only):
+                    region.forget()
+
+    def _device_name(self, pointer: Value) -> str:
+        region = self._pointer(pointer).region
+        if region is None or not isinstance(region.site, str):
+            raise Stuck("a device symbol is not known")
+        return self.world.program.on_device(region.site)
+
+    def device_symbol(self, pointer: Value) -> Value:
+        return self.world.address(Symbol(self._device_name(pointer)))
+
+    def _kernel(self, stub: Value) -> Function:
+        if (kernel := self.world.program.function(self._device_name(stub))) is None:
+            raise Stuck("a launched kernel is not known")
+        return kernel
+
+    def launch(self, stub: Value, shape: list[int], arguments: Value) -> None:
+        world, site, kernel = self.world, self.instr, self._kernel(stub)
+        blocks, threads, shared = tuple(shape[:3]), tuple(shape[3:6]), shape[6]
+        title = f"launch of {kernel.title.partition('(')[0].removeprefix('void ')} is refused"
+        geometry = f"grid {blocks}, block {threads}".replace(", ", ",").replace("),", "), ")
+        if 0 in shape[:6]:
+            kind = "empty-input" if 0 in world.plan.inputs.values() else "invalid-launch"
+            if kind == "invalid-launch" or kind in world.options.enable:
+                world.fault(site, kind, f"{title}: the {'grid' if 0 in blocks else 'block'} is empty", geometry)
+        elif why := grid.refusal(
+            world, kernel, blocks, threads, shared, shared_use(world.program, kernel).static_bytes
+        ):
+            world.fault(site, "invalid-launch", f"{title}: {why}", geometry)
+        else:
+            places = [self.load(self.moved(arguments, 8 * n), PTR) for n in range(len(kernel.params))]
+            args = [
+                self.load(at, pack_type(p.copied or p.type.size)) for at, p in zip(places, kernel.params, strict=True)
+            ]
+            grid.launch(world, site, blocks, threads, shared, lambda: self.interpreter.invoke(kernel, args, site))
+
+    def allow_shared(self, stub: Value, size: int) -> None:
+        self.remember(("shared", self._kernel(stub).name), size)
+
+    def remember(self, key: Any, value: Any) -> None:
+        self.world.notes[key] = value
+
+    def recall(self, key: str) -> Any:
+        if key not in self.world.notes:
+            raise Stuck("a kernel is called without a launch configuration")
+        return self.world.notes.pop(key)
+
+    def assume(self, statement: str) -> None:
+        """The symbolic run has reported it already."""
+
+    def unsupported(self, reason: str) -> None:
+        raise Stuck(reason)
+
+    def stop(self, rejected: str | None = None) -> NoReturn:
+        if rejected and "rejection" in self.world.options.enable:
+            self.world.fault(self.instr, "rejection", f"the host {rejected}")
+        raise Finished
+
+    def throw(self) -> NoReturn:
+        if any(call.op == "call" and call.info.catches for call in (*self.world.calls, self.instr)):
+            raise Stuck("an exception may be caught")
+        self.stop("throws")
+
+    def fail(self, message: str) -> NoReturn:
+        self.world.fault(self.instr, "assertion", f"the kernel {message}")
+        raise Finished

@@ -1,0 +1,287 @@
+"""Turns each simple instruction into a closure over a frame's registers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from fencepost.ir.nodes import I1, PTR, Instr, Space, Type, int_type
+from fencepost.replay import floats, integers, memory
+from fencepost.replay.memory import Region
+from fencepost.replay.values import UNKNOWN, Bytes, Exact, Pointer, Stuck, Value, number_of, wrap
+from fencepost.replay.world import World
+
+Registers = list[Value]
+Step = Callable[[Registers], None]
+OWNED = -1  # the register that lists a frame's allocas
+_INTEGERS = (int, Exact)
+
+_PURE: dict[str, Callable[..., Value]] = {
+    **dict.fromkeys(("add", "sub", "mul", "shl"), integers.ring),
+    **dict.fromkeys(("sdiv", "udiv", "srem", "urem"), integers.divide),
+    **dict.fromkeys(("lshr", "ashr"), integers.shift_right),
+    **dict.fromkeys(("and", "or", "xor"), integers.logic),
+    **dict.fromkeys(("zext", "sext"), integers.extend),
+    "trunc": integers.truncate,
+    "icmp": integers.compare,
+    "integer": integers.function,
+    "checked": integers.checked,
+    "float": floats.tainted_operation,
+    "itof": floats.from_integer,
+    "ftoi": floats.to_integer,
+    "fcmp": floats.compare,
+}
+# On operands that are plain and not negative, these agree with the machine whenever the result is so too.
+_NATURAL: dict[str, Callable[..., int]] = {
+    **integers.RING,
+    **integers.LOGIC,
+    **dict.fromkeys(("sdiv", "udiv"), lambda a, b: a // b if b else -1),
+    **dict.fromkeys(("srem", "urem"), lambda a, b: a % b if b else -1),
+    **dict.fromkeys(("zext", "sext", "trunc"), lambda a, _: a),
+}
+
+
+def compile_step(world: World, instr: Instr, args: list[int]) -> Step:
+    if instr.op == "icmp" and instr.source is PTR:
+        return _compare_pointers(world, instr, args)
+    return (_pure if instr.op in _PURE else _BUILDERS[instr.op])(world, instr, args)
+
+
+def _pure(world: World, instr: Instr, args: list[int]) -> Step:
+    function, dest, source = _PURE[instr.op], instr.dest or 0, instr.source
+    plain = _INTEGERS if source.kind == "int" else (float,)
+
+    def general(r: Registers) -> None:
+        values = [v if type(v := r[a]) in plain else world.typed(v, source) for a in args]
+        try:
+            r[dest] = UNKNOWN if UNKNOWN in values else function(instr, world.calls, *values)
+        except integers.DivisionByZero:
+            if "empty-input" in world.options.enable:
+                world.fault(instr, "empty-input", "division by zero")
+            if world.thread is None:
+                raise Stuck("the host divides by zero") from None
+            r[dest] = UNKNOWN
+
+    quick = integers.ORDERS[instr.info[-2:]] if instr.op == "icmp" else _NATURAL.get(instr.op)
+    if quick is None or source is I1:
+        return general
+    first, second, top = args[0], args[-1], 1 << max(instr.type.bits - 1, 1)
+
+    def step(r: Registers) -> None:
+        a, b = r[first], r[second]
+        if type(a) is int and type(b) is int and a >= 0 and b >= 0 and 0 <= (result := +quick(a, b)) < top:
+            r[dest] = result
+        else:
+            general(r)
+
+    return step
+
+
+def _compare_pointers(world: World, instr: Instr, args: list[int]) -> Step:
+    order, dest = integers.ORDERS[instr.info[-2:]], instr.dest or 0
+
+    def step(r: Registers) -> None:
+        a, b = (world.typed(r[n], PTR) for n in args)
+        if a is UNKNOWN or b is UNKNOWN:
+            r[dest] = UNKNOWN
+        else:
+            x, y = (a.offset, b.offset) if a.region is b.region else (memory.bits_of(a, 8), memory.bits_of(b, 8))
+            r[dest] = integers.made(int(order(x, y)), 1, a.spoiled or b.spoiled)
+
+    return step
+
+
+def _offset(world: World, instr: Instr, args: list[int]) -> Step:
+    dest, base, fixed = instr.dest or 0, args[0], instr.info[0]
+    indices = [(a, step, int_type(bits)) for a, (step, bits) in zip(args[1:], instr.info[1], strict=True)]
+
+    def step(r: Registers) -> None:
+        p = r[base]
+        if type(p) is not Pointer and (p := world.typed(p, PTR)) is UNKNOWN:
+            r[dest] = UNKNOWN
+            return
+        region, at, spoiled = p
+        for register, stride, type_ in indices:
+            index = r[register]
+            if type(index) is not int:
+                if (index := world.typed(index, type_)) is UNKNOWN:
+                    r[dest] = UNKNOWN
+                    return
+                index, cause = integers.read(index, type_.bits, True, (*world.calls, instr))
+                spoiled = spoiled or cause
+            at += index * stride
+        r[dest] = Pointer(region, at + fixed, spoiled)
+
+    return step
+
+
+def settled(world: World, value: Value, type_: Type) -> Value:
+    """A struct that travels in an integer register stays in pieces until it is used as a number."""
+    if type_.kind == "int" and type_ is not I1:
+        return value
+    value = world.typed(value, type_)
+    return number_of(value) & 1 if type_ is I1 and value is not UNKNOWN else value
+
+
+def _load(world: World, instr: Instr, args: list[int]) -> Step:
+    dest, source, type_, size, align = instr.dest or 0, args[0], instr.type, instr.type.size, instr.info.align
+
+    def step(r: Registers) -> None:
+        p = r[source] if type(r[source]) is Pointer else world.typed(r[source], PTR)
+        value = p.region.read(p.offset, size) if world.check(instr, p, size, "read", align) else 0
+        r[dest] = settled(world, value, type_)
+
+    return step
+
+
+def _store(world: World, instr: Instr, args: list[int]) -> Step:
+    (source, to), size, align, is_pointer = args, instr.source.size, instr.info.align, instr.source is PTR
+
+    def step(r: Registers) -> None:
+        p = r[to] if type(r[to]) is Pointer else world.typed(r[to], PTR)
+        if world.check(instr, p, size, "write", align):
+            p.region.write(p.offset, size, r[source])
+            if is_pointer:
+                name_after(r[source], p)
+
+    return step
+
+
+def name_after(value: Value, variable: Pointer) -> None:
+    """A new buffer takes the name of the first pointer variable that holds it."""
+    if type(value) is Pointer and value.region and not value.region.name and variable.region:
+        name = variable.region.name
+        value.region.name = name if variable.region.size == 8 and name.isidentifier() and name != "retval" else ""
+
+
+_UPDATES: dict[str, Callable[[int, int, int], int]] = {
+    **{name: lambda old, n, bits, f=f: f(old, n) for name, f in (integers.RING | integers.LOGIC).items()},
+    "nand": lambda old, n, bits: ~(old & n),
+    "umax": lambda old, n, bits: max(old, n),
+    "umin": lambda old, n, bits: min(old, n),
+    "smax": lambda old, n, bits: max(wrap(old, bits), wrap(n, bits)),
+    "smin": lambda old, n, bits: min(wrap(old, bits), wrap(n, bits)),
+    "increment": lambda old, n, bits: 0 if old >= n else old + 1,
+    "decrement": lambda old, n, bits: n if old == 0 or old > n else old - 1,
+}
+
+
+def _atomic(world: World, instr: Instr, args: list[int]) -> Step:
+    type_, update = instr.type, instr.info.update
+
+    def updated(old: Value, operand: Value, expected: Value = 0) -> Value:
+        if update == "exchange":
+            return operand
+        if UNKNOWN in (old, operand, expected):
+            return UNKNOWN
+        if type_.kind == "float":
+            function = floats.FUNCTIONS.get(update) or floats.FUNCTIONS.get(update[1:])
+            return floats.narrow(function(old, operand), type_.bits) if function else UNKNOWN
+        x, y, z = (wrap(memory.bits_of(v, type_.size), type_.bits, False) for v in (old, operand, expected))
+        if update == "compare":
+            return operand if x == z else old
+        return wrap(_UPDATES[update](x, y, type_.bits), type_.bits) if update in _UPDATES else UNKNOWN
+
+    def step(r: Registers) -> None:
+        p, old = world.typed(r[args[0]], PTR), world.typed(0, type_)
+        if world.check(instr, p, type_.size, "atomic update", instr.info.align):
+            alone = world.plan.whole_grids or world.thread is None
+            old = world.typed(p.region.read(p.offset, type_.size), type_) if alone else UNKNOWN
+            p.region.write(p.offset, type_.size, updated(old, *(world.typed(r[a], type_) for a in args[1:])))
+        r[instr.dest or 0] = old
+
+    return step
+
+
+def _alloca(world: World, instr: Instr, args: list[int]) -> Step:
+    slot = instr.info
+
+    def step(r: Registers) -> None:
+        count = r[args[0]]
+        if count is UNKNOWN:
+            raise Stuck("the size of an array is not known")
+        count, cause = integers.read(count, instr.source.bits, False, (*world.calls, instr))
+        if cause:
+            world.overflow(instr, cause, "the size of an array")
+        space = Space.LOCAL if world.thread else Space.STACK
+        region = world.register(Region(slot.name, space, count * slot.size, slot.align, instr, slot.element))
+        r[OWNED] = (*r[OWNED], region)
+        r[instr.dest or 0] = Pointer(region, 0)
+
+    return step
+
+
+def _lifetime(world: World, instr: Instr, args: list[int]) -> Step:
+    alive = instr.op == "begin"
+
+    def step(r: Registers) -> None:
+        if type(p := r[args[0]]) is Pointer and p.region:
+            p.region.alive = alive
+            if alive and p.region not in world.by_site.get(p.region.site, ()):
+                world.register(p.region)
+
+    return step
+
+
+def _special(world: World, instr: Instr) -> Value:
+    name, axis = instr.info
+    if name == "zero" or world.thread is None:
+        return 0
+    if name == "lane":
+        (x, y, z), (width, height, _) = world.thread.thread, world.shape["block_size"]
+        return (x + width * (y + height * z)) % 32
+    return 32 if name == "warp_size" else world.shape[name][axis]
+
+
+def _select(world: World, instr: Instr, cond: Value, yes: Value, no: Value) -> Value:
+    return UNKNOWN if cond is UNKNOWN else yes if number_of(cond) else no
+
+
+def _insert(world: World, instr: Instr, whole: Value, part: Value) -> Value:
+    (at, type_), size = instr.info, instr.type.size
+    end = at + type_.size
+    pieces = (0, at, memory.cut(whole, size, 0, at) if at else 0), (at, type_.size, part)
+    rest = ((end, size - end, memory.cut(whole, size, end, size - end)),) if end < size else ()
+    return Bytes(tuple(piece for piece in (*pieces, *rest) if piece[1]))
+
+
+def _to_integer(world: World, instr: Instr, p: Value) -> Value:
+    number = world.typed(p, int_type(64))
+    return number if number is UNKNOWN else wrap(number_of(number), instr.type.bits)
+
+
+def _unsupported(world: World, instr: Instr) -> Value:
+    raise Stuck(f"{instr.info} is not supported")
+
+
+def _simple(function: Callable[..., Value]) -> Callable[[World, Instr, list[int]], Step]:
+    def build(world: World, instr: Instr, args: list[int]) -> Step:
+        dest = instr.dest
+
+        def step(r: Registers) -> None:
+            result = function(world, instr, *[r[a] for a in args])
+            if dest is not None:
+                r[dest] = result
+
+        return step
+
+    return build
+
+
+_BUILDERS: dict[str, Callable[[World, Instr, list[int]], Step]] = {
+    "offset": _offset,
+    "load": _load,
+    "store": _store,
+    "atomic": _atomic,
+    "alloca": _alloca,
+    "begin": _lifetime,
+    "end": _lifetime,
+    "special": _simple(_special),
+    "select": _simple(_select),
+    "insert": _simple(_insert),
+    "extract": _simple(lambda w, i, value: settled(w, memory.cut(value, i.source.size, i.info, i.type.size), i.type)),
+    "copy": _simple(lambda world, instr, value: value),
+    "opaque": _simple(lambda world, instr, *_: UNKNOWN),
+    "ptrtoint": _simple(_to_integer),
+    "inttoptr": _simple(lambda world, instr, number: world.typed(number, PTR)),
+    "unsupported": _simple(_unsupported),
+}

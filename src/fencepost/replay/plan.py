@@ -1,0 +1,60 @@
+"""What a replay is asked to do, and what it saw."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from fencepost.ir.nodes import Block, Instr
+from fencepost.replay.values import Cause, Stack
+
+Coordinates = tuple[int, ...]
+# What each instruction may write: an object's site, with an offset and size if they are fixed. No site: it allocates.
+Touched = dict[Instr, set[tuple[Any, int | None, int | None]]]
+
+
+class Skip(NamedTuple):
+    """Rounds of a loop that are proved not to leave it."""
+
+    calls: Stack
+    header: Block
+    rounds: int
+    steps: dict[int, tuple[int, int]]  # register: (start, step)
+
+
+class Suspect(NamedTuple):
+    launch: Stack
+    block: Coordinates
+    thread: Coordinates
+
+
+@dataclass(kw_only=True)
+class Plan:
+    inputs: dict[str, int | float]
+    steps: int
+    target: Stack | None = None  # stop at a fault here; with none, at the first fault
+    suspect: Suspect | None = None
+    whole_grids: bool = True  # else only the suspect thread runs, and what the others may write becomes unknown
+    skips: list[Skip] = field(default_factory=list)
+    touched: Touched = field(default_factory=dict)
+
+
+class Fault(NamedTuple):
+    kind: str
+    stack: Stack
+    message: str
+    detail: str
+    cause: Cause | None
+    thread: Suspect | None
+    memory: int
+
+
+@dataclass
+class Outcome:
+    fault: Fault | None = None  # at the target
+    first: Fault | None = None  # anywhere
+    stuck: str | None = None
+    result: Any = None
+    steps: int = 0
+    skipped_rounds: int = 0
+    skipped_threads: bool = False

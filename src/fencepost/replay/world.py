@@ -1,0 +1,181 @@
+"""The state of a concrete run, and the checks on each access."""
+
+from __future__ import annotations
+
+import random
+import time
+from collections.abc import Iterable
+from typing import Any
+
+from fencepost.config import Options
+from fencepost.ir.flow import callee_name, instructions_under
+from fencepost.ir.nodes import Block, Instr, Program, Space, Symbol, Type
+from fencepost.replay import memory
+from fencepost.replay.memory import Region
+from fencepost.replay.plan import Coordinates, Fault, Outcome, Plan, Suspect
+from fencepost.replay.values import UNKNOWN, Cause, Pointer, Stack, Stuck, Value
+
+_CLOCK_EVERY = 20_000  # steps
+
+
+class Finished(Exception):
+    """The program has ended, or the fault that was looked for has happened."""
+
+
+class World:
+    def __init__(self, program: Program, options: Options, plan: Plan, deadline: float) -> None:
+        self.program, self.options, self.plan, self.deadline = program, options, plan, deadline
+        self.outcome = Outcome()
+        self.fuel = 0
+        self.calls: Stack = ()
+        self.thread: Suspect | None = None
+        self.shape: dict[str, Coordinates] = {}
+        self.shared: dict[str, Region] = {}  # of the running block; the dynamic array has the empty name
+        self.statics: dict[str, Region] = {}
+        self.by_site: dict[Any, list[Region]] = {}
+        self.numbered: dict[int, Region] = {}
+        self.usage = 0
+        self._random = random.Random(0)
+        self.notes: dict[Any, Any] = {}
+
+    def refuel(self) -> None:
+        self.outcome.steps += _CLOCK_EVERY
+        self.fuel += _CLOCK_EVERY
+        if self.outcome.steps > self.plan.steps:
+            raise Stuck("the run is too long")
+        if time.monotonic() > self.deadline:
+            raise Stuck("time ran out")
+
+    def vary(self, lo: int, hi: int) -> int:
+        """One of the values that the outside world may give."""
+        return self._random.randint(lo, hi)
+
+    def register(self, region: Region) -> Region:
+        if self.thread is None or not self.plan.whole_grids:
+            regions = self.by_site.setdefault(region.site, [])
+            if regions and not regions[-1].alive:
+                regions.pop()
+            regions.append(region)
+        return region
+
+    def address(self, symbol: Symbol) -> Pointer:
+        found = self.program.variable(symbol.name)
+        if found and found.space == Space.SHARED:
+            name = symbol.name if found.size is not None else ""
+            if name not in self.shared:
+                self.share(name, Region(found.title, Space.SHARED, found.size, found.align, name, found.element))
+            if not name:
+                self.shared[name].name, self.shared[name].element = found.title, found.element
+            return Pointer(self.shared[name], symbol.offset)
+        if symbol.name not in self.statics:
+            self._create_static(symbol.name)
+        return Pointer(self.statics[symbol.name], symbol.offset)
+
+    def share(self, name: str, region: Region) -> None:
+        self.shared[name] = self.register(region)
+        if not self.plan.whole_grids:
+            region.forget()
+
+    def _create_static(self, name: str) -> None:
+        found = self.program.variable(name)
+        if found is None:
+            self.statics[name] = Region(name, Space.CODE, 0, 1, name)
+            return
+        region = self.statics[name] = Region(found.title, found.space, found.size, found.align, name, found.element)
+        self.by_site.setdefault(name, []).append(region)
+        if found.image is None:
+            region.forget()
+            return
+        region.fill(0, len(found.image.data), (found.image.data, 0))
+        for at, symbol in found.image.addresses:
+            region.write(at, 8, self.address(symbol))
+
+    def typed(self, value: Value, type_: Type) -> Value:
+        return memory.as_type(value, type_, self.numbered)
+
+    def fault(self, instr: Instr, kind: str, message: str, detail: str = "", cause: Cause | None = None) -> None:
+        """Stops if this is the fault that is looked for. Else the run goes on as if it had not happened."""
+        fault = Fault(kind, (*self.calls, instr), message, detail, cause, self.thread, self.usage)
+        self.outcome.first = self.outcome.first or fault
+        if self.plan.target in (None, fault.stack):
+            self.outcome.fault = fault
+            raise Finished
+
+    def overflow(self, instr: Instr, cause: Cause, use: str) -> None:
+        self.fault(instr, "integer-overflow", f"an integer that has overflowed is used as {use}", "", cause)
+
+    def check(self, instr: Instr, p: Value, size: int, verb: str, align: int = 1, side: str | None = None) -> bool:
+        if type(p) is not Pointer:
+            raise Stuck("an address depends on data that is not known")
+        region, at, spoiled = p
+        if region is None:
+            self.fault(instr, "null-pointer", f"{verb} of {_bytes(size)} through a null pointer", cause=spoiled)
+            return False
+        if region.size is None or region.space == Space.CODE:
+            raise Stuck(f"the length of `{region.name}` is not known")
+        on_device = self.thread is not None if side is None else side == "device"
+        if side != "any" and not region.space.reachable(on_device):
+            by = "a copy that expects {} memory" if side else "{} code"
+            self.fault(
+                instr, "wrong-space", f"{verb} of {describe(region)} by " + by.format("device" if on_device else "host")
+            )
+        elif not region.alive:
+            end = "its scope has ended" if region.space in (Space.STACK, Space.LOCAL) else "it was freed"
+            message = f"{verb} of {_bytes(size)} in {describe(region)} after {end}"
+            self.fault(instr, "use-after-free", message, cause=region.freed)
+        elif at < 0 or at + size > region.size:
+            self.fault(instr, "out-of-bounds", *_outside(region, at, size, verb), spoiled)
+        elif at % align or region.align < align:
+            message = f"{verb} of {_bytes(size)} needs {align}-byte alignment in {describe(region)}"
+            if at % min(align, region.align):
+                self.fault(instr, "misaligned", message, f"byte offset {at}, which is {at % align} past a boundary")
+            return True
+        else:
+            if spoiled:
+                self.overflow(instr, spoiled, "an address")
+            return True
+        return False
+
+    def forget_writes_of(self, blocks: Iterable[Block]) -> None:
+        """The blocks are being skipped, so whatever they may write becomes unknown."""
+        for instr in instructions_under(self.program, blocks):
+            if instr.op == "unsupported" or (instr.op == "call" and callee_name(instr) is None):
+                raise Stuck("skipped code has effects that are not known")
+            self.forget_sites(self.plan.touched.get(instr, ()))
+
+    def forget_sites(self, sites: Iterable[tuple[Any, int | None, int | None]]) -> None:
+        for site, at, size in sites:
+            if site is None:
+                raise Stuck("skipped code allocates or frees")
+            if isinstance(site, str) and (found := self.program.variable(site)) and found.space != Space.SHARED:
+                self.address(Symbol(site))
+            for region in self.by_site.get(site, ()):
+                if at is None or size is None:
+                    region.forget()
+                else:
+                    region.fill(at, size, UNKNOWN)
+
+
+def _bytes(count: int) -> str:
+    return f"{count:,} byte{'s' * (count != 1)}"
+
+
+def describe(region: Region) -> str:
+    name = f"{region.space} `{region.name}`" if region.name else f"a {region.space} buffer"
+    return f"{name} ({_bytes(region.size or 0)})"
+
+
+def _outside(region: Region, at: int, size: int, verb: str) -> tuple[str, str]:
+    extent = region.size or 0
+    if region.space == Space.SHARED and (at + (1 << 31)) % (1 << 32) < 1 << 31:
+        at = at % (1 << 32) - (1 << 32)  # shared addresses have 32 bits
+    if at < 0:
+        where = f"{_bytes(-at)} before"
+    else:
+        where = f"{_bytes(at - extent)} after" if at > extent else "just after" if at == extent else "across the end of"
+    unit = region.element if region.element > 1 else size
+    if at % unit == 0 and size <= unit <= max(64, region.element) and extent >= unit:
+        detail = f"index {at // unit}, valid 0..{extent // unit - 1}"
+    else:
+        detail = f"bytes {at}..{at + size - 1}, " + (f"valid 0..{extent - 1}" if extent else "none valid")
+    return f"{verb} of {_bytes(size)}, {where} {describe(region)}", detail

@@ -1,0 +1,56 @@
+"""What a check found, as plain data."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from fencepost.ir.nodes import Place
+
+
+@dataclass(frozen=True)
+class Frame:
+    function: str
+    place: Place
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    kind: str
+    message: str
+    detail: str  # shown beside the source line
+    place: Place
+    cause: Place | None
+    cause_detail: str
+    frames: tuple[Frame, ...]  # in the user's code, innermost first
+    launch: Place | None
+    block: tuple[int, ...] | None
+    thread: tuple[int, ...] | None
+    entry: str
+    witness: dict[str, int | float]
+    memory: int  # bytes allocated when the fault happens
+    smallest: bool  # proved to need the least memory
+    replay: str  # how much of the program was run to confirm it
+
+
+@dataclass(frozen=True)
+class Unknown:
+    place: Place
+    reason: str
+    entry: str
+
+
+@dataclass(kw_only=True)
+class Report:
+    entries: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    unknown: list[Unknown] = field(default_factory=list)
+    assumptions: list[str] = field(default_factory=list)
+    kernels: list[str] = field(default_factory=list)
+    accesses: int = 0
+    proved: int = 0
+    device_accesses: int = 0
+    device_settled: int = 0  # proved or refuted
+
+    @property
+    def verdict(self) -> str:
+        return "fault" if self.findings else "unknown" if self.unknown else "safe"

@@ -1,0 +1,176 @@
+"""Accesses through pointers: what each must satisfy, and its effect on every object that it may reach."""
+
+from __future__ import annotations
+
+from fencepost.ir.nodes import Space, Type, pack_type
+from fencepost.prover import Effort, prove, simplify
+from fencepost.symex import memory, packing
+from fencepost.symex.history import Copy, Fill
+from fencepost.symex.run import Run
+from fencepost.symex.state import Contents, State
+from fencepost.symex.values import ANYTHING, NOTHING, Int, Object, Ptr, Target, Value, choose, coin, unknown
+from fencepost.terms import FALSE, TRUE, ZERO, Cond, Poly, all_of, const, eq, ge, le, mod
+
+_HELD_BY = {"host": (Space.HEAP,), "device": (Space.DEVICE, Space.MANAGED), "pinned": (Space.PINNED,)}
+
+
+def feasible(state: State, p: Ptr) -> list[Target]:
+    if len(p.targets) == 1:
+        return list(p.targets)
+    left = [t for t in p.targets if not prove(state.context, ~t.when, Effort.GLANCE)]
+    return [left[0]._replace(when=TRUE)] if len(left) == 1 else left
+
+
+def check(run: Run, state: State, p: Ptr, length: Poly, align: int = 1, side: str | None = None) -> list[Target]:
+    """`side` says whose memory it must be: host, device or any. By default it is that of the running code."""
+    targets = feasible(state, p)
+    real = [t for t in targets if t.object.space != Space.CODE]
+    if not run.checking:
+        return real
+    active = ge(length, 1)
+    run.require_exact(state, p.hazards, "an address", active)
+    if side or not all(t.offset.value is not None and t.object.space in (Space.STACK, Space.LOCAL) for t in targets):
+        run.accesses[run.stack] = run.launch is not None
+    side = side or ("device" if run.launch else "host")
+    goals: dict[tuple[str, str], list[Cond]] = {}
+    for target in targets:
+        excused = ~(target.when & active)
+        for key, goal in _demands(run, state, target, length, align, side, ~excused):
+            if goal is not TRUE:
+                goals.setdefault(key, []).append(
+                    excused | goal if not goal.parts else all_of(excused | g for g in goal.conjuncts)
+                )
+    for (kind, reason), parts in goals.items():
+        run.require(state, all_of(parts), kind, reason)
+    return real
+
+
+def _demands(
+    run: Run, state: State, target: Target, length: Poly, align: int, side: str, when: Cond
+) -> list[tuple[tuple[str, str], Cond]]:
+    _, obj, at = target
+    if obj is NOTHING:
+        return [(("null-pointer", "the pointer may be null"), FALSE)]
+    if obj.space == Space.CODE:
+        run.unsupported(state, "the pointer's origin is not known", when)
+        return []
+    if side != "any" and not obj.space.reachable(side == "device"):
+        return [(("wrong-space", f"a pointer to {obj.space} memory may be used on the {side}"), FALSE)]
+    demands = [(("use-after-free", "the object's lifetime may have ended"), ~memory.contents_of(run, state, obj).dead)]
+    if not obj.size_known:
+        hint = f"; state it with --assume 'len({obj.name}) >= ...'" if obj.space == Space.ARGUMENT else ""
+        run.unsupported(state, f"the length of `{obj.name}` is not known{hint}", when)
+    elif (
+        at.value is None
+        or length.value is None
+        or obj.size.value is None
+        or not 0 <= at.value <= obj.size.value - length.value
+    ):
+        demands.append((("out-of-bounds", "the access may leave its object"), ge(at) & le(at + length, obj.size)))
+    if align > 1 and (at.content % align or at.constant % align or obj.align < align):
+        start = TRUE if obj.align >= align else coin()
+        demands.append((("misaligned", f"the address may not be a multiple of {align}"), start & eq(mod(at, align))))
+    return demands
+
+
+def load(run: Run, state: State, p: Ptr, type_: Type, align: int = 1, fresh: bool = False) -> Value:
+    return fetch(run, state, check(run, state, p, const(type_.size), align), type_, fresh)
+
+
+def fetch(run: Run, state: State, targets: list[Target], type_: Type, fresh: bool = False) -> Value:
+    value = None
+    for when, obj, at in reversed(targets):
+        before = state.context
+        found = memory.read(run, state, obj, at, type_, fresh)
+        if when is not TRUE:
+            # What the read taught holds only if this is the object that was read.
+            learnt, state.context = all_of(state.context.conds[len(before.conds) :]), before
+            state.assume(~when | learnt)
+            state.recent.pop(obj, None)
+            found = packing.as_type(run, state, found, type_)
+        value = found if value is None else choose(when, found, value)
+    return unknown(type_) if value is None else value
+
+
+def store(run: Run, state: State, p: Ptr, size: int, value: Value, align: int = 1) -> None:
+    for when, obj, at in check(run, state, p, const(size), align):
+        memory.write(run, state, obj, at, size, value, when)
+
+
+def fill(
+    run: Run, state: State, p: Ptr, byte: Int | None, length: Poly, align: int = 1, side: str | None = None
+) -> None:
+    """With no byte, the new contents are unknown."""
+    what = None if byte is None or byte.poly.value is None else Fill(byte.poly.value & 0xFF)
+    for when, obj, at in check(run, state, p, length, align, side):
+        memory.write_range(run, state, obj, at, length, what, when)
+
+
+def copy(
+    run: Run, state: State, to: Ptr, source: Ptr, length: Poly, aligns: tuple[int, ...], sides: tuple[str | None, ...]
+) -> None:
+    length = simplify(state.context, length)
+    sources = check(run, state, source, length, aligns[1], sides[1])
+    targets = check(run, state, to, length, aligns[0], sides[0])
+    if length == ZERO:
+        return
+    held = memory.contents_of(run, state, sources[0].object) if len(sources) == 1 else None
+    by_cells = length.value is not None and 0 < length.value <= memory.SMALL
+    if length.value is not None and by_cells and (length.value <= 64 or held is None or not _has_history(held)):
+        value = fetch(run, state, sources, pack_type(length.value))
+        for when, obj, at in targets:
+            memory.write(run, state, obj, at, length.value, value, when)
+        return
+    what = Copy(held, sources[0].offset) if held and not memory.is_concurrent(run, sources[0].object) else None
+    for when, obj, at in targets:
+        memory.write_range(run, state, obj, at, length, what, when)
+        if held and what and length.value is None:
+            _copy_pointers(run, state, held, what.offset, Target(when, obj, at), length)
+
+
+def _has_history(contents: Contents) -> bool:
+    return any(layer.above or not all(isinstance(w.what, Fill) for w in layer.writes) for layer in contents.layers)
+
+
+def _copy_pointers(run: Run, state: State, held: Contents, start: Poly, to: Target, length: Poly) -> None:
+    """Layers hold no pointers, so those of a table are copied one by one."""
+    for at, cell in held.cells.items():
+        if isinstance(cell.value, Ptr) and (place := to.offset + at - start).value is not None:
+            inside = ge(const(at), start) & le(const(at + cell.size), start + length)
+            memory.write(run, state, to.object, place, cell.size, cell.value, to.when & inside)
+
+
+def release(run: Run, state: State, p: Ptr, owner: str) -> None:
+    run.allocations += 1
+    twice, foreign, inside = [], [], []
+    for when, obj, at in feasible(state, p):
+        if obj is ANYTHING or obj.space == Space.ARGUMENT:
+            run.unsupported(state, "the origin of the freed pointer is not known", when)
+        elif obj is not NOTHING:
+            contents = memory.contents_of(run, state, obj)
+            allocated = obj.space in _HELD_BY[owner] and not isinstance(obj.site, str)
+            twice.append(~when | ~contents.dead if allocated else TRUE)
+            foreign.append(TRUE if allocated else ~when)
+            inside.append(~when | eq(at))
+            if allocated:
+                kept = contents if when is not TRUE else Contents({})
+                state.memory[obj] = kept._replace(dead=contents.dead | when)
+                state.usage -= obj.size if when is TRUE else ZERO
+                run.touched.setdefault(run.instr, set()).add((None, None, None))
+    run.require(state, all_of(foreign), "wrong-space", "the pointer may come from another allocator")
+    run.require(state, all_of(twice), "double-free", "the block may have been freed already")
+    run.require(state, all_of(inside), "out-of-bounds", "the freed pointer may not be the start of its block")
+
+
+def reachable(run: Run, state: State, values: list[Value]) -> list[Object]:
+    found: dict[Object, None] = {}
+    while values:
+        value = values.pop()
+        if isinstance(value, Ptr):
+            for target in value.targets:
+                if target.object not in found:
+                    found[target.object] = None
+                    values += [cell.value for cell in memory.contents_of(run, state, target.object).cells.values()]
+        elif isinstance(value, packing.Pack):
+            values += [piece.value for piece in value.pieces]
+    return list(found)

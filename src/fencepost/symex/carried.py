@@ -1,0 +1,174 @@
+"""What a loop carries from one round to the next: registers, cells, and whole objects."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from fencepost.ir.flow import Loop
+from fencepost.ir.nodes import Space, Type
+from fencepost.symex import memory, packing
+from fencepost.symex.history import Guesses, Layer, Write
+from fencepost.symex.run import Run
+from fencepost.symex.state import Cell, State
+from fencepost.symex.values import (
+    ANYTHING,
+    UNKNOWN_BYTES,
+    WILD,
+    Hazards,
+    Int,
+    Object,
+    Ptr,
+    Target,
+    Value,
+    coin,
+    unknown,
+)
+from fencepost.terms import TRUE, Poly, eq, ite, variable
+
+Key = int | tuple[Object, int]  # a register, or an object and an offset
+
+
+@dataclass(eq=False)
+class Slot:
+    key: Key
+    type: Type
+    start: Value
+    objects: list[Object] = field(default_factory=list)  # that a pointer may point into
+    raw: bool = False
+    lost: bool = False  # nothing is known of it
+
+    @property
+    def numeric(self) -> bool:
+        return not self.lost and isinstance(self.start, Int | Ptr)
+
+    def number(self, value: Value) -> Poly:
+        """The integer, or the pointer's offset."""
+        if isinstance(value, Int):
+            return value.poly
+        assert isinstance(value, Ptr)
+        total = value.targets[-1].offset
+        for target in value.targets[-2::-1]:
+            total = ite(target.when, target.offset, total)
+        return total
+
+    def value(self, number: Poly, hazards: Hazards) -> Value:
+        if isinstance(self.start, Int):
+            return Int(number, hazards, self.raw)
+        which = variable("which", 0, len(self.objects) - 1)
+        return Ptr(tuple(Target(eq(which, i), obj, number) for i, obj in enumerate(self.objects)), hazards)
+
+    def get(self, run: Run, state: State) -> Value:
+        if isinstance(self.key, int):
+            value = state.registers[self.key]
+        else:
+            cell = memory.contents_of(run, state, self.key[0]).cells.get(self.key[1])
+            value = cell.value if cell and cell.size == self.type.size else UNKNOWN_BYTES
+        return packing.as_type(run, state, value, self.type)
+
+    def put(self, run: Run, state: State, value: Value) -> None:
+        if isinstance(self.key, int):
+            state.registers[self.key] = value
+        else:
+            obj, at = self.key
+            contents = memory.contents_of(run, state, obj)
+            cells = memory.without_bytes(contents.cells, at, self.type.size) | {at: Cell(self.type.size, value)}
+            state.memory[obj] = contents._replace(cells=cells)
+
+
+class Footprint:
+    """Everything that some round changes. It grows until a round that starts from it stays inside it."""
+
+    def __init__(self, run: Run, loop: Loop, entry: State, born: int) -> None:
+        self.run, self.entry, self.born = run, entry, born
+        self.slots: dict[Key, Slot] = {}
+        self.smeared: dict[Object, None] = {}  # written at symbolic offsets
+        self.mortal: dict[Object, None] = {}  # freed, or brought back into scope
+        self.shared: dict[Object, None] = {}  # written while other threads can see
+        self.synchronises = False
+        self.guesses = Guesses()
+        for phi in loop.header.phis:
+            self._add(phi.dest, phi.type, entry.registers[phi.dest])
+
+    def _add(self, key: Key, type_: Type, start: Value) -> None:
+        if not (isinstance(start, packing.Pack) and start.pieces):
+            start = packing.as_type(self.run, self.entry, start, type_)
+        slot = self.slots[key] = Slot(
+            key, type_, start, raw=isinstance(start, Int) and start.raw and start.poly.value is None
+        )
+        if isinstance(start, Ptr):
+            slot.objects = [target.object for target in start.targets]
+
+    def widen(self, head: State, backs: list[State], writes: list[Write]) -> bool:
+        """Takes in what a round from `head` changed. Returns whether all of it was known already."""
+        before = self._extent()
+        for write in writes:
+            if write.object.born < self.born and memory.is_concurrent(self.run, write.object):
+                self.shared[write.object] = None
+        for back in backs:
+            self.synchronises |= back.epochs != head.epochs
+            for obj, contents in back.memory.items():
+                if obj.born < self.born and contents is not head.memory.get(obj) and obj not in self.shared:
+                    self._compare(head, back, obj)
+            for slot in self.slots.values():
+                self._follow(slot, slot.get(self.run, back) if slot.numeric else UNKNOWN_BYTES)
+        return self._extent() == before
+
+    def _extent(self) -> tuple[object, ...]:
+        slots = [(s.key, s.type.size, len(s.objects), s.raw, s.lost) for s in self.slots.values()]
+        return slots, len(self.smeared), len(self.mortal), len(self.shared), self.synchronises
+
+    def _compare(self, head: State, back: State, obj: Object) -> None:
+        old, new = (memory.contents_of(self.run, state, obj) for state in (head, back))
+        if old.dead != new.dead:
+            self.mortal[obj] = None
+        if TRUE in (old.dead, new.dead) and old.dead == new.dead:
+            return
+        if old.layers != new.layers:
+            self.smeared[obj] = None
+        for at in old.cells | new.cells:
+            a, b = old.cells.get(at), new.cells.get(at)
+            if a == b and type(a and a.value) is type(b and b.value):
+                continue
+            cell = b or a
+            assert cell
+            slot = self.slots.get((obj, at))
+            if slot is None or slot.type.size < cell.size:
+                type_ = memory.type_like(cell.value, cell.size)
+                self._add((obj, at), type_, memory.read(self.run, self.entry, obj, memory.const(at), type_))
+            if a and b and a.size != b.size:
+                self.slots[obj, at].lost = True
+                self.slots[obj, at].type = memory.type_like(
+                    UNKNOWN_BYTES, max(a.size, b.size, self.slots[obj, at].type.size)
+                )
+
+    def _follow(self, slot: Slot, value: Value) -> None:
+        if isinstance(value, Int):
+            slot.raw |= value.raw and value.poly.value is None
+        elif isinstance(value, Ptr):
+            for target in value.targets:
+                obj = target.object if target.object.born < self.born else ANYTHING
+                if obj not in slot.objects:
+                    slot.objects.append(obj)
+
+    def head(self, values: dict[Key, Value]) -> tuple[State, list[Layer]]:
+        """The state at the start of any round, and the layers that stand for the earlier rounds' writes."""
+        run, state, layers = self.run, self.entry.fork(), []
+        for obj in self.smeared:
+            contents = memory.contents_of(run, state, obj)
+            layers.append(Layer([], self.born, guesses=self.guesses, object=obj))
+            deep = run.deep and not run.guessing
+            state.memory[obj] = contents._replace(layers=memory.layered(run, contents, layers[-1]) if deep else ())
+        for obj in self.mortal:
+            state.memory[obj] = memory.contents_of(run, state, obj)._replace(dead=coin())
+        for slot in self.slots.values():
+            slot.put(run, state, values.get(slot.key) or (WILD if slot.type.kind == "ptr" else unknown(slot.type)))
+        changed = {*self.smeared, *self.shared, *(key[0] for key in self.slots if not isinstance(key, int))}
+        for obj in list(state.recent):
+            if obj in changed or (self.synchronises and memory.is_concurrent(run, obj)):
+                del state.recent[obj]
+        for obj in self.shared if self.synchronises and run.launch else ():
+            if obj.space == Space.SHARED and run.launch:
+                contents = memory.contents_of(run, state, obj)
+                earlier = Layer([], guesses=run.launch.carried, object=obj)
+                state.memory[obj] = contents._replace(layers=memory.layered(run, contents, earlier) if run.deep else ())
+        return state, layers

@@ -1,0 +1,111 @@
+"""Counting arguments over all threads and rounds: which cells are surely written, and how often."""
+
+from __future__ import annotations
+
+from math import gcd
+
+from fencepost.prover import Context, Effort, bounds_without, prove
+from fencepost.symex.history import Layer, Write
+from fencepost.terms import (
+    FALSE,
+    ONE,
+    ZERO,
+    Atom,
+    Cond,
+    Poly,
+    Rewriter,
+    all_of,
+    between,
+    const,
+    div,
+    ge,
+    gt,
+    le,
+    mod,
+    variable,
+    variables_in,
+)
+
+_COORDINATES = ("thread", "block", "round")
+
+
+def own_variables(layer: Layer, *terms: Poly | Cond) -> list[Atom]:
+    return [] if layer.above is None else [v for v in variables_in(*terms, above=layer.above) if v not in layer.fixed]
+
+
+def renamed(variables: list[Atom]) -> dict[Atom, Poly]:
+    return {v: variable(v.name, v.lo, v.hi, "data") for v in variables}
+
+
+def surely_writes(context: Context, layer: Layer, write: Write, at: Poly, size: int) -> Cond:
+    """A condition under which the write reaches these bytes. It names the thread and round that do it."""
+    own = own_variables(layer, write.offset, write.length, *write.guards)
+    choice = renamed(own) | {v: const(v.lo) for v in own if v.role in _COORDINATES}
+    solution = _solve(context, write.offset, at, [v for v in own if v.role in _COORDINATES], own)
+    if solution is None:
+        return FALSE
+    rewrite = Rewriter(choice | solution)
+    start = rewrite.poly(write.offset)
+    return all_of(
+        [
+            *(between(p, v.lo, v.hi) for v, p in solution.items()),
+            *(rewrite.cond(guard) for guard in write.guards if own or guard not in context.known),
+            le(start, at),
+            ge(start + rewrite.poly(write.length), at + size),
+        ]
+    )
+
+
+def _solve(context: Context, offset: Poly, at: Poly, unknowns: list[Atom], own: list[Atom]) -> dict[Atom, Poly] | None:
+    """Reads `at` as a number whose digits are the unknowns, and whose place values are their strides."""
+    strides: list[tuple[Poly, Atom, Poly]] = []
+    for atom in offset.atoms():
+        inner = atom.args[0].atom if atom.kind == "div" else atom
+        if inner is not None and inner in unknowns:
+            stride, offset = offset.split(atom)
+            strides.append((stride, inner, atom.args[1] if atom.kind == "div" else ONE))
+    if any(v in own for v in variables_in(offset, *(s[0] for s in strides))):
+        return None
+    rest = at - offset
+    if strides and all(context.range(s[0])[1] < 0 for s in strides):
+        rest, strides = -rest, [(-stride, v, scale) for stride, v, scale in strides]
+    unit = gcd(*(n for s in strides for n in (s[0].content, s[0].constant))) or 1
+    rest, solution = div(rest, unit), {}
+    for stride, v, scale in sorted(
+        strides, key=lambda s: (context.range(s[0])[::-1], s[1].role != "thread"), reverse=True
+    ):
+        step = stride.floor_by(unit)
+        if not prove(context, gt(step, 0), Effort.NORMAL):
+            return None
+        solution[v], rest = div(rest, step) * scale, mod(rest, step)
+    return solution
+
+
+def executions(write: Write, above: int) -> Poly | None:
+    """An upper bound on how many threads and rounds make this write."""
+    context = write.context
+    left = [v for v in write.coordinates if v > above]
+    total = ONE
+    for part in reversed([part for guard in write.guards for part in guard.conjuncts if part.kind == "ge"]):
+        digits = variables_in(part.poly, above=above)
+        if len(digits) > 1 and all(v in left for v in digits) and (count := _distinct(context, part.poly, digits)):
+            total, left = total * count, [v for v in left if v not in digits]
+    for v in left:
+        total *= bounds_without(context, v.poly, above, upper=True)[0] + 1
+    return total
+
+
+def _distinct(context: Context, slack: Poly, digits: list[Atom]) -> Poly | None:
+    """For `limit - index >= 0`, where no two executions share an index: at most limit + 1 of them pass."""
+    strides = []
+    for v in digits:
+        stride, slack = slack.split(v)
+        strides.append((-stride, v))
+    if any(v in digits for v in variables_in(slack, *(stride for stride, _ in strides))):
+        return None
+    lower = ZERO
+    for stride, v in sorted(strides, key=lambda s: context.range(s[0])[::-1]):
+        if not prove(context, gt(stride, lower), Effort.NORMAL):
+            return None
+        lower += stride * v.poly
+    return slack + 1

@@ -1,0 +1,202 @@
+"""Makes the entry's inputs symbolic, applies the user's assumptions, and runs it."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Callable
+from contextlib import suppress
+
+from fencepost.assumptions import Assumption, Node, names_in
+from fencepost.config import Options
+from fencepost.ir.nodes import Declared, Function, Param, Program, Space, is_main
+from fencepost.prover import Effort, prove
+from fencepost.symex.executor import Executor
+from fencepost.symex.history import Layer, Within, Write
+from fencepost.symex.integers import limits
+from fencepost.symex.obligations import Obligation
+from fencepost.symex.run import OutOfTime, Run
+from fencepost.symex.state import Cell, Contents, PathEnds, State
+from fencepost.symex.values import NULL, Int, Object, Value, choose, pointer, unknown
+from fencepost.terms import (
+    FALSE,
+    ONE,
+    ZERO,
+    Cond,
+    Poly,
+    absolute,
+    all_of,
+    bitwise,
+    const,
+    div,
+    eq,
+    ge,
+    gt,
+    ite,
+    le,
+    lt,
+    mark,
+    maximum,
+    minimum,
+    mod,
+    ne,
+    power,
+    variable,
+)
+
+ARGUMENTS_FOLLOWED = 16  # of main's argv
+
+
+def explore(run: Run, entry: Function, assumptions: list[Assumption]) -> None:
+    """Leaves the outcome in `run`."""
+    state = State(run.root)
+    names = _declare(run, entry, assumptions)
+    each = _assume(run, state, names, assumptions)
+    for name, p in run.inputs.items():
+        lo, hi = state.context.range(p)
+        run.inputs[name] = const(lo) if lo == hi else p
+    declared = run.program.declared(entry)
+    args = [_argument(run, state, param, d, each) for param, d in zip(entry.params, declared, strict=True)]
+    if is_main(entry):
+        args[1] = _argv(run, state, run.inputs[entry.params[0].name])
+    executor, states = Executor(run), [state]
+    try:
+        for constructor in run.program.constructors():
+            states = [s for s, _ in executor.invoke(constructor, [(s, []) for s in states])]
+        executor.invoke(entry, [(s, args) for s in states])
+    except OutOfTime:
+        reason = "time ran out here, and the rest was not checked; raise --timeout"
+        run.open.append(Obligation("timeout", run.interrupted, reason, None, run.situation(state)))
+
+
+def input_names(program: Program, entry: Function) -> set[str]:
+    return set(_declare(Run(program, Options(files=()), 0, False), entry, []))
+
+
+def _declare(run: Run, entry: Function, assumptions: list[Assumption]) -> dict[str, Poly]:
+    """Every name that an assumption may use."""
+    used = {name for assumption in assumptions for name in names_in(assumption.tree)}
+    names: dict[str, Poly] = {}
+    for n, (param, declared) in enumerate(zip(entry.params, run.program.declared(entry), strict=True)):
+        if is_main(entry) and n < 2:
+            for name in [param.name] if n == 0 else [f"argv[{i}]" for i in range(1, ARGUMENTS_FOLLOWED)]:
+                lo, hi = (1, 4096) if n == 0 else (-(2**31) * run.options.allow_negative, 2**31 - 1)
+                names[name] = variable(name, lo, hi, "input")
+                (run.inputs if n == 0 or name in used else run.unread)[name] = names[name]
+        elif param.type.kind == "int" and ".coerce" not in param.name:
+            lo, hi = limits(param.type.bits, not declared.unsigned)
+            names[param.name] = variable(param.name, lo if run.options.allow_negative else 0, hi, "input")
+            run.inputs[param.name] = names[param.name]
+        elif param.type.kind == "ptr" and not param.copied:
+            length, each = f"len({param.name})", f"each({param.name})"
+            names[length] = variable(length, 0, run.options.max_memory // declared.pointee, "input")
+            if length in used:
+                run.inputs[length] = names[length]
+            if declared.pointee in (1, 2, 4, 8):
+                names[each] = variable(each, *limits(8 * declared.pointee, not declared.unsigned), "data")
+    return names
+
+
+def _assume(run: Run, state: State, names: dict[str, Poly], assumptions: list[Assumption]) -> dict[str, Within]:
+    conditions: dict[str, list[Cond]] = {}
+    view = state.fork()
+    for assumption in assumptions:
+        cond = _condition(assumption, assumption.tree, names)
+        buffers = sorted({name for name in names_in(assumption.tree) if name.startswith("each(")})
+        if len(buffers) > 1:
+            raise assumption.error("use `each` of one buffer at a time")
+        for name in buffers:
+            conditions.setdefault(name, []).append(cond)
+        with suppress(PathEnds):
+            view.assume(cond)
+            if not prove(view.context, FALSE, Effort.FULL):
+                state.assume(cond if not buffers else all_of([]))
+                continue
+        raise assumption.error(
+            "contradicts the other assumptions or the inputs' types: no input satisfies them all"
+            + ("" if run.options.allow_negative else " (inputs are not negative, unless --allow-negative is given)")
+        )
+    run.contents_assumed = {names[name].top: all_of(conds) for name, conds in conditions.items()}
+    return {name: Within(0, names[name].top, all_of(conds)) for name, conds in conditions.items()}
+
+
+def _quotient(a: Poly, b: Poly) -> Poly:
+    size = div(absolute(a), absolute(b))
+    return ite((ge(a) & ge(b)) | (lt(a, 0) & lt(b, 0)), size, -size)
+
+
+def _remainder(a: Poly, b: Poly) -> Poly:
+    return ite(ge(a), mod(a, absolute(b)), -mod(-a, absolute(b)))
+
+
+_COMPARE: dict[str, Callable[[Poly, Poly], Cond]] = {"==": eq, "!=": ne, "<": lt, "<=": le, ">": gt, ">=": ge}
+_ARITHMETIC: dict[str, Callable[..., Poly]] = {
+    "+": lambda a, b: a + b,
+    "-": lambda a, b: a - b,
+    "*": lambda a, b: a * b,
+    "/": _quotient,
+    "%": _remainder,
+    "&": lambda a, b: bitwise("and", a, b),
+    "<<": lambda a, b: a * power(b),
+    ">>": lambda a, b: div(a, power(b)),
+    "neg": lambda a: -a,
+    "min": minimum,
+    "max": maximum,
+}
+
+
+def _condition(assumption: Assumption, node: Node, names: dict[str, Poly]) -> Cond:
+    if node.op in _COMPARE:
+        return _COMPARE[node.op](*(_number(assumption, arg, names) for arg in node.args))
+    if node.op not in ("!", "&&", "||"):
+        return ne(_number(assumption, node, names))
+    parts = [_condition(assumption, arg, names) for arg in node.args]
+    return ~parts[0] if node.op == "!" else parts[0] & parts[1] if node.op == "&&" else parts[0] | parts[1]
+
+
+def _number(assumption: Assumption, node: Node, names: dict[str, Poly]) -> Poly:
+    if node.op == "number":
+        return const(int(node.text, 0))
+    if node.op == "name":
+        if node.text not in names:
+            close = difflib.get_close_matches(node.text, names, 1)
+            hint = f"did you mean `{close[0]}`?" if close else f"the inputs are: {', '.join(names) or 'none'}"
+            raise assumption.error(f"`{node.text}` is not an integer input of the entry; {hint}")
+        return names[node.text]
+    if node.op not in _ARITHMETIC:
+        return ite(_condition(assumption, node, names), ONE, ZERO)
+    args = [_number(assumption, arg, names) for arg in node.args]
+    if node.op in ("/", "%") and args[1] == ZERO:
+        raise assumption.error("divides by zero")
+    result = _ARITHMETIC[node.op](*args)
+    if len(result.terms) > 200 or result.degree > 12:
+        raise assumption.error("multiplies out to more than the limit of 200 terms or 12 factors")
+    return result
+
+
+def _argument(run: Run, state: State, param: Param, declared: Declared, each: dict[str, Within]) -> Value:
+    if param.name in run.inputs:
+        return Int(run.inputs[param.name])
+    if param.type.kind != "ptr":
+        return unknown(param.type, f"`{param.name}`", "data")
+    length = const(param.copied) if param.copied else run.inputs.get(f"len({param.name})")
+    size = ZERO if length is None else length * (1 if param.copied else declared.pointee)
+    obj = Object(param.name, Space.ARGUMENT, size, 256, ("argument", param.name), mark(), declared.pointee)
+    obj.size_known = length is not None
+    layers: tuple[Layer, ...] = ()
+    if within := each.get(f"each({param.name})"):
+        extent = size if obj.size_known else const(1 << 62)
+        layers = (Layer([Write(obj, run.instr, run.root, (), ZERO, extent, within._replace(size=declared.pointee))]),)
+    state.memory[obj], state.usage = Contents({}, layers), state.usage + size
+    run.buffers.append(param.name)
+    return pointer(obj)
+
+
+def _argv(run: Run, state: State, argc: Poly) -> Value:
+    run.buffers.clear()
+    table = Object("argv", Space.STACK, (argc + 1) * 8, 8, ("argument", "argv"), mark(), 8)
+    cells = {}
+    for i in range(ARGUMENTS_FOLLOWED):
+        text = Object(f"argv[{i}]", Space.STATIC, ZERO, 1, ("argument", i), mark(), size_known=False)
+        cells[8 * i] = Cell(8, choose(gt(argc, i), pointer(text), NULL))
+    state.memory[table] = Contents(cells)
+    return pointer(table)

@@ -1,0 +1,274 @@
+"""Walks functions block by block, with all paths in step so that they can be merged."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from functools import cache
+
+from fencepost import models
+from fencepost.ir.flow import Flow, Loop, flow_of, instructions_under
+from fencepost.ir.nodes import (
+    PTR,
+    Block,
+    Const,
+    Function,
+    Instr,
+    Operand,
+    Program,
+    Space,
+    Type,
+    pack_type,
+)
+from fencepost.prover import Effort, decided
+from fencepost.symex import access, integers, loops, memory, packing
+from fencepost.symex.machine import SymbolicMachine
+from fencepost.symex.merge import merge_all, merge_similar
+from fencepost.symex.operations import HANDLERS
+from fencepost.symex.run import Run
+from fencepost.symex.state import PathEnds, State
+from fencepost.symex.values import UNKNOWN_BYTES, Int, Object, Ptr, Value, pointer, truth
+from fencepost.terms import Cond, all_of, const
+
+MAX_CALL_DEPTH = 120
+_DEEPEST_RECURSION = 12
+_RESULT = -1  # the register in which a function leaves its result
+_COLLECTIVE = ("barrier", "shuffle", "vote")
+
+
+class Executor:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self._constants: dict[Const, Value] = {}
+        self._is_collective = cache(_is_collective)
+        self._recursions = 0
+
+    def value(self, state: State, operand: Operand) -> Value:
+        if isinstance(operand, int):
+            return state.registers[operand]
+        if not isinstance(operand.value, int):
+            return memory.constant(self.run, operand)
+        if operand not in self._constants:
+            self._constants[operand] = memory.constant(self.run, operand)
+        return self._constants[operand]
+
+    def invoke(self, function: Function, calls: list[tuple[State, list[Value]]]) -> list[tuple[State, Value]]:
+        run, flow, site = self.run, flow_of(function), self.run.instr
+        depth = sum(frame[0] is function for frame in run.frames)
+        self._recursions = self._recursions + 1 if depth else self._recursions
+        too_deep = (
+            depth >= _DEEPEST_RECURSION or len(run.frames) >= MAX_CALL_DEPTH or (depth and self._recursions > 400)
+        )
+        if too_deep or not flow.reducible:
+            why = "recursion with no small bound" if too_deep else "a jump into the middle of a loop"
+            for state, _ in calls:
+                run.unsupported(state, f"{why} (in `{function.title}`) is not supported")
+            return []
+        if function.blocks[0].body[0] not in run.owners:
+            run.owners.update((instr, function) for block in flow.order for instr in block.body)
+        owned: list[Object] = []
+        states = []
+        for state, args in calls:
+            with suppress(PathEnds):
+                registers = dict(enumerate(self._arguments(function, state, args, owned)))
+                state.callers, state.registers = (*state.callers, state.registers), registers
+                states.append(state)
+        run.frames.append((function, set(), owned))
+        with run.mode(calls=run.stack, instr=site):
+            returned: list[State] = []
+            self._region(flow, None, {function.blocks[0]: states}, returned)
+            for state in returned:
+                for obj in owned:
+                    state.memory.pop(obj, None)
+                    state.recent.pop(obj, None)
+            self._at({_RESULT})
+            returned = merge_similar(run, returned)
+        run.frames.pop()
+        results = [(state, state.registers.get(_RESULT, UNKNOWN_BYTES)) for state in returned]
+        for state in returned:
+            state.callers, state.registers = state.callers[:-1], dict(state.callers[-1])
+        return results
+
+    def _arguments(self, function: Function, state: State, args: list[Value], owned: list[Object]) -> list[Value]:
+        run, values = self.run, []
+        for param, value in zip(function.params, [*args, *[UNKNOWN_BYTES] * len(function.params)], strict=False):
+            if param.copied:
+                if not function.is_kernel:
+                    value = access.load(run, state, self._typed(state, value, PTR), pack_type(param.copied))
+                space = Space.LOCAL if run.launch else Space.STACK
+                owned.append(memory.create(run, state, param.name, space, const(param.copied), max(param.align, 16)))
+                memory.write(run, state, owned[-1], const(0), param.copied, value)
+                value = pointer(owned[-1])
+            values.append(value)
+        return values
+
+    def _typed(self, state: State, value: Value, type_: Type) -> Ptr:
+        return packing.as_type(self.run, state, value, type_)  # type: ignore[return-value]
+
+    def _at(self, live: set[int]) -> None:
+        function, _, owned = self.run.frames[-1]
+        self.run.frames[-1] = (function, live, owned)
+
+    def _region(
+        self, flow: Flow, loop: Loop | None, waiting: dict[Block, list[State]], returned: list[State]
+    ) -> loops.Round:
+        """Runs a function's body, or one round of a loop."""
+        result = loops.Round([], [])
+        for block in loop.members if loop else flow.members:
+            if not (states := waiting.pop(block, [])):
+                continue
+            self._at(flow.live[block])
+            states = merge_similar(self.run, states)
+            inner = flow.loops.get(block)
+            edges = (
+                self._loop(flow, inner, states)
+                if inner and inner is not loop
+                else self._block(flow, block, states, returned)
+            )
+            for target, state in edges:
+                if loop and target is loop.header:
+                    result.backs.append(state)
+                elif loop and target not in loop.blocks:
+                    result.exits.append((target, state))
+                else:
+                    waiting.setdefault(target, []).append(state)
+        return result
+
+    def _loop(self, flow: Flow, loop: Loop, states: list[State]) -> loops.Exits:
+        run = self.run
+        if run.launch and len(states) > 1 and self._is_collective(run.program, loop):
+            states = merge_all(run, states)
+
+        def body(heads: list[State]) -> loops.Round:
+            return self._region(flow, loop, {loop.header: heads}, [])
+
+        exits = []
+        for state in states:
+            run.instr = loop.header.body[-1]
+            with suppress(PathEnds):
+                exits += loops.execute(run, flow, loop, state, body)
+        return exits
+
+    def _block(self, flow: Flow, block: Block, states: list[State], returned: list[State]) -> loops.Exits:
+        run = self.run
+        run.tick()
+        for position, instr in enumerate(block.body[:-1]):
+            run.instr = instr
+            if instr.op == "call" or instr.op in _COLLECTIVE:
+                self._at(flow.live_at(block, position))
+            if instr.op == "call":
+                states = self._call(instr, states)
+                continue
+            if instr.op in _COLLECTIVE:
+                states = merge_all(run, states)
+            states = [state for state in states if self._step(instr, state)]
+        last = run.instr = block.body[-1]
+        if last.op == "return":
+            for state in states:
+                state.registers = {_RESULT: self.value(state, arg) for arg in last.args}
+            returned += states
+            return []
+        edges = [edge for state in states for edge in self._branch(flow, block, state)]
+        for target, state in edges:
+            state.registers.update([(phi.dest, self.value(state, phi.incoming[block])) for phi in target.phis])
+        return edges
+
+    def _step(self, instr: Instr, state: State) -> bool:
+        handler, expects = HANDLERS[instr.op]
+        try:
+            args = []
+            for index, operand in enumerate(instr.args):
+                value = self.value(state, operand)
+                if type_ := expects(instr, index):
+                    typed = packing.as_type(self.run, state, value, type_)
+                    if typed is not value and isinstance(operand, int):
+                        state.registers[operand] = typed
+                    value = typed
+                args.append(value)
+            result = handler(self.run, state, instr, *args)
+        except PathEnds:
+            return False
+        if instr.dest is not None and result is not None:
+            state.registers[instr.dest] = result
+        return True
+
+    def _branch(self, flow: Flow, block: Block, state: State) -> loops.Exits:
+        run, instr = self.run, block.body[-1]
+        if instr.op == "jump":
+            return [(instr.targets[0], state)]
+        if instr.op == "stop":
+            run.unsupported(state, "execution may reach a point that the compiler takes for unreachable")
+            return []
+        tested, *cases = (packing.as_type(run, state, self.value(state, a), instr.source) for a in instr.args)
+        assert isinstance(tested, Int)
+        effort = Effort.GLANCE
+        if instr.op == "branch":
+            ways = [(instr.targets[0], truth(tested)), (instr.targets[1], ~truth(tested))]
+            if (leaving := flow.leaving_side(block)) is not None:
+                run.require_exact(state, tested.hazards, "a loop's bound", leaving=ways[leaving][1])
+                effort = Effort.NORMAL if run.unrolled > 1 and not run.guessing else effort
+        else:
+            bits = instr.source.bits
+            matches = [truth(integers.compare(run, state, "eq", tested, c, bits)) for c in cases if isinstance(c, Int)]
+            ways = [*zip(instr.targets[1:], matches, strict=True), (instr.targets[0], all_of(~m for m in matches))]
+        return self._fork(state, ways, effort)
+
+    def _fork(self, state: State, ways: list[tuple[Block, Cond]], effort: Effort) -> loops.Exits:
+        open_ways = []
+        for target, cond in ways:
+            known = decided(state.context, cond, effort)
+            if known:
+                return [(target, state)]
+            if known is None and state.context.assume(cond):
+                open_ways.append((target, cond))
+        edges = []
+        for n, (target, cond) in enumerate(open_ways):
+            child = state.fork() if n + 1 < len(open_ways) else state
+            (child.take if len(open_ways) > 1 else child.assume)(cond)
+            edges.append((target, child))
+        return edges
+
+    def _call(self, instr: Instr, states: list[State]) -> list[State]:
+        run = self.run
+        groups: dict[str, list[tuple[State, list[Value]]]] = {}
+        for state in states:
+            callee, *args = (self.value(state, operand) for operand in instr.args)
+            targets = access.feasible(state, self._typed(state, callee, PTR))
+            for when, obj, _ in targets:
+                if obj.space != Space.CODE or obj.site is None:
+                    run.unsupported(state, "the function that this pointer calls is not known", when)
+                    continue
+                with suppress(PathEnds):
+                    child = state.fork() if len(targets) > 1 else state
+                    child.take(when)
+                    groups.setdefault(obj.site, []).append((child, args))
+        results = []
+        for name, calls in groups.items():
+            run.instr = instr
+            for state, value in self._dispatch(name, calls):
+                if instr.dest is not None:
+                    state.registers[instr.dest] = value
+                results.append(state)
+        return results
+
+    def _dispatch(self, name: str, calls: list[tuple[State, list[Value]]]) -> list[tuple[State, Value]]:
+        run, instr = self.run, self.run.instr
+        model = models.find(run.program, name)
+        if model is None:
+            function = run.program.function(name)
+            assert function
+            return self.invoke(function, calls)
+        results = []
+        for state, args in calls:
+            run.instr = instr
+            with suppress(PathEnds):
+                machine = SymbolicMachine(run, state, self._enter_kernel)
+                result = model(machine, models.Call(run.program.title(name), args, instr.info.aligns, instr.type))
+                results.append((state, machine.result(result, instr.type)))
+        return results
+
+    def _enter_kernel(self, kernel: Function, state: State, args: list[Value]) -> None:
+        self.invoke(kernel, [(state, args)])
+
+
+def _is_collective(program: Program, loop: Loop) -> bool:
+    return any(instr.op in _COLLECTIVE for instr in instructions_under(program, loop.blocks))

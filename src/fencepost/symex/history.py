@@ -1,0 +1,85 @@
+"""Records of writes that cannot be held as cells, because their place is symbolic or they stand for many."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from fencepost.ir.nodes import Image, Instr
+from fencepost.prover import Context
+from fencepost.symex.state import Contents
+from fencepost.symex.values import Object, Value
+from fencepost.terms import Atom, Cond, Poly, mark
+
+
+class Fill(NamedTuple):
+    byte: int
+
+
+class Copy(NamedTuple):
+    source: Contents
+    offset: Poly
+
+
+class Add(NamedTuple):
+    """An atomic addition."""
+
+    amount: Poly
+
+
+class Within(NamedTuple):
+    """Integers of one size, of which a condition on `value` is assumed."""
+
+    size: int
+    value: Atom
+    holds: Cond
+
+
+@dataclass(eq=False)
+class Write:
+    object: Object
+    site: Instr
+    context: Context  # necessary for the write to happen
+    guards: tuple[Cond, ...]  # sufficient for it to happen
+    offset: Poly
+    length: Poly
+    what: Value | Fill | Copy | Add | Image | Within | None
+    epochs: frozenset[int] = frozenset()
+    coordinates: tuple[Atom, ...] = ()  # the block, thread and loop counters that tell its executions apart
+
+
+class Limits(NamedTuple):
+    lowers: tuple[Poly, ...] = ()
+    uppers: tuple[Poly, ...] = ()
+
+
+class Guess(NamedTuple):
+    """What one instruction writes, as bounds that every execution of it must be shown to keep."""
+
+    offset: Limits
+    value: Limits | None  # None: anything
+    stride: int  # offsets are `phase` modulo this
+    phase: int
+    added: Poly | None = None  # for an atomic addition, the most that all of its executions add
+
+
+@dataclass(eq=False)
+class Guesses:
+    """For writes that a read may see although they come later in the code: other threads', or earlier rounds'."""
+
+    known: dict[tuple[Object, int], dict[Instr, Guess]] = field(default_factory=dict)  # by object and size of read
+
+
+@dataclass(eq=False)
+class Layer:
+    """Writes in no known order. Each happens for all values of the variables ranked above `above`, except `fixed`.
+
+    While `guesses` is set, the writes are not all known yet and the guesses stand in for them.
+    """
+
+    writes: list[Write]
+    above: int | None = None
+    fixed: frozenset[Atom] = frozenset()
+    guesses: Guesses | None = None
+    object: Object | None = None
+    born: int = field(default_factory=mark)

@@ -1,0 +1,274 @@
+"""Machine integers as exact polynomials. Wrapping is put off until an operation depends on it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from fencepost.ir.nodes import Const, Instr
+from fencepost.prover import Effort, prove, simplify
+from fencepost.symex.run import Run
+from fencepost.symex.state import State
+from fencepost.symex.values import Hazard, Hazards, Int, Pack, Piece, boolean, joined, signed_range, truth
+from fencepost.terms import (
+    ONE,
+    TRUE,
+    ZERO,
+    Cond,
+    Poly,
+    absolute,
+    between,
+    bitwise,
+    const,
+    div,
+    eq,
+    ge,
+    gt,
+    ite,
+    le,
+    length,
+    lt,
+    maximum,
+    minimum,
+    mod,
+    ne,
+    power,
+    variable,
+    variables_in,
+)
+
+_LARGEST_POLY, _HIGHEST_DEGREE = 200, 12
+
+
+def limits(bits: int, signed: bool) -> tuple[int, int]:
+    return signed_range(bits) if signed else (0, (1 << bits) - 1)
+
+
+def read(run: Run, state: State, value: Int, bits: int, signed: bool) -> Int:
+    """The number that the machine sees in these bits. Where that may differ from the exact one, a hazard says so."""
+    p, context = value.poly, state.context
+    lo, hi = limits(bits, signed)
+    least, most = p.range()
+    if bits == 1 or (lo <= least and most <= hi) or (run.guessing and p.value is None):
+        return Int(p, value.hazards)
+    least, most = context.range(p)
+    effort = Effort.GLANCE if value.raw else Effort.NORMAL
+    above = TRUE if least >= lo or prove(context, ge(p, lo), effort) else ge(p, lo)
+    below = TRUE if most <= hi or prove(context, le(p, hi), effort) else le(p, hi)
+    if above is TRUE and below is TRUE:
+        return Int(p, value.hazards)
+    span = 1 << bits
+    if below is TRUE and least >= lo - span:
+        wrapped = p + span
+    elif above is TRUE and most <= hi + span:
+        wrapped = p - span
+    else:
+        wrapped = mod(p - lo, span) + lo
+    hazards = () if value.raw else (Hazard(above & below, None if signed else below),)
+    return Int(ite(above & below, p, wrapped), joined(value.hazards, hazards))
+
+
+def pattern(run: Run, state: State, value: Int, bits: int, signed: bool) -> Poly:
+    """As `read`, for an operation that wraps on purpose."""
+    return read(run, state, Int(value.poly, (), True), bits, signed).poly
+
+
+def opaque(bits: int, hazards: Hazards = ()) -> Int:
+    return Int(variable("bits", *signed_range(bits)), hazards, bits > 1)
+
+
+def ring(run: Run, state: State, instr: Instr, a: Int, b: Int) -> Int:
+    """Addition, subtraction, multiplication and left shift, which all commute with wrapping."""
+    bits, op, signed = instr.type.bits, instr.op, instr.info == "signed"
+    if bits == 1:
+        return Int(mod(a.poly * b.poly if op == "mul" else a.poly + b.poly, 2))
+    if op == "shl":
+        b = Int(_power_of_two(run, state, b, bits), b.hazards)
+    if signed:
+        a, b = (read(run, state, v, bits, True) if v.raw else v for v in (a, b))
+    if op == "add" or op == "sub":
+        p = a.poly + b.poly if op == "add" else a.poly - b.poly
+    elif len(a.poly.terms) * len(b.poly.terms) > _LARGEST_POLY or a.poly.degree + b.poly.degree > _HIGHEST_DEGREE:
+        return opaque(bits, () if a.raw or b.raw else (Hazard(ge(variable("overflow", 0, 1), 1)),))
+    else:
+        p = a.poly * b.poly
+    hazards = joined(a.hazards, b.hazards)
+    if signed:
+        lo, hi = signed_range(bits)
+        least, most = state.context.range(p)
+        if least < lo or most > hi:
+            fits = (ge(p, lo) if least < lo else TRUE) & (le(p, hi) if most > hi else TRUE)
+            hazards = joined(hazards, (Hazard(fits),))
+        return Int(p, hazards) if len(p.terms) <= _LARGEST_POLY else opaque(bits, hazards)
+    raw = a.raw or (b.raw and not _is_small_step(instr)) or _is_hash(instr)
+    if len(p.terms) > _LARGEST_POLY or (raw and p.value is None and max(map(abs, p.range())) >> 3 * bits):
+        return opaque(bits, hazards if raw else (Hazard(ge(variable("overflow", 0, 1), 1)),))
+    if raw and p.value is not None:
+        p = const(pattern(run, state, Int(p), bits, True).value or 0)
+    return Int(p, hazards, raw)
+
+
+def _is_small_step(instr: Instr) -> bool:
+    """`x + -1` is how a decrement is spelt."""
+    step = instr.args[1]
+    return instr.op == "add" and isinstance(step, Const) and isinstance(step.value, int) and step.value > -(1 << 16)
+
+
+def _is_hash(instr: Instr) -> bool:
+    """An unsigned product with a huge odd constant is meant to wrap."""
+    factors = [a.value for a in instr.args if isinstance(a, Const) and isinstance(a.value, int)]
+    return instr.op == "mul" and any(f % 2 and abs(f) >> max(instr.type.bits - 8, 24) for f in factors)
+
+
+def _power_of_two(run: Run, state: State, amount: Int, bits: int) -> Poly:
+    """A shift by the width or more has no defined result."""
+    n = pattern(run, state, amount, bits, False)
+    if run.guessing or prove(state.context, lt(n, bits), Effort.NORMAL):
+        return power(n)
+    return ite(lt(n, bits), power(n), variable("shift", 1, 1 << bits))
+
+
+def divide(run: Run, state: State, instr: Instr, a: Int, b: Int) -> Int:
+    signed, remainder = instr.op[0] == "s", instr.op[1] == "r"
+    a, b = (read(run, state, v, instr.type.bits, signed) for v in (a, b))
+    p, m = a.poly, simplify(state.context, b.poly)
+    hazards = b.hazards if remainder else joined(a.hazards, b.hazards)
+    if not run.guessing and not prove(state.context, ne(m), Effort.NORMAL):
+        if "empty-input" in run.options.enable:
+            run.require(state, ne(m), "empty-input", "the divisor may be 0")
+        if run.launch and not prove(state.context, ne(m), Effort.FULL):
+            # A GPU does not trap: it goes on with some value.
+            return Int(ite(ne(m), _truncating(run, state, p, m, remainder), opaque(instr.type.bits).poly), hazards)
+        state.assume(ne(m))
+    return Int(_truncating(run, state, p, m, remainder), hazards)
+
+
+def _truncating(run: Run, state: State, p: Poly, m: Poly, remainder: bool) -> Poly:
+    """C rounds toward zero; the atoms round down."""
+
+    def natural(x: Poly) -> Cond:
+        effort = Effort.GLANCE if any(v.role == "data" for v in variables_in(x)) else Effort.NORMAL
+        return TRUE if (run.guessing and x.value is None) or prove(state.context, ge(x), effort) else ge(x)
+
+    def by(divisor: Poly) -> Poly:
+        function = mod if remainder else div
+        return (
+            function(p, divisor) if p_natural is TRUE else ite(p_natural, function(p, divisor), -function(-p, divisor))
+        )
+
+    p_natural, m_natural = natural(p), natural(m)
+    return by(m) if m_natural is TRUE else ite(m_natural, by(m), by(-m) if remainder else -by(-m))
+
+
+def shift_right(run: Run, state: State, instr: Instr, a: Int, b: Int) -> Int:
+    a = read(run, state, a, instr.type.bits, instr.op == "ashr")
+    return Int(div(a.poly, _power_of_two(run, state, b, instr.type.bits)), joined(a.hazards, b.hazards))
+
+
+_LOGIC: dict[str, Callable[[Cond, Cond], Cond]] = {
+    "and": lambda a, b: a & b,
+    "or": lambda a, b: a | b,
+    "xor": lambda a, b: (a & ~b) | (~a & b),
+}
+
+
+def logic(run: Run, state: State, instr: Instr, a: Int, b: Int) -> Int:
+    bits, op, hazards = instr.type.bits, instr.op, joined(a.hazards, b.hazards)
+    if all(lo >= 0 and hi <= 1 for lo, hi in (a.poly.range(), b.poly.range())):
+        return boolean(_LOGIC[op](truth(a), truth(b)), hazards)
+    if a.poly.value is not None and b.poly.value is None:
+        a, b = b, a
+    p, q = a.poly, simplify(state.context, b.poly)
+    if q.value is not None:
+        mask = pattern(run, state, Int(q), bits, True).value or 0
+        if op == "and":
+            # A mask that keeps the high bits only rounds down. One that drops them ends the trail.
+            return Int(bitwise(op, p, const(mask)), *((a.hazards, a.raw) if mask < 0 else ()))
+        if mask >= 0 and not a.raw:
+            return Int(bitwise(op, p, const(mask)), hazards)
+    p, q = pattern(run, state, a, bits, True), pattern(run, state, Int(q), bits, True)
+    if op == "and" and (low := _low_bits(p, q) or _low_bits(q, p)):
+        return Int(low, (), True)
+    result = bitwise(op, p, q)
+    return Int(result, () if op == "and" else hazards, state.context.range(result)[0] < 0)
+
+
+def _low_bits(p: Poly, mask: Poly) -> Poly | None:
+    atom = (mask + 1).atom
+    return mod(p, mask + 1) if atom is not None and atom.kind == "power" else None
+
+
+_ORDERS = {"gt": gt, "ge": ge, "lt": lt, "le": le}
+
+
+def compare(run: Run, state: State, predicate: str, a: Int, b: Int, bits: int) -> Int:
+    if predicate in ("eq", "ne"):
+        same = _congruent(run, state, a, b, bits)
+        return boolean(same if predicate == "eq" else ~same, joined(a.hazards, b.hazards))
+    signed = predicate[0] == "s"
+    x, y = read(run, state, a, bits, signed), read(run, state, b, bits, signed)
+    hazards = joined(x.hazards, y.hazards)
+    if not signed and x.poly != a.poly and y.poly == b.poly and predicate[1:] in ("lt", "ge"):
+        # `(unsigned)x < n` is the usual test of 0 <= x < n.
+        least, most = state.context.range(a.poly)
+        if most < 1 << bits and least + (1 << bits) >= state.context.range(y.poly)[1]:
+            inside = ge(a.poly) & lt(a.poly, y.poly)
+            return boolean(inside if predicate == "ult" else ~inside, hazards)
+    return boolean(_ORDERS[predicate[1:]](x.poly, y.poly), hazards)
+
+
+def _congruent(run: Run, state: State, a: Int, b: Int, bits: int) -> Cond:
+    gap, span = a.poly - b.poly, 1 << bits
+    effort = Effort.GLANCE if a.raw or b.raw else Effort.NORMAL
+    if (run.guessing and gap.value is None) or prove(state.context, between(gap, 1 - span, span - 1), effort):
+        return eq(gap)
+    return eq(mod(gap, span))
+
+
+def extend(run: Run, state: State, instr: Instr, a: Int) -> Int:
+    if instr.source.bits == 1:
+        return Int(a.poly if instr.op == "zext" else -a.poly)
+    return read(run, state, a, instr.source.bits, instr.op == "sext")
+
+
+def truncate(run: Run, state: State, instr: Instr, a: Int) -> Int:
+    return Int(mod(a.poly, 2)) if instr.type.bits == 1 else a
+
+
+def checked(run: Run, state: State, instr: Instr, a: Int, b: Int) -> Pack:
+    (op, signed), bits = instr.info, instr.source.bits
+    a, b = (read(run, state, v, bits, signed) for v in (a, b))
+    p = a.poly + b.poly if op == "add" else a.poly - b.poly if op == "sub" else a.poly * b.poly
+    overflowed = boolean(~between(p, *limits(bits, signed)))
+    size = instr.source.size
+    return Pack((Piece(0, size, Int(p, joined(a.hazards, b.hazards), True)), Piece(size, 1, overflowed)))
+
+
+def function(run: Run, state: State, instr: Instr, *args: Int) -> Int:
+    name, bits = instr.info, instr.source.bits
+    if name in ("smin", "smax", "umin", "umax", "abs"):
+        a, b = (read(run, state, v, bits, name[0] != "u") for v in (args[0], args[-1]))
+        p = absolute(a.poly) if name == "abs" else (minimum if "min" in name else maximum)(a.poly, b.poly)
+        return Int(simplify(state.context, p), joined(a.hazards, b.hazards))
+    if name in ("mulhi", "umulhi"):
+        p, q = (pattern(run, state, v, bits, name[0] != "u") for v in args)
+        return Int(div(p * q, 1 << bits))
+    if name in ("mul24", "umul24"):
+        a, b = (read(run, state, v, 24, name[0] != "u") for v in args)
+        return Int(a.poly * b.poly, joined(a.hazards, b.hazards))
+    p = pattern(run, state, args[0], bits, False)
+    if name == "clz":
+        return Int(bits - length(p))
+    if name in ("popcount", "ctz", "ffs"):
+        return Int(_count_bits(name, p, bits, state))
+    return opaque(instr.type.bits)
+
+
+def _count_bits(name: str, p: Poly, bits: int, state: State) -> Poly:
+    if p.value is not None:
+        lowest = (p.value & -p.value).bit_length()
+        return const(
+            p.value.bit_count() if name == "popcount" else lowest if name == "ffs" else (lowest or bits + 1) - 1
+        )
+    width = max(state.context.range(p)[1].bit_length(), 1)
+    nonzero = variable(name, 1, width) if width > 1 else ONE
+    return ite(ge(p, 1), nonzero - (name == "ctz"), const(bits) if name == "ctz" else ZERO)

@@ -1,0 +1,97 @@
+"""Guesses at what a loop keeps true. A guess is used only once it is proved on entry and across a round."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from fencepost.prover import Context, bounds_without
+from fencepost.symex.integers import limits
+from fencepost.terms import ZERO, Atom, Cond, Poly, Rewriter, atoms_in, eq, ge, le, lt, mod, variables_in
+
+_MOST_TESTS = 12
+
+
+class Variable(NamedTuple):
+    """A value that changes from round to round, as the rough pass saw it."""
+
+    symbol: Atom
+    start: Poly
+    bits: int
+    step: Poly | None  # if it advances evenly
+    nexts: list[tuple[Context, Poly]]
+
+
+def candidates(variables: list[Variable], rounds: Poly, born: int, stay: Cond, tests: list[Cond]) -> list[Cond]:
+    """Conditions on `rounds` and on the symbols of the variables that do not advance evenly.
+
+    `stay` leads to the next round, and `tests` are the comparisons that the body makes.
+    """
+    even = Rewriter({v.symbol: v.start + rounds * v.step for v in variables if v.step is not None})
+    uneven = [v for v in variables if v.step is None]
+    known = {rounds.top, *(v.symbol for v in uneven)}
+
+    def usable(cond: Cond) -> bool:
+        return cond.rank > born and all(v in known for v in variables_in(cond, above=born))
+
+    found: list[Cond] = []
+    previous = Rewriter({rounds.top: rounds - 1})
+    for part in map(even.cond, stay.conjuncts):
+        if variables_in(part, above=born) == [rounds.top]:
+            for side in (ge(part.poly, 1), le(part.poly, -1)) if part.kind == "ne" else (part,):
+                found += [previous.cond(side), le(rounds, 0) | previous.cond(side)]
+    for v in variables:
+        if v.step != ZERO:
+            now = even.poly(v.symbol.poly)
+            found += [ge(now), *(le(now, limits(v.bits, signed)[1]) for signed in (True, False))]
+            found.append(ge(now, limits(v.bits, True)[0]))
+    comparisons = list(dict.fromkeys(c for test in (stay, *tests) for c in _comparisons(test)))
+    for v in uneven:
+        found += map(even.cond, _uneven(v, variables, rounds, born, comparisons))
+    return [cond for cond in dict.fromkeys(found) if usable(cond)]
+
+
+def _comparisons(cond: Cond) -> Iterator[Poly]:
+    if not cond.parts and cond.poly.value is None:
+        yield cond.poly
+    for part in cond.parts:
+        yield from _comparisons(part)
+
+
+def _uneven(v: Variable, variables: list[Variable], rounds: Poly, born: int, comparisons: list[Poly]) -> Iterator[Cond]:
+    x = v.symbol.poly
+    yield from (ge(x, v.start), le(x, v.start), ge(x, 1), ge(x, -1))
+    for other in variables:
+        if other is not v and other.step != ZERO and other.bits == v.bits:
+            y = other.symbol.poly
+            yield from (le(x, y), lt(x, y), le(x, y + 1), le(x - v.start, y - other.start), ge(x, y))
+    chosen = [atom.args[0] for _, new in v.nexts for atom in atoms_in(new, above=born) if atom.kind == "ite"]
+    own = [p for p in (*comparisons, *(p for c in chosen for p in _comparisons(c))) if p.split(v.symbol)[0].value]
+    for p in own[:_MOST_TESTS]:
+        slack = abs(p.split(v.symbol)[0].value or 0)
+        yield from (ge(p), ge(p, -slack), le(p, -1), le(p, slack - 1))
+    for context, new in v.nexts:
+        change = new - x
+        for arm in _arms(change, born):
+            if arm.rank <= born and arm != ZERO:
+                yield from (le(x, v.start + rounds * arm), ge(x, v.start + rounds * arm))
+                if arm.value is not None and abs(arm.value) > 1:
+                    yield eq(mod(x - v.start, abs(arm.value)))
+        for bound in bounds_without(context, change, born, upper=True)[:2]:
+            yield le(x, v.start + rounds * bound)
+        for arm in _arms(new, born):
+            yield from (le(x, bound) for bound in bounds_without(context, arm, born, upper=True))
+            yield from (ge(x, bound) for bound in bounds_without(context, arm, born, upper=False))
+            # A variable that copies the index (the best so far) is bounded as the index is.
+            for other in variables:
+                if other is not v and other.symbol in arm.atoms():
+                    swap = Rewriter({other.symbol: x - arm + other.symbol.poly})
+                    yield from (ge(swap.poly(p)) for p in comparisons[:_MOST_TESTS] if other.symbol in p.atoms())
+
+
+def _arms(p: Poly, born: int, depth: int = 3) -> list[Poly]:
+    choice = next((a for a in p.atoms() if a.kind == "ite" and a > born), None)
+    if choice is None or not depth:
+        return [p]
+    a, b = p.split(choice)
+    return [arm for option in choice.args[1:] for arm in _arms(a * option + b, born, depth - 1)]

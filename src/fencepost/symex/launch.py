@@ -1,0 +1,111 @@
+"""A kernel launch: its limits, one symbolic thread, and what all threads leave in memory."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from fencepost.ir.kernels import shared_use
+from fencepost.ir.nodes import Function, Instr, Space
+from fencepost.prover import Effort, prove, simplify
+from fencepost.symex import memory, recall
+from fencepost.symex.history import Guesses, Layer, Write
+from fencepost.symex.obligations import Thread
+from fencepost.symex.run import Launch, Run
+from fencepost.symex.state import Contents, PathEnds, State
+from fencepost.symex.values import Object, Value
+from fencepost.terms import FALSE, Poly, all_of, ge, le, lt, mark, variable
+
+_MOST_PASSES = 10
+Enter = Callable[[Function, State, list[Value]], object]
+
+
+def launch(run: Run, host: State, kernel: Function, shape: list[Poly], args: list[Value], enter: Enter) -> None:
+    """`shape` holds the grid's three sizes, the block's three, and the bytes of dynamic shared memory."""
+    shape = [simplify(host.context, p) for p in shape]
+    grid, block, dynamic = tuple(shape[:3]), tuple(shape[3:6]), shape[6]
+    static, name = shared_use(run.program, kernel)
+    device, threads = run.options.device, block[0] * block[1] * block[2]
+    filled = all_of(ge(n, 1) for n in (*grid, *block))
+    within = [le(n, most) for n, most in zip(shape, device.max_grid + device.max_block, strict=False)]
+    within.append(le(threads, min(device.max_threads, kernel.max_threads or device.max_threads)))
+    allowed = host.notes.get(("shared", kernel.name), device.shared_default - static)
+    within += [le(dynamic, allowed), le(dynamic + static, device.shared_opt_in)]
+    # An empty grid is excused only where some input is 0.
+    strict = "empty-input" in run.options.enable
+    excuse = FALSE if strict else ~all_of(ge(p, 1) for p in run.inputs.values() if host.context.range(p)[0] == 0)
+    if not prove(host.context, filled, Effort.NORMAL):
+        before = host.context
+        run.require(host, filled | excuse, "invalid-launch", "the grid or the block may be empty")
+        host.context = before
+    run.require(host, all_of(within), "invalid-launch", "the launch may exceed a limit of the device")
+    state = host.fork()
+    try:
+        state.take(filled & all_of(within))
+    except PathEnds:
+        return
+    run.kernels[kernel.title] = None
+    born = mark()
+    blocks = _coordinates(state, "block", grid)
+    threads_born = mark()
+    thread = Thread(run.stack, blocks, _coordinates(state, "thread", block))
+    shared = Object(name, Space.SHARED, dynamic, 16, run.instr, born)
+    state.epochs, state.recent = frozenset([born]), {}
+    this = Launch(thread, grid, block, shared, born, threads_born, Guesses(), Guesses(), len(run.log))
+    writes = _run_thread(run, this, lambda: enter(kernel, state.fork(), args), host)
+    _publish(run, host, writes, born)
+
+
+def _coordinates(state: State, role: str, sizes: tuple[Poly, ...]) -> tuple[Poly, ...]:
+    found = {}
+    for axis in (2, 1, 0):
+        found[axis] = variable(f"{role}.{'xyz'[axis]}", 0, state.context.range(sizes[axis])[1] - 1, role)
+        if found[axis].value is None:
+            state.take(lt(found[axis], sizes[axis]))
+    return found[0], found[1], found[2]
+
+
+def _run_thread(run: Run, this: Launch, body: Callable[[], object], host: State) -> list[Write]:
+    """Runs the thread again until what its reads assumed of other threads' writes is true of its own."""
+    point = run.savepoint()
+    for _ in range(_MOST_PASSES):
+        run.roll_back(point)
+        this.reads, this.closed, this.published = {}, set(), set()
+        with run.mode(launch=this, unrolled=1):
+            body()
+        writes = [write for write in run.log[point[1] :] if write.object.space != Space.LOCAL]
+        if run.guessing or _consistent(run, this, writes):
+            break
+    else:
+        run.unsupported(host, "what the threads of this kernel pass to each other could not be summarised")
+    del run.ended[point[2] :]
+    run.log[point[1] :] = [write for write in writes if write.object.space != Space.SHARED]
+    return run.log[point[1] :]
+
+
+def _consistent(run: Run, this: Launch, writes: list[Write]) -> bool:
+    stable = True
+    for write in writes:
+        obj, epochs = write.object, this.reads.get(write.object)
+        late = bool(write.epochs & this.closed) and write not in this.published
+        if epochs and (obj.space != Space.SHARED or epochs & write.epochs or late):
+            sites: dict[Instr, None] = this.contested.setdefault(obj, {})
+            stable &= write.site in sites
+            sites[write.site] = None
+    if run.deep:
+        above = {w.object: this.threads_born if w.object.space == Space.SHARED else this.born for w in writes}
+        contested = [w for w in writes if w.site in this.contested.get(w.object, ())]
+        stable &= recall.settle(this.guesses, contested, above, True)
+        stable &= recall.settle(this.carried, writes, above, True)
+    return stable
+
+
+def _publish(run: Run, host: State, writes: list[Write], born: int) -> None:
+    run.touched.setdefault(run.instr, set()).update((write.object.site, None, None) for write in writes)
+    for obj in dict.fromkeys(write.object for write in writes):
+        host.recent.pop(obj, None)
+        if run.deep and not run.guessing:
+            contents = memory.sunk(run, host, obj)
+            layer = Layer([write for write in writes if write.object is obj], born)
+            host.memory[obj] = contents._replace(layers=memory.layered(run, contents, layer))
+        else:
+            host.memory[obj] = Contents({}, (), memory.contents_of(run, host, obj).dead)

@@ -1,0 +1,289 @@
+"""Loops are summarised for every round at once, or unrolled to a proved end. They are never cut off."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from fencepost.ir.flow import Flow, Loop
+from fencepost.ir.nodes import Block, Space
+from fencepost.prover import Effort, prove, simplify
+from fencepost.symex import invariants, recall
+from fencepost.symex.carried import Footprint, Key, Slot
+from fencepost.symex.history import Write
+from fencepost.symex.invariants import Variable
+from fencepost.symex.obligations import Summary
+from fencepost.symex.run import Run
+from fencepost.symex.state import PathEnds, State
+from fencepost.symex.values import Carried, Hazard, Int, Ptr, Value, joined, signed_range
+from fencepost.terms import (
+    FALSE,
+    TRUE,
+    ZERO,
+    Cond,
+    Poly,
+    Rewriter,
+    all_of,
+    any_of,
+    atoms_in,
+    le,
+    mark,
+    variable,
+    variables_in,
+)
+
+_MOST_ROUNDS = 66  # a 64-bit variable that doubles, with room to leave
+_MOST_COPIES = 1200
+_MOST_PASSES = 12
+_ANY = 1 << 66
+
+Exits = list[tuple[Block, State]]
+
+
+class Round(NamedTuple):
+    backs: list[State]
+    exits: Exits
+
+
+Body = Callable[[list[State]], Round]
+
+
+def execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Body) -> Exits:
+    geometric = flow.is_geometric(loop) and not run.guessing
+    if geometric and (exits := _unroll(run, entry, body, _MOST_ROUNDS, 8)) is not None:
+        return exits
+    summary = _Summariser(run, loop, entry, body)
+    rough = summary.probe()
+    if run.guessing:
+        return rough
+    rounds = None if geometric else summary.worth_unrolling()
+    if rounds is not None and (exits := _unroll(run, entry, body, rounds + 1, rounds)) is not None:
+        return exits
+    return summary.summarise()
+
+
+def _unroll(run: Run, entry: State, body: Body, limit: int, copies: int) -> Exits | None:
+    if run.unrolled * copies > _MOST_COPIES:
+        return None
+    point, states, exits = run.savepoint(), [entry.fork()], []
+    with run.mode(unrolled=run.unrolled * max(copies, 1)):
+        for n in range(limit):
+            states, left = body(states)
+            exits += left
+            if left and n + 1 in (34, limit):
+                states = [state for state in states if not prove(state.context, FALSE, Effort.FULL)]
+            if not states:
+                return exits
+            if any(_is_unwieldy(state) for state in states):
+                break
+    run.roll_back(point)
+    return None
+
+
+def _is_unwieldy(state: State) -> bool:
+    """The exit depends on values that grow more tangled with each round, so no end is in sight."""
+    return bool(state.guards) and len(atoms_in(state.guards[-1])) > 120
+
+
+class _Summariser:
+    def __init__(self, run: Run, loop: Loop, entry: State, body: Body) -> None:
+        self.run, self.loop, self.entry, self.body = run, loop, entry, body
+        self.born = mark()
+        self.footprint = Footprint(run, loop, entry, self.born)
+        self.rounds = variable("round", 0, _ANY, "round")
+        self.symbols: dict[Key, Poly] = {}
+        self.variables: dict[Key, Variable] = {}
+        self.stay: Cond = FALSE
+        self.tests: list[Cond] = []
+        self.writes: list[Write] = []
+        self.allocates = False
+
+    def _numeric(self) -> list[Slot]:
+        return [slot for slot in self.footprint.slots.values() if slot.numeric]
+
+    def _symbol(self, slot: Slot) -> Poly:
+        if slot.key not in self.symbols:
+            lo, hi = (0, 1) if slot.type.bits == 1 else signed_range(slot.type.bits + 1)
+            self.symbols[slot.key] = variable("a variable that changes in a loop", lo, hi)
+        return self.symbols[slot.key]
+
+    def probe(self) -> Exits:
+        """Runs a round from arbitrary values, with no checks, to see what changes and by how much."""
+        run, outermost = self.run, not self.run.guessing
+        point, allocations = run.savepoint(), run.allocations
+        with run.mode(guessing=True, checking=False):
+            for _ in range(_MOST_PASSES):
+                run.roll_back(point)
+                head, _ = self.footprint.head({s.key: s.value(self._symbol(s), ()) for s in self._numeric()})
+                backs, exits = self.body([head.fork()])
+                self.writes = run.log[point[1] :]
+                slots = len(self.footprint.slots)
+                if self.footprint.widen(head, backs, self.writes) or slots == len(self.footprint.slots):
+                    break
+            if outermost:
+                run.roll_back(point)
+                self.allocates = run.allocations != allocations
+                self._learn(backs, exits)
+        return exits
+
+    def _learn(self, backs: list[State], exits: Exits) -> None:
+        depth = len(self.entry.guards)
+        self.stay = any_of(all_of(back.guards[depth:]) for back in backs)
+        self.tests = [guard for state in (*backs, *(s for _, s in exits)) for guard in state.guards[depth:]]
+        for slot in self._numeric():
+            symbol = self._symbol(slot)
+            nexts = [(back.context, simplify(back.context, slot.number(slot.get(self.run, back)))) for back in backs]
+            steps = {new - symbol for _, new in nexts} or {ZERO}
+            step = steps.pop() if len(steps) == 1 else None
+            even = step is not None and step.rank < self.born and (slot.type.bits > 1 or step == ZERO)
+            start = slot.number(slot.start)
+            self.variables[slot.key] = Variable(symbol.top, start, slot.type.bits, step if even else None, nexts)
+
+    def _even(self) -> Rewriter:
+        return Rewriter(
+            {v.symbol: v.start + self.rounds * v.step for v in self.variables.values() if v.step is not None}
+        )
+
+    def worth_unrolling(self) -> int | None:
+        """The most rounds that the loop can make, if they are few and a summary would lose something."""
+        stay = self._even().cond(self.stay)
+        unequal = [
+            p for p in stay.conjuncts if p.kind == "ne" and variables_in(p, above=self.born) == [self.rounds.top]
+        ]
+        # `i != n` is taken for `i < n`. It is only an estimate: unrolling must still reach the end.
+        sides = [le(p.poly if p.poly.split(self.rounds.top)[0].range()[0] > 0 else -p.poly, -1) for p in unequal]
+        context = self.entry.context.assume(all_of([stay, *sides]))
+        most = context.range(self.rounds)[1] + 1 if context else 0
+        footprint, on_host = self.footprint, self.run.launch is None
+        fixed = all(variables_in(p) == [self.rounds.top] for p in stay.conjuncts if self.rounds.top in variables_in(p))
+        uneven = any(v.step is None and not footprint.slots[key].raw for key, v in self.variables.items())
+        private = [w for w in self.writes if w.object.space in (Space.STACK, Space.LOCAL) and w.object.born < self.born]
+        tables = any(isinstance(w.what, Int) for w in private)
+        structural = self.allocates or any(isinstance(w.what, Ptr) for w in self.writes)
+        limit = 64 if structural else 16 if on_host and fixed else 8 if fixed and (uneven or tables) else 0
+        limit = max(limit, 8 if on_host and uneven else 0)
+        return most if most <= limit else None
+
+    def summarise(self) -> Exits:
+        run = self.run
+        guesses = self._guesses()
+        point = run.savepoint()
+        # While there are variables to learn about, expect guesses to fail, and leave the checks for last.
+        checking = run.checking and all(v.step is not None for v in self.variables.values())
+        for attempt in range(_MOST_PASSES * 4):
+            run.roll_back(point)
+            if attempt >= _MOST_PASSES:
+                guesses = []
+            with run.mode(checking=checking, rounds=(*run.rounds, self.rounds.top)):
+                exits, kept = self._pass(guesses, point)
+            if exits is not None and checking == run.checking:
+                return exits
+            checking, guesses = run.checking and exits is not None, kept
+        run.unsupported(self.entry, "no summary of this loop was found")
+        return []
+
+    def _guesses(self) -> list[Cond]:
+        variables = list(self.variables.values())
+        found = invariants.candidates(variables, self.rounds, self.born, self.stay, self.tests)
+        at_entry = Rewriter({self.rounds.top: ZERO} | {v.symbol: v.start for v in variables})
+        return [guess for guess in found if prove(self.entry.context, at_entry.cond(guess), Effort.NORMAL)]
+
+    def _now(self, slot: Slot) -> Poly:
+        known = self.variables.get(slot.key)
+        return known.start + self.rounds * known.step if known and known.step is not None else self._symbol(slot)
+
+    def _pass(self, guesses: list[Cond], point: tuple[int, int, int]) -> tuple[Exits | None, list[Cond]]:
+        """One round from the guessed state. Its exits count only if every guess survives the round."""
+        run, slots = self.run, self._numeric()
+        carried = {slot.key: Carried() for slot in slots}
+        values: dict[Key, Value] = {}
+        for slot in slots:
+            assert isinstance(slot.start, Int | Ptr)
+            hazards = joined(slot.start.hazards, (Hazard(TRUE, earlier=carried[slot.key]),))
+            values[slot.key] = slot.value(self._now(slot), hazards)
+        head, layers = self.footprint.head(values)
+        steps = {k: (v.start, v.step) for k, v in self.variables.items() if isinstance(k, int) and v.step is not None}
+        summary = Summary(self.loop.header, run.calls, self.entry.guards, self.rounds, self.born, steps)
+        head.trail = (*head.trail, summary)
+        try:
+            for guess in sorted(guesses, key=lambda g: g.kind == "or"):
+                if guess.kind != "or" or not prove(head.context, guess, Effort.GLANCE):
+                    head.assume(guess)
+        except PathEnds:  # they hold on entry, so the entry itself is infeasible
+            return [], guesses
+        backs, exits = self.body([head.fork()])
+        writes = run.log[point[1] :]
+        stable = self.footprint.widen(head, backs, writes) & self._steps_hold(slots, backs)
+        kept = self._surviving(guesses, slots, backs) if stable else self._guesses()
+        if run.deep:
+            own = [w for w in writes if w.object in self.footprint.smeared]
+            stable &= recall.settle(
+                self.footprint.guesses, own, dict.fromkeys(self.footprint.smeared, self.born), False
+            )
+        if not stable or kept != guesses:
+            return None, kept
+        for slot in slots:
+            for back in backs:
+                new = slot.get(run, back)
+                assert isinstance(new, Int | Ptr) and isinstance(slot.start, Int | Ptr)
+                carried[slot.key].cases.append((run.situation(back), new.hazards))
+        run.complete(list(carried.values()))
+        stopped = run.ended[point[2] :]
+        summary.leaves = [
+            all_of(c.conds[len(self.entry.context.conds) :]) for c in (*stopped, *(s.context for _, s in exits))
+        ]
+        summary.complete = True
+        self._generalise(writes, backs)
+        for layer in layers:
+            layer.writes, layer.guesses = [w for w in writes if w.object is layer.object], None
+        return self._leave(exits, backs, bool(stopped)), kept
+
+    def _steps_hold(self, slots: list[Slot], backs: list[State]) -> bool:
+        hold = True
+        for slot in slots:
+            known = self.variables.get(slot.key)
+            if known and known.step is not None and slot.numeric:
+                expected = self._now(slot) + known.step
+                for back in backs:
+                    gap = slot.number(slot.get(self.run, back)) - expected
+                    if not prove(back.context, le(gap, 0) & le(-gap, 0), Effort.FULL):
+                        self.variables[slot.key], hold = known._replace(step=None), False
+                        break
+        return hold
+
+    def _surviving(self, guesses: list[Cond], slots: list[Slot], backs: list[State]) -> list[Cond]:
+        for back in backs:
+            uneven = {self._symbol(s).top: s for s in slots if self._now(s) == self._symbol(s)}
+            after = {symbol: slot.number(slot.get(self.run, back)) for symbol, slot in uneven.items()}
+            # A symbol cannot hold a number outside its range; it then stands for the same bits, and no more.
+            for symbol, new in after.items():
+                if not prove(back.context, le(new, symbol.hi) & le(-new, -symbol.lo), Effort.NORMAL):
+                    guesses = [guess for guess in guesses if symbol not in variables_in(guess)]
+            advance = Rewriter(after | {self.rounds.top: self.rounds + 1})
+            guesses = [guess for guess in guesses if prove(back.context, advance.cond(guess), Effort.NORMAL)]
+        return guesses
+
+    def _generalise(self, writes: list[Write], backs: list[State]) -> None:
+        """Adds to each write's guards that its round is reached at all."""
+        if not self.run.deep:
+            return
+        stay = any_of(all_of(back.guards[len(self.entry.guards) :]) for back in backs)
+        k = self.rounds.top
+        # Linear tests that pass in the first round and in some later one pass in all between.
+        convex = all(
+            part.kind == "ge"
+            and atoms_in(part, above=self.born) in ([], [k])
+            and k not in part.poly.split(k)[0].atoms()
+            for part in stay.conjuncts
+        )
+        first, previous = (Rewriter({k: n}).cond(stay) if convex else FALSE for n in (ZERO, self.rounds - 1))
+        for write in writes:
+            tested = convex and all(part in write.guards for part in stay.conjuncts)
+            write.guards = (*write.guards, first if tested else le(self.rounds, 0) | (first & previous))
+
+    def _leave(self, exits: Exits, backs: list[State], stopped: bool) -> Exits:
+        for _, state in exits:
+            state.epochs = state.epochs.union(*(back.epochs for back in backs))
+        if len(exits) == 1 and not stopped:
+            exits[0][1].guards = self.entry.guards  # whatever enters the loop comes out here
+        return exits

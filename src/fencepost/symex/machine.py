@@ -1,0 +1,212 @@
+"""The models' interface, on one symbolic state."""
+
+from __future__ import annotations
+
+from typing import Any, NoReturn
+
+from fencepost.config import Device
+from fencepost.ir.nodes import I8, I64, PTR, Function, Space, Type, pack_type
+from fencepost.symex import access, integers, launch, memory, packing, pointers
+from fencepost.symex.history import Fill
+from fencepost.symex.run import Run
+from fencepost.symex.state import PathEnds, State
+from fencepost.symex.values import NOTHING, NULL, WILD, Int, Ptr, Value, literal, pointer, unknown
+from fencepost.terms import FALSE, ONE, ZERO, Poly, all_of, const, div, ge, ite, le, minimum, variable
+
+
+def _poly(number: Poly | int) -> Poly:
+    return const(number) if isinstance(number, int) else number
+
+
+class SymbolicMachine:
+    def __init__(self, run: Run, state: State, enter: launch.Enter) -> None:
+        self.run, self.state, self._enter = run, state, enter
+
+    @property
+    def device(self) -> Device:
+        return self.run.options.device
+
+    @property
+    def on_device(self) -> bool:
+        return self.run.launch is not None
+
+    def result(self, returned: Value | int | None, type_: Type) -> Value:
+        if isinstance(returned, int):
+            return literal(returned) if type_.kind == "int" else NULL
+        return unknown(type_, "the result of a function with no body") if returned is None else returned
+
+    def _as(self, value: Value, type_: Type) -> Any:
+        return packing.as_type(self.run, self.state, value, type_)
+
+    def size(self, value: Value, bits: int = 64, signed: bool = False) -> Poly:
+        number = integers.read(self.run, self.state, self._as(value, I64), bits, signed)
+        self.run.require_exact(self.state, number.hazards, "a size")
+        return number.poly
+
+    def known(self, value: Value) -> int | None:
+        lo, hi = self.state.context.range(self._as(value, I64).poly)
+        return lo if lo == hi else None
+
+    def round_up(self, number: Poly, unit: int) -> Poly:
+        return div(number + unit - 1, unit) * unit
+
+    def smaller(self, a: Poly | int, b: Poly | int) -> Poly:
+        return minimum(_poly(a), _poly(b))
+
+    def positive(self, number: Poly) -> Poly:
+        return ONE if self.state.context.truth(ge(number, 1)) else ite(ge(number, 1), ONE, ZERO)
+
+    def integer(self, number: Poly | int) -> Value:
+        return Int(_poly(number))
+
+    def any_integer(self, name: str, lo: int, hi: Poly | int) -> Value:
+        chosen = variable(name, lo, max(lo, self.state.context.range(_poly(hi))[1]), "data")
+        self.state.assume(le(chosen, hi))
+        return Int(chosen)
+
+    def parsed(self, text: Value) -> Value | None:
+        targets = access.feasible(self.state, self._as(text, PTR))
+        self.run.require(
+            self.state,
+            all_of(~t.when for t in targets if t.object is NOTHING),
+            "null-pointer",
+            "the argument may be missing",
+        )
+        strings = [t for t in targets if t.object is not NOTHING]
+        name = strings[0].object.name if len(strings) == 1 and strings[0].offset == ZERO else ""
+        if name in self.run.unread:
+            self.run.inputs[name] = self.run.unread.pop(name)
+        return Int(self.run.inputs[name]) if name.startswith("argv[") and name in self.run.inputs else None
+
+    def moved(self, p: Value, by: Poly | int) -> Value:
+        return pointers.moved(self._as(p, PTR), _poly(by))
+
+    def field(self, value: Value, whole: int, offset: int, type_: Type) -> Value:
+        return self._as(packing.cut(value, whole, offset, type_.size), type_)  # type: ignore[no-any-return]
+
+    def allocate(self, space: Space, size: Poly | int, align: int, zeroed: bool = False) -> Value:
+        run, state, size = self.run, self.state, _poly(size)
+        if self.on_device:
+            run.unsupported(state, "allocation inside a kernel is not supported")
+        if not state.context.assume(le(size, run.options.max_memory)):
+            self.stop()
+        state.assume(le(size, run.options.max_memory))
+        state.usage += size
+        run.allocations += 1
+        run.touched.setdefault(run.instr, set()).add((None, None, None))
+        obj = memory.create(run, state, "", space, size, align)
+        if zeroed:
+            memory.write_range(run, state, obj, ZERO, size, Fill(0))
+        return pointer(obj)
+
+    def extent(self, p: Value) -> Poly:
+        total = ZERO
+        for when, obj, at in access.feasible(self.state, self._as(p, PTR)):
+            total = ite(when, obj.size - at, total)
+        return total
+
+    def release(self, p: Value, owner: str) -> None:
+        access.release(self.run, self.state, self._as(p, PTR), owner)
+
+    def load(self, p: Value, type_: Type) -> Value:
+        return access.load(self.run, self.state, self._as(p, PTR), type_)
+
+    def store(self, p: Value, type_: Type, value: Value) -> None:
+        to = self._as(p, PTR)
+        if isinstance(value, Ptr) and not value.targets[0].object.name and to.targets[0].object.size == const(8):
+            value.targets[0].object.name = to.targets[0].object.name
+        access.store(self.run, self.state, to, type_.size, value)
+
+    def inspect(self, p: Value, length: Poly | int, side: str | None = None) -> None:
+        access.check(self.run, self.state, self._as(p, PTR), _poly(length), 1, side)
+
+    def fill(self, to: Value, byte: Value | None, length: Poly | int, side: str | None = None, align: int = 1) -> None:
+        number = None if byte is None else self._as(byte, I8)
+        access.fill(self.run, self.state, self._as(to, PTR), number, _poly(length), align, side)
+
+    def copy(
+        self,
+        to: Value,
+        source: Value,
+        length: Poly | int,
+        sides: tuple[str | None, ...],
+        aligns: tuple[int, ...] = (1, 1),
+    ) -> None:
+        access.copy(self.run, self.state, self._as(to, PTR), self._as(source, PTR), _poly(length), aligns, sides)
+
+    def text(self, p: Value) -> bytes | None:
+        (_, obj, at), *others = self._as(p, PTR).targets
+        found = self.run.program.variable(obj.site) if obj.read_only and not others else None
+        if found is None or found.image is None or at.value is None or not 0 <= at.value < (found.size or 0):
+            return None
+        text, end, _ = found.image.data.ljust(found.size or 0, b"\0")[at.value :].partition(b"\0")
+        return text if end else None
+
+    def clobber(self, values: list[Value]) -> None:
+        run = self.run
+        exported = [name for name in run.program.exported_variables() if name.startswith("device") == self.on_device]
+        roots = [*values, *(pointer(memory.static(run, name)) for name in exported)]
+        for obj in access.reachable(run, self.state, roots):
+            if obj.space == Space.CODE and obj.site and (function := run.program.function(obj.site)):
+                if function.place and function.place.in_user_code:
+                    run.unsupported(self.state, f"`{function.title}` may be called back by a function with no body")
+            memory.forget(run, self.state, obj)
+
+    def _symbol(self, p: Value) -> str | None:
+        targets = access.feasible(self.state, self._as(p, PTR))
+        site = targets[0].object.site if len(targets) == 1 else None
+        return self.run.program.on_device(site) if isinstance(site, str) else None
+
+    def device_symbol(self, p: Value) -> Value:
+        name = self._symbol(p)
+        return pointer(memory.static(self.run, name)) if name and self.run.program.variable(name) else WILD
+
+    def _kernel(self, stub: Value) -> Function | None:
+        name = self._symbol(stub)
+        return self.run.program.function(name) if name else None
+
+    def launch(self, stub: Value, shape: list[Poly], arguments: Value) -> None:
+        kernel = self._kernel(stub)
+        if kernel is None or self.on_device:
+            self.unsupported("the kernel that is launched here is not known")
+            return
+        args = []
+        for n, param in enumerate(kernel.params):
+            place = self.load(self.moved(arguments, 8 * n), PTR)
+            args.append(self.load(place, pack_type(param.copied) if param.copied else param.type))
+        launch.launch(self.run, self.state, kernel, shape, args, self._enter)
+
+    def allow_shared(self, stub: Value, size: Poly) -> None:
+        if kernel := self._kernel(stub):
+            self.remember(("shared", kernel.name), size)
+
+    def remember(self, key: Any, value: Any) -> None:
+        self.state.notes = self.state.notes | {key: value}
+
+    def recall(self, key: str) -> Any:
+        notes = self.state.notes = dict(self.state.notes)
+        if key not in notes:
+            self.unsupported("a kernel is called without a launch configuration")
+            raise PathEnds
+        return notes.pop(key)
+
+    def assume(self, statement: str) -> None:
+        self.run.assumed[statement] = None
+
+    def unsupported(self, reason: str) -> None:
+        self.run.unsupported(self.state, reason)
+
+    def stop(self, rejected: str | None = None) -> NoReturn:
+        self.run.ended.append(self.state.context)
+        if rejected and "rejection" in self.run.options.enable:
+            self.run.require(self.state, FALSE, "rejection", f"the host {rejected}")
+        raise PathEnds
+
+    def throw(self) -> NoReturn:
+        if any(call.op == "call" and call.info.catches for call in self.run.stack):
+            self.unsupported("an exception may be caught, and handlers are not followed")
+        self.stop("throws")
+
+    def fail(self, message: str) -> NoReturn:
+        self.run.require(self.state, FALSE, "assertion", f"the kernel {message}")
+        self.stop()

@@ -1,0 +1,348 @@
+"""Reads and writes of one object, once the access has been checked."""
+
+from __future__ import annotations
+
+from fencepost.ir.nodes import I32, Const, Image, Space, Symbol, Type, int_type, pack_type
+from fencepost.prover import Effort, decided, prove, simplify
+from fencepost.symex import floats, packing
+from fencepost.symex.history import Add, Copy, Fill, Layer, Write
+from fencepost.symex.recall import Reader
+from fencepost.symex.run import Run
+from fencepost.symex.state import Cell, Contents, State
+from fencepost.symex.values import (
+    NOTHING,
+    UNKNOWN_BYTES,
+    Flt,
+    Int,
+    Object,
+    Pack,
+    Piece,
+    Ptr,
+    Value,
+    choose,
+    literal,
+    pointer,
+    signed_range,
+    unknown,
+)
+from fencepost.terms import FALSE, TRUE, ZERO, Cond, Poly, between, const, eq, mark, variable
+
+_MOST_CHOICES = 72  # cells that a symbolic offset is told apart among
+_MOST_LAYERS = 96
+SMALL = 4096  # bytes that are copied cell by cell
+_GONE = Contents({}, (), TRUE)
+_UNWRITTEN = Contents({})
+
+
+def contents_of(run: Run, state: State, obj: Object) -> Contents:
+    found = state.memory.get(obj) or run.initial.get(obj)
+    return found or (_GONE if obj.space in (Space.STACK, Space.LOCAL) else _UNWRITTEN)
+
+
+def static(run: Run, name: str) -> Object:
+    """The object behind a global's or a function's name."""
+    if name not in run.statics:
+        found = run.program.variable(name)
+        if found is None:
+            run.statics[name] = Object(name, Space.CODE, ZERO, 1, name, 0)
+            return run.statics[name]
+        size = const(found.size or 0)
+        obj = Object(found.title, found.space, size, found.align, name, 0, found.element, found.read_only)
+        obj.size_known = found.size is not None
+        run.statics[name] = obj
+        if found.image is not None:
+            cells = {at: Cell(8, address(run, symbol)) for at, symbol in found.image.addresses}
+            whole = Write(obj, run.instr, run.root, (), ZERO, size, Image(found.image.data))
+            run.initial[obj] = Contents(cells, (Layer([whole], born=0),))
+    return run.statics[name]
+
+
+def address(run: Run, symbol: Symbol) -> Ptr:
+    obj = static(run, symbol.name)
+    if obj.space == Space.SHARED and not obj.size_known and run.launch:
+        obj = run.launch.dynamic
+    return pointer(obj, const(symbol.offset))
+
+
+def constant(run: Run, operand: Const) -> Value:
+    value, type_ = operand.value, operand.type
+    if isinstance(value, int):
+        return literal(value) if type_.kind == "int" else pointer(NOTHING, const(value))
+    if isinstance(value, float):
+        return floats.constant(value, type_.bits)
+    if isinstance(value, Symbol):
+        return address(run, value)
+    if isinstance(value, Image) and not value.addresses:
+        return packing.from_bytes(value.data.ljust(type_.size, b"\0"))
+    return unknown(type_, "an uninitialised variable")
+
+
+def is_concurrent(run: Run, obj: Object) -> bool:
+    return run.launch is not None and obj.space != Space.LOCAL and not obj.read_only
+
+
+def read(run: Run, state: State, obj: Object, at: Poly, type_: Type, fresh: bool = False) -> Value:
+    contents, size, concurrent = contents_of(run, state, obj), type_.size, is_concurrent(run, obj)
+    if not concurrent and at.value is not None and (cell := contents.cells.get(at.value)) and cell.size == size:
+        return cell.value
+    at = simplify(state.context, at)
+    if not fresh and (value := state.recent.get(obj, {}).get((at, size))) is not None:
+        return value
+    racing = _racing(run, state, obj, contents) if concurrent and (type_.kind != "float" or contents.cells) else None
+    if concurrent and type_.kind == "float" and not contents.cells:
+        value = unknown(type_)
+    elif racing is not None:
+        value = _bulk(run, state, obj, contents, at, type_, racing)
+    elif at.value is not None:
+        value = _at_constant(run, state, obj, contents, at.value, type_)
+    else:
+        value = _at_symbolic(run, state, obj, contents, at, type_)
+    if not fresh:
+        state.recent[obj] = {**state.recent.get(obj, {}), (at, size): value}
+    return value
+
+
+def _racing(run: Run, state: State, obj: Object, contents: Contents) -> Layer | None:
+    """Other threads' writes that this read may see. The launch is run again if it turns out to have more."""
+    launch = run.launch
+    assert launch
+    if (contents.cells or contents.layers) and not run.guessing:
+        launch.reads.setdefault(obj, set()).update(state.epochs)
+    return Layer([], guesses=launch.guesses, object=obj) if obj in launch.contested else None
+
+
+def _at_constant(run: Run, state: State, obj: Object, contents: Contents, at: int, type_: Type) -> Value:
+    size = type_.size
+    pieces = [Piece(o - at, c.size, c.value) for o, c in contents.cells.items() if o < at + size and o + c.size > at]
+    if not pieces and type_.kind != "pack":
+        return _bulk(run, state, obj, contents._replace(cells={}), const(at), type_)
+    end = 0
+    for start, length, _ in [*sorted(pieces, key=lambda p: p[0]), Piece(size, 0, UNKNOWN_BYTES)]:
+        if start > end and contents.layers:
+            gap = _bulk(run, state, obj, contents._replace(cells={}), const(at + end), pack_type(start - end))
+            pieces.append(Piece(end, start - end, gap))
+        end = start + length
+    return packing.assemble(pieces, size)
+
+
+def _places(state: State, obj: Object, contents: Contents, at: Poly, size: int) -> range | None:
+    lo, hi = state.context.range(at)
+    if obj.size_known:
+        lo, hi = max(lo, 0), min(hi, state.context.range(obj.size)[1] - size)
+    stride = at.content
+    if not contents.cells or hi - lo >= stride * _MOST_CHOICES:
+        return None
+    return range(lo + (at.constant - lo) % stride, hi + 1, stride) or None
+
+
+def _at_symbolic(run: Run, state: State, obj: Object, contents: Contents, at: Poly, type_: Type) -> Value:
+    places = _places(state, obj, contents, at, type_.size) if type_.kind != "float" else None
+    if places is None or (contents.layers and run.deep and type_.kind == "int" and contents.layers[-1].above):
+        return _bulk(run, state, obj, contents, at, type_)
+    options = [_at_constant(run, state, obj, contents, place, type_) for place in places]
+    if type_.kind != "pack":
+        options = [packing.as_type(run, state, option, type_) for option in options]
+    value = options[-1]
+    for place, option in zip(places[-2::-1], options[-2::-1], strict=True):
+        value = choose(eq(at, place), option, value)
+    return value
+
+
+def _bulk(
+    run: Run, state: State, obj: Object, contents: Contents, at: Poly, type_: Type, racing: Layer | None = None
+) -> Value:
+    if racing is None and (plain := _plain_bytes(state, contents, at, type_.size)) is not None:
+        return plain
+    worthwhile = (contents.cells or contents.layers) and not run.guessing and (run.deep or not racing)
+    if type_.kind == "pack" and worthwhile and run.deep and type_.size % 4 == 0 and type_.size <= 64:
+        words = [Piece(n, 4, _bulk(run, state, obj, contents, at + n, I32, racing)) for n in range(0, type_.size, 4)]
+        return packing.assemble(words, type_.size)
+    if type_.kind == "int" and worthwhile and (run.deep or obj.read_only):
+        ignore = frozenset(run.launch.contested[obj]) if racing and run.launch else frozenset()
+        found = Reader(state.context, at, type_.size, ignore).recall(contents, racing, run.adding)
+        if found and (context := state.context.assume(found.facts)):
+            state.context = context
+            lo, hi = context.range(found.value)
+            return Int(found.value, (), lo < 0 or hi > signed_range(type_.bits)[1])
+    return unknown(type_, f"`{obj.name}`" if obj.name else "a buffer", "data")
+
+
+def _plain_bytes(state: State, contents: Contents, at: Poly, size: int) -> Value | None:
+    """The common cases that need no search: a fill or a constant's bytes, with nothing on top."""
+    if contents.cells or not contents.layers or contents.layers[-1].above or len(contents.layers[-1].writes) != 1:
+        return None
+    write = contents.layers[-1].writes[0]
+    what, gap = write.what, at - write.offset
+    if not isinstance(what, Fill) and not (isinstance(what, Image) and gap.value is not None):
+        return None
+    if not all(prove(state.context, c, Effort.GLANCE) for c in (*write.guards, between(gap, 0, write.length - size))):
+        return None
+    if isinstance(what, Fill):
+        return packing.from_bytes(bytes([what.byte]) * size)
+    return packing.from_bytes(what.data[gap.value :][:size].ljust(size, b"\0"))
+
+
+def record(run: Run, state: State, obj: Object, at: Poly, length: Poly, what: object, when: Cond = TRUE) -> Write:
+    coordinates = list(run.rounds)
+    if run.launch:
+        coordinates += [p.top for p in (*run.launch.thread.block, *run.launch.thread.thread) if p.value is None]
+    context, guards = state.context, state.guards
+    if when is not TRUE:
+        context, guards = context.assume(when) or context, (*guards, when)
+    write = Write(obj, run.instr, context, guards, at, length, what, state.epochs, tuple(coordinates))  # type: ignore[arg-type]
+    run.log.append(write)
+    exact = at.value is not None and length.value is not None
+    run.touched.setdefault(run.instr, set()).add(
+        (obj.site, at.value, length.value) if exact else (obj.site, None, None)
+    )
+    return write
+
+
+def write(run: Run, state: State, obj: Object, at: Poly, size: int, value: Value, when: Cond = TRUE) -> None:
+    at = simplify(state.context, at)
+    if isinstance(value, Pack):
+        _write_pack(run, state, obj, at, size, value, when)
+        return
+    contents, concurrent = contents_of(run, state, obj), is_concurrent(run, obj)
+    if concurrent or at.value is None:
+        entry = record(run, state, obj, at, const(size), value, when)
+        if not concurrent:
+            state.memory[obj] = _scatter(run, state, contents, entry, value, when)
+        _forget_recent(state, obj, at, size)
+        if when is TRUE:
+            state.recent[obj] = {**state.recent.get(obj, {}), (at, size): value}
+        return
+    if when is not TRUE:
+        value = choose(when, value, _like(run, state, obj, at.value, size, value))
+    _set_cell(run, state, obj, at.value, size, value)
+
+
+def _write_pack(run: Run, state: State, obj: Object, at: Poly, size: int, pack: Pack, when: Cond) -> None:
+    end = 0
+    for start, length, part in (*pack.pieces, Piece(size, 0, UNKNOWN_BYTES)):
+        if start > end and at.value is not None and not is_concurrent(run, obj):
+            _set_cell(run, state, obj, at.value + end, start - end, UNKNOWN_BYTES)
+        elif start > end:
+            write_range(run, state, obj, at + end, const(start - end), None, when)
+        if length:
+            write(run, state, obj, at + start, length, part, when)
+        end = start + length
+
+
+def _like(run: Run, state: State, obj: Object, at: int, size: int, model: Value) -> Value:
+    """The present contents, read as the kind of value that `model` is."""
+    type_ = type_like(model, size)
+    return packing.as_type(run, state, read(run, state, obj, const(at), type_), type_)
+
+
+def type_like(value: Value, size: int) -> Type:
+    if isinstance(value, Int):
+        return int_type(8 * size)
+    return Type("float" if isinstance(value, Flt) else "ptr" if isinstance(value, Ptr) else "pack", size, 8 * size)
+
+
+def _set_cell(run: Run, state: State, obj: Object, at: int, size: int, value: Value) -> None:
+    contents = contents_of(run, state, obj)
+    cells = without_bytes(contents.cells, at, size)
+    if value != UNKNOWN_BYTES or contents.layers:
+        cells[at] = Cell(size, value)
+    state.memory[obj] = Contents(cells, contents.layers, contents.dead)
+    run.touched.setdefault(run.instr, set()).add((obj.site, at, size))
+    if obj in state.recent:
+        _forget_recent(state, obj, const(at), size)
+
+
+def without_bytes(cells: dict[int, Cell], at: int, size: int) -> dict[int, Cell]:
+    left = dict(cells)
+    if at in cells and cells[at].size == size:
+        del left[at]
+        return left
+    for start, (length, value) in cells.items():
+        if start < at + size and start + length > at:
+            del left[start]
+            for lo, hi in ((start, at), (at + size, start + length)):
+                if lo < hi:
+                    left[lo] = Cell(hi - lo, packing.cut(value, length, lo - start, hi - lo))
+    return left
+
+
+def _forget_recent(state: State, obj: Object, at: Poly, size: int) -> None:
+    def apart(other: Poly, length: int) -> bool:
+        gap = (other - at).value
+        return gap is not None and not -length < gap < size
+
+    state.recent[obj] = {key: value for key, value in state.recent.get(obj, {}).items() if apart(*key)}
+
+
+def _scatter(run: Run, state: State, contents: Contents, entry: Write, value: Value, when: Cond) -> Contents:
+    """A store at a symbolic offset updates each cell that it may hit, and lies as a layer beneath the rest."""
+    at, size, cells = entry.offset, entry.length.value, dict(contents.cells)
+    assert size is not None
+    lo, hi = state.context.range(at)
+    few = len(cells) <= _MOST_CHOICES * 4
+    for start, cell in contents.cells.items():
+        phase = (start - at.constant) % at.content
+        if start >= hi + size or start + cell.size <= lo or size <= phase <= at.content - cell.size:
+            continue
+        if few and cell.size == size and phase == 0 and at.content >= size:
+            old = packing.as_type(run, state, cell.value, type_like(value, size))
+            cells[start] = Cell(size, choose(when & eq(at, start), value, old))
+        elif not prove(state.context, ~between(at, start - size + 1, start + cell.size - 1), Effort.GLANCE):
+            cells[start] = Cell(cell.size, UNKNOWN_BYTES)
+    if isinstance(value, Ptr):
+        # Layers do not hold pointers, so give a small table its cells.
+        for place in _places(state, entry.object, Contents({0: Cell(0, value)}), at, size) or ():
+            if not any(start < place + size and start + cell.size > place for start, cell in cells.items()):
+                old = _like(run, state, entry.object, place, size, value)
+                cells[place] = Cell(size, choose(when & eq(at, place), value, old))
+    return Contents(cells, layered(run, contents, Layer([entry])) if run.deep else (), contents.dead)
+
+
+def layered(run: Run, contents: Contents, layer: Layer) -> tuple[Layer, ...]:
+    return (*contents.layers, layer) if len(contents.layers) < _MOST_LAYERS else (layer,)
+
+
+def write_range(
+    run: Run, state: State, obj: Object, at: Poly, length: Poly, what: Fill | Copy | Add | None, when: Cond = TRUE
+) -> None:
+    entry = record(run, state, obj, at, length, what, when)
+    state.recent.pop(obj, None)
+    if is_concurrent(run, obj):
+        return
+    contents = contents_of(run, state, obj)
+    cells = dict(contents.cells)
+    if when is TRUE and at.value is not None and length.value is not None:
+        cells = without_bytes(cells, at.value, length.value)
+    for start, cell in list(cells.items()):
+        if not prove(state.context, ~between(const(start), at - cell.size + 1, at + length - 1), Effort.GLANCE):
+            inside = when & between(const(start), at, at + length - cell.size)
+            if decided(state.context, inside):
+                del cells[start]
+            else:
+                cells[start] = Cell(cell.size, UNKNOWN_BYTES)
+    whole = when is TRUE and at == ZERO and length == obj.size
+    layers = (Layer([entry]),) if whole else layered(run, contents, Layer([entry]))
+    state.memory[obj] = Contents(cells, () if what is None and not run.deep else layers, contents.dead)
+
+
+def sunk(run: Run, state: State, obj: Object) -> Contents:
+    """The contents with the cells turned into a layer, so that more layers can go on top."""
+    contents = contents_of(run, state, obj)
+    writes = [
+        Write(obj, run.instr, state.context, state.guards, const(at), const(cell.size), cell.value)
+        for at, cell in contents.cells.items()
+    ]
+    return Contents({}, layered(run, contents, Layer(writes)), contents.dead) if writes else contents
+
+
+def forget(run: Run, state: State, obj: Object) -> None:
+    if not obj.read_only and obj.space != Space.CODE:
+        record(run, state, obj, ZERO, obj.size if obj.size_known else variable("size", 0, 1 << 62), None)
+        state.recent.pop(obj, None)
+        state.memory[obj] = Contents({}, (), contents_of(run, state, obj).dead)
+
+
+def create(run: Run, state: State, name: str, space: Space, size: Poly, align: int, element: int = 1) -> Object:
+    obj = Object(name, space, size, align, run.instr, mark(), element)
+    state.memory[obj] = Contents({}, (), FALSE)
+    return obj

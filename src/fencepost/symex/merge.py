@@ -1,0 +1,159 @@
+"""Joins paths. A merged state stands for exactly the union of its parts, or for more where memory differs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from fencepost.ir.nodes import Space
+from fencepost.symex import memory, packing
+from fencepost.symex.run import Run
+from fencepost.symex.state import Cell, Contents, State
+from fencepost.symex.values import UNKNOWN_BYTES, Flt, Int, Object, Pack, Ptr, Value, choose
+from fencepost.terms import TRUE, Cond, all_of, any_of, const, ite
+from fencepost.terms.cond import choose as choose_cond
+
+# Paths that disagree on a constant or an allocation are easier to prove apart, up to these many.
+_MOST_APART_ON_HOST, _MOST_APART_ON_DEVICE = 40, 4
+
+
+def merge_similar(run: Run, states: list[State]) -> list[State]:
+    if len(states) < 2:
+        return states
+    groups: list[list[State]] = []
+    for state in states:
+        group = next((g for g in groups if not any(_differ(run, state, other) for other in g)), None)
+        if group is None:
+            groups.append([state])
+        else:
+            group.append(state)
+    if len(groups) > (_MOST_APART_ON_DEVICE if run.launch or run.guessing else _MOST_APART_ON_HOST):
+        groups = [states]
+    return [merged for group in groups for merged in merge_all(run, group)]
+
+
+def merge_all(run: Run, states: list[State]) -> list[State]:
+    """At most one state. The closest relatives go first, so that their conditions cancel."""
+    states = list(states)
+    while len(states) > 1:
+        pairs = [(i, j) for j in range(len(states)) for i in range(j)]
+        i, j = max(pairs, key=lambda pair: _shared(states[pair[0]].guards, states[pair[1]].guards))
+        merged = _merge(run, states[i], states.pop(j))
+        states[i : i + 1] = [merged] if merged else []
+    return states
+
+
+def _shared(a: Sequence[Any], b: Sequence[Any]) -> int:
+    return next((i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x is not y and x != y), min(len(a), len(b)))
+
+
+def _frames(state: State) -> list[dict[int, Value]]:
+    return [*state.callers[1:], state.registers]
+
+
+def _differ(run: Run, a: State, b: State) -> bool:
+    if a.notes != b.notes:
+        return True
+    for (_, live, _), mine, theirs in zip(run.frames[::-1], _frames(a)[::-1], _frames(b)[::-1], strict=False):
+        if mine is not theirs and any(_clash(mine.get(r), theirs.get(r)) for r in live):
+            return True
+    for obj, contents in a.memory.items():
+        other = b.memory.get(obj)
+        if other is contents:
+            continue
+        if other is None:
+            if obj.space in (Space.HEAP, Space.DEVICE) and contents.dead is not TRUE and not isinstance(obj.site, str):
+                return True
+        elif TRUE not in (contents.dead, other.dead):
+            if any(at in other.cells and _clash(c.value, other.cells[at].value) for at, c in contents.cells.items()):
+                return True
+        elif contents.dead != other.dead and obj.space not in (Space.STACK, Space.LOCAL):
+            return True
+    return False
+
+
+def _clash(a: Value | None, b: Value | None) -> bool:
+    if a is b:
+        return False
+    if isinstance(a, Int) and isinstance(b, Int):
+        return a.poly.value is not None and b.poly.value is not None and a.poly != b.poly
+    if isinstance(a, Ptr) and isinstance(b, Ptr):
+        mine, theirs = (
+            {t.object for t in p.targets if t.object.space not in (Space.STACK, Space.LOCAL)} for p in (a, b)
+        )
+        return mine != theirs
+    if isinstance(a, Pack) and isinstance(b, Pack):
+        return any(x[:2] != y[:2] or _clash(x.value, y.value) for x, y in zip(a.pieces, b.pieces, strict=False))
+    return False
+
+
+def _merge(run: Run, a: State, b: State) -> State | None:
+    run.tick()
+    n = _shared(a.guards, b.guards)
+    mine, theirs = a.guards[n:], b.guards[n:]
+    first = mine[0] if mine and theirs and ~mine[0] == theirs[0] else all_of(mine)
+    either = any_of([all_of(mine), all_of(theirs)])
+    merged_memory = {obj: _contents(run, first, a, b, obj) for obj in a.memory | b.memory}
+    base = a.context.ancestors[_shared(a.context.ancestors, b.context.ancestors) - 1]
+    context = base.assume(any_of([all_of(s.context.conds[len(base.conds) :]) for s in (a, b)]))
+    if context is None:
+        return None
+    lives = [live for _, live, _ in run.frames][-len(a.callers) :]
+    frames = [_registers(first, x, y, live) for x, y, live in zip(_frames(a), _frames(b), lives, strict=True)]
+    if a.notes != b.notes:
+        run.unsupported(a, "paths that configure the CUDA runtime differently were merged")
+    return State(
+        context,
+        (*a.guards[:n], *([] if either is TRUE else either.conjuncts)),
+        dict(frames[-1]),
+        (a.callers[0], *frames[:-1]),
+        merged_memory,
+        {obj: {k: v for k, v in seen.items() if b.recent.get(obj, {}).get(k) is v} for obj, seen in a.recent.items()},
+        ite(first, a.usage, b.usage),
+        a.notes,
+        tuple(sorted(dict.fromkeys(a.trail + b.trail), key=lambda summary: summary.born)),
+        a.epochs | b.epochs,
+    )
+
+
+def _registers(first: Cond, a: dict[int, Value], b: dict[int, Value], live: set[int]) -> dict[int, Value]:
+    return a if a is b else {r: choose(first, v, b[r]) for r, v in a.items() if r in b and (r in live or v is b[r])}
+
+
+def _contents(run: Run, first: Cond, a: State, b: State, obj: Object) -> Contents:
+    if (obj not in a.memory or obj not in b.memory) and not isinstance(obj.site, str) and obj not in run.initial:
+        return a.memory.get(obj) or b.memory[obj]  # the other path never made it, so holds no pointer to it
+    x, y = memory.contents_of(run, a, obj), memory.contents_of(run, b, obj)
+    if x is y:
+        return x
+    dead = choose_cond(first, x.dead, y.dead)
+    if TRUE in (x.dead, y.dead):
+        return (y if x.dead is TRUE else x)._replace(dead=dead)
+    n = _shared(x.layers, y.layers)
+    # Each write knows its own path, so the two tails can be stacked, unless one path dropped the older layers.
+    layers = x.layers + y.layers[n:] if n else ()
+    cells: dict[int, Cell] = {}
+    end = -(1 << 70)
+    for at, size in sorted({(at, cell.size) for contents in (x, y) for at, cell in contents.cells.items()}):
+        if at < end:  # the paths cut these bytes differently
+            start = next(reversed(cells))
+            end = max(end, at + size)
+            cells[start] = Cell(end - start, UNKNOWN_BYTES)
+        else:
+            cells[at], end = Cell(size, _cell(run, first, (a, b), (x, y), obj, at, size)), at + size
+    return Contents(cells, layers, dead)
+
+
+def _cell(
+    run: Run, first: Cond, states: tuple[State, ...], held: tuple[Contents, ...], obj: Object, at: int, size: int
+) -> Value:
+    found = [cell.value if (cell := c.cells.get(at)) and cell.size == size else None for c in held]
+    if found[0] is found[1] and found[0] is not None:
+        return found[0]
+    model = max((v for v in found if v is not None), key=lambda v: (Pack, Int, Flt, Ptr).index(type(v)))
+    type_ = memory.type_like(model, size)
+    yes, no = (
+        packing.as_type(run, state, memory.read(run, state, obj, const(at), type_) if v is None else v, type_)
+        for state, v in zip(states, found, strict=True)
+    )
+    return choose(first, yes, no)

@@ -1,0 +1,49 @@
+"""Conditions that must hold for the program to be safe, and what became of them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from fencepost.ir.nodes import Block, Instr
+from fencepost.prover import Context
+from fencepost.terms import Cond, Poly
+
+Stack = tuple[Instr, ...]  # calls, outermost first; host calls, then device calls
+
+
+@dataclass(eq=False)
+class Summary:
+    """One summarised loop, with what replay needs in order to skip its rounds."""
+
+    header: Block
+    stack: Stack
+    entered: tuple[Cond, ...]
+    round: Poly
+    born: int
+    steps: dict[int, tuple[Poly, Poly]]  # register: (start, step), for those that advance evenly
+    leaves: list[Cond] = field(default_factory=list)  # each way in which a round can fail to reach the next
+    complete: bool = False
+
+
+class Thread(NamedTuple):
+    launch: Stack
+    block: tuple[Poly, ...]
+    thread: tuple[Poly, ...]
+
+
+class Situation(NamedTuple):
+    context: Context
+    trail: tuple[Summary, ...]
+    usage: Poly
+    thread: Thread | None
+
+
+class Obligation(NamedTuple):
+    """One that was not proved. With no goal there is nothing to refute: the reason says what is not understood."""
+
+    kind: str
+    stack: Stack  # ends with the instruction itself
+    reason: str
+    goal: Cond | None
+    situation: Situation

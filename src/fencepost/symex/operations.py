@@ -1,0 +1,143 @@
+"""One handler for each operation of the IR that is neither a call nor a terminator."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from fencepost.ir.nodes import I1, I64, PTR, Instr, Space, Type, int_type
+from fencepost.prover import decided
+from fencepost.symex import access, floats, integers, memory, packing, pointers, threads
+from fencepost.symex.run import Run
+from fencepost.symex.state import Contents, State
+from fencepost.symex.values import Flt, Int, Pack, Ptr, Value, choose, pointer, truth, unknown
+from fencepost.terms import FALSE, TRUE
+
+Handler = Callable[..., Value | None]
+
+
+def _alloca(run: Run, state: State, instr: Instr, count: Int) -> Value:
+    slot = instr.info
+    number = integers.read(run, state, count, instr.source.bits, False)
+    run.require_exact(state, number.hazards, "the size of an array")
+    space = Space.LOCAL if run.launch else Space.STACK
+    obj = memory.create(run, state, slot.name, space, number.poly * slot.size, slot.align, slot.element)
+    run.frames[-1][2].append(obj)
+    return pointer(obj)
+
+
+def _lifetime(run: Run, state: State, instr: Instr, p: Ptr) -> None:
+    for _, obj, _ in p.targets[:1] if len(p.targets) == 1 else ():
+        if obj.space in (Space.STACK, Space.LOCAL):
+            state.memory[obj] = Contents({}, (), TRUE if instr.op == "end" else FALSE)
+            state.recent.pop(obj, None)
+
+
+def _load(run: Run, state: State, instr: Instr, p: Ptr) -> Value:
+    value = access.load(run, state, p, instr.type, instr.info.align, instr.info.volatile and run.launch is not None)
+    return _settled(run, state, value, instr.type)
+
+
+def _settled(run: Run, state: State, value: Value, type_: Type) -> Value:
+    """A struct that travels in an integer register stays in pieces until it is used as a number."""
+    if isinstance(value, Pack) and value.pieces:
+        return value
+    if type_.kind == "int" and isinstance(value, Flt | Ptr):
+        return value
+    value = packing.as_type(run, state, value, type_)
+    return (
+        integers.truncate(run, state, Instr("trunc", type=I1), value)
+        if type_ is I1 and isinstance(value, Int)
+        else value
+    )
+
+
+def _store(run: Run, state: State, instr: Instr, value: Value, p: Ptr) -> None:
+    access.store(run, state, p, instr.source.size, value, instr.info.align)
+    for target in p.targets:
+        if isinstance(value, Ptr) and len(value.targets) == 1 and not value.targets[0].object.name:
+            value.targets[0].object.name = target.object.name if target.object.element == 8 else ""
+
+
+def _compare(run: Run, state: State, instr: Instr, a: Any, b: Any) -> Value:
+    if instr.source.kind == "ptr":
+        return pointers.compare(run, instr.info, a, b)
+    return integers.compare(run, state, instr.info, a, b, instr.source.bits)
+
+
+def _select(run: Run, state: State, instr: Instr, cond: Int, yes: Value, no: Value) -> Value:
+    known = decided(state.context, truth(cond))
+    if known is None and type(yes) is not type(no):
+        yes, no = (packing.as_type(run, state, v, instr.type) for v in (yes, no))
+    return choose(truth(cond), yes, no) if known is None else yes if known else no
+
+
+def _extract(run: Run, state: State, instr: Instr, value: Value) -> Value:
+    return _settled(run, state, packing.cut(value, instr.source.size, instr.info, instr.type.size), instr.type)
+
+
+def _insert(run: Run, state: State, instr: Instr, whole: Value, part: Value) -> Value:
+    return packing.replace(whole, instr.type.size, instr.info[0], instr.info[1].size, part)
+
+
+def _unsupported(run: Run, state: State, instr: Instr) -> Value:
+    run.unsupported(state, f"{instr.info} is not supported")
+    return unknown(instr.type)
+
+
+def _float(run: Run, state: State, instr: Instr, *args: Value) -> Value:
+    if not all(isinstance(arg, Flt) for arg in args):
+        return unknown(instr.type)
+    return floats.operation(run, state, instr, *args)  # type: ignore[arg-type]
+
+
+def _same(instr: Instr, index: int) -> Type | None:
+    return instr.source
+
+
+def _any(instr: Instr, index: int) -> Type | None:
+    return None
+
+
+def _offset_types(instr: Instr, index: int) -> Type | None:
+    return int_type(instr.info[1][index - 1][1]) if index else PTR
+
+
+def _first(type_: Type, position: int = 0) -> Callable[[Instr, int], Type | None]:
+    return lambda instr, index: type_ if index == position else None
+
+
+# Each entry gives the handler, and the type as which it needs each operand (None: as it comes).
+HANDLERS: dict[str, tuple[Handler, Callable[[Instr, int], Type | None]]] = {
+    **dict.fromkeys(("add", "sub", "mul", "shl"), (integers.ring, _same)),
+    **dict.fromkeys(("sdiv", "udiv", "srem", "urem"), (integers.divide, _same)),
+    **dict.fromkeys(("lshr", "ashr"), (integers.shift_right, _same)),
+    **dict.fromkeys(("and", "or", "xor"), (integers.logic, _same)),
+    **dict.fromkeys(("zext", "sext"), (integers.extend, _same)),
+    **dict.fromkeys(("begin", "end"), (_lifetime, _same)),
+    "trunc": (integers.truncate, _same),
+    "integer": (integers.function, _same),
+    "checked": (integers.checked, _same),
+    "icmp": (_compare, _same),
+    "float": (_float, _any),
+    "itof": (floats.from_integer, _same),
+    "ftoi": (floats.to_integer, _same),
+    "fcmp": (floats.compare, _same),
+    "select": (_select, _first(I1)),
+    "copy": (lambda run, state, instr, value: value, _any),
+    "opaque": (lambda run, state, instr, *_: unknown(instr.type, f"the result of {instr.info}"), _any),
+    "unsupported": (_unsupported, _any),
+    "extract": (_extract, _any),
+    "insert": (_insert, _any),
+    "ptrtoint": (lambda run, state, instr, p: pointers.to_integer(run, p), _same),
+    "inttoptr": (lambda run, state, instr, n: pointers.from_integer(run, n), _first(I64)),
+    "offset": (pointers.offset, _offset_types),
+    "alloca": (_alloca, _same),
+    "load": (_load, _same),
+    "store": (_store, _first(PTR, 1)),
+    "atomic": (threads.atomic, _first(PTR)),
+    "special": (threads.special, _any),
+    "barrier": (threads.barrier, _any),
+    "shuffle": (threads.shuffle, _any),
+    "vote": (threads.vote, _same),
+}

@@ -1,0 +1,84 @@
+"""Values seen as bytes: cutting them up, and reading them as another type."""
+
+from __future__ import annotations
+
+import struct
+
+from fencepost.ir.nodes import Type
+from fencepost.symex import floats, integers, pointers
+from fencepost.symex.run import Run
+from fencepost.symex.state import State
+from fencepost.symex.values import UNKNOWN_BYTES, WILD, Flt, Int, Pack, Piece, Ptr, Value, literal, unknown
+from fencepost.terms import ZERO, div, mod
+
+_FORMATS = {4: "<f", 8: "<d"}
+_CLASSES = {"int": Int, "float": Flt, "ptr": Ptr, "pack": Pack, "void": Pack}
+
+
+def from_bytes(data: bytes) -> Int:
+    return literal(int.from_bytes(data, "little", signed=True))
+
+
+def cut(value: Value, whole: int, start: int, size: int) -> Value:
+    """`size` bytes, from `start`, of a value that has `whole` bytes."""
+    if isinstance(value, Pack):
+        return assemble([p._replace(offset=p.offset - start) for p in value.pieces], size)
+    if start == 0 and size == whole:
+        return value
+    if isinstance(value, Flt) and value.op == "constant":
+        value = from_bytes(struct.pack(_FORMATS[whole], value.args[0]))
+    if isinstance(value, Ptr) and value == pointers.pointer(pointers.NOTHING):
+        return Int(ZERO)
+    if not isinstance(value, Int):
+        return UNKNOWN_BYTES
+    part = div(value.poly, 1 << 8 * start)
+    return Int(mod(part, 1 << 8 * size) if part.value is not None else part, (), True)
+
+
+def assemble(pieces: list[Piece], size: int) -> Value:
+    """The bytes 0..size of pieces that may reach beyond them."""
+    kept: list[Piece] = []
+    for at, length, value in pieces:
+        lo, hi = max(at, 0), min(at + length, size)
+        if lo < hi:
+            part = cut(value, length, lo - at, hi - lo)
+            if isinstance(part, Pack):
+                kept += [p._replace(offset=p.offset + lo) for p in part.pieces]
+            else:
+                kept.append(Piece(lo, hi - lo, part))
+    return kept[0].value if len(kept) == 1 and kept[0].size == size else Pack(tuple(sorted(kept, key=lambda p: p[0])))
+
+
+def replace(value: Value, whole: int, start: int, size: int, new: Value) -> Value:
+    end = start + size
+    before, after = Piece(0, start, cut(value, whole, 0, start)), cut(value, whole, end, whole - end)
+    return assemble([before, Piece(start, size, new), Piece(end, whole - end, after)], whole)
+
+
+def as_type(run: Run, state: State, value: Value, type_: Type) -> Value:
+    if type(value) is _CLASSES[type_.kind] or type_.kind in ("pack", "void"):
+        return value
+    if isinstance(value, Pack):
+        value = _join(run, state, value, type_.size)
+    if isinstance(value, Ptr):
+        return pointers.to_integer(run, value) if type_.kind == "int" else unknown(type_)
+    if isinstance(value, Flt) and value.op == "constant":
+        value = from_bytes(struct.pack(_FORMATS[value.bits // 8], value.args[0]))
+    if not isinstance(value, Int):
+        return WILD if type_.kind == "ptr" else unknown(type_, "bits", "data")
+    if type_.kind == "ptr":
+        return pointers.from_integer(run, value)
+    if type_.kind == "float" and value.poly.value is not None and type_.size in _FORMATS:
+        data = (value.poly.value % (1 << type_.bits)).to_bytes(type_.size, "little")
+        return floats.constant(struct.unpack(_FORMATS[type_.size], data)[0], type_.bits)
+    return value if type_.kind == "int" else unknown(type_)
+
+
+def _join(run: Run, state: State, pack: Pack, size: int) -> Value:
+    if sum(piece.size for piece in pack.pieces) != size or not all(isinstance(p.value, Int) for p in pack.pieces):
+        return UNKNOWN_BYTES
+    total = ZERO
+    for at, length, value in pack.pieces:
+        assert isinstance(value, Int)
+        total += integers.pattern(run, state, value, 8 * length, False) * (1 << 8 * at)
+    return Int(total, (), True)

@@ -1,0 +1,65 @@
+"""Pointer arithmetic, comparison, and conversion to and from integers."""
+
+from __future__ import annotations
+
+from fencepost.ir.nodes import Instr
+from fencepost.symex import integers
+from fencepost.symex.run import Run
+from fencepost.symex.state import State
+from fencepost.symex.values import ANYTHING, NOTHING, WILD, Int, Object, Ptr, Target, boolean, coin, joined, pointer
+from fencepost.terms import FALSE, ZERO, Cond, Poly, any_of, eq, ge, gt, ite, le, lt, variable, variables_in
+
+_ORDERS = {"gt": gt, "ge": ge, "lt": lt, "le": le}
+
+
+def moved(p: Ptr, by: Poly) -> Ptr:
+    return Ptr(tuple([Target(when, obj, offset + by) for when, obj, offset in p.targets]), p.hazards)
+
+
+def offset(run: Run, state: State, instr: Instr, base: Ptr, *indices: Int) -> Ptr:
+    fixed, steps = instr.info
+    total, hazards = ZERO + fixed, base.hazards
+    for index, (step, bits) in zip(indices, steps, strict=True):
+        number = integers.read(run, state, index, bits, True)
+        total, hazards = total + number.poly * step, joined(hazards, number.hazards)
+    return Ptr(moved(base, total).targets, hazards)
+
+
+def _address(run: Run, obj: Object) -> Poly:
+    if obj is ANYTHING:
+        return variable("address", 0, 1 << 48)
+    if obj.address is None:
+        base = variable(f"address of {obj.name}", 4096, (1 << 47) // obj.align, "address", after=obj.born)
+        obj.address, run.addressed[base.top] = base * obj.align, obj
+    return obj.address
+
+
+def to_integer(run: Run, p: Ptr) -> Int:
+    total = _address(run, p.targets[-1].object) + p.targets[-1].offset
+    for when, obj, at in p.targets[-2::-1]:
+        total = ite(when, _address(run, obj) + at, total)
+    return Int(total, p.hazards)
+
+
+def from_integer(run: Run, value: Int) -> Ptr:
+    bases = [run.addressed[v] for v in variables_in(value.poly) if v in run.addressed]
+    if not bases:
+        return pointer(NOTHING, value.poly) if value.poly.value is not None else WILD
+    rest = value.poly - _address(run, bases[0])
+    return Ptr(pointer(bases[0], rest).targets, value.hazards) if len(bases) == 1 else WILD
+
+
+def compare(run: Run, predicate: str, a: Ptr, b: Ptr) -> Int:
+    order = "eq" if predicate in ("eq", "ne") else predicate[1:]
+    holds = any_of(x.when & y.when & _related(run, order, x, y) for x in a.targets for y in b.targets)
+    return boolean(~holds if predicate == "ne" else holds, joined(a.hazards, b.hazards))
+
+
+def _related(run: Run, order: str, x: Target, y: Target) -> Cond:
+    if ANYTHING in (x.object, y.object):
+        return coin()
+    if x.object is y.object:
+        return (eq if order == "eq" else _ORDERS[order])(x.offset, y.offset)
+    if order == "eq":
+        return FALSE
+    return _ORDERS[order](_address(run, x.object) + x.offset, _address(run, y.object) + y.offset)

@@ -1,0 +1,289 @@
+"""What an integer read from a buffer can be, given the writes that it may see. Errs toward more values."""
+
+from __future__ import annotations
+
+from math import gcd
+from typing import NamedTuple
+
+from fencepost.ir.nodes import Image, Instr
+from fencepost.prover import Context, Effort, bounds_without, prove
+from fencepost.symex.coverage import executions, own_variables, renamed, surely_writes
+from fencepost.symex.history import Add, Copy, Fill, Guess, Guesses, Layer, Limits, Within, Write
+from fencepost.symex.state import Contents
+from fencepost.symex.values import Int, Object, signed_range
+from fencepost.terms import (
+    FALSE,
+    TRUE,
+    ZERO,
+    Cond,
+    Poly,
+    Rewriter,
+    all_of,
+    between,
+    const,
+    eq,
+    ge,
+    ite,
+    le,
+    lt,
+    mark,
+    maximum,
+    mod,
+    variable,
+)
+
+_MOST_SOURCES = 48
+_LONGEST_TABLE = 64  # entries of a constant table that are told apart
+
+
+class Recalled(NamedTuple):
+    """The value, modulo its width, for some choice of new variables that satisfies `facts`."""
+
+    value: Poly
+    facts: Cond = TRUE
+
+
+class _Anything(Exception):
+    pass
+
+
+class Reader:
+    def __init__(self, context: Context, at: Poly, size: int, ignore: frozenset[Instr] = frozenset()) -> None:
+        self.context, self.at, self.size, self.ignore = context, at, size, ignore
+        self.born = mark()
+        self.sources: list[Recalled] = []
+        self.added = ZERO
+
+    def recall(self, contents: Contents, racing: Layer | None = None, adding: Poly = ZERO) -> Recalled | None:
+        """`adding` is what the reader itself is about to add, which is counted among the racing additions."""
+        try:
+            if racing:
+                self._layer(racing)
+                self.added -= adding if self.added != ZERO else 0
+            self._contents(contents)
+        except _Anything:
+            return None
+        if not self.sources:
+            return None
+        found = self.sources[0] if len(self.sources) == 1 else self._hull()
+        if self.added == ZERO:
+            return found
+        count = variable("count", 0, max(self.context.range(self.added)[1], 0), "data")
+        bounded = le(count, self.added)
+        if not prove(self.context, ge(self.added), Effort.NORMAL):
+            bounded |= le(count, 0)
+        return Recalled(found.value + count, found.facts & bounded)
+
+    def _contents(self, contents: Contents) -> None:
+        covered = FALSE
+        lo, hi = self.context.range(self.at)
+        for offset, (size, value) in contents.cells.items():
+            if offset < hi + self.size and offset + size > lo:
+                self._offer(TRUE, const(offset), const(size), value)
+                covered |= eq(self.at, offset) if size == self.size else FALSE
+        for layer in reversed(contents.layers):
+            if covered is not FALSE and prove(self.context, covered, Effort.FULL):
+                return
+            covered |= self._layer(layer)
+        if not prove(self.context, covered, Effort.FULL):
+            raise _Anything
+
+    def _layer(self, layer: Layer) -> Cond:
+        if layer.guesses:
+            assert layer.object
+            for guess in layer.guesses.known.setdefault((layer.object, self.size), {}).values():
+                self._guess(guess)
+            return FALSE
+        covered = FALSE
+        for write in layer.writes:
+            if write.site in self.ignore:
+                continue
+            if isinstance(write.what, Add):
+                self._count(write, layer)
+            elif self._write(layer, write):
+                covered |= surely_writes(self.context, layer, write, self.at, self.size)
+        return covered
+
+    def _count(self, write: Write, layer: Layer) -> None:
+        most = total_added(write, layer.above, self.size)
+        if most is None:
+            raise _Anything
+        self.added += most
+
+    def _write(self, layer: Layer, write: Write) -> bool:
+        facts = [c for c in write.context.conds if layer.above is not None or c not in self.context.known]
+        what = write.what
+        terms = [what.poly] if isinstance(what, Int) else [what.offset] if isinstance(what, Copy) else []
+        rewrite = Rewriter(renamed(own_variables(layer, write.offset, write.length, *terms, *facts)))
+        if isinstance(what, Int):
+            what = Int(rewrite.poly(what.poly))
+        elif isinstance(what, Copy) and layer.above is not None:
+            # The source's own history mentions the same variables. That is sound only if it is older than they are.
+            what = what._replace(offset=rewrite.poly(what.offset)) if _older(what.source, layer.above) else None
+        when = all_of(c for c in map(rewrite.cond, facts) if c not in self.context.known)
+        return self._offer(when, rewrite.poly(write.offset), rewrite.poly(write.length), what)
+
+    def _offer(self, when: Cond, offset: Poly, length: Poly, what: object) -> bool:
+        """Adds the write as a source, unless it cannot overlap the read."""
+        gap = self.at - offset
+        whole = mod(gap, self.size) == ZERO and mod(length, self.size) == ZERO
+        overlaps = eq(gap) if whole and length.value == self.size else between(gap, 1 - self.size, length - 1)
+        if _never_overlap(gap, length, self.size) or (inner := self.context.assume(when & overlaps)) is None:
+            return False
+        if not whole and not isinstance(what, Int):
+            whole = prove(inner, between(gap, 0, length - self.size), Effort.NORMAL)
+        found = value_written(inner, what, gap, length, self.size) if whole else None
+        if found is None and prove(inner, FALSE, Effort.FULL):
+            return False
+        if found is None or len(self.sources) > _MOST_SOURCES:
+            raise _Anything
+        self.sources.append(Recalled(found.value, when & overlaps & found.facts))
+        return True
+
+    def _guess(self, guess: Guess) -> None:
+        if guess.added is not None:
+            self.added += guess.added
+            return
+        offset = variable("offset", -(1 << 62), 1 << 62, "data") * guess.stride + guess.phase
+        value = variable("value", *signed_range(8 * self.size + 1), "data")
+        when = _inside(offset, guess.offset) & _inside(value, guess.value or Limits())
+        self._offer(when, offset, const(self.size), None if guess.value is None else Int(value))
+
+    def _hull(self) -> Recalled:
+        cases = [(inner, s.value) for s in self.sources if (inner := self.context.assume(s.facts))]
+        limits = kept_by_all(proposed(cases, self.born), cases)
+        lo = max((b.value for b in limits.lowers if b.value is not None), default=None)
+        hi = min((b.value for b in limits.uppers if b.value is not None), default=None)
+        if lo is None or hi is None:
+            return self.sources[0]  # no source is feasible, so neither is the read
+        value = variable("value", lo, hi, "data")
+        return Recalled(value, _inside(value, limits))
+
+
+def _never_overlap(gap: Poly, length: Poly, size: int) -> bool:
+    """Different fields of the structs in an array."""
+    stride = gap.content
+    return bool(stride) and length.value is not None and length.value <= gap.constant % stride <= stride - size
+
+
+def _older(contents: Contents, above: int) -> bool:
+    if any(isinstance(cell.value, Int) and cell.value.poly.rank > above for cell in contents.cells.values()):
+        return False
+    return all(layer.born < above and not layer.guesses for layer in contents.layers)
+
+
+def value_written(context: Context, what: object, gap: Poly, length: Poly, size: int) -> Recalled | None:
+    """The integer of `size` bytes that lies `gap` bytes into a write."""
+    if isinstance(what, Int):
+        return Recalled(what.poly) if length.value == size or what.poly == ZERO else None
+    if isinstance(what, Fill):
+        return Recalled(const(int.from_bytes(bytes([what.byte]) * size, "little", signed=True)))
+    if isinstance(what, Copy):
+        return Reader(context, what.offset + gap, size).recall(what.source)
+    if mod(gap, size) != ZERO:
+        return None
+    if isinstance(what, Within) and what.size == size:
+        value = renamed([what.value])
+        return Recalled(value[what.value], Rewriter(value).cond(what.holds))
+    return _table_entry(context, what, gap, size) if isinstance(what, Image) else None
+
+
+def _table_entry(context: Context, image: Image, gap: Poly, size: int) -> Recalled | None:
+    lo, hi = context.range(gap)
+    if image.addresses:
+        return None
+    stride = gap.content or size
+    first = max(lo, 0) + (gap.constant - max(lo, 0)) % stride
+    places = range(first, min(hi, len(image.data) + stride) + 1, stride) or range(first, first + 1)
+    entries = [int.from_bytes(image.data[at : at + size].ljust(size, b"\0"), "little", signed=True) for at in places]
+    if len(entries) > _LONGEST_TABLE:
+        return Recalled(variable("entry", min(entries), max(entries), "data"))
+    value = const(entries[-1])
+    for at, entry in zip(places[-2::-1], entries[-2::-1], strict=True):
+        value = ite(le(gap, at), const(entry), value)
+    return Recalled(value)
+
+
+def _inside(p: Poly, limits: Limits) -> Cond:
+    return all_of([*(ge(p, b) for b in limits.lowers), *(le(p, b) for b in limits.uppers)])
+
+
+Case = tuple[Context, Poly]
+
+
+def proposed(cases: list[Case], above: int) -> Limits:
+    def side(upper: bool) -> tuple[Poly, ...]:
+        bounds = [b for context, p in cases for b in bounds_without(context, p, above, upper)]
+        numbers = [b.value for b in bounds if b.value is not None]
+        symbolic = list(dict.fromkeys(b for b in bounds if b.value is None))[:8]
+        return (*symbolic, const((max if upper else min)(numbers))) if numbers else ()
+
+    return Limits(side(False), side(True))
+
+
+def kept_by_all(limits: Limits, cases: list[Case]) -> Limits:
+    return Limits(
+        tuple(b for b in limits.lowers if all(prove(context, ge(p, b), Effort.NORMAL) for context, p in cases)),
+        tuple(b for b in limits.uppers if all(prove(context, le(p, b), Effort.NORMAL) for context, p in cases)),
+    )
+
+
+def total_added(write: Write, above: int | None, size: int) -> Poly | None:
+    assert isinstance(write.what, Add)
+    lo, hi = write.context.range(write.what.amount)
+    if above is None or write.length.value != size or lo < 0 or (count := executions(write, above)) is None:
+        return None
+    total = count * (hi if lo == hi else bounds_without(write.context, write.what.amount, above, upper=True)[0])
+    # The bound was derived for a write that happens; where none does, it may be negative.
+    outside = next(c for c in reversed(write.context.ancestors) if all(cond.rank <= above for cond in c.conds))
+    return total if prove(outside, ge(total), Effort.NORMAL) else maximum(total, ZERO)
+
+
+def settle(guesses: Guesses, writes: list[Write], above: dict[Object, int], count_additions: bool) -> bool:
+    """Makes a guess for each write that lacks one, and weakens those that fail. Returns whether all held."""
+    stable = True
+    for (obj, size), known in list(guesses.known.items()):
+        sites: dict[Instr, list[Write]] = {}
+        for write in writes:
+            if write.object is obj:
+                sites.setdefault(write.site, []).append(write)
+        for site, group in sites.items():
+            new = _revised(known.get(site), group, above[obj], size, count_additions)
+            stable &= new == known.get(site)
+            known[site] = new
+    return stable
+
+
+def _revised(old: Guess | None, writes: list[Write], above: int, size: int, count_additions: bool) -> Guess:
+    if count_additions and isinstance(writes[0].what, Add) and (old is None or old.added is not None):
+        totals = [total_added(write, above, size) for write in writes]
+        added = sum((t for t in totals if t is not None), ZERO)
+        if None not in totals and (old is None or old.added == added):
+            return Guess(Limits(), None, 1, 0, added)
+    places: list[Case] = []
+    values: list[Case] | None = []
+    for write in writes:
+        # Some `size` bytes that the write touches, wholly if its length allows.
+        whole = mod(write.length, size) == ZERO
+        gap = ZERO if write.length.value == size else variable("part", 0, 1 << 62, "data") * (size if whole else 1)
+        if (context := write.context.assume(lt(gap, write.length))) is None:
+            continue
+        places.append((context, write.offset + gap))
+        found = value_written(context, write.what, gap, write.length, size) if whole else None
+        if found is None or values is None:
+            values = None
+        elif inner := context.assume(found.facts):
+            values.append((inner, found.value))
+    phase = old.phase if old else places[0][1].constant if places else 0
+    stride = gcd(old.stride if old else 1 << 12, *(n for _, p in places for n in (p.content, p.constant - phase)))
+    offset = kept_by_all(old.offset if old else proposed(places, above), places)
+    if values is None or (old and old.value is None):
+        return Guess(offset, None, stride, phase)
+    limits = kept_by_all(old.value if old and old.value is not None else _with_zero(proposed(values, above)), values)
+    lo, hi = signed_range(8 * size + 1)
+    fits = all(prove(context, between(p, lo, hi), Effort.NORMAL) for context, p in values)
+    return Guess(offset, limits if fits else None, stride, phase)
+
+
+def _with_zero(limits: Limits) -> Limits:
+    return Limits(tuple(dict.fromkeys((*limits.lowers, ZERO, const(-1)))), limits.uppers)

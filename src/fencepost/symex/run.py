@@ -1,0 +1,172 @@
+"""What all paths of one entry share, and the checking of obligations."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from fencepost.config import Options
+from fencepost.ir.nodes import ENTRY, Function, Instr, Program
+from fencepost.prover import Context, Effort, prove
+from fencepost.symex.obligations import Obligation, Situation, Stack, Thread
+from fencepost.symex.state import Contents, State
+from fencepost.symex.values import Carried, Hazards, Object
+from fencepost.terms import FALSE, TRUE, ZERO, Atom, Cond, Poly, all_of
+
+if TYPE_CHECKING:
+    from fencepost.symex.history import Guesses, Write
+
+_MOST_OPEN_PER_SITE = 6
+_OVERFLOW = "an integer that reaches {} may have overflowed"
+
+
+class OutOfTime(Exception):
+    pass
+
+
+@dataclass(eq=False)
+class Launch:
+    thread: Thread
+    grid: tuple[Poly, ...]
+    block: tuple[Poly, ...]
+    dynamic: Object
+    born: int  # below the block's coordinates
+    threads_born: int  # between the block's coordinates and the thread's
+    guesses: Guesses  # for the contested writes
+    carried: Guesses  # for shared memory that earlier rounds of a loop wrote
+    log_start: int
+    reads: dict[Object, set[int]] = field(default_factory=dict)  # the epochs in which integers were read
+    contested: dict[Object, dict[Instr, None]] = field(default_factory=dict)  # writes that may race with those reads
+    closed: set[int] = field(default_factory=set)  # epochs that a barrier has ended
+    published: set[Write] = field(default_factory=set)  # writes that a barrier has made visible
+
+
+@dataclass(eq=False)
+class Run:
+    program: Program
+    options: Options
+    deadline: float
+    deep: bool  # follow integers through buffers, at some cost
+    instr: Instr = ENTRY
+    root: Context = field(default_factory=Context)
+    calls: Stack = ()
+    frames: list[tuple[Function, set[int], list[Object]]] = field(default_factory=list)  # live registers, allocas
+    launch: Launch | None = None
+    guessing: bool = False  # a rough pass that only gathers guesses, which a later pass verifies
+    checking: bool = True
+    rounds: tuple[Atom, ...] = ()  # counters of the summarised loops that are running
+    adding: Poly = ZERO  # what the atomic that is now reading will add
+    unrolled: int = 1  # copies of the current code that unrolling has made
+    open: list[Obligation] = field(default_factory=list)
+    log: list[Write] = field(default_factory=list)
+    ended: list[Context] = field(default_factory=list)  # paths on which the program or the thread stopped
+    allocations: int = 0
+    statics: dict[str, Object] = field(default_factory=dict)
+    initial: dict[Object, Contents] = field(default_factory=dict)
+    addressed: dict[int, Object] = field(default_factory=dict)
+    accesses: dict[Stack, bool] = field(default_factory=dict)  # and whether each is on the device
+    touched: dict[Instr, set[tuple[Any, int | None, int | None]]] = field(default_factory=dict)
+    kernels: dict[str, None] = field(default_factory=dict)
+    assumed: dict[str, None] = field(default_factory=dict)
+    inputs: dict[str, Poly] = field(default_factory=dict)
+    unread: dict[str, Poly] = field(default_factory=dict)  # command-line arguments that nothing has parsed yet
+    buffers: list[str] = field(default_factory=list)  # the entry's pointer parameters
+    contents_assumed: dict[Atom, Cond] = field(default_factory=dict)  # by `each`
+    owners: dict[Instr, Function] = field(default_factory=dict)
+    interrupted: Stack = ()
+    hurt: Counter[Instr] = field(default_factory=Counter)
+
+    @property
+    def stack(self) -> Stack:
+        return (*self.calls, self.instr)
+
+    def tick(self) -> None:
+        if time.monotonic() > self.deadline:
+            self.interrupted = self.stack
+            raise OutOfTime
+
+    @contextmanager
+    def mode(self, **changes: Any) -> Iterator[None]:
+        before = {name: getattr(self, name) for name in changes}
+        vars(self).update(changes)
+        try:
+            yield
+        finally:
+            vars(self).update(before)
+
+    def savepoint(self) -> tuple[int, int, int]:
+        return len(self.open), len(self.log), len(self.ended)
+
+    def roll_back(self, point: tuple[int, int, int]) -> None:
+        del self.open[point[0] :], self.log[point[1] :], self.ended[point[2] :]
+
+    def situation(self, state: State) -> Situation:
+        return Situation(state.context, state.trail, state.usage, self.launch.thread if self.launch else None)
+
+    def unsupported(self, state: State, reason: str, when: Cond = TRUE) -> None:
+        if self.checking and not prove(state.context, ~when, Effort.FULL):
+            self._record(Obligation("unsupported", self.stack, reason, None, self.situation(state)))
+
+    def require(self, state: State, goal: Cond, kind: str, reason: str) -> None:
+        """Proves the goal or records it. Then the path goes on as if it held, so that one defect is one finding."""
+        if (
+            self.checking
+            and goal is not TRUE
+            and not self._settle(self.situation(state), goal, kind, reason, self.stack)
+        ):
+            state.context = state.context.assume(goal) or state.context
+
+    def _settle(self, situation: Situation, goal: Cond, kind: str, reason: str, stack: Stack) -> bool:
+        self.tick()
+        # A place that has failed several times gets less effort, and its other cases stay open.
+        effort = Effort.FULL if self.hurt[stack[-1]] < 40 else Effort.NORMAL
+        failing = next((part for part in goal.conjuncts if not prove(situation.context, part, effort)), None)
+        if failing is not None:
+            self.hurt[stack[-1]] += 1
+            self._record(Obligation(kind, stack, reason, goal, situation))
+        return failing is None
+
+    def _record(self, obligation: Obligation) -> None:
+        same = [o for o in self.open if o.stack == obligation.stack and o.kind == obligation.kind]
+        if len(same) < _MOST_OPEN_PER_SITE:
+            self.open.append(obligation)
+        elif len(same) == _MOST_OPEN_PER_SITE:
+            self.open.append(obligation._replace(goal=None))
+
+    def require_exact(self, state: State, hazards: Hazards, use: str, when: Cond = TRUE, leaving: Cond = FALSE) -> None:
+        """The integer is about to serve as `use`, so it must not have wrapped on the way."""
+        if not self.checking or not hazards:
+            return
+        goal = all_of(h.holds | (leaving & h.on_exit) if h.on_exit else h.holds for h in hazards)
+        self.require(state, ~when | goal, "integer-overflow", _OVERFLOW.format(use))
+        for hazard in hazards:
+            if hazard.earlier:
+                self._use_carried(hazard.earlier, use, self.stack)
+
+    def _use_carried(self, carried: Carried, use: str, stack: Stack) -> None:
+        if (use, stack) not in carried.uses:
+            carried.uses.append((use, stack))
+            if carried.complete:
+                self._check_carried(carried, use, stack)
+                carried.uses.pop()  # this pass may yet be rolled back
+
+    def _check_carried(self, carried: Carried, use: str, stack: Stack) -> None:
+        for situation, hazards in carried.cases:
+            self._settle(situation, all_of(h.holds for h in hazards), "integer-overflow", _OVERFLOW.format(use), stack)
+            for hazard in hazards:
+                if hazard.earlier:
+                    self._use_carried(hazard.earlier, use, stack)
+
+    def complete(self, group: list[Carried]) -> None:
+        """The loop's back edges are known: checks the uses that were waiting for them."""
+        waiting = [(carried, use) for carried in group for use in carried.uses]
+        for carried in group:
+            carried.complete = True
+        for carried, (use, stack) in waiting:
+            self._check_carried(carried, use, stack)
+        for carried in group:
+            carried.uses.clear()

@@ -1,0 +1,60 @@
+"""One path, or several merged: its facts, registers and memory."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from fencepost.prover import Context
+from fencepost.symex.values import Object, Value
+from fencepost.terms import FALSE, TRUE, ZERO, Cond, Poly
+
+if TYPE_CHECKING:
+    from fencepost.symex.history import Layer
+    from fencepost.symex.obligations import Summary
+
+
+class PathEnds(Exception):
+    """The path is infeasible, or the program stops on it."""
+
+
+class Cell(NamedTuple):
+    size: int
+    value: Value
+
+
+class Contents(NamedTuple):
+    """Cells, by constant offset, lie over the layers (oldest first). With no layers the other bytes are unknown."""
+
+    cells: dict[int, Cell]
+    layers: tuple[Layer, ...] = ()
+    dead: Cond = FALSE
+
+
+@dataclass(eq=False, slots=True)
+class State:
+    context: Context
+    # The branch conditions alone. Those of two states exclude each other; the context also holds assumed facts.
+    guards: tuple[Cond, ...] = ()
+    registers: dict[int, Value] = field(default_factory=dict)
+    callers: tuple[dict[int, Value], ...] = ()
+    memory: dict[Object, Contents] = field(default_factory=dict)
+    recent: dict[Object, dict[tuple[Poly, int], Value]] = field(default_factory=dict)  # so that two reads agree
+    usage: Poly = ZERO  # bytes in live allocations
+    notes: dict[Any, Any] = field(default_factory=dict)  # kept by models; replaced, never changed in place
+    trail: tuple[Summary, ...] = ()
+    epochs: frozenset[int] = frozenset()  # which barriers may have been the last one passed
+
+    def fork(self) -> State:
+        return replace(self, registers=dict(self.registers), memory=dict(self.memory), recent=dict(self.recent))
+
+    def assume(self, cond: Cond) -> None:
+        context = self.context.assume(cond)
+        if context is None:
+            raise PathEnds
+        self.context = context
+
+    def take(self, cond: Cond) -> None:
+        self.assume(cond)
+        if cond is not TRUE:
+            self.guards = (*self.guards, cond)

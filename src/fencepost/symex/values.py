@@ -1,0 +1,196 @@
+"""What registers and memory cells hold."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from fencepost.ir.nodes import Space, Type
+from fencepost.terms import FALSE, ONE, TRUE, ZERO, Cond, Poly, all_of, any_of, const, ge, ite, variable
+
+if TYPE_CHECKING:
+    from fencepost.symex.obligations import Situation
+
+_MOST_HAZARDS = 48
+
+
+class Hazard(NamedTuple):
+    """An integer equals its exact value only if `holds`. That is checked where the integer is used."""
+
+    holds: Cond
+    on_exit: Cond | None = None  # enough, where the use is a test that leaves a loop
+    earlier: Carried | None = None
+
+
+@dataclass(eq=False)
+class Carried:
+    """The hazards that earlier rounds of a loop put on a variable, each with the situation in which it arose."""
+
+    cases: list[tuple[Situation, tuple[Hazard, ...]]] = field(default_factory=list)
+    uses: list[Any] = field(default_factory=list)
+    complete: bool = False
+
+
+Hazards = tuple[Hazard, ...]
+
+
+class Int(NamedTuple):
+    """The machine's bits are `poly` modulo 2^width. The polynomial itself is the exact value, unless `raw`.
+
+    A raw integer is a bit pattern whose signedness in the source is not known, so it has no exact value.
+    A 1-bit integer is always 0 or 1.
+    """
+
+    poly: Poly
+    hazards: Hazards = ()
+    raw: bool = False
+
+
+@dataclass(eq=False)
+class Object:
+    name: str
+    space: Space
+    size: Poly
+    align: int
+    site: Any  # the instruction or global name that made it, by which replay knows it too
+    born: int  # see terms.mark
+    element: int = 1
+    read_only: bool = False
+    size_known: bool = True
+    address: Poly | None = None
+
+
+class Target(NamedTuple):
+    when: Cond
+    object: Object
+    offset: Poly
+
+
+class Ptr(NamedTuple):
+    """Exactly one of the targets' conditions holds."""
+
+    targets: tuple[Target, ...]
+    hazards: Hazards = ()
+
+
+@dataclass(eq=False)
+class Flt:
+    """A float as the expression that made it; see floats.py."""
+
+    op: str  # unknown, constant, integer, select, or an operation's name
+    bits: int
+    args: tuple[Any, ...] = ()
+    depth: int = 0
+    hazards: Hazards = ()
+    stand_ins: tuple[Poly, Poly] | None = None
+
+
+class Piece(NamedTuple):
+    offset: int
+    size: int
+    value: Value
+
+
+class Pack(NamedTuple):
+    """Bytes made of smaller values. Bytes that no piece covers are unknown."""
+
+    pieces: tuple[Piece, ...] = ()
+
+
+Value = Int | Ptr | Flt | Pack
+UNKNOWN_BYTES = Pack()
+NOTHING = Object("null", Space.CODE, ZERO, 1 << 12, None, 0, address=ZERO)
+ANYTHING = Object("unknown", Space.CODE, ZERO, 1, None, 0)
+
+
+def pointer(to: Object, offset: Poly = ZERO) -> Ptr:
+    return Ptr((Target(TRUE, to, offset),))
+
+
+NULL = pointer(NOTHING)
+WILD = pointer(ANYTHING)
+
+
+def signed_range(bits: int) -> tuple[int, int]:
+    return (0, 1) if bits == 1 else (-(1 << bits - 1), (1 << bits - 1) - 1)
+
+
+def literal(number: int) -> Int:
+    return Int(const(number), (), number < 0)
+
+
+def boolean(cond: Cond, hazards: Hazards = ()) -> Int:
+    return Int(ite(cond, ONE, ZERO), hazards)
+
+
+def truth(value: Int) -> Cond:
+    return ge(value.poly, 1)
+
+
+def coin(role: str = "vague") -> Cond:
+    return ge(variable("coin", 0, 1, role), 1)
+
+
+def unknown(type_: Type, name: str = "unknown", role: str = "vague") -> Value:
+    if type_.kind == "int":
+        return Int(variable(name, *signed_range(type_.bits), role), (), type_.bits > 1)
+    if type_.kind == "float":
+        return Flt("unknown", type_.bits)
+    return WILD if type_.kind == "ptr" else UNKNOWN_BYTES
+
+
+def joined(a: Hazards, b: Hazards) -> Hazards:
+    if not a or not b:
+        return a or b
+    both = tuple(dict.fromkeys(a + b))
+    if len(both) > _MOST_HAZARDS:
+        return (Hazard(all_of(h.holds for h in both)), *(h for h in both if h.earlier))
+    return both
+
+
+def _chosen_hazards(cond: Cond, yes: Hazards, no: Hazards) -> Hazards:
+    def excused(own: Hazards, other: Hazards, unless: Cond) -> Hazards:
+        return tuple(
+            h if h in other or h.earlier else Hazard(unless | h.holds, h.on_exit and unless | h.on_exit) for h in own
+        )
+
+    return joined(excused(yes, no, ~cond), excused(no, yes, cond))
+
+
+def choose(cond: Cond, yes: Value, no: Value) -> Value:
+    if cond is TRUE or yes is no or (type(yes) is type(no) and yes == no):
+        return yes
+    if cond is FALSE:
+        return no
+    if isinstance(yes, Int) and isinstance(no, Int):
+        return Int(ite(cond, yes.poly, no.poly), _chosen_hazards(cond, yes.hazards, no.hazards), yes.raw or no.raw)
+    if isinstance(yes, Flt) and isinstance(no, Flt):
+        depth = max(yes.depth, no.depth) + 1
+        if depth > 24 or yes.op == no.op == "unknown":
+            return Flt("unknown", yes.bits)
+        return Flt("select", yes.bits, (cond, yes, no), depth, _chosen_hazards(cond, yes.hazards, no.hazards))
+    if isinstance(yes, Ptr) or isinstance(no, Ptr):
+        return _choose_pointer(cond, _as_pointer(yes), _as_pointer(no))
+    if isinstance(yes, Pack) and isinstance(no, Pack):
+        others = {piece[:2]: piece.value for piece in no.pieces}
+        shared = [piece for piece in yes.pieces if piece[:2] in others]
+        return Pack(tuple(Piece(o, size, choose(cond, value, others[o, size])) for o, size, value in shared))
+    return UNKNOWN_BYTES
+
+
+def _as_pointer(value: Value) -> Ptr:
+    return value if isinstance(value, Ptr) else NULL if isinstance(value, Int) and value.poly.value == 0 else WILD
+
+
+def _choose_pointer(cond: Cond, yes: Ptr, no: Ptr) -> Ptr:
+    first, second = ({t.object: t for t in p.targets} for p in (yes, no))
+    targets = []
+    for obj in first | second:
+        a, b = first.get(obj), second.get(obj)
+        when = any_of([cond & a.when if a else FALSE, ~cond & b.when if b else FALSE])
+        if when is not FALSE:
+            offsets = [t.offset for t in (a, b) if t]
+            targets.append(Target(when, obj, ite(cond, offsets[0], offsets[-1])))
+    if len(targets) == 1:
+        targets = [targets[0]._replace(when=TRUE)]
+    return Ptr(tuple(targets), _chosen_hazards(cond, yes.hazards, no.hazards)) if targets else WILD

@@ -1,0 +1,130 @@
+"""Settles each open obligation: impossible after all, a replayed fault, or unknown with a reason."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from fencepost.ir.nodes import Function
+from fencepost.replay.entry import replay
+from fencepost.replay.plan import Fault, Outcome, Plan, Suspect
+from fencepost.symex.obligations import Obligation
+from fencepost.symex.run import Run
+from fencepost.terms import Atom, Cond, Valuation, eq, le, variables_in
+from fencepost.witness.search import Search
+from fencepost.witness.skips import skips
+
+# Interpreter steps: for a quick run, for a whole grid, and for all the replays of one entry.
+_QUICK, _LONG, _TOTAL = 200_000, 20_000_000, 40_000_000
+
+
+class Confirmed(NamedTuple):
+    fault: Fault
+    inputs: dict[str, int | float]
+    smallest: bool
+    outcome: Outcome
+
+
+class Verdict(NamedTuple):
+    """With neither field set, the obligation holds."""
+
+    confirmed: Confirmed | None = None
+    doubt: str | None = None
+
+
+def rests_on_data(obligation: Obligation) -> bool:
+    return obligation.goal is not None and any(v.role == "data" for v in variables_in(obligation.goal))
+
+
+class Confirmer:
+    def __init__(self, run: Run, entry: Function, deadline: float) -> None:
+        self.run, self.entry, self.deadline = run, entry, deadline
+        self.steps_left = _TOTAL
+
+    def settle(self, obligation: Obligation, at_most: int | None = None) -> Verdict:
+        """`at_most` restricts the search to inputs that need no more memory than that."""
+        if obligation.goal is None:
+            return Verdict(doubt=obligation.reason)
+        run, situation = self.run, obligation.situation
+        limit = run.options.max_memory if at_most is None else at_most
+        conds = [*situation.context.conds, ~obligation.goal, le(situation.usage, limit)]
+        inputs = [p.top for p in run.inputs.values() if p.value is None]
+        whole = Search(conds, situation.context, inputs, situation.usage, self.deadline)
+        if (model := whole.first()) is None:
+            late = time.monotonic() > self.deadline
+            why = "time ran out; raise --timeout" if late else "neither a proof nor a failing input was found"
+            return Verdict(doubt=None if whole.impossible else f"{obligation.reason}; {why}")
+        search = whole
+        if uniform := self._uniform(conds):
+            search = Search([*conds, *uniform], situation.context, inputs, situation.usage, self.deadline)
+            model = search.first() or model
+        candidate = search.shrink(model)
+        outcome = Outcome()
+        for model in self._models(search, candidate.model, conds):
+            values = self._inputs(model, conds)
+            outcome = self._replay(obligation, model, values)
+            if outcome.fault:
+                smallest = candidate.smallest and model is candidate.model and search is whole
+                return Verdict(Confirmed(outcome.fault, values, smallest, outcome))
+        return Verdict(doubt=f"{obligation.reason}; {self._why(obligation, outcome)}")
+
+    def _models(self, search: Search, first: Valuation, conds: list[Cond]) -> Iterator[Valuation]:
+        yield first
+        for model in search.larger(first):
+            if self.steps_left <= 0:
+                return
+            yield model
+
+    def _chosen(self, conds: list[Cond]) -> dict[str, list[Atom]]:
+        """The variables that stand for values from outside, such as `rand()` or `each(table)`, by name."""
+        groups: dict[str, list[Atom]] = {atom.name: [atom] for atom in self.run.contents_assumed}
+        for atom in variables_in(*conds):
+            if atom.role == "data" and atom.name.endswith(")") and atom.name[0] != "`":
+                groups.setdefault(atom.name, []).append(atom)
+        return groups
+
+    def _uniform(self, conds: list[Cond]) -> list[Cond]:
+        """A replay gives each of those one value throughout."""
+        same = [eq(atom.poly, group[0].poly) for group in self._chosen(conds).values() for atom in group[1:]]
+        return [*self.run.contents_assumed.values(), *same]
+
+    def _inputs(self, model: Valuation, conds: list[Cond]) -> dict[str, int | float]:
+        values: dict[str, int | float] = {name: model.poly(p) for name, p in self.run.inputs.items()}
+        values |= {param.name: 1.0 for param in self.entry.params if param.type.kind == "float"}
+        allowed = model.satisfies(self.run.contents_assumed.values())
+        chosen = {name: model.atom(group[0]) for name, group in self._chosen(conds).items()}
+        return values | {name: value for name, value in chosen.items() if allowed or not name.startswith("each(")}
+
+    def _replay(self, obligation: Obligation, model: Valuation, inputs: dict[str, int | float]) -> Outcome:
+        """From the cheapest honest run to the most complete."""
+        thread, suspect = obligation.situation.thread, None
+        if thread:
+            suspect = Suspect(
+                thread.launch, tuple(map(model.poly, thread.block)), tuple(map(model.poly, thread.thread))
+            )
+        plan = Plan(inputs=inputs, steps=_QUICK, target=obligation.stack, suspect=suspect, touched=self.run.touched)
+        outcome = self._run(replace(plan, whole_grids=False))
+        if outcome.stuck and not outcome.fault and (leaps := skips(obligation.situation.trail, model)):
+            outcome = self._run(replace(plan, whole_grids=False, skips=leaps, steps=10 * _QUICK))
+        if not outcome.fault and (outcome.stuck or outcome.skipped_threads):
+            outcome = self._run(replace(plan, steps=max(min(_LONG, self.steps_left), _QUICK)))
+        return outcome
+
+    def _run(self, plan: Plan) -> Outcome:
+        outcome = replay(self.run.program, self.entry, self.run.options, plan, self.deadline)
+        self.steps_left -= outcome.steps
+        return outcome
+
+    def _why(self, obligation: Obligation, outcome: Outcome) -> str:
+        assert obligation.goal
+        loose = [v.name for v in variables_in(obligation.goal) if v.role in ("data", "vague")]
+        for name in self.run.buffers:
+            if f"`{name}`" in loose:
+                return f"it depends on the contents of `{name}`; bound them with --assume 'each({name}) < ...'"
+        if named := [name for name in loose if " " in name or "`" in name]:
+            return (
+                f"it depends on {'the contents of ' * named[0].startswith('`')}{named[0]}, and no replay showed a fault"
+            )
+        return f"a replay stopped because {outcome.stuck}" if outcome.stuck else "no replay showed a fault"

@@ -1,0 +1,125 @@
+"""Finds values that break an obligation, and shrinks them to the least memory."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Mapping
+from itertools import islice, product
+from typing import NamedTuple
+
+from fencepost.prover import Context, smt
+from fencepost.terms import Atom, Cond, Poly, Rewriter, Valuation, const, le, lt, variables_in
+
+_MOST_CORNERS = 48
+_MOST_MEMORY_QUERIES = 48
+
+
+class Candidate(NamedTuple):
+    model: Valuation
+    smallest: bool = False
+
+
+class Search:
+    def __init__(self, conds: list[Cond], context: Context, inputs: list[Atom], usage: Poly, deadline: float) -> None:
+        self.conds, self.usage, self.inputs, self.deadline = conds, usage, inputs, deadline
+        self.ranges = {atom: context.atom_range(atom) for atom in (*inputs, *variables_in(*conds))}
+        self.impossible = False
+
+    def ask(self, pins: Mapping[Atom, int], *extra: Cond, limit: int = smt.SHORT) -> smt.Answer:
+        if time.monotonic() > self.deadline:
+            return smt.Answer("unknown")
+        rewrite = Rewriter({atom: const(value) for atom, value in pins.items()})
+        answer = smt.satisfy([rewrite.cond(cond) for cond in (*self.conds, *extra)], limit)
+        if answer.model is None:
+            return answer
+        model = Valuation(answer.model.given | dict(pins))
+        return smt.Answer("sat", model) if model.satisfies((*self.conds, *extra)) else smt.Answer("unknown")
+
+    def first(self) -> Valuation | None:
+        """With all inputs fixed the query is nearly linear, so corners succeed where the whole query does not."""
+        for limit in (smt.SHORT, smt.LONG):
+            answer = self.ask({}, limit=limit)
+            self.impossible = answer.status == "unsat"
+            if answer.status != "unknown":
+                return answer.model
+            for pins in islice(self._corners(), _MOST_CORNERS if limit == smt.SHORT else 0):
+                if model := self.ask(pins).model:
+                    return model
+        return None
+
+    def _corners(self) -> Iterator[dict[Atom, int]]:
+        spans = [self.ranges[atom] for atom in self.inputs]
+        for share in (0, 0.1, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9, 1):
+            yield {a: lo + int((hi - lo + 1) ** share) - 1 for a, (lo, hi) in zip(self.inputs, spans, strict=True)}
+        for free in self.inputs:
+            for end in (0, 1):
+                yield {atom: self.ranges[atom][end] for atom in self.inputs if atom is not free}
+        for corner in product(*spans):
+            yield dict(zip(self.inputs, corner, strict=True))
+
+    def shrink(self, model: Valuation) -> Candidate:
+        model = self._lower_each(model, self.inputs)
+        best, floor, smallest = model, 0, False
+        for n in range(_MOST_MEMORY_QUERIES):
+            used = best.poly(self.usage)
+            if used <= floor:
+                smallest = True
+                break
+            # Alternate between asking whether this is the least, and halving the gap.
+            bound = used - 1 if n % 2 == 0 else (floor + used) // 2
+            answer = self.ask({}, le(self.usage, bound))
+            if answer.status == "unknown":
+                break
+            if answer.model:
+                best = self._lower_each(answer.model, self.inputs) if n < 4 else answer.model
+            else:
+                floor = bound + 1
+        best = best if best is model else self._lower_each(best, self.inputs)
+        return Candidate(self.earliest(best), smallest)
+
+    def earliest(self, model: Valuation) -> Valuation:
+        """The same inputs, with the first block, thread and round that show the fault."""
+        pins = {atom: model.atom(atom) for atom in self.inputs}
+        order = [atom for atom in self.ranges if atom.role in ("block", "thread", "round")]
+        for atom in sorted(order):
+            model = self._lower(model, atom, pins)
+            pins[atom] = model.atom(atom)
+        return model
+
+    def _lower_each(self, model: Valuation, atoms: list[Atom]) -> Valuation:
+        for atom in atoms:
+            pins = {other: model.atom(other) for other in atoms if other is not atom}
+            model = self._lower(model, atom, pins, le(self.usage, model.poly(self.usage)))
+        return model
+
+    def _lower(self, model: Valuation, atom: Atom, pins: dict[Atom, int], *extra: Cond) -> Valuation:
+        floor = max(self.ranges[atom][0], min(0, model.atom(atom)))
+        for n in range(140):
+            value = model.atom(atom)
+            if value <= floor:
+                break
+            bound = floor + 1 if n == 0 else value if n == 1 else (floor + value + 1) // 2
+            if found := self.ask(pins, lt(atom.poly, bound), *extra).model:
+                model = found
+            else:
+                floor = bound
+        return model
+
+    def larger(self, model: Valuation) -> Iterator[Valuation]:
+        """For a fault that rests on contents, which the query knows only as ranges: other sizes worth a replay."""
+        values = {atom: model.atom(atom) for atom in self.inputs}
+        reach = max(
+            (abs(model.atom(a)) for a in self.ranges if a.role == "data" and abs(model.atom(a)) < 1 << 17), default=0
+        )
+        seen = [values]
+        options = [{a: max(v, n) for a, v in values.items()} for n in (2, 3, 5, 9, 33)]
+        options += [values | {a: max(v, reach + 1)} for a, v in values.items()]
+        options += [values | {a: v + n} for n in (1, 2, 33, 257, 1025) for a, v in values.items()]
+        for option in options:
+            option = {atom: min(value, self.ranges[atom][1]) for atom, value in option.items()}
+            if option not in seen:
+                seen.append(option)
+                at_least = [le(const(value), atom.poly) for atom, value in option.items()]
+                at_most = [le(atom.poly, 2 * value + 64) for atom, value in option.items()]
+                if found := self.ask(option).model or self.ask({}, *at_least, *at_most).model:
+                    yield found

@@ -1,0 +1,31 @@
+"""Works out which rounds of long loops a replay may pass over."""
+
+from __future__ import annotations
+
+from fencepost.prover import smt
+from fencepost.replay.plan import Skip
+from fencepost.symex.obligations import Summary
+from fencepost.terms import Rewriter, Valuation, any_of, const, lt, variables_in
+
+_FIXED = ("input", "block", "thread", "round")  # what a replay controls; all else may take any value
+
+
+def skips(trail: tuple[Summary, ...], model: Valuation) -> list[Skip]:
+    found = [_skip(summary, model) for summary in trail if model.satisfies(summary.entered)]
+    return [skip for skip in found if skip]
+
+
+def _skip(summary: Summary, model: Valuation) -> Skip | None:
+    rounds, leaves = model.poly(summary.round), any_of(summary.leaves)
+    if rounds == 0 or not summary.complete:
+        return None
+    outer = [v for v in variables_in(leaves) if v < summary.born and v.role in _FIXED]
+    early = Rewriter({v: const(model.atom(v)) for v in outer}).cond(leaves)
+    if smt.satisfy([early, lt(summary.round, rounds)], smt.LONG).status != "unsat":
+        return None
+    steps = {
+        register: (model.poly(start), model.poly(step))
+        for register, (start, step) in summary.steps.items()
+        if all(v.role in _FIXED for v in variables_in(start, step))
+    }
+    return Skip(summary.stack, summary.header, rounds, steps)
