@@ -16,7 +16,7 @@ from fencepost.frontend.program import LinkedProgram
 from fencepost.ir.nodes import Function, Program, short_title
 from fencepost.results import Report
 from fencepost.symex.entry import explore, input_names
-from fencepost.symex.run import Run
+from fencepost.symex.run import NeedsContents, Run
 from fencepost.terms import forget_atoms
 
 _EXPLORING_SHARE = 0.7  # of the time left; the rest is kept for confirming what was found
@@ -54,7 +54,10 @@ def _check_entry(
         forget_atoms()
         now = time.monotonic()
         run = Run(program, options, now + (deadline - now) * _EXPLORING_SHARE, deep)
-        explore(run, entry, stated)
+        try:
+            explore(run, entry, stated)
+        except NeedsContents:
+            continue
         ledger = Ledger(run, entry, deadline, earlier=ledger)
         if not ledger.needs_contents:
             break

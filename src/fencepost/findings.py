@@ -35,6 +35,7 @@ class Ledger:
         self.refuted: set[Stack] = set(earlier.refuted) if earlier else set()
         self.doubts: dict[Stack, str] = {}
         self.needs_contents = False
+        self.echoes: set[Place] = set()  # where a defect that is reported elsewhere shows too
         timed_out = any(o.kind == "timeout" for o in run.open)
         if run.open:
             self._settle_all(deadline, frozenset(self.refuted))
@@ -43,16 +44,12 @@ class Ledger:
             self.run, self.doubts = earlier.run, earlier.doubts
 
     def _settle_all(self, deadline: float, done: frozenset[Stack]) -> None:
-        from fencepost.witness.confirm import Confirmer, rests_on_data  # Z3 is slow to load
+        from fencepost.witness.confirm import Confirmer  # Z3 is slow to load
 
         confirmer = Confirmer(self.run, self.entry, deadline)
         at_place: dict[Place, tuple[str, int]] = {}
         for obligation in self.run.open:
             if obligation.stack in done:
-                continue
-            if not self.run.deep and rests_on_data(obligation):
-                self.doubts.setdefault(obligation.stack, f"{obligation.reason}; it depends on a buffer's contents")
-                self.needs_contents = True
                 continue
             place = self._place(obligation.stack)
             rival = self.findings.get(at_place.get(place, ("", 0)))
@@ -68,8 +65,8 @@ class Ledger:
                 self.refuted.add(obligation.stack)
 
     def _keep(self, finding: Finding) -> tuple[str, int]:
-        by_cause = finding.cause and finding.kind in ("out-of-bounds", "integer-overflow")
-        key = (finding.cause if finding.cause and by_cause else finding.place)[:2]
+        key = (finding.cause or finding.place)[:2]
+        self.echoes.add(finding.place)
         if key not in self.findings or finding.memory < self.findings[key].memory:
             self.findings[key] = finding
         return key
@@ -114,6 +111,7 @@ class Ledger:
         report.findings += [f for f in self.findings.values() if (f.cause or f.place)[:2] not in known]
         report.findings.sort(key=lambda f: (f.memory >= 2**30, f.place[:3]))
         faulty = {place[:2] for f in report.findings for place in (f.place, f.cause) if place}
+        faulty |= {place[:2] for place in self.echoes}
         listed = {(u.place[:2], u.reason) for u in report.unknown}
         for stack, reason in self.doubts.items():
             place = self._place(stack)

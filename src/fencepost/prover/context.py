@@ -30,6 +30,7 @@ class Context:
         self.memo: dict[Any, Any] = {}
         self._limits: dict[Atom, Range] = dict(parent._limits) if parent else {}
         self._ranges: dict[Atom, Range] = {}
+        self._truths: dict[Cond, bool | None] = {}
         self._children: dict[Cond, Context | None] = {}
 
     def assume(self, cond: Cond) -> Context | None:
@@ -41,7 +42,7 @@ class Context:
             child.conds = (*self.conds, cond)
             try:
                 child._add(cond)
-                child._propagate_clauses()
+                child._propagate_clauses(cond.variables)
                 self._children[cond] = child
             except _Contradiction:
                 self._children[cond] = None
@@ -82,6 +83,15 @@ class Context:
 
     def truth(self, cond: Cond) -> bool | None:
         """Decides by recall and by intervals alone."""
+        if cond not in self._truths:
+            self._truths[cond] = self._truth(cond)
+        return self._truths[cond]
+
+    def _changed(self) -> None:
+        self._ranges.clear()
+        self._truths.clear()
+
+    def _truth(self, cond: Cond) -> bool | None:
         if cond in self.known:
             return True
         if ~cond in self.known:
@@ -99,7 +109,7 @@ class Context:
         if cond is FALSE or ~cond in self.known:
             raise _Contradiction
         self.known.add(cond)
-        self._ranges.clear()
+        self._changed()
         if cond.kind == "and":
             for part in cond.parts:
                 self._add(part)
@@ -110,17 +120,17 @@ class Context:
             if cond.kind == "eq":
                 self._add_fact(-cond.poly)
 
-    def _propagate_clauses(self) -> None:
+    def _propagate_clauses(self, news: frozenset[Atom]) -> None:
         for _ in range(4):
             clauses, self.clauses = self.clauses, ()
             changed = False
             for clause in clauses:
-                shorter = self._shorten(clause)
+                shorter = clause if news.isdisjoint(clause.variables) else self._shorten(clause)
                 if shorter is clause:
                     self.clauses = (*self.clauses, clause)
                 elif shorter is not TRUE:
                     self._add(shorter)
-                    changed = True
+                    changed, news = True, news | shorter.variables
             if not changed:
                 return
 
@@ -187,7 +197,7 @@ class Context:
                 raise _Contradiction
             if (lo, hi) != old:
                 self._limits[atom] = lo, hi
-                self._ranges.clear()
+                self._changed()
 
     def _sign(self, p: Poly) -> int:
         lo, hi = self.range(p)

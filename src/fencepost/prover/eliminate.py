@@ -27,6 +27,8 @@ def nonnegative(context: Context, p: Poly, budget: Budget) -> bool:
         return False
     budget.steps -= 1
     context.memo[p] = False
+    if any(point.poly(p) < 0 for point in context.memo.get("points", ())):
+        return False
     if _eliminate(context, p, budget):
         context.proved.setdefault(p, []).append(context)
         return True

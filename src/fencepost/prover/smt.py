@@ -9,7 +9,7 @@ from fencepost.terms import FALSE, Atom, Cond, Poly, Valuation, atoms_in
 from fencepost.terms.atoms import MAX_EXPONENT, by_masking
 
 # Z3's own work units. Some of its nonlinear procedures do not count them, so a clock backs them up.
-SHORT, LONG = 300_000, 4_000_000
+SHORT, LONG = 250_000, 1_500_000
 _UNITS_PER_MILLISECOND = 500
 _WIDEST_BITWISE = 16
 

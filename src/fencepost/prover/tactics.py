@@ -4,6 +4,7 @@ from enum import IntEnum
 
 from fencepost.prover.context import Context
 from fencepost.prover.eliminate import Budget, nonnegative
+from fencepost.prover.samples import refuted
 from fencepost.prover.solved import Solved, extend, solved
 from fencepost.terms import FALSE, TRUE, Atom, Cond, Poly, Rewriter, all_of, atoms_in, eq, ge, le, variables_in
 
@@ -32,9 +33,15 @@ def _attack(context: Context, goal: Cond, effort: Effort) -> bool:
     if effort == Effort.GLANCE:
         return _holds(context, goal, Budget(effort))
     if effort == Effort.NORMAL:
+        if prove(context, goal, Effort.GLANCE):
+            return True
+        if refuted(context, goal):
+            return False
         return _holds(context, goal, Budget(effort)) or _by_cases(solved(context), goal, Budget(effort), 3)
     if prove(context, goal, Effort.NORMAL):
         return True
+    if refuted(context, goal):
+        return False
     from fencepost.prover import smt
 
     known = solved(context)
@@ -89,6 +96,8 @@ def _by_cases(known: Solved, goal: Cond, budget: Budget, depth: int) -> bool:
     if context is None:
         return True
     goal = Rewriter({}, context.truth).cond(known.rewriter.cond(goal))
+    if refuted(context, goal):
+        return False
     share = Budget(min(budget.steps, _STEPS_PER_CASE))
     before = share.steps
     proved = _holds(context, goal, share)
@@ -107,11 +116,11 @@ def _cases(context: Context, goal: Cond) -> list[Cond]:
             if atom.kind == "ite" and context.truth(atom.args[0]) is None:
                 return [atom.args[0], ~atom.args[0]]
         variables = {atom for atom in near if atom.kind == "var"}
-        clauses = [c for c in context.clauses if not variables.isdisjoint(variables_in(c))]
+        clauses = [c for c in context.clauses if not variables.isdisjoint(c.variables)]
         if clauses:
             clause = max(clauses, key=lambda c: (c.kind == "or", c.rank))
             return list(clause.parts) or [ge(clause.poly, 1), le(clause.poly, -1)]
-        linked = [cond for cond in context.conds if not variables.isdisjoint(variables_in(cond))]
+        linked = [cond for cond in context.conds if not variables.isdisjoint(cond.variables)]
         near = atoms_in(goal, *linked)
     widths = {a: context.atom_range(a) for a in _awkward_variables(near, goal)}
     atom = min(widths, key=lambda a: widths[a][1] - widths[a][0], default=None)  # type: ignore[assignment]
@@ -130,7 +139,7 @@ def _slice(conds: tuple[Cond, ...], target: Cond) -> list[Cond]:
     """The target, and the conditions that share variables with it, directly or not."""
     if target is TRUE or target is FALSE:
         return [*conds, target]
-    rest = {part: set(variables_in(part)) for cond in conds for part in cond.conjuncts}
+    rest = {part: part.variables for cond in conds for part in cond.conjuncts}
     kept, variables = [target], set(variables_in(target))
     while linked := [part for part, own in rest.items() if not own.isdisjoint(variables)]:
         for part in linked:

@@ -153,8 +153,7 @@ def release(run: Run, state: State, p: Ptr, owner: str) -> None:
             foreign.append(TRUE if allocated else ~when)
             inside.append(~when | eq(at))
             if allocated:
-                kept = contents if when is not TRUE else Contents({})
-                state.memory[obj] = kept._replace(dead=contents.dead | when)
+                state.memory[obj] = contents._replace(dead=contents.dead | when)
                 state.usage -= obj.size if when is TRUE else ZERO
                 run.touched.setdefault(run.instr, set()).add((None, None, None))
     run.require(state, all_of(foreign), "wrong-space", "the pointer may come from another allocator")

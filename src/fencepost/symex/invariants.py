@@ -47,6 +47,8 @@ def candidates(variables: list[Variable], rounds: Poly, born: int, stay: Cond, t
             found.append(ge(now, limits(v.bits, True)[0]))
     comparisons = list(dict.fromkeys(c for test in (stay, *tests) for c in _comparisons(test)))
     for v in uneven:
+        if v.start.atom is not None and v.start.top > born:
+            continue  # it starts uninitialised
         found += map(even.cond, _uneven(v, variables, rounds, born, comparisons))
     return [cond for cond in dict.fromkeys(found) if usable(cond)]
 

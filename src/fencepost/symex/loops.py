@@ -133,10 +133,10 @@ class _Summariser:
         for slot in self._numeric():
             symbol = self._symbol(slot)
             nexts = [(back.context, simplify(back.context, slot.number(slot.get(self.run, back)))) for back in backs]
-            steps = {new - symbol for _, new in nexts} or {ZERO}
+            start = slot.number(slot.start)
+            steps = {ZERO if new == start else new - symbol for _, new in nexts} or {ZERO}
             step = steps.pop() if len(steps) == 1 else None
             even = step is not None and step.rank < self.born and (slot.type.bits > 1 or step == ZERO)
-            start = slot.number(slot.start)
             self.variables[slot.key] = Variable(symbol.top, start, slot.type.bits, step if even else None, nexts)
 
     def _even(self) -> Rewriter:
@@ -207,7 +207,7 @@ class _Summariser:
         head.trail = (*head.trail, summary)
         try:
             for guess in sorted(guesses, key=lambda g: g.kind == "or"):
-                if guess.kind != "or" or not prove(head.context, guess, Effort.GLANCE):
+                if not prove(head.context, guess, Effort.GLANCE):
                     head.assume(guess)
         except PathEnds:  # they hold on entry, so the entry itself is infeasible
             return [], guesses

@@ -28,6 +28,10 @@ class OutOfTime(Exception):
     pass
 
 
+class NeedsContents(Exception):
+    """A goal depends on integers read from a buffer, which only a deep run follows."""
+
+
 @dataclass(eq=False)
 class Launch:
     thread: Thread
@@ -122,6 +126,10 @@ class Run:
 
     def _settle(self, situation: Situation, goal: Cond, kind: str, reason: str, stack: Stack) -> bool:
         self.tick()
+        if not self.deep and any(v.role == "data" for v in goal.variables):
+            if not prove(situation.context, goal, Effort.NORMAL):
+                raise NeedsContents
+            return True
         # A place that has failed several times gets less effort, and its other cases stay open.
         effort = Effort.FULL if self.hurt[stack[-1]] < 40 else Effort.NORMAL
         failing = next((part for part in goal.conjuncts if not prove(situation.context, part, effort)), None)
@@ -139,9 +147,13 @@ class Run:
 
     def require_exact(self, state: State, hazards: Hazards, use: str, when: Cond = TRUE, leaving: Cond = FALSE) -> None:
         """The integer is about to serve as `use`, so it must not have wrapped on the way."""
-        if not self.checking or not hazards:
+        if self.guessing or not hazards:
             return
         goal = all_of(h.holds | (leaving & h.on_exit) if h.on_exit else h.holds for h in hazards)
+        if not self.checking:  # a later pass checks it, and goes on as if it held
+            if not prove(state.context, ~when | goal, Effort.GLANCE):
+                state.context = state.context.assume(~when | goal) or state.context
+            return
         self.require(state, ~when | goal, "integer-overflow", _OVERFLOW.format(use))
         for hazard in hazards:
             if hazard.earlier:

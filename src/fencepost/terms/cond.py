@@ -4,19 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from fencepost.terms.poly import ZERO, Poly
+from fencepost.terms.poly import ZERO, Atom, Poly
 
 
 class Cond:
     """`poly >= 0`, `poly == 0`, `poly != 0`, or the `and` or `or` of `parts`."""
 
-    __slots__ = ("_hash", "_negation", "kind", "parts", "poly", "rank")
+    __slots__ = ("_hash", "_negation", "_variables", "kind", "parts", "poly", "rank")
 
     def __init__(self, kind: str, poly: Poly = ZERO, parts: tuple[Cond, ...] = ()) -> None:
         self.kind, self.poly, self.parts = kind, poly, parts
         self.rank: int = max([p.rank for p in parts]) if parts else poly.rank
         self._hash = hash((_KINDS[kind], poly, parts))
         self._negation: Cond | None = None
+        self._variables: frozenset[Atom] | None = None
 
     def __hash__(self) -> int:
         return self._hash
@@ -40,6 +41,12 @@ class Cond:
 
     def __or__(self, other: Cond) -> Cond:
         return any_of((self, other))
+
+    @property
+    def variables(self) -> frozenset[Atom]:
+        if self._variables is None:
+            self._variables = self.poly.variables().union(*[part.variables for part in self.parts])
+        return self._variables
 
     @property
     def conjuncts(self) -> tuple[Cond, ...]:

@@ -26,6 +26,7 @@ class Atom(int):
     name: str
     role: str  # of a variable: input, thread, block, round, data (read from memory) or vague (stands for a guess)
     poly: Poly
+    variables: frozenset[Atom]  # that it depends on
 
     def __repr__(self) -> str:
         return self.name if self.kind == "var" else f"{self.kind}({', '.join(map(str, self.args))})"
@@ -135,6 +136,9 @@ class Poly:
     def atoms(self) -> list[Atom]:
         return list(dict.fromkeys([atom for monomial, _ in self.terms for atom in monomial]))
 
+    def variables(self) -> frozenset[Atom]:
+        return frozenset().union(*[atom.variables for monomial, _ in self.terms for atom in monomial])
+
     def split(self, atom: Atom) -> tuple[Poly, Poly]:
         """(a, b) with self = a*atom + b, and no `atom` in b."""
         with_atom, without = [], []
@@ -215,6 +219,8 @@ def _atom(rank: int, kind: str, args: tuple[Any, ...], bounds: Range, name: str 
     atom = Atom(rank)
     atom.kind, atom.args, atom.name, atom.role = kind, args, name, role
     atom.lo, atom.hi = bounds
+    inner = [arg.variables() if isinstance(arg, Poly) else arg.variables for arg in args]
+    atom.variables = frozenset().union(*inner) if args else frozenset([atom])
     atom.poly = Poly((((atom,), 1),))
     return atom
 

@@ -30,7 +30,8 @@ def atoms_in(*terms: Poly | Cond, above: int = 0) -> list[Atom]:
 
 
 def variables_in(*terms: Poly | Cond, above: int = 0) -> list[Atom]:
-    return [atom for atom in atoms_in(*terms, above=above) if atom.kind == "var"]
+    found = frozenset().union(*[term.variables if isinstance(term, Cond) else term.variables() for term in terms])
+    return sorted([atom for atom in found if atom > above])
 
 
 class Rewriter:

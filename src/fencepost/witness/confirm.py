@@ -34,10 +34,6 @@ class Verdict(NamedTuple):
     doubt: str | None = None
 
 
-def rests_on_data(obligation: Obligation) -> bool:
-    return obligation.goal is not None and any(v.role == "data" for v in variables_in(obligation.goal))
-
-
 class Confirmer:
     def __init__(self, run: Run, entry: Function, deadline: float) -> None:
         self.run, self.entry, self.deadline = run, entry, deadline

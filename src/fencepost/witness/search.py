@@ -113,7 +113,8 @@ class Search:
         )
         seen = [values]
         options = [{a: max(v, n) for a, v in values.items()} for n in (2, 3, 5, 9, 33)]
-        options += [values | {a: max(v, reach + 1)} for a, v in values.items()]
+        reaching = [values | {a: max(values[a], reach + 1)} for a in sorted(values, key=values.__getitem__)]
+        options = reaching + options if reach > 33 else options + reaching
         options += [values | {a: v + n} for n in (1, 2, 33, 257, 1025) for a, v in values.items()]
         for option in options:
             option = {atom: min(value, self.ranges[atom][1]) for atom, value in option.items()}
