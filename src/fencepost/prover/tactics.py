@@ -6,7 +6,7 @@ from fencepost.prover.context import Context
 from fencepost.prover.eliminate import Budget, nonnegative
 from fencepost.prover.samples import refuted
 from fencepost.prover.solved import Solved, extend, solved
-from fencepost.terms import FALSE, TRUE, Atom, Cond, Poly, Rewriter, all_of, atoms_in, eq, ge, le, variables_in
+from fencepost.terms import FALSE, TRUE, Atom, Cond, Poly, Rewriter, all_of, atoms_in, const, eq, ge, le, variables_in
 
 _STEPS_PER_CASE = 150
 _WIDEST_SPLIT = 64  # values of one variable
@@ -64,6 +64,9 @@ def decided(context: Context, cond: Cond, effort: Effort = Effort.GLANCE) -> boo
 
 def simplify(context: Context, p: Poly) -> Poly:
     """An equal polynomial, without the choices that the context plainly settles."""
+    lo, hi = context.range(p)
+    if lo == hi:
+        return const(lo)
     if all(atom.kind == "var" for atom in p.atoms()):
         return p
     if "simplifier" not in context.memo:

@@ -123,6 +123,7 @@ class World:
             end = "its scope has ended" if region.space in (Space.STACK, Space.LOCAL) else "it was freed"
             message = f"{verb} of {_bytes(size)} in {describe(region)} after {end}"
             self.fault(instr, "use-after-free", message, cause=region.freed)
+            return 0 <= at <= region.size - size
         elif at < 0 or at + size > region.size:
             self.fault(instr, "out-of-bounds", *_outside(region, at, size, verb), spoiled)
         elif at % align or region.align < align:

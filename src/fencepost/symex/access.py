@@ -9,7 +9,7 @@ from fencepost.symex.history import Copy, Fill
 from fencepost.symex.run import Run
 from fencepost.symex.state import Contents, State
 from fencepost.symex.values import ANYTHING, NOTHING, Int, Object, Ptr, Target, Value, choose, coin, unknown
-from fencepost.terms import FALSE, TRUE, ZERO, Cond, Poly, all_of, const, eq, ge, le, mod
+from fencepost.terms import FALSE, TRUE, ZERO, Cond, Poly, all_of, const, eq, ge, ite, le, mod
 
 _HELD_BY = {"host": (Space.HEAP,), "device": (Space.DEVICE, Space.MANAGED), "pinned": (Space.PINNED,)}
 
@@ -17,7 +17,7 @@ _HELD_BY = {"host": (Space.HEAP,), "device": (Space.DEVICE, Space.MANAGED), "pin
 def feasible(state: State, p: Ptr) -> list[Target]:
     if len(p.targets) == 1:
         return list(p.targets)
-    left = [t for t in p.targets if not prove(state.context, ~t.when, Effort.GLANCE)]
+    left = [t for t in p.targets if state.context.truth(t.when) is not False]
     return [left[0]._replace(when=TRUE)] if len(left) == 1 else left
 
 
@@ -41,7 +41,8 @@ def check(run: Run, state: State, p: Ptr, length: Poly, align: int = 1, side: st
                     excused | goal if not goal.parts else all_of(excused | g for g in goal.conjuncts)
                 )
     for (kind, reason), parts in goals.items():
-        run.require(state, all_of(parts), kind, reason)
+        if not run.require(state, all_of(parts), kind, reason) and kind == "use-after-free" and len(real) == 1:
+            state.memory[real[0].object] = memory.contents_of(run, state, real[0].object)._replace(dead=FALSE)
     return real
 
 
@@ -154,7 +155,8 @@ def release(run: Run, state: State, p: Ptr, owner: str) -> None:
             inside.append(~when | eq(at))
             if allocated:
                 state.memory[obj] = contents._replace(dead=contents.dead | when)
-                state.usage -= obj.size if when is TRUE else ZERO
+                state.series += (obj,) * (run.unrolled > 1 and when is not TRUE)
+                state.usage -= ite(when & ~contents.dead, obj.size, ZERO)
                 run.touched.setdefault(run.instr, set()).add((None, None, None))
     run.require(state, all_of(foreign), "wrong-space", "the pointer may come from another allocator")
     run.require(state, all_of(twice), "double-free", "the block may have been freed already")

@@ -40,6 +40,8 @@ def renamed(variables: list[Atom]) -> dict[Atom, Poly]:
 def surely_writes(context: Context, layer: Layer, write: Write, at: Poly, size: int) -> Cond:
     """A condition under which the write reaches these bytes. It names the thread and round that do it."""
     own = own_variables(layer, write.offset, write.length, *write.guards)
+    if any(v.role not in _COORDINATES for v in own_variables(layer, write.offset, *write.guards)):
+        return FALSE
     choice = renamed(own) | {v: const(v.lo) for v in own if v.role in _COORDINATES}
     solution = _solve(context, write.offset, at, [v for v in own if v.role in _COORDINATES], own)
     if solution is None:

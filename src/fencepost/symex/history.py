@@ -61,6 +61,7 @@ class Guess(NamedTuple):
     stride: int  # offsets are `phase` modulo this
     phase: int
     added: Poly | None = None  # for an atomic addition, the most that all of its executions add
+    patience: int = 2  # how many more times a bound that fails may be replaced by a looser one
 
 
 @dataclass(eq=False)

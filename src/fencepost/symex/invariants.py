@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from fencepost.prover import Context, bounds_without
 from fencepost.symex.integers import limits
+from fencepost.symex.values import UNINITIALISED
 from fencepost.terms import ZERO, Atom, Cond, Poly, Rewriter, atoms_in, eq, ge, le, lt, mod, variables_in
 
 _MOST_TESTS = 12
@@ -21,6 +22,9 @@ class Variable(NamedTuple):
     step: Poly | None  # if it advances evenly
     nexts: list[tuple[Context, Poly]]
 
+    def initialised(self, born: int) -> bool:
+        return self.start.rank < born and not (self.start.atom and self.start.top.name == UNINITIALISED)
+
 
 def candidates(variables: list[Variable], rounds: Poly, born: int, stay: Cond, tests: list[Cond]) -> list[Cond]:
     """Conditions on `rounds` and on the symbols of the variables that do not advance evenly.
@@ -28,6 +32,7 @@ def candidates(variables: list[Variable], rounds: Poly, born: int, stay: Cond, t
     `stay` leads to the next round, and `tests` are the comparisons that the body makes.
     """
     even = Rewriter({v.symbol: v.start + rounds * v.step for v in variables if v.step is not None})
+    variables = [v for v in variables if v.initialised(born)]
     uneven = [v for v in variables if v.step is None]
     known = {rounds.top, *(v.symbol for v in uneven)}
 
@@ -47,8 +52,6 @@ def candidates(variables: list[Variable], rounds: Poly, born: int, stay: Cond, t
             found.append(ge(now, limits(v.bits, True)[0]))
     comparisons = list(dict.fromkeys(c for test in (stay, *tests) for c in _comparisons(test)))
     for v in uneven:
-        if v.start.atom is not None and v.start.top > born:
-            continue  # it starts uninitialised
         found += map(even.cond, _uneven(v, variables, rounds, born, comparisons))
     return [cond for cond in dict.fromkeys(found) if usable(cond)]
 

@@ -12,7 +12,7 @@ from fencepost.symex.history import Guesses, Layer, Write
 from fencepost.symex.obligations import Thread
 from fencepost.symex.run import Launch, Run
 from fencepost.symex.state import Contents, PathEnds, State
-from fencepost.symex.values import Object, Value
+from fencepost.symex.values import Object, Ptr, Value
 from fencepost.terms import FALSE, Poly, all_of, ge, le, lt, mark, variable
 
 _MOST_PASSES = 10
@@ -38,6 +38,11 @@ def launch(run: Run, host: State, kernel: Function, shape: list[Poly], args: lis
         run.require(host, filled | excuse, "invalid-launch", "the grid or the block may be empty")
         host.context = before
     run.require(host, all_of(within), "invalid-launch", "the launch may exceed a limit of the device")
+    if run.guessing and kernel in run.outputs:  # a guess, like all else in such a pass
+        for n in run.outputs[kernel]:
+            for obj in _objects(args[n]):
+                memory.forget(run, host, obj)
+        return
     state = host.fork()
     try:
         state.take(filled & all_of(within))
@@ -53,6 +58,12 @@ def launch(run: Run, host: State, kernel: Function, shape: list[Poly], args: lis
     this = Launch(thread, grid, block, shared, born, threads_born, Guesses(), Guesses(), len(run.log))
     writes = _run_thread(run, this, lambda: enter(kernel, state.fork(), args), host)
     _publish(run, host, writes, born)
+    written = {write.object for write in writes}
+    run.outputs[kernel] = [n for n, arg in enumerate(args) if not written.isdisjoint(_objects(arg))]
+
+
+def _objects(value: Value) -> list[Object]:
+    return [target.object for target in value.targets] if isinstance(value, Ptr) else []
 
 
 def _coordinates(state: State, role: str, sizes: tuple[Poly, ...]) -> tuple[Poly, ...]:
@@ -69,7 +80,7 @@ def _run_thread(run: Run, this: Launch, body: Callable[[], object], host: State)
     point = run.savepoint()
     for _ in range(_MOST_PASSES):
         run.roll_back(point)
-        this.reads, this.closed, this.published = {}, set(), set()
+        this.reads, this.closed, this.published, this.stable = {}, set(), set(), True
         with run.mode(launch=this, unrolled=1):
             body()
         writes = [write for write in run.log[point[1] :] if write.object.space != Space.LOCAL]
@@ -83,14 +94,12 @@ def _run_thread(run: Run, this: Launch, body: Callable[[], object], host: State)
 
 
 def _consistent(run: Run, this: Launch, writes: list[Write]) -> bool:
-    stable = True
     for write in writes:
         obj, epochs = write.object, this.reads.get(write.object)
         late = bool(write.epochs & this.closed) and write not in this.published
         if epochs and (obj.space != Space.SHARED or epochs & write.epochs or late):
-            sites: dict[Instr, None] = this.contested.setdefault(obj, {})
-            stable &= write.site in sites
-            sites[write.site] = None
+            this.contest(write)
+    stable = this.stable
     if run.deep:
         above = {w.object: this.threads_born if w.object.space == Space.SHARED else this.born for w in writes}
         contested = [w for w in writes if w.site in this.contested.get(w.object, ())]

@@ -13,7 +13,7 @@ from fencepost.symex.carried import Footprint, Key, Slot
 from fencepost.symex.history import Write
 from fencepost.symex.invariants import Variable
 from fencepost.symex.obligations import Summary
-from fencepost.symex.run import Run
+from fencepost.symex.run import Run, TooCoarse
 from fencepost.symex.state import PathEnds, State
 from fencepost.symex.values import Carried, Hazard, Int, Ptr, Value, joined, signed_range
 from fencepost.terms import (
@@ -49,7 +49,9 @@ Body = Callable[[list[State]], Round]
 
 
 def execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Body) -> Exits:
-    geometric = flow.is_geometric(loop) and not run.guessing
+    geometric = flow.is_geometric(loop) and not run.guessing and not run.tentative
+    if geometric and _is_sorting_network(flow, loop) and (exits := _try_summary(run, loop, entry, body)) is not None:
+        return exits
     if geometric and (exits := _unroll(run, entry, body, _MOST_ROUNDS, 8)) is not None:
         return exits
     summary = _Summariser(run, loop, entry, body)
@@ -60,6 +62,26 @@ def execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Body) -> Exits
     if rounds is not None and (exits := _unroll(run, entry, body, rounds + 1, rounds)) is not None:
         return exits
     return summary.summarise()
+
+
+def _is_sorting_network(flow: Flow, loop: Loop) -> bool:
+    """Nested doubling loops are slow to unroll, and if no integer leaves them a summary often does as well."""
+    nested = any(inner.parent is loop and flow.is_geometric(inner) for inner in flow.loops.values())
+    exits = {target for block in loop.blocks for target in block.successors} - loop.blocks
+    return nested and not any(phi.type.kind != "float" for target in exits for phi in target.phis)
+
+
+def _try_summary(run: Run, loop: Loop, entry: State, body: Body) -> Exits | None:
+    point, frames = run.savepoint(), list(run.frames)
+    try:
+        with run.mode(tentative=True):
+            summary = _Summariser(run, loop, entry.fork(), body)
+            summary.probe()
+            return summary.summarise()
+    except TooCoarse:
+        run.roll_back(point)
+        run.frames = frames
+        return None
 
 
 def _unroll(run: Run, entry: State, body: Body, limit: int, copies: int) -> Exits | None:
@@ -132,7 +154,8 @@ class _Summariser:
         self.tests = [guard for state in (*backs, *(s for _, s in exits)) for guard in state.guards[depth:]]
         for slot in self._numeric():
             symbol = self._symbol(slot)
-            nexts = [(back.context, simplify(back.context, slot.number(slot.get(self.run, back)))) for back in backs]
+            news = [(back.context, slot.number(slot.get(self.run, back))) for back in backs]
+            nexts = [(context, symbol + simplify(context, new - symbol)) for context, new in news]
             start = slot.number(slot.start)
             steps = {ZERO if new == start else new - symbol for _, new in nexts} or {ZERO}
             step = steps.pop() if len(steps) == 1 else None
@@ -169,7 +192,7 @@ class _Summariser:
         guesses = self._guesses()
         point = run.savepoint()
         # While there are variables to learn about, expect guesses to fail, and leave the checks for last.
-        checking = run.checking and all(v.step is not None for v in self.variables.values())
+        checking = run.checking and all(v.step is not None or not v.initialised(self.born) for v in self.variables.values())
         for attempt in range(_MOST_PASSES * 4):
             run.roll_back(point)
             if attempt >= _MOST_PASSES:

@@ -95,6 +95,7 @@ class SymbolicMachine:
         run.allocations += 1
         run.touched.setdefault(run.instr, set()).add((None, None, None))
         obj = memory.create(run, state, "", space, size, align)
+        state.series += (obj,) * (run.unrolled > 1)
         if zeroed:
             memory.write_range(run, state, obj, ZERO, size, Fill(0))
         return pointer(obj)

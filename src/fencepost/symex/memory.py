@@ -11,6 +11,7 @@ from fencepost.symex.run import Run
 from fencepost.symex.state import Cell, Contents, State
 from fencepost.symex.values import (
     NOTHING,
+    UNINITIALISED,
     UNKNOWN_BYTES,
     Flt,
     Int,
@@ -74,7 +75,7 @@ def constant(run: Run, operand: Const) -> Value:
         return address(run, value)
     if isinstance(value, Image) and not value.addresses:
         return packing.from_bytes(value.data.ljust(type_.size, b"\0"))
-    return unknown(type_, "an uninitialised variable")
+    return unknown(type_, UNINITIALISED)
 
 
 def is_concurrent(run: Run, obj: Object) -> bool:
@@ -125,18 +126,18 @@ def _at_constant(run: Run, state: State, obj: Object, contents: Contents, at: in
     return packing.assemble(pieces, size)
 
 
-def _places(state: State, obj: Object, contents: Contents, at: Poly, size: int) -> range | None:
+def _places(state: State, obj: Object, at: Poly, size: int) -> range | None:
     lo, hi = state.context.range(at)
     if obj.size_known:
         lo, hi = max(lo, 0), min(hi, state.context.range(obj.size)[1] - size)
     stride = at.content
-    if not contents.cells or hi - lo >= stride * _MOST_CHOICES:
+    if hi - lo >= stride * _MOST_CHOICES:
         return None
     return range(lo + (at.constant - lo) % stride, hi + 1, stride) or None
 
 
 def _at_symbolic(run: Run, state: State, obj: Object, contents: Contents, at: Poly, type_: Type) -> Value:
-    places = _places(state, obj, contents, at, type_.size) if type_.kind != "float" else None
+    places = _places(state, obj, at, type_.size) if contents.cells and type_.kind != "float" else None
     if places is None or (contents.layers and run.deep and type_.kind == "int" and contents.layers[-1].above):
         return _bulk(run, state, obj, contents, at, type_)
     options = [_at_constant(run, state, obj, contents, place, type_) for place in places]
@@ -159,7 +160,7 @@ def _bulk(
         return packing.assemble(words, type_.size)
     if type_.kind == "int" and worthwhile and (run.deep or obj.read_only):
         ignore = frozenset(run.launch.contested[obj]) if racing and run.launch else frozenset()
-        found = Reader(state.context, at, type_.size, ignore).recall(contents, racing, run.adding)
+        found = Reader(state.context, at, type_.size, ignore, run.launch.born if run.launch else 0).recall(contents, racing, run.adding)
         if found and (context := state.context.assume(found.facts)):
             state.context = context
             lo, hi = context.range(found.value)
@@ -191,6 +192,8 @@ def record(run: Run, state: State, obj: Object, at: Poly, length: Poly, what: ob
         context, guards = context.assume(when) or context, (*guards, when)
     write = Write(obj, run.instr, context, guards, at, length, what, state.epochs, tuple(coordinates))  # type: ignore[arg-type]
     run.log.append(write)
+    if run.launch and run.launch.reads.get(obj, set()) & state.epochs:
+        run.launch.contest(write)
     exact = at.value is not None and length.value is not None
     run.touched.setdefault(run.instr, set()).add(
         (obj.site, at.value, length.value) if exact else (obj.site, None, None)
@@ -289,12 +292,14 @@ def _scatter(run: Run, state: State, contents: Contents, entry: Write, value: Va
             cells[start] = Cell(size, choose(when & eq(at, start), value, old))
         elif not prove(state.context, ~between(at, start - size + 1, start + cell.size - 1), Effort.GLANCE):
             cells[start] = Cell(cell.size, UNKNOWN_BYTES)
-    if isinstance(value, Ptr):
+    if isinstance(value, Ptr) and (places := _places(state, entry.object, at, size)):
         # Layers do not hold pointers, so give a small table its cells.
-        for place in _places(state, entry.object, Contents({0: Cell(0, value)}), at, size) or ():
+        for place in places:
             if not any(start < place + size and start + cell.size > place for start, cell in cells.items()):
                 old = _like(run, state, entry.object, place, size, value)
                 cells[place] = Cell(size, choose(when & eq(at, place), value, old))
+        if all(place in cells and cells[place].size == size for place in places):
+            return contents._replace(cells=cells)
     return Contents(cells, layered(run, contents, Layer([entry])) if run.deep else (), contents.dead)
 
 

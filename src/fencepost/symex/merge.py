@@ -9,17 +9,30 @@ from fencepost.ir.nodes import Space
 from fencepost.symex import memory, packing
 from fencepost.symex.run import Run
 from fencepost.symex.state import Cell, Contents, State
-from fencepost.symex.values import UNKNOWN_BYTES, Flt, Int, Object, Pack, Ptr, Value, choose
-from fencepost.terms import TRUE, Cond, all_of, any_of, const, ite
+from fencepost.symex.values import UNKNOWN_BYTES, Flt, Int, Object, Pack, Ptr, Value, choose, variables_of
+from fencepost.terms import TRUE, Atom, Cond, all_of, any_of, const, ite
 from fencepost.terms.cond import choose as choose_cond
 
 # Paths that disagree on a constant or an allocation are easier to prove apart, up to these many.
-_MOST_APART_ON_HOST, _MOST_APART_ON_DEVICE = 40, 4
+_MOST_APART_ON_HOST, _MOST_APART_ON_DEVICE = 24, 4
+_MOST_FAMILIES = 300
 
 
 def merge_similar(run: Run, states: list[State]) -> list[State]:
     if len(states) < 2:
         return states
+    most = _MOST_APART_ON_DEVICE if run.launch or run.guessing else _MOST_APART_ON_HOST
+    # Tables of buffers that loops have filled to different lengths merge very badly, so they get more room.
+    families: dict[tuple[Object, ...], list[State]] = {}
+    for state in states:
+        families.setdefault(() if run.launch else state.series, []).append(state)
+    if len(families) > _MOST_FAMILIES:
+        return merge_all(run, states)
+    groups = [group for family in families.values() for group in _similar(run, family, most)]
+    return [merged for group in groups for merged in merge_all(run, group)]
+
+
+def _similar(run: Run, states: list[State], most: int) -> list[list[State]]:
     groups: list[list[State]] = []
     for state in states:
         group = next((g for g in groups if not any(_differ(run, state, other) for other in g)), None)
@@ -27,20 +40,25 @@ def merge_similar(run: Run, states: list[State]) -> list[State]:
             groups.append([state])
         else:
             group.append(state)
-    if len(groups) > (_MOST_APART_ON_DEVICE if run.launch or run.guessing else _MOST_APART_ON_HOST):
-        groups = [states]
-    return [merged for group in groups for merged in merge_all(run, group)]
+        if len(groups) > most:
+            return [states]
+    return groups
 
 
 def merge_all(run: Run, states: list[State]) -> list[State]:
     """At most one state. The closest relatives go first, so that their conditions cancel."""
-    states = list(states)
-    while len(states) > 1:
-        pairs = [(i, j) for j in range(len(states)) for i in range(j)]
-        i, j = max(pairs, key=lambda pair: _shared(states[pair[0]].guards, states[pair[1]].guards))
-        merged = _merge(run, states[i], states.pop(j))
-        states[i : i + 1] = [merged] if merged else []
-    return states
+    if len(states) < 2:
+        return states
+    depth = min(_shared(states[0].guards, state.guards) for state in states)
+    branches: dict[tuple[Cond, ...], list[State]] = {}
+    for state in states:
+        branches.setdefault(state.guards[depth : depth + 1], []).append(state)
+    parts = states if len(branches) == 1 else [s for branch in branches.values() for s in merge_all(run, branch)]
+    result = parts[-1:]
+    for state in parts[-2::-1]:
+        merged = _merge(run, state, result[0]) if result else state
+        result = [merged] if merged else []
+    return result
 
 
 def _shared(a: Sequence[Any], b: Sequence[Any]) -> int:
@@ -95,11 +113,16 @@ def _merge(run: Run, a: State, b: State) -> State | None:
     either = any_of([all_of(mine), all_of(theirs)])
     merged_memory = {obj: _contents(run, first, a, b, obj) for obj in a.memory | b.memory}
     base = a.context.ancestors[_shared(a.context.ancestors, b.context.ancestors) - 1]
-    context = base.assume(any_of([all_of(s.context.conds[len(base.conds) :]) for s in (a, b)]))
-    if context is None:
-        return None
     lives = [live for _, live, _ in run.frames][-len(a.callers) :]
     frames = [_registers(first, x, y, live) for x, y, live in zip(_frames(a), _frames(b), lives, strict=True)]
+    changed = [v for new, old in zip(frames, _frames(b), strict=True) for r, v in new.items() if v is not old[r]]
+    for obj, contents in merged_memory.items():
+        if contents is not a.memory.get(obj) or contents is not b.memory.get(obj):
+            changed += [cell.value for cell in contents.cells.values()]
+    wanted = set(either.variables).union(*map(variables_of, changed))
+    context = base.assume(any_of([_still_wanted(s, len(base.conds), wanted) for s in (a, b)]))
+    if context is None:
+        return None
     if a.notes != b.notes:
         run.unsupported(a, "paths that configure the CUDA runtime differently were merged")
     return State(
@@ -113,7 +136,20 @@ def _merge(run: Run, a: State, b: State) -> State | None:
         a.notes,
         tuple(sorted(dict.fromkeys(a.trail + b.trail), key=lambda summary: summary.born)),
         a.epochs | b.epochs,
+        tuple(dict.fromkeys(a.series + b.series)),
     )
+
+
+def _still_wanted(state: State, start: int, wanted: set[Atom]) -> Cond:
+    """The path's own facts, without those about data that it read and has no more use for."""
+    conds, guards = state.context.conds[start:], set(state.guards)
+    old = frozenset().union(*[cond.variables for cond in state.context.conds[:start]])
+    data = [{v for v in cond.variables if v.role == "data"} - old for cond in conds]
+    wanted = set(wanted)
+    for own in (*reversed(data), *data, *reversed(data)):
+        if not wanted.isdisjoint(own):
+            wanted |= own
+    return all_of(c for c, own in zip(conds, data, strict=True) if c in guards or not own or own <= wanted)
 
 
 def _registers(first: Cond, a: dict[int, Value], b: dict[int, Value], live: set[int]) -> dict[int, Value]:

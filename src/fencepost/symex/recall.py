@@ -48,8 +48,9 @@ class _Anything(Exception):
 
 
 class Reader:
-    def __init__(self, context: Context, at: Poly, size: int, ignore: frozenset[Instr] = frozenset()) -> None:
+    def __init__(self, context: Context, at: Poly, size: int, ignore: frozenset[Instr] = frozenset(), since: int = 0) -> None:
         self.context, self.at, self.size, self.ignore = context, at, size, ignore
+        self.since = since  # the racing layer stands in for the ignored sites in layers newer than this
         self.born = mark()
         self.sources: list[Recalled] = []
         self.added = ZERO
@@ -75,14 +76,14 @@ class Reader:
         return Recalled(found.value + count, found.facts & bounded)
 
     def _contents(self, contents: Contents) -> None:
-        covered = FALSE
+        covered = tried = FALSE
         lo, hi = self.context.range(self.at)
         for offset, (size, value) in contents.cells.items():
             if offset < hi + self.size and offset + size > lo:
                 self._offer(TRUE, const(offset), const(size), value)
                 covered |= eq(self.at, offset) if size == self.size else FALSE
         for layer in reversed(contents.layers):
-            if covered is not FALSE and prove(self.context, covered, Effort.FULL):
+            if covered != tried and prove(self.context, tried := covered, Effort.FULL):
                 return
             covered |= self._layer(layer)
         if not prove(self.context, covered, Effort.FULL):
@@ -96,19 +97,18 @@ class Reader:
             return FALSE
         covered = FALSE
         for write in layer.writes:
-            if write.site in self.ignore:
-                continue
+            replaced = write.site in self.ignore and layer.born > self.since
             if isinstance(write.what, Add):
-                self._count(write, layer)
-            elif self._write(layer, write):
+                self.added += ZERO if replaced else self._count(write, layer)
+            elif replaced or self._write(layer, write):
                 covered |= surely_writes(self.context, layer, write, self.at, self.size)
         return covered
 
-    def _count(self, write: Write, layer: Layer) -> None:
+    def _count(self, write: Write, layer: Layer) -> Poly:
         most = total_added(write, layer.above, self.size)
         if most is None:
             raise _Anything
-        self.added += most
+        return most
 
     def _write(self, layer: Layer, write: Write) -> bool:
         facts = [c for c in write.context.conds if layer.above is not None or c not in self.context.known]
@@ -276,14 +276,21 @@ def _revised(old: Guess | None, writes: list[Write], above: int, size: int, coun
             values.append((inner, found.value))
     phase = old.phase if old else places[0][1].constant if places else 0
     stride = gcd(old.stride if old else 1 << 12, *(n for _, p in places for n in (p.content, p.constant - phase)))
-    offset = kept_by_all(old.offset if old else proposed(places, above), places)
-    if values is None or (old and old.value is None):
-        return Guess(offset, None, stride, phase)
-    limits = kept_by_all(old.value if old and old.value is not None else _with_zero(proposed(values, above)), values)
+    patience = old.patience if old else Guess._field_defaults["patience"]
+    offset = _loosened(old and old.offset, places, above, patience)
     lo, hi = signed_range(8 * size + 1)
-    fits = all(prove(context, between(p, lo, hi), Effort.NORMAL) for context, p in values)
-    return Guess(offset, limits if fits else None, stride, phase)
+    limits = None
+    if values is not None and not (old and old.value is None):
+        if all(prove(context, between(p, lo, hi), Effort.NORMAL) for context, p in values):
+            limits = _loosened(old and old.value, values, above, patience)
+    new = Guess(offset, limits, stride, phase, None, patience)
+    return new if old is None or new == old else new._replace(patience=max(patience - 1, 0))
 
 
-def _with_zero(limits: Limits) -> Limits:
-    return Limits(tuple(dict.fromkeys((*limits.lowers, ZERO, const(-1)))), limits.uppers)
+def _loosened(old: Limits | None, cases: list[Case], above: int, patience: int) -> Limits:
+    if old is not None and ((kept := kept_by_all(old, cases)) == old or not patience):
+        return kept
+    fresh = proposed(cases, above)
+    lowers, uppers = (*fresh.lowers, ZERO, const(-1)), (*fresh.uppers, const(2**31 - 1))
+    both = Limits(*(tuple(dict.fromkeys(a + b)) for a, b in zip(old or Limits(), (lowers, uppers), strict=True)))
+    return kept_by_all(both, cases)

@@ -28,6 +28,10 @@ class OutOfTime(Exception):
     pass
 
 
+class TooCoarse(Exception):
+    """A goal failed while a cheap approximation was being tried."""
+
+
 class NeedsContents(Exception):
     """A goal depends on integers read from a buffer, which only a deep run follows."""
 
@@ -47,6 +51,12 @@ class Launch:
     contested: dict[Object, dict[Instr, None]] = field(default_factory=dict)  # writes that may race with those reads
     closed: set[int] = field(default_factory=set)  # epochs that a barrier has ended
     published: set[Write] = field(default_factory=set)  # writes that a barrier has made visible
+    stable: bool = True  # no new race has come to light in this pass
+
+    def contest(self, write: Write) -> None:
+        sites = self.contested.setdefault(write.object, {})
+        self.stable &= write.site in sites
+        sites[write.site] = None
 
 
 @dataclass(eq=False)
@@ -61,6 +71,7 @@ class Run:
     frames: list[tuple[Function, set[int], list[Object]]] = field(default_factory=list)  # live registers, allocas
     launch: Launch | None = None
     guessing: bool = False  # a rough pass that only gathers guesses, which a later pass verifies
+    tentative: bool = False
     checking: bool = True
     rounds: tuple[Atom, ...] = ()  # counters of the summarised loops that are running
     adding: Poly = ZERO  # what the atomic that is now reading will add
@@ -80,6 +91,7 @@ class Run:
     unread: dict[str, Poly] = field(default_factory=dict)  # command-line arguments that nothing has parsed yet
     buffers: list[str] = field(default_factory=list)  # the entry's pointer parameters
     contents_assumed: dict[Atom, Cond] = field(default_factory=dict)  # by `each`
+    outputs: dict[Function, list[int]] = field(default_factory=dict)  # arguments that each kernel wrote through
     owners: dict[Instr, Function] = field(default_factory=dict)
     interrupted: Stack = ()
     hurt: Counter[Instr] = field(default_factory=Counter)
@@ -115,14 +127,14 @@ class Run:
         if self.checking and not prove(state.context, ~when, Effort.FULL):
             self._record(Obligation("unsupported", self.stack, reason, None, self.situation(state)))
 
-    def require(self, state: State, goal: Cond, kind: str, reason: str) -> None:
+    def require(self, state: State, goal: Cond, kind: str, reason: str) -> bool:
         """Proves the goal or records it. Then the path goes on as if it held, so that one defect is one finding."""
-        if (
-            self.checking
-            and goal is not TRUE
-            and not self._settle(self.situation(state), goal, kind, reason, self.stack)
-        ):
-            state.context = state.context.assume(goal) or state.context
+        if self.launch and not self.launch.stable:
+            return True  # this pass will be done again
+        if not self.checking or goal is TRUE or self._settle(self.situation(state), goal, kind, reason, self.stack):
+            return True
+        state.context = state.context.assume(goal) or state.context
+        return False
 
     def _settle(self, situation: Situation, goal: Cond, kind: str, reason: str, stack: Stack) -> bool:
         self.tick()
@@ -139,6 +151,8 @@ class Run:
         return failing is None
 
     def _record(self, obligation: Obligation) -> None:
+        if self.tentative:
+            raise TooCoarse
         same = [o for o in self.open if o.stack == obligation.stack and o.kind == obligation.kind]
         if len(same) < _MOST_OPEN_PER_SITE:
             self.open.append(obligation)

@@ -44,6 +44,7 @@ class State:
     notes: dict[Any, Any] = field(default_factory=dict)  # kept by models; replaced, never changed in place
     trail: tuple[Summary, ...] = ()
     epochs: frozenset[int] = frozenset()  # which barriers may have been the last one passed
+    series: tuple[Object, ...] = ()  # objects that unrolled loops have allocated or freed
 
     def fork(self) -> State:
         return replace(self, registers=dict(self.registers), memory=dict(self.memory), recent=dict(self.recent))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fencepost.ir.nodes import Space, Type
-from fencepost.terms import FALSE, ONE, TRUE, ZERO, Cond, Poly, all_of, any_of, const, ge, ite, variable
+from fencepost.terms import FALSE, ONE, TRUE, ZERO, Atom, Cond, Poly, all_of, any_of, const, ge, ite, variable
 
 if TYPE_CHECKING:
     from fencepost.symex.obligations import Situation
@@ -98,6 +98,7 @@ class Pack(NamedTuple):
 
 
 Value = Int | Ptr | Flt | Pack
+UNINITIALISED = "an uninitialised variable"
 UNKNOWN_BYTES = Pack()
 NOTHING = Object("null", Space.CODE, ZERO, 1 << 12, None, 0, address=ZERO)
 ANYTHING = Object("unknown", Space.CODE, ZERO, 1, None, 0)
@@ -137,6 +138,15 @@ def unknown(type_: Type, name: str = "unknown", role: str = "vague") -> Value:
     if type_.kind == "float":
         return Flt("unknown", type_.bits)
     return WILD if type_.kind == "ptr" else UNKNOWN_BYTES
+
+
+def variables_of(value: Value) -> frozenset[Atom]:
+    """Those of its integers and offsets."""
+    if isinstance(value, Int):
+        return value.poly.variables()
+    if isinstance(value, Ptr):
+        return frozenset().union(*[t.offset.variables() | t.when.variables for t in value.targets])
+    return frozenset().union(*[variables_of(p.value) for p in value.pieces]) if isinstance(value, Pack) else frozenset()
 
 
 def joined(a: Hazards, b: Hazards) -> Hazards:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 from fencepost.ir.nodes import Function
@@ -68,7 +69,8 @@ class Confirmer:
 
     def _models(self, search: Search, first: Valuation, conds: list[Cond]) -> Iterator[Valuation]:
         yield first
-        for model in search.larger(first):
+        data = any(v.role == "data" for v in variables_in(*conds))
+        for model in islice(search.larger(first), 24 if data else 4):
             if self.steps_left <= 0:
                 return
             yield model
@@ -104,7 +106,7 @@ class Confirmer:
         outcome = self._run(replace(plan, whole_grids=False))
         if outcome.stuck and not outcome.fault and (leaps := skips(obligation.situation.trail, model)):
             outcome = self._run(replace(plan, whole_grids=False, skips=leaps, steps=10 * _QUICK))
-        if not outcome.fault and (outcome.stuck or outcome.skipped_threads):
+        if not outcome.fault and outcome.stuck:
             outcome = self._run(replace(plan, steps=max(min(_LONG, self.steps_left), _QUICK)))
         return outcome
 
