@@ -1,22 +1,28 @@
 """Runs clang on the user's files: one pass for C and C++, a host and a device pass for CUDA."""
 
+import hashlib
 import os
 import re
 import subprocess
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
 from fencepost.config import Options
 from fencepost.errors import UsageError
-from fencepost.frontend.toolchain import CUDA_VERSION, LLVM_MAJOR, Toolchain
+from fencepost.frontend.toolchain import CUDA_VERSION, LLVM_MAJOR, Toolchain, cache_dir
 
 OWN_HEADERS = Path(__file__).parent / "include"
 MAX_SOURCE_BYTES = 32 * 2**20
 _LANGUAGES = {".c": "c", ".cu": "cuda", ".cuh": "cuda"} | dict.fromkeys((".cpp", ".cc", ".cxx", ".C", ".hpp"), "c++")
 # -O1 makes clang emit lifetime markers and inline bodies. The optimiser stays off: it deletes faults.
-_COMMON = "-c -emit-llvm -g -fno-discard-value-names -O1 -Xclang -disable-llvm-passes -w -fno-color-diagnostics"
-_COMMON += " --no-default-config -ferror-limit=1 -U_FORTIFY_SOURCE -ffp-contract=off -fdebug-compilation-dir=. -o -"
+_COMMON = "-g -fno-discard-value-names -O1 -Xclang -disable-llvm-passes -w -fno-color-diagnostics"
+_COMMON += " --no-default-config -ferror-limit=1 -U_FORTIFY_SOURCE -ffp-contract=off -fdebug-compilation-dir=."
+_OUTPUT = ("-c", "-emit-llvm", "-o", "-")
+_PRELUDE = OWN_HEADERS / "fencepost_nvcc.h"
+_SYSTEM_MACROS = ("_", "NDEBUG", "CUDA")  # prefixes of those that can change the prelude
+_MOST_HEADERS = 16
 
 
 class Unit(NamedTuple):
@@ -51,37 +57,67 @@ def _sides(path: Path) -> tuple[str, ...]:
 
 def _compile(toolchain: Toolchain, options: Options, path: Path, side: str) -> Unit:
     language = _LANGUAGES[path.suffix]
+    base = _base_command(toolchain, options, language, side)
+    own = [f"-I{folder}" for folder in options.include_dirs] + [f"-D{define}" for define in options.defines]
+    # A name that starts with - or @ would be read as an option or a response file.
+    own.append(os.path.join(".", path) if str(path)[0] in "-@" else str(path))
+    if language != "cuda":
+        done = _run([*base, *_OUTPUT, *own])
+    else:
+        header = _precompiled([*base, *(f"-D{d}" for d in options.defines if d.startswith(_SYSTEM_MACROS))])
+        done = _run([*base, *_OUTPUT, "-include-pch", str(header), *own]) if header else None
+        if done is None or done.returncode:
+            done = _run([*base, *_OUTPUT, "-include", str(_PRELUDE), *own])
+            if header and not done.returncode:
+                header.unlink(missing_ok=True)  # it was the header that failed
+    if done.returncode:
+        raise UsageError(_explain(path, done.stderr.decode(errors="replace")))
+    return Unit(path, side, done.stdout)
+
+
+def _run(command: list[str]) -> subprocess.CompletedProcess[bytes]:
+    return subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL)
+
+
+def _base_command(toolchain: Toolchain, options: Options, language: str, side: str) -> list[str]:
     command = [str(toolchain.clang), *_COMMON.split(), *toolchain.c_flags, "-x", language]
     if language != "c":
         command += [*toolchain.cxx_flags, "-Wno-c++11-narrowing", "-Wno-register"]
     if options.std and ("++" in options.std) == (language != "c"):
         command.append(f"-std={options.std}")
     if language == "cuda":
-        command += _cuda_flags(toolchain, options, side)
+        wrappers = toolchain.clang.parent.parent / "lib" / "clang" / str(LLVM_MAJOR) / "include" / "cuda_wrappers"
+        command += [f"--cuda-{side}-only", f"--cuda-gpu-arch={options.arch}", "--cuda-feature=+ptx87", "-nocudainc"]
+        command += ["-nocudalib", "-Xclang", f"-target-sdk-version={CUDA_VERSION}", "-isystem", str(wrappers)]
     for folder in toolchain.cuda_includes:
         command += ["-isystem", str(folder)]
-    command += ["-idirafter", str(OWN_HEADERS)]
-    command += [f"-I{folder}" for folder in options.include_dirs] + [f"-D{define}" for define in options.defines]
-    # A name that starts with - or @ would be read as an option or a response file.
-    name = os.path.join(".", path) if str(path)[0] in "-@" else str(path)
-    done = subprocess.run([*command, name], capture_output=True, stdin=subprocess.DEVNULL)
-    if done.returncode:
-        raise UsageError(_explain(path, done.stderr.decode(errors="replace")))
-    return Unit(path, side, done.stdout)
+    return [*command, "-idirafter", str(OWN_HEADERS)]
 
 
-def _cuda_flags(toolchain: Toolchain, options: Options, side: str) -> list[str]:
-    wrappers = toolchain.clang.parent.parent / "lib" / "clang" / str(LLVM_MAJOR) / "include" / "cuda_wrappers"
-    return [
-        *(f"--cuda-{side}-only", f"--cuda-gpu-arch={options.arch}", "--cuda-feature=+ptx87"),
-        *("-nocudainc", "-nocudalib", "-Xclang", f"-target-sdk-version={CUDA_VERSION}"),
-        *("-isystem", str(wrappers), "-include", "__clang_cuda_runtime_wrapper.h"),
-    ]
+def _precompiled(command: list[str]) -> Path | None:
+    """The CUDA prelude, compiled once for each set of flags. None if it cannot be stored."""
+    key = hashlib.sha256(repr((command, _PRELUDE.stat().st_mtime_ns)).encode(errors="replace")).hexdigest()[:24]
+    header = cache_dir() / "headers" / f"{key}.pch"
+    if header.exists():
+        return header
+    try:
+        header.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=header.parent) as folder:
+            partial = Path(folder, "prelude.pch")
+            if _run([*command, "-S", "-Xclang", "-emit-pch", str(_PRELUDE), "-o", str(partial)]).returncode:
+                return None
+            partial.rename(header)
+        for old in sorted(header.parent.glob("*.pch"), key=lambda p: p.stat().st_mtime)[:-_MOST_HEADERS]:
+            old.unlink()
+    except OSError:
+        return None
+    return header
 
 
 def _explain(path: Path, stderr: str) -> str:
     noise = ("too many errors emitted", " generated")
-    lines = [line for line in stderr.splitlines() if not any(n in line for n in noise)]
+    shown = re.split(r"^.*: note: candidate", stderr, flags=re.MULTILINE)[0]
+    lines = [line for line in shown.splitlines() if not any(n in line for n in noise)]
     missing = re.search(r"'([^']+)' file not found", stderr)
     hint = [f"Pass -I with the folder that holds {missing[1]}."] if missing else []
     return "\n".join([f"{path} does not compile", *(line[:300] for line in lines[:16]), *hint])

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import time
 from collections import deque
 from typing import Any
 
@@ -13,6 +15,10 @@ _CONSEQUENCES = 24  # facts derived from each one that is assumed
 _LARGEST_FACT = 24  # terms
 
 
+class OutOfTime(Exception):
+    pass
+
+
 class _Contradiction(Exception):
     pass
 
@@ -20,7 +26,8 @@ class _Contradiction(Exception):
 class Context:
     """Immutable once built. Each fact `f >= 0` is filed under its newest atom."""
 
-    def __init__(self, parent: Context | None = None) -> None:
+    def __init__(self, parent: Context | None = None, deadline: float = math.inf) -> None:
+        self.deadline: float = parent.deadline if parent else deadline
         self.conds: tuple[Cond, ...] = parent.conds if parent else ()
         self.ancestors: tuple[Context, ...] = (*parent.ancestors, self) if parent else (self,)
         self.facts: dict[Atom, tuple[Poly, ...]] = dict(parent.facts) if parent else {}
@@ -38,6 +45,8 @@ class Context:
         if cond is TRUE or cond in self.known:
             return self
         if cond not in self._children:
+            if time.monotonic() > self.deadline:
+                raise OutOfTime
             child = Context(self)
             child.conds = (*self.conds, cond)
             try:
@@ -55,6 +64,20 @@ class Context:
     def range(self, p: Poly) -> Range:
         return p.range(self.atom_range)
 
+    def narrow_range(self, p: Poly) -> Range:
+        """As `range`, and also by each fact that cancels the leading term."""
+        lo, hi = self.range(p)
+        if 2 < len(p.terms) < 12:
+            (a, b), (c, d) = self.range(Poly(p.terms[:1])), self.narrow_range(Poly(p.terms[1:]))
+            lo, hi = a + c, b + d
+        for fact in self.facts.get(p.top, ()) if len(p.terms) > 1 or p.degree > 1 else ():
+            (monomial, c), (other, d) = p.terms[0], fact.terms[0]
+            if monomial == other and c * d < 0:
+                hi = min(hi, self.range(p * abs(d) + fact * abs(c))[1] // abs(d))
+            elif monomial == other:
+                lo = max(lo, -(-self.range(p * abs(d) - fact * abs(c))[0] // abs(d)))
+        return lo, hi
+
     def atom_range(self, atom: Atom) -> Range:
         found = self._ranges.get(atom)
         if found is None:
@@ -67,7 +90,7 @@ class Context:
 
     def _computed_range(self, atom: Atom) -> Range:
         if atom.kind != "ite":
-            return RANGES[atom.kind](*map(self.range, atom.args))
+            return RANGES[atom.kind](*map(self.narrow_range, atom.args))
         cond, yes, no = atom.args
         if (truth := self.truth(cond)) is not None:
             return self.range(yes if truth else no)
@@ -181,6 +204,7 @@ class Context:
             if same and same[0].constant <= fact.constant:
                 return False
             self.facts[atom] = (*(f for f in filed if f not in same), fact)
+            self._changed()
         self._narrow(fact)
         return True
 

@@ -1,6 +1,7 @@
 """Proves `p >= 0` by cancelling the newest atom of p against one of its bounds, again and again."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from fencepost.prover.context import Context
 from fencepost.terms import Atom, Cond, Poly, const
@@ -45,9 +46,9 @@ def _eliminate(context: Context, p: Poly, budget: Budget) -> bool:
     atom = p.top
     a, _ = p.split(atom)
     if nonnegative(context, a, budget):
-        proved = _any_bound(context, p, a, budget, upper=False)
+        proved = _any_bound(context, p, a, budget, upper=False) or _by_digits(context, p, a, budget)
     elif nonnegative(context, -a, budget):
-        proved = _any_bound(context, p, a, budget, upper=True)
+        proved = _any_bound(context, p, a, budget, upper=True) or _by_digits(context, p, -a, budget)
     else:
         proved = all(_any_bound(context, p, a, budget, upper, sign_known=False) for upper in (False, True))
     return proved or (atom.kind == "ite" and _both_arms(context, p, atom, budget))
@@ -67,6 +68,17 @@ def _any_bound(context: Context, p: Poly, a: Poly, budget: Budget, upper: bool, 
     if any(context.range(goal.primitive())[0] >= 0 for _, goal in goals):
         return True
     return any(nonnegative(context, goal, budget) for _, goal in goals)
+
+
+def _by_digits(context: Context, p: Poly, base: Poly, budget: Budget) -> bool:
+    """Writes p as `high*base + low`, for a base that is not negative, and proves both digits, perhaps with a borrow."""
+    if base.value is not None:
+        return False
+    high, low = p.divide(base)
+    return len(high.terms) > 1 and any(
+        nonnegative(context, low + base * borrow, budget) and nonnegative(context, high - borrow, budget)
+        for borrow in (0, 1)
+    )
 
 
 def _both_arms(context: Context, p: Poly, atom: Atom, budget: Budget) -> bool:
@@ -127,6 +139,22 @@ def _weakenings(context: Context, p: Poly, upper: bool, limit: int, down_to: int
 
 
 def bounds_without(context: Context, p: Poly, above: int, upper: bool) -> list[Poly]:
-    """A few proved bounds on p in atoms that rank no higher than `above`."""
+    """A few proved bounds on p in atoms that rank no higher than `above`. The last is a constant."""
     found = [b for b in _weakenings(context, p, upper, 80, above) if b.rank <= above and b.value is None]
+    if not found:
+        sign, cases = 1 if upper else -1, list(islice(_cases(context, p, above), 8))
+        guesses = [b for case in cases for b in _weakenings(*case, upper, 40, above) if b.rank <= above]
+        guesses = [b for b in dict.fromkeys(guesses) if b.value is None and len(cases) > 1]
+        found = [b for b in guesses[:6] if nonnegative(context, (b - p) * sign, Budget(200))]
     return [*found[:4], const(context.range(p)[upper])]
+
+
+def _cases(context: Context, p: Poly, above: int) -> Iterator[tuple[Context, Poly]]:
+    choice = next((atom for atom in p.atoms() if atom.kind == "ite" and atom > above), None)
+    if choice is None:
+        yield context, p
+        return
+    (a, b), (cond, yes, no) = p.split(choice), choice.args
+    for case, arm in ((cond, yes), (~cond, no)):
+        if inner := context.assume(case):
+            yield from _cases(inner, a * arm + b, above)

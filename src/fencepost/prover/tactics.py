@@ -104,7 +104,7 @@ def _by_cases(known: Solved, goal: Cond, budget: Budget, depth: int) -> bool:
     share = Budget(min(budget.steps, _STEPS_PER_CASE))
     before = share.steps
     proved = _holds(context, goal, share)
-    budget.steps -= before - share.steps + 10
+    budget.steps -= before - share.steps + 4 + sum(len(filed) for filed in context.facts.values()) // 2
     if proved or context.assume(~goal) is None:
         return True
     cases = _cases(context, goal) if depth and budget.steps > 0 else []

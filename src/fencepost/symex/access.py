@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from fencepost.ir.nodes import Space, Type, pack_type
-from fencepost.prover import Effort, prove, simplify
+from fencepost.prover import simplify
 from fencepost.symex import memory, packing
 from fencepost.symex.history import Copy, Fill
 from fencepost.symex.run import Run

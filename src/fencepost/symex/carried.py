@@ -23,7 +23,7 @@ from fencepost.symex.values import (
     coin,
     unknown,
 )
-from fencepost.terms import TRUE, Poly, eq, ite, variable
+from fencepost.terms import FALSE, TRUE, Cond, Poly, all_of, eq, ite, mod, variable
 
 Key = int | tuple[Object, int]  # a register, or an object and an offset
 
@@ -35,6 +35,7 @@ class Slot:
     start: Value
     objects: list[Object] = field(default_factory=list)  # that a pointer may point into
     raw: bool = False
+    rotates: bool = True  # a pointer visits its objects in turn, as swapped buffers do
     lost: bool = False  # nothing is known of it
 
     @property
@@ -51,11 +52,18 @@ class Slot:
             total = ite(target.when, target.offset, total)
         return total
 
-    def value(self, number: Poly, hazards: Hazards) -> Value:
+    def value(self, number: Poly, hazards: Hazards, rounds: Poly | None = None) -> Value:
         if isinstance(self.start, Int):
             return Int(number, hazards, self.raw)
-        which = variable("which", 0, len(self.objects) - 1)
+        count = len(self.objects)
+        which = mod(rounds, count) if rounds and self.rotates else variable("which", 0, count - 1)
         return Ptr(tuple(Target(eq(which, i), obj, number) for i, obj in enumerate(self.objects)), hazards)
+
+    def in_turn(self, value: Value, rounds: Poly) -> Cond:
+        """That the pointer is in the object whose turn it is in this round."""
+        assert isinstance(value, Ptr)
+        turns = {obj: eq(mod(rounds, len(self.objects)), i) for i, obj in enumerate(self.objects)}
+        return all_of(~t.when | turns.get(t.object, FALSE) for t in value.targets)
 
     def get(self, run: Run, state: State) -> Value:
         if isinstance(self.key, int):
@@ -97,6 +105,7 @@ class Footprint:
         )
         if isinstance(start, Ptr):
             slot.objects = [target.object for target in start.targets]
+            slot.rotates = len(slot.objects) == 1
 
     def widen(self, head: State, backs: list[State], writes: list[Write]) -> bool:
         """Takes in what a round from `head` changed. Returns whether all of it was known already."""

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import difflib
+import math
 from collections.abc import Callable
 from contextlib import suppress
 
 from fencepost.assumptions import Assumption, Node, names_in
 from fencepost.config import Options
 from fencepost.ir.nodes import Declared, Function, Param, Program, Space, is_main
-from fencepost.prover import Effort, prove
+from fencepost.prover import Effort, OutOfTime, prove
 from fencepost.symex.executor import Executor
 from fencepost.symex.history import Layer, Within, Write
 from fencepost.symex.integers import limits
 from fencepost.symex.obligations import Obligation
-from fencepost.symex.run import OutOfTime, Run
+from fencepost.symex.run import Run
 from fencepost.symex.state import Cell, Contents, PathEnds, State
 from fencepost.symex.values import NULL, Int, Object, Value, choose, pointer, unknown
 from fencepost.terms import (
@@ -50,7 +51,9 @@ def explore(run: Run, entry: Function, assumptions: list[Assumption]) -> None:
     """Leaves the outcome in `run`."""
     state = State(run.root)
     names = _declare(run, entry, assumptions)
+    run.root.deadline = math.inf  # a contradiction is reported however little time there is
     each = _assume(run, state, names, assumptions)
+    state.context.deadline = run.root.deadline = run.deadline
     for name, p in run.inputs.items():
         lo, hi = state.context.range(p)
         run.inputs[name] = const(lo) if lo == hi else p

@@ -50,7 +50,7 @@ def read(run: Run, state: State, value: Int, bits: int, signed: bool) -> Int:
     least, most = p.range()
     if bits == 1 or (lo <= least and most <= hi) or (run.guessing and p.value is None):
         return Int(p, value.hazards)
-    least, most = context.range(p)
+    least, most = context.narrow_range(p)
     effort = Effort.GLANCE if value.raw else Effort.NORMAL
     above = TRUE if least >= lo or prove(context, ge(p, lo), effort) else ge(p, lo)
     below = TRUE if most <= hi or prove(context, le(p, hi), effort) else le(p, hi)
@@ -94,13 +94,13 @@ def ring(run: Run, state: State, instr: Instr, a: Int, b: Int) -> Int:
     hazards = joined(a.hazards, b.hazards)
     if signed:
         lo, hi = signed_range(bits)
-        least, most = state.context.range(p)
+        least, most = state.context.narrow_range(p)
         if least < lo or most > hi:
             fits = (ge(p, lo) if least < lo else TRUE) & (le(p, hi) if most > hi else TRUE)
             hazards = joined(hazards, (Hazard(fits),))
         return Int(p, hazards) if len(p.terms) <= _LARGEST_POLY else opaque(bits, hazards)
     raw = a.raw or (b.raw and not _is_small_step(instr)) or _is_hash(instr)
-    if len(p.terms) > _LARGEST_POLY or (raw and p.value is None and max(map(abs, p.range())) >> 3 * bits):
+    if len(p.terms) > _LARGEST_POLY or (raw and p.value is None and max(map(abs, state.context.range(p))) >> 3 * bits):
         return opaque(bits, hazards if raw else (Hazard(ge(variable("overflow", 0, 1), 1)),))
     if raw and p.value is not None:
         p = const(pattern(run, state, Int(p), bits, True).value or 0)
@@ -187,7 +187,7 @@ def logic(run: Run, state: State, instr: Instr, a: Int, b: Int) -> Int:
             return Int(bitwise(op, p, const(mask)), hazards)
     p, q = pattern(run, state, a, bits, True), pattern(run, state, Int(q), bits, True)
     if op == "and" and (low := _low_bits(p, q) or _low_bits(q, p)):
-        return Int(low, (), True)
+        return Int(low, (), state.context.range(low)[1] > signed_range(bits)[1])
     result = bitwise(op, p, q)
     return Int(result, () if op == "and" else hazards, state.context.range(result)[0] < 0)
 

@@ -66,10 +66,13 @@ def _comparisons(cond: Cond) -> Iterator[Poly]:
 def _uneven(v: Variable, variables: list[Variable], rounds: Poly, born: int, comparisons: list[Poly]) -> Iterator[Cond]:
     x = v.symbol.poly
     yield from (ge(x, v.start), le(x, v.start), ge(x, 1), ge(x, -1))
+    yield from (ge(x, v.start + rounds), le(x, v.start + rounds), le(x, v.start - rounds))
     for other in variables:
         if other is not v and other.step != ZERO and other.bits == v.bits:
             y = other.symbol.poly
             yield from (le(x, y), lt(x, y), le(x, y + 1), le(x - v.start, y - other.start), ge(x, y))
+            if other.step is None and v.symbol < other.symbol:
+                yield from (eq(x - v.start + y - other.start, rounds * n) for n in (0, 1))
     chosen = [atom.args[0] for _, new in v.nexts for atom in atoms_in(new, above=born) if atom.kind == "ite"]
     own = [p for p in (*comparisons, *(p for c in chosen for p in _comparisons(c))) if p.split(v.symbol)[0].value]
     for p in own[:_MOST_TESTS]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from fencepost.ir.kernels import shared_use
-from fencepost.ir.nodes import Function, Instr, Space
+from fencepost.ir.nodes import Function, Space
 from fencepost.prover import Effort, prove, simplify
 from fencepost.symex import memory, recall
 from fencepost.symex.history import Guesses, Layer, Write

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from fencepost.ir.flow import Flow, Loop
+from fencepost.ir.flow import Flow, Loop, callee_name, instructions_under
 from fencepost.ir.nodes import Block, Space
 from fencepost.prover import Effort, prove, simplify
 from fencepost.symex import invariants, recall
@@ -26,8 +26,11 @@ from fencepost.terms import (
     all_of,
     any_of,
     atoms_in,
+    div,
+    ge,
     le,
     mark,
+    maximum,
     variable,
     variables_in,
 )
@@ -50,7 +53,7 @@ Body = Callable[[list[State]], Round]
 
 def execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Body) -> Exits:
     geometric = flow.is_geometric(loop) and not run.guessing and not run.tentative
-    if geometric and _is_sorting_network(flow, loop) and (exits := _try_summary(run, loop, entry, body)) is not None:
+    if geometric and _is_heavy(run, flow, loop) and (exits := _try_summary(run, loop, entry, body)) is not None:
         return exits
     if geometric and (exits := _unroll(run, entry, body, _MOST_ROUNDS, 8)) is not None:
         return exits
@@ -64,9 +67,10 @@ def execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Body) -> Exits
     return summary.summarise()
 
 
-def _is_sorting_network(flow: Flow, loop: Loop) -> bool:
-    """Nested doubling loops are slow to unroll, and if no integer leaves them a summary often does as well."""
-    nested = any(inner.parent is loop and flow.is_geometric(inner) for inner in flow.loops.values())
+def _is_heavy(run: Run, flow: Flow, loop: Loop) -> bool:
+    """A doubling loop around loops or launches is slow to unroll. If no integer leaves it, a summary may do."""
+    calls = (callee_name(instr) for instr in instructions_under(run.program, loop.blocks) if instr.op == "call")
+    nested = any(inner.parent is loop for inner in flow.loops.values()) or any("cudaLaunch" in (n or "") for n in calls)
     exits = {target for block in loop.blocks for target in block.successors} - loop.blocks
     return nested and not any(phi.type.kind != "float" for target in exits for phi in target.phis)
 
@@ -77,7 +81,7 @@ def _try_summary(run: Run, loop: Loop, entry: State, body: Body) -> Exits | None
         with run.mode(tentative=True):
             summary = _Summariser(run, loop, entry.fork(), body)
             summary.probe()
-            return summary.summarise()
+            return None if summary.allocates or summary.builds_table() else summary.summarise()
     except TooCoarse:
         run.roll_back(point)
         run.frames = frames
@@ -107,6 +111,12 @@ def _is_unwieldy(state: State) -> bool:
     return bool(state.guards) and len(atoms_in(state.guards[-1])) > 120
 
 
+def _rewritten(value: Value, rewriter: Rewriter) -> Value:
+    if isinstance(value, Ptr):
+        return value._replace(targets=tuple(t._replace(offset=rewriter.poly(t.offset)) for t in value.targets))
+    return value._replace(poly=rewriter.poly(value.poly)) if isinstance(value, Int) else value
+
+
 class _Summariser:
     def __init__(self, run: Run, loop: Loop, entry: State, body: Body) -> None:
         self.run, self.loop, self.entry, self.body = run, loop, entry, body
@@ -118,7 +128,7 @@ class _Summariser:
         self.stay: Cond = FALSE
         self.tests: list[Cond] = []
         self.writes: list[Write] = []
-        self.allocates = False
+        self.allocates = self.looks_up = False
 
     def _numeric(self) -> list[Slot]:
         return [slot for slot in self.footprint.slots.values() if slot.numeric]
@@ -132,7 +142,7 @@ class _Summariser:
     def probe(self) -> Exits:
         """Runs a round from arbitrary values, with no checks, to see what changes and by how much."""
         run, outermost = self.run, not self.run.guessing
-        point, allocations = run.savepoint(), run.allocations
+        point, allocations, lookups = run.savepoint(), run.allocations, run.lookups
         with run.mode(guessing=True, checking=False):
             for _ in range(_MOST_PASSES):
                 run.roll_back(point)
@@ -145,8 +155,28 @@ class _Summariser:
             if outermost:
                 run.roll_back(point)
                 self.allocates = run.allocations != allocations
-                self._learn(backs, exits)
+                self.looks_up = run.lookups != lookups
+            self._learn(backs, exits)
+            if not outermost and len(exits) == 1:
+                self._guess_final_values(exits[0][1])
         return exits
+
+    def _guess_final_values(self, state: State) -> None:
+        """Puts the trip count into the values that leave, so that an outer loop can see their steps."""
+        test = self._even().cond(self.stay)
+        slope, first = test.poly.split(self.rounds.top)
+        if test.kind == "ne" and slope.value and slope.value * self.entry.context.range(first)[0] > 0:
+            slope, first = -slope, -first
+        if test.parts or max(slope.rank, first.rank) > self.born or slope.range()[0] >= 0:
+            return
+        count = div(first, -slope) + (test.kind == "ge")
+        if not prove(self.entry.context, ge(count), Effort.NORMAL):
+            count = maximum(count, ZERO)
+        final = Rewriter({v.symbol: v.start + count * v.step for v in self.variables.values() if v.step is not None})
+        state.registers = {r: _rewritten(value, final) for r, value in state.registers.items()}
+        for slot in self._numeric():
+            if not isinstance(slot.key, int):
+                slot.put(self.run, state, _rewritten(slot.get(self.run, state), final))
 
     def _learn(self, backs: list[State], exits: Exits) -> None:
         depth = len(self.entry.guards)
@@ -167,6 +197,10 @@ class _Summariser:
             {v.symbol: v.start + self.rounds * v.step for v in self.variables.values() if v.step is not None}
         )
 
+    def builds_table(self) -> bool:
+        private = [w for w in self.writes if w.object.space in (Space.STACK, Space.LOCAL) and w.object.born < self.born]
+        return any(isinstance(w.what, Int | Ptr) for w in private)
+
     def worth_unrolling(self) -> int | None:
         """The most rounds that the loop can make, if they are few and a summary would lose something."""
         stay = self._even().cond(self.stay)
@@ -180,11 +214,17 @@ class _Summariser:
         footprint, on_host = self.footprint, self.run.launch is None
         fixed = all(variables_in(p) == [self.rounds.top] for p in stay.conjuncts if self.rounds.top in variables_in(p))
         uneven = any(v.step is None and not footprint.slots[key].raw for key, v in self.variables.items())
-        private = [w for w in self.writes if w.object.space in (Space.STACK, Space.LOCAL) and w.object.born < self.born]
-        tables = any(isinstance(w.what, Int) for w in private)
         structural = self.allocates or any(isinstance(w.what, Ptr) for w in self.writes)
-        limit = 64 if structural else 16 if on_host and fixed else 8 if fixed and (uneven or tables) else 0
-        limit = max(limit, 8 if on_host and uneven else 0)
+        limit = (
+            64
+            if structural
+            else 16
+            if on_host and (fixed or self.looks_up)
+            else 8
+            if fixed and (uneven or self.builds_table())
+            else 0
+        )
+        limit = max(limit, 8 if on_host and uneven and self.run.unrolled == 1 else 0)
         return most if most <= limit else None
 
     def summarise(self) -> Exits:
@@ -192,7 +232,9 @@ class _Summariser:
         guesses = self._guesses()
         point = run.savepoint()
         # While there are variables to learn about, expect guesses to fail, and leave the checks for last.
-        checking = run.checking and all(v.step is not None or not v.initialised(self.born) for v in self.variables.values())
+        checking = run.checking and all(
+            v.step is not None or not v.initialised(self.born) for v in self.variables.values()
+        )
         for attempt in range(_MOST_PASSES * 4):
             run.roll_back(point)
             if attempt >= _MOST_PASSES:
@@ -223,7 +265,7 @@ class _Summariser:
         for slot in slots:
             assert isinstance(slot.start, Int | Ptr)
             hazards = joined(slot.start.hazards, (Hazard(TRUE, earlier=carried[slot.key]),))
-            values[slot.key] = slot.value(self._now(slot), hazards)
+            values[slot.key] = slot.value(self._now(slot), hazards, self.rounds)
         head, layers = self.footprint.head(values)
         steps = {k: (v.start, v.step) for k, v in self.variables.items() if isinstance(k, int) and v.step is not None}
         summary = Summary(self.loop.header, run.calls, self.entry.guards, self.rounds, self.born, steps)
@@ -264,6 +306,10 @@ class _Summariser:
     def _steps_hold(self, slots: list[Slot], backs: list[State]) -> bool:
         hold = True
         for slot in slots:
+            if slot.rotates and len(slot.objects) > 1:
+                turns = ((back, slot.in_turn(slot.get(self.run, back), self.rounds + 1)) for back in backs)
+                slot.rotates = all(prove(back.context, turn, Effort.FULL) for back, turn in turns)
+                hold &= slot.rotates
             known = self.variables.get(slot.key)
             if known and known.step is not None and slot.numeric:
                 expected = self._now(slot) + known.step

@@ -143,6 +143,8 @@ def _at_symbolic(run: Run, state: State, obj: Object, contents: Contents, at: Po
     options = [_at_constant(run, state, obj, contents, place, type_) for place in places]
     if type_.kind != "pack":
         options = [packing.as_type(run, state, option, type_) for option in options]
+    sizes = {t.object.size for option in options if isinstance(option, Ptr) for t in option.targets} - {ZERO}
+    run.lookups += type_.kind != "ptr" or len(sizes) > 1
     value = options[-1]
     for place, option in zip(places[-2::-1], options[-2::-1], strict=True):
         value = choose(eq(at, place), option, value)
@@ -160,7 +162,9 @@ def _bulk(
         return packing.assemble(words, type_.size)
     if type_.kind == "int" and worthwhile and (run.deep or obj.read_only):
         ignore = frozenset(run.launch.contested[obj]) if racing and run.launch else frozenset()
-        found = Reader(state.context, at, type_.size, ignore, run.launch.born if run.launch else 0).recall(contents, racing, run.adding)
+        found = Reader(state.context, at, type_.size, ignore, run.launch.born if run.launch else 0).recall(
+            contents, racing, run.adding
+        )
         if found and (context := state.context.assume(found.facts)):
             state.context = context
             lo, hi = context.range(found.value)

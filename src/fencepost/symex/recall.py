@@ -48,7 +48,9 @@ class _Anything(Exception):
 
 
 class Reader:
-    def __init__(self, context: Context, at: Poly, size: int, ignore: frozenset[Instr] = frozenset(), since: int = 0) -> None:
+    def __init__(
+        self, context: Context, at: Poly, size: int, ignore: frozenset[Instr] = frozenset(), since: int = 0
+    ) -> None:
         self.context, self.at, self.size, self.ignore = context, at, size, ignore
         self.since = since  # the racing layer stands in for the ignored sites in layers newer than this
         self.born = mark()

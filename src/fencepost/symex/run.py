@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from fencepost.config import Options
 from fencepost.ir.nodes import ENTRY, Function, Instr, Program
-from fencepost.prover import Context, Effort, prove
+from fencepost.prover import Context, Effort, OutOfTime, prove
 from fencepost.symex.obligations import Obligation, Situation, Stack, Thread
 from fencepost.symex.state import Contents, State
 from fencepost.symex.values import Carried, Hazards, Object
@@ -22,10 +22,6 @@ if TYPE_CHECKING:
 
 _MOST_OPEN_PER_SITE = 6
 _OVERFLOW = "an integer that reaches {} may have overflowed"
-
-
-class OutOfTime(Exception):
-    pass
 
 
 class TooCoarse(Exception):
@@ -66,7 +62,7 @@ class Run:
     deadline: float
     deep: bool  # follow integers through buffers, at some cost
     instr: Instr = ENTRY
-    root: Context = field(default_factory=Context)
+    root: Context = field(init=False)
     calls: Stack = ()
     frames: list[tuple[Function, set[int], list[Object]]] = field(default_factory=list)  # live registers, allocas
     launch: Launch | None = None
@@ -80,6 +76,7 @@ class Run:
     log: list[Write] = field(default_factory=list)
     ended: list[Context] = field(default_factory=list)  # paths on which the program or the thread stopped
     allocations: int = 0
+    lookups: int = 0  # of sizes, or of buffers of different sizes, in small tables
     statics: dict[str, Object] = field(default_factory=dict)
     initial: dict[Object, Contents] = field(default_factory=dict)
     addressed: dict[int, Object] = field(default_factory=dict)
@@ -96,13 +93,15 @@ class Run:
     interrupted: Stack = ()
     hurt: Counter[Instr] = field(default_factory=Counter)
 
+    def __post_init__(self) -> None:
+        self.root = Context(deadline=self.deadline)
+
     @property
     def stack(self) -> Stack:
         return (*self.calls, self.instr)
 
     def tick(self) -> None:
         if time.monotonic() > self.deadline:
-            self.interrupted = self.stack
             raise OutOfTime
 
     @contextmanager
@@ -111,6 +110,9 @@ class Run:
         vars(self).update(changes)
         try:
             yield
+        except OutOfTime:
+            self.interrupted = self.interrupted or self.stack
+            raise
         finally:
             vars(self).update(before)
 

@@ -70,7 +70,7 @@ class Confirmer:
     def _models(self, search: Search, first: Valuation, conds: list[Cond]) -> Iterator[Valuation]:
         yield first
         data = any(v.role == "data" for v in variables_in(*conds))
-        for model in islice(search.larger(first), 24 if data else 4):
+        for model in islice(search.larger(first), 4 if not data else 24 if self.run.deep else 0):
             if self.steps_left <= 0:
                 return
             yield model
