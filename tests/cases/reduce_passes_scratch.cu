@@ -5,7 +5,7 @@
 __global__ void reduce(const float* in, float* out, int n) {
   __shared__ float part[256];
   const int t = threadIdx.x, i = blockIdx.x * 512 + t;
-  part[t] = (i < n ? in[i] : 0) + (i + 256 < n ? in[i + 256] : 0);
+  part[t] = (i < n ? in[i] : 0) + (i + 256 < n ? in[i + 256] : 0);  // FAULT
   __syncthreads();
   for (int s = blockDim.x / 2; s > 0; s >>= 1) {
     if (t < s) part[t] += part[t + s];

@@ -94,7 +94,9 @@ class Context:
         cond, yes, no = atom.args
         if (truth := self.truth(cond)) is not None:
             return self.range(yes if truth else no)
-        return extreme_range(cond, yes, no, self._arm_range(yes, cond), self._arm_range(no, ~cond))
+        lo, hi = extreme_range(cond, yes, no, self.range(yes), self.range(no))
+        (a, b), (c, d) = self._arm_range(yes, cond), self._arm_range(no, ~cond)
+        return max(lo, min(a, c)), min(hi, max(b, d))
 
     def _arm_range(self, arm: Poly, cond: Cond) -> Range:
         lo, hi = self.range(arm)

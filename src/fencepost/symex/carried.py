@@ -40,7 +40,7 @@ class Slot:
 
     @property
     def numeric(self) -> bool:
-        return not self.lost and isinstance(self.start, Int | Ptr)
+        return not self.lost and self.type.kind != "pack" and isinstance(self.start, Int | Ptr)
 
     def number(self, value: Value) -> Poly:
         """The integer, or the pointer's offset."""

@@ -1,0 +1,22 @@
+import textwrap
+
+import pytest
+from hypothesis import settings
+
+from fencepost.check import check
+from fencepost.config import Options
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=300)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def checked(tmp_path):
+    """Checks source text, saved under `name`, from its function `run`."""
+
+    def run(source, name="program.cu", entry="run", **options):
+        path = tmp_path / name
+        path.write_text(textwrap.dedent(source))
+        return check(Options(files=(path,), entry=entry, **options))
+
+    return run

@@ -1,0 +1,74 @@
+import pytest
+from expressions import POINTS, conditions, expressions, fresh_variables, term, valuation, value
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fencepost.prover import Context, Effort, bounds_without, prove, simplify, smt
+from fencepost.prover.eliminate import Budget, nonnegative
+from fencepost.prover.solved import solved
+from fencepost.terms import all_of, div, eq, ge, le, lt, mod, variable
+
+premises = st.lists(conditions, max_size=3)
+
+
+def assumed(trees, variables):
+    context = Context()
+    for tree in trees:
+        context = context and context.assume(term(tree, variables))
+    return context, [point for point in POINTS if all(value(tree, point) for tree in trees)]
+
+
+@given(premises, expressions)
+def test_no_bound_that_is_tighter_than_the_truth_is_proved(trees, tree):
+    variables = fresh_variables()
+    context, points = assumed(trees, variables)
+    if not points:
+        return
+    p, values = term(tree, variables), [value(tree, point) for point in points]
+    lo, hi = context.narrow_range(p)
+    assert lo <= min(values) and max(values) <= hi
+    # Sample points would mask an unsound step, so each layer is also asked without them.
+    known = solved(context)
+    for goal in (p - min(values) - 1, max(values) - 1 - p):
+        assert not nonnegative(context, goal, Budget(300))
+        assert not nonnegative(known.context, known.rewriter.poly(goal), Budget(300))
+        assert not prove(context, ge(goal), Effort.FULL)
+
+
+@given(premises, expressions)
+def test_derived_bounds_and_simplifications_hold_at_every_point(trees, tree):
+    variables = fresh_variables()
+    context, points = assumed(trees, variables)
+    if not points:
+        return
+    p = term(tree, variables)
+    lowers, uppers = (bounds_without(context, p, variables["y"].top, upper) for upper in (False, True))
+    for point in points[::2]:
+        at = valuation(variables, point)
+        assert max(map(at.poly, lowers)) <= at.poly(simplify(context, p)) == value(tree, point) <= min(map(at.poly, uppers))
+
+
+@given(premises)
+def test_z3_agrees_with_enumeration(trees):
+    variables = fresh_variables()
+    answer = smt.satisfy([term(tree, variables) for tree in trees], smt.SHORT)
+    possible = any(all(value(tree, point) for tree in trees) for point in POINTS)
+    assert answer.status in ("sat" if possible else "unsat", "unknown")
+
+
+@pytest.mark.parametrize("slack", [0, 1])
+def test_a_chain_of_quotients_is_proved_without_z3_and_is_tight(slack):
+    n, c, h, w = (variable(name, 1, 1024, "input") for name in "nchw")
+    i = variable("i", 0, 2**40, "thread")
+    context = Context().assume(lt(i, n * c * div(h, 2) * div(w, 2)) & ge(h, 2) & ge(w, 2))
+    row, x = div(i, div(w, 2)), mod(i, div(w, 2))
+    plane, y = div(row, div(h, 2)), mod(row, div(h, 2))
+    index = (plane * h + y * 2 + 1) * w + x * 2 + 1
+    assert prove(context, lt(index + slack, n * c * h * w), Effort.NORMAL) == (not slack)
+
+
+def test_divisibility_is_used():
+    n, k = variable("n", 0, 2**31, "input"), variable("k", 0, 2**31, "round")
+    context = Context().assume(all_of([eq(mod(n, 8)), lt(k * 8, n)]))
+    assert prove(context, le(k * 8 + 8, n), Effort.NORMAL)
+    assert not prove(context, le(k * 8 + 9, n), Effort.FULL)

@@ -1,0 +1,45 @@
+import struct
+
+from expressions import POINTS, conditions, expressions, fresh_variables, term, valuation, value
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fencepost.terms import Rewriter, const, rounded
+
+
+@given(expressions)
+def test_a_term_equals_its_expression_and_stays_in_its_range(tree):
+    variables = fresh_variables()
+    p = term(tree, variables)
+    lo, hi = p.range()
+    for point in POINTS[::3]:
+        assert lo <= valuation(variables, point).poly(p) == value(tree, point) <= hi
+
+
+@given(conditions)
+def test_a_condition_and_its_negation(tree):
+    variables = fresh_variables()
+    cond = term(tree, variables)
+    for point in POINTS[::3]:
+        at = valuation(variables, point)
+        assert at.holds(cond) == value(tree, point) != at.holds(~cond)
+
+
+@given(expressions, st.sampled_from(POINTS))
+def test_substituting_every_variable_gives_the_value(tree, point):
+    variables = fresh_variables()
+    rewrite = Rewriter({variables[name].top: const(number) for name, number in point.items()})
+    assert rewrite.poly(term(tree, variables)).value == value(tree, point)
+
+
+@given(expressions, expressions)
+def test_polynomial_division_loses_nothing(a, b):
+    variables = fresh_variables()
+    p, divisor = term(a, variables), term(b, variables) * 2 + 1
+    quotient, rest = p.divide(divisor)
+    assert quotient * divisor + rest == p
+
+
+@given(st.integers(-(2**40), 2**40))
+def test_rounding_is_that_of_single_precision(number):
+    assert rounded(const(number), 24).value == struct.unpack("f", struct.pack("f", number))[0]
