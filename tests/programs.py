@@ -70,7 +70,11 @@ class _Writer:
 
     def condition(self, depth=1):
         test = f"{self.expression(depth)} {self.random.choice(('<', '<=', '==', '!=', '>'))} {self.expression(depth)}"
-        return f"({test} {self.random.choice(('&&', '||'))} {self.condition(0)})" if self.random.random() < 0.2 else f"({test})"
+        return (
+            f"({test} {self.random.choice(('&&', '||'))} {self.condition(0)})"
+            if self.random.random() < 0.2
+            else f"({test})"
+        )
 
     def access(self):
         r, index = self.random, self.fresh()
@@ -143,7 +147,9 @@ def native_results(program: Path):
     """For each input, the result of `run`, or None if it leaves a buffer."""
     driver, binary = program.with_name("driver.c"), program.with_suffix(".out")
     driver.write_text(_DRIVER)
-    subprocess.run(["cc", "-w", "-fwrapv", "-ffp-contract=off", f'-DPROGRAM="{program}"', driver, "-o", binary], check=True)
+    subprocess.run(
+        ["cc", "-w", "-fwrapv", "-ffp-contract=off", f'-DPROGRAM="{program}"', driver, "-o", binary], check=True
+    )
     lines = subprocess.run([binary], capture_output=True, text=True, check=True).stdout.split()
     inputs = [(a, b) for a in range(TOP + 1) for b in range(TOP + 1)]
     return {pair: None if line == "fault" else int(line) for pair, line in zip(inputs, lines, strict=True)}

@@ -1,7 +1,7 @@
 import pytest
 
-from fencepost.symex.run import Run
 from fencepost.prover import OutOfTime
+from fencepost.symex.run import Run
 
 LAUNCHERS = """
     __global__ void k(int* p) { p[threadIdx.x] = 0; }
@@ -74,7 +74,11 @@ def test_negative_inputs_on_request(checked):
 
 @pytest.mark.parametrize(
     ("kind", "body"),
-    [("empty-input", "k<<<n, 1>>>();"), ("empty-input", "volatile int x = 8 / n;"), ("rejection", "if (n == 7) abort();")],
+    [
+        ("empty-input", "k<<<n, 1>>>();"),
+        ("empty-input", "volatile int x = 8 / n;"),
+        ("rejection", "if (n == 7) abort();"),
+    ],
 )
 def test_optional_kinds(checked, kind, body):
     source = f"__global__ void k() {{}}\nvoid run(int n) {{ {body} }}"

@@ -53,7 +53,12 @@ TRUTH = {
     **{("integer", f"s{f.__name__}"): (signed, f) for f in (min, max)},
     **{("integer", f"u{f.__name__}"): (unsigned, f) for f in (min, max)},
 }
-edges = st.builds(lambda n, sign, d: sign * (1 << n) + d, st.sampled_from([0, 3, 7, 8, 15, 16, 31, 32, 63]), st.sampled_from([1, -1]), st.integers(-2, 2))
+edges = st.builds(
+    lambda n, sign, d: sign * (1 << n) + d,
+    st.sampled_from([0, 3, 7, 8, 15, 16, 31, 32, 63]),
+    st.sampled_from([1, -1]),
+    st.integers(-2, 2),
+)
 
 
 @st.composite

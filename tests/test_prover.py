@@ -45,7 +45,12 @@ def test_derived_bounds_and_simplifications_hold_at_every_point(trees, tree):
     lowers, uppers = (bounds_without(context, p, variables["y"].top, upper) for upper in (False, True))
     for point in points[::2]:
         at = valuation(variables, point)
-        assert max(map(at.poly, lowers)) <= at.poly(simplify(context, p)) == value(tree, point) <= min(map(at.poly, uppers))
+        assert (
+            max(map(at.poly, lowers))
+            <= at.poly(simplify(context, p))
+            == value(tree, point)
+            <= min(map(at.poly, uppers))
+        )
 
 
 @given(premises)

@@ -21,7 +21,7 @@ def standing_assumptions(options: Options) -> list[str]:
         *(
             []
             if "empty-input" in options.enable
-            else ["empty grids and divisions by 0 are let pass where an input is 0 (--enable empty-input)"]
+            else ["a host division by 0 ends the run, and an input of 0 may give an empty grid (--enable empty-input)"]
         ),
         f"the device has the limits of {options.arch} (--arch)",
         *(f"{text} (--assume)" for text in options.assume),
@@ -54,6 +54,11 @@ class Ledger:
             place = self._place(obligation.stack)
             rival = self.findings.get(at_place.get(place, ("", 0)))
             verdict = confirmer.settle(obligation, rival.memory - 1 if rival else None)
+            if verdict.confirmed and verdict.doubt:  # a fault elsewhere
+                self._keep(self._finding(*verdict.confirmed))
+                self.refuted.add(verdict.confirmed.fault.stack)
+                self.doubts.setdefault(obligation.stack, verdict.doubt)
+                continue
             if verdict.confirmed:
                 at_place[place] = self._keep(self._finding(*verdict.confirmed))
             elif verdict.doubt and rival:
@@ -67,7 +72,7 @@ class Ledger:
     def _keep(self, finding: Finding) -> tuple[str, int]:
         key = (finding.cause or finding.place)[:2]
         self.echoes.add(finding.place)
-        if key not in self.findings or finding.memory < self.findings[key].memory:
+        if key not in self.findings or _cost(finding) < _cost(self.findings[key]):
             self.findings[key] = finding
         return key
 
@@ -137,6 +142,10 @@ class Ledger:
         report.device_settled += sum(
             on and (place in refuted or place not in doubtful) for place, on in accesses.items()
         )
+
+
+def _cost(finding: Finding) -> tuple[int, bool]:
+    return finding.memory, not finding.smallest
 
 
 def _involves_data(obligation: Obligation) -> bool:

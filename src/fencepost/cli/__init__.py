@@ -24,7 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _INTERRUPTED
     except Exception as error:
         if os.environ.get("FENCEPOST_DEBUG"):
-            raise
+            sys.excepthook(type(error), error, error.__traceback__)
         _tell(f"fencepost: internal error: {error!r}\nPlease report it. FENCEPOST_DEBUG=1 shows the traceback.")
         return _INTERNAL
 

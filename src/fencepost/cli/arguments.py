@@ -14,7 +14,7 @@ _DEFAULTS = Options(files=())
 def parser() -> ArgumentParser:
     top = ArgumentParser(
         prog="fencepost",
-        description="Find the input sizes on which CUDA, C and C++ code touches illegal memory, or prove there are none.",
+        description="Find the input sizes on which CUDA, C or C++ touches illegal memory, or prove there are none.",
     )
     top.add_argument("--version", action="version", version=f"fencepost {__version__}")
     commands = top.add_subparsers(dest="command", required=True)

@@ -61,6 +61,7 @@ def _compile(toolchain: Toolchain, options: Options, path: Path, side: str) -> U
     own = [f"-I{folder}" for folder in options.include_dirs] + [f"-D{define}" for define in options.defines]
     # A name that starts with - or @ would be read as an option or a response file.
     own.append(os.path.join(".", path) if str(path)[0] in "-@" else str(path))
+    done: subprocess.CompletedProcess[bytes] | None
     if language != "cuda":
         done = _run([*base, *_OUTPUT, *own])
     else:

@@ -24,9 +24,9 @@ _INTEGER |= {"brev": "reverse", "brevll": "reverse", "bitreverse": "reverse", "m
 _INTEGER |= {"mul64hi": "mulhi", "umul64hi": "umulhi"}
 _UNARY = ("abs", "clz", "ctz")
 _FLOAT = {"minnum": "fmin", "maxnum": "fmax", "fmuladd": "fma", "nearbyint": "rint", "roundeven": "rint"}
-_MATH = """fmin fmax fabs floor ceil trunc round rint sqrt fma fmod exp exp2 exp10 expm1 log log2 log10 log1p pow sin cos
+_MATH = """fmin fmax fabs floor ceil trunc round rint sqrt fma fmod exp exp2 exp10 expm1 log log2 log10 log1p pow
     tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh erf erfc rsqrt cbrt hypot copysign tgamma lgamma saturate
-    remainder fdim ldexp scalbn powi nextafter lround llround lrint llrint ilogb logb"""
+    sin cos remainder fdim ldexp scalbn powi nextafter lround llround lrint llrint ilogb logb"""
 _FLOAT |= {name: name for name in _MATH.split()}
 _IGNORED = re.compile(
     r"llvm\.(dbg|assume|experimental\.noalias|invariant|prefetch|stackrestore|va_end|nvvm\.nanosleep)"

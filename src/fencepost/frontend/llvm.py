@@ -1,9 +1,10 @@
 """The part of LLVM's C API that lowering needs. Handles are plain integers, and 0 is null."""
 
+import os
 from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import cffi
 
@@ -73,8 +74,8 @@ class Llvm:
         self.ffi = cffi.FFI()
         self._signatures = {name: sig for sig, names in _SIGNATURES.items() for name in names.split()}
         self.ffi.cdef("void *dlopen(const char *, int); void *dlsym(void *, const char *); void free(void *);")
-        self._libc: Any = self.ffi.dlopen(None)
-        self._library = self._libc.dlopen(bytes(library), self.ffi.RTLD_LAZY)
+        self._libc = cast(Any, self.ffi.dlopen(None))
+        self._library = self._libc.dlopen(bytes(library), os.RTLD_LAZY)
         if not self._library:
             raise UsageError(f"cannot load {library}")
         self._demangle = self._bind("__cxa_demangle", "p:shhh")

@@ -81,8 +81,9 @@ class _Lowering:
     def function(self, name: str) -> Function:
         llvm, module = self.llvm, self.module
         params = [self._param(i) for i in range(llvm.CountParams(self.handle))]
-        for handle, self.block in self.blocks.items():
-            for self.current in chain(llvm.GetFirstInstruction(handle), llvm.GetNextInstruction):
+        for handle, block in self.blocks.items():
+            for instruction in chain(llvm.GetFirstInstruction(handle), llvm.GetNextInstruction):
+                self.block, self.current = block, instruction
                 self._instruction(OPCODES.get(llvm.GetInstructionOpcode(self.current), "-"))
         bound = llvm.GetStringAttributeAtIndex(self.handle, FUNCTION_INDEX, b"nvvm.maxntid", 12)
         return Function(

@@ -4,6 +4,7 @@ import os
 import re
 import weakref
 from collections.abc import Iterator
+from pathlib import Path
 
 from fencepost.config import Options
 from fencepost.errors import UsageError
@@ -22,8 +23,8 @@ class LinkedProgram:
         llvm = self._llvm = binding.load(toolchain.libllvm)
         context = llvm.ContextCreate()
         weakref.finalize(self, llvm.ContextDispose, context).atexit = False
-        roots = (toolchain.clang.parent.parent / "lib", *toolchain.cuda_includes, OWN_HEADERS, "/usr/include")
-        sysroots = [flag.partition("=")[2] for flag in toolchain.c_flags if flag.startswith("--sysroot")]
+        roots = (toolchain.clang.parent.parent / "lib", *toolchain.cuda_includes, OWN_HEADERS, Path("/usr/include"))
+        sysroots = [Path(flag.partition("=")[2]) for flag in toolchain.c_flags if flag.startswith("--sysroot")]
         system = tuple(os.path.join(os.path.realpath(root), "") for root in (*roots, *sysroots))
         index = {path: i for i, path in enumerate(dict.fromkeys(unit.path for unit in units))}
         self._modules = [Module(llvm, context, unit, index[unit.path], system) for unit in units]

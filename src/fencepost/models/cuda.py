@@ -161,9 +161,15 @@ def _device_number(machine: Machine, call: Call) -> int:
     """cudaDeviceSynchronize cudaThreadSynchronize cudaStreamSynchronize cudaEventSynchronize cudaEventRecord
     cudaEventDestroy cudaStreamDestroy cudaStreamWaitEvent cudaGetLastError cudaPeekAtLastError cudaSetDevice
     cudaSetDeviceFlags cudaDeviceSetCacheConfig cudaFuncSetCacheConfig cudaDeviceSetLimit cudaProfilerStart
-    cudaProfilerStop cudaDeviceSetSharedMemConfig cudaMemAdvise cudaDeviceReset"""
+    cudaProfilerStop cudaDeviceSetSharedMemConfig cudaMemAdvise"""
 )
 def _succeeds(machine: Machine, call: Call) -> int:
+    return SUCCESS
+
+
+@model("cudaDeviceReset cudaThreadExit")
+def _reset(machine: Machine, call: Call) -> int:
+    machine.reset_device()
     return SUCCESS
 
 

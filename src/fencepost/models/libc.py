@@ -1,9 +1,12 @@
 """The C library, the C++ runtime, and the compiler's memory intrinsics."""
 
+import re
+
 from fencepost.ir.nodes import PTR, Space
 from fencepost.models.machine import Call, Machine, Value, model
 
 _MALLOC_ALIGN = 16
+_FIELD = re.compile(rb"%([-+ #0-9.*hlLzjt]*)([a-zA-Z%])")
 
 
 def _heap(machine: Machine) -> Space:
@@ -45,7 +48,10 @@ def _realloc(machine: Machine, call: Call) -> Value:
 
 @model("free _ZdlPv _ZdaPv _ZdlPvm _ZdaPvm _ZdlPvSt11align_val_t _ZdaPvSt11align_val_t _ZdlPvmSt11align_val_t")
 def _free(machine: Machine, call: Call) -> None:
-    machine.release(call.args[0], "device" if machine.on_device else "host")
+    if machine.on_device:
+        machine.unsupported("freeing inside a kernel is not supported")
+    else:
+        machine.release(call.args[0], "host")
 
 
 @model("memcpy memmove llvm.memcpy llvm.memmove")
@@ -91,6 +97,16 @@ def _parse_with_end(machine: Machine, call: Call) -> Value:
     return machine.parsed(call.args[0])
 
 
+@model("strcpy")
+def _strcpy(machine: Machine, call: Call) -> Value:
+    length = _strlen(machine, call._replace(args=call.args[1:]))
+    if length is None:
+        machine.clobber(call.args[:1])
+    else:
+        machine.copy(call.args[0], call.args[1], length + 1, (None, None))
+    return call.args[0]
+
+
 @model("fread fwrite")
 def _transfer(machine: Machine, call: Call) -> Value:
     count = machine.size(call.args[2])
@@ -107,12 +123,30 @@ def _rand(machine: Machine, call: Call) -> Value:
 
 
 @model(
-    """printf vprintf fprintf vfprintf puts fputs putchar putc fputc fflush perror fclose srand srandom srand48 drand48
-    clock sleep usleep __cxa_atexit atexit _ZNSt8ios_base4InitC1Ev __cxa_guard_abort _ZNSt6chrono3_V212steady_clock3nowEv
-    _ZNSt6chrono3_V212system_clock3nowEv omp_get_wtime"""
+    """vprintf vfprintf putchar putc fputc fflush perror fclose srand srandom srand48 drand48
+    clock sleep usleep __cxa_atexit atexit _ZNSt8ios_base4InitC1Ev __cxa_guard_abort
+    _ZNSt6chrono3_V212steady_clock3nowEv _ZNSt6chrono3_V212system_clock3nowEv omp_get_wtime"""
 )
 def _harmless(machine: Machine, call: Call) -> None:
     return None
+
+
+@model("puts fputs")
+def _puts(machine: Machine, call: Call) -> None:
+    machine.inspect_text(call.args[0])
+
+
+@model("printf fprintf")
+def _printf(machine: Machine, call: Call) -> None:
+    form, *values = call.args[call.title == "fprintf" :]
+    letters = b"".join(
+        re.sub(rb"[^*]", b"", flags) + letter for flags, letter in _FIELD.findall(machine.text(form) or b"")
+    )
+    for letter, value in zip(letters.replace(b"%", b"").decode(), values, strict=False):
+        if letter == "s":
+            machine.inspect_text(value)
+        elif letter == "n":
+            machine.fill(value, None, 4)
 
 
 @model("__cxa_guard_acquire")

@@ -55,6 +55,12 @@ class Machine(Protocol):
     def inspect(self, pointer: Value, length: Number, side: str | None = None) -> None:
         """Reads the bytes, and keeps nothing."""
 
+    def inspect_text(self, pointer: Value) -> None:
+        """Reads the first byte of a string, unless it is null or a library's."""
+
+    def reset_device(self) -> None:
+        """Frees all that the CUDA runtime has allocated."""
+
     def fill(self, to: Value, byte: Value | None, length: Number, side: str | None = None, align: int = 1) -> None: ...
     def copy(
         self, to: Value, source: Value, length: Number, sides: tuple[str | None, ...], aligns: tuple[int, ...] = (1, 1)

@@ -89,6 +89,9 @@ def logic(instr: Instr, calls: Stack, a: Number, b: Number) -> Value:
             return made(value.number & mask, bits, value.spoiled, value.origin)
     number = wrap(LOGIC[instr.op](number_of(a), number_of(b)), bits)
     spoiled = _spoiled(a, b) if instr.op != "and" or bits == 1 else None
+    for value in (a, b) if instr.op == "or" else ():
+        if isinstance(value, Exact) and not -(1 << bits - 1) <= value.number < 1 << bits:
+            spoiled = spoiled or value.origin
     return Exact(number, None, spoiled) if spoiled else number
 
 

@@ -158,9 +158,9 @@ class Interpreter:
                 (t for t, a in zip(instr.targets[1:], operands[1:], strict=True) if r[a] == number), instr.targets[0]
             )
         side = 1 - number_of(value)
-        if type(value) is Exact and (leaving := flow_of(function).leaving_side(block)) is not None:
-            if cause := value.spoiled or (value.origin if side != leaving else None):
-                self.world.overflow(instr, cause, "a loop's bound")
+        leaving = flow_of(function).leaving_side(block) if type(value) is Exact else None
+        if leaving is not None and (cause := value.spoiled or (value.origin if side != leaving else None)):
+            self.world.overflow(instr, cause, "a loop's bound")
         return instr.targets[side]
 
     def _skip_both_ways(self, function: Function, block: Block, r: Registers) -> Block:
@@ -200,7 +200,7 @@ class Interpreter:
                 number = number_of(start) + moved
                 update = next(v for b, v in phi.incoming.items() if b in loop.blocks)
                 instr = flow_of(function).definitions.get(update) if isinstance(update, int) else None
-                origin = instr and Cause((*world.calls, instr), f"the loop's variable reaches {number}")
+                origin = Cause((*world.calls, instr), f"the loop's variable reaches {number}") if instr else None
                 r[phi.dest] = integers.made(number, phi.type.bits, getattr(start, "spoiled", None), origin)
 
 

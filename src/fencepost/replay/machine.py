@@ -132,6 +132,23 @@ class ConcreteMachine:
     def inspect(self, pointer: Value, length: int, side: str | None = None) -> None:
         self._checked(pointer, length, "read", side)
 
+    def inspect_text(self, pointer: Value) -> None:
+        if type(pointer) is Pointer and pointer.region and pointer.region.size is not None:
+            self.inspect(pointer, 1)
+
+    def reset_device(self) -> None:
+        for site, regions in self.world.by_site.items():
+            for region in regions:
+                if (
+                    region.alive
+                    and region.space in (Space.DEVICE, Space.MANAGED, Space.PINNED)
+                    and not isinstance(site, str)
+                ):
+                    region.alive, region.freed = (
+                        False,
+                        Cause((*self.world.calls, self.instr), "the device is reset here"),
+                    )
+
     def fill(self, to: Value, byte: Value | None, length: int, side: str | None = None, align: int = 1) -> None:
         if p := self._checked(to, length, "write", side, align):
             number = None if byte is None else self.known(byte)

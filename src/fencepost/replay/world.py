@@ -119,6 +119,10 @@ class World:
             self.fault(
                 instr, "wrong-space", f"{verb} of {describe(region)} by " + by.format("device" if on_device else "host")
             )
+        elif (
+            verb == "write" and region.space in (Space.STATIC, Space.CONSTANT, Space.DEVICE) and self._is_fixed(region)
+        ):
+            self.fault(instr, "wrong-space", f"write of {_bytes(size)} to {describe(region)}, which is read-only")
         elif not region.alive:
             end = "its scope has ended" if region.space in (Space.STACK, Space.LOCAL) else "it was freed"
             message = f"{verb} of {_bytes(size)} in {describe(region)} after {end}"
@@ -136,6 +140,10 @@ class World:
                 self.overflow(instr, spoiled, "an address")
             return True
         return False
+
+    def _is_fixed(self, region: Region) -> bool:
+        found = self.program.variable(region.site) if isinstance(region.site, str) else None
+        return found is not None and (found.read_only or (found.space == Space.CONSTANT and self.thread is not None))
 
     def forget_writes_of(self, blocks: Iterable[Block]) -> None:
         """The blocks are being skipped, so whatever they may write becomes unknown."""

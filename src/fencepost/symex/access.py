@@ -8,7 +8,20 @@ from fencepost.symex import memory, packing
 from fencepost.symex.history import Copy, Fill
 from fencepost.symex.run import Run
 from fencepost.symex.state import Contents, State
-from fencepost.symex.values import ANYTHING, NOTHING, Int, Object, Ptr, Target, Value, choose, coin, unknown
+from fencepost.symex.values import (
+    ANYTHING,
+    NOTHING,
+    Hazard,
+    Int,
+    Object,
+    Pack,
+    Ptr,
+    Target,
+    Value,
+    choose,
+    coin,
+    unknown,
+)
 from fencepost.terms import FALSE, TRUE, ZERO, Cond, Poly, all_of, const, eq, ge, ite, le, mod
 
 _HELD_BY = {"host": (Space.HEAP,), "device": (Space.DEVICE, Space.MANAGED), "pinned": (Space.PINNED,)}
@@ -74,6 +87,12 @@ def _demands(
     return demands
 
 
+def _writable(run: Run, state: State, targets: list[Target], length: Poly) -> list[Target]:
+    fixed = [t for t in targets if t.object.read_only or (run.launch and t.object.space == Space.CONSTANT)]
+    run.require(state, all_of(~t.when | le(length, 0) for t in fixed), "wrong-space", "the memory may be read-only")
+    return targets
+
+
 def load(run: Run, state: State, p: Ptr, type_: Type, align: int = 1, fresh: bool = False) -> Value:
     return fetch(run, state, check(run, state, p, const(type_.size), align), type_, fresh)
 
@@ -94,7 +113,7 @@ def fetch(run: Run, state: State, targets: list[Target], type_: Type, fresh: boo
 
 
 def store(run: Run, state: State, p: Ptr, size: int, value: Value, align: int = 1) -> None:
-    for when, obj, at in check(run, state, p, const(size), align):
+    for when, obj, at in _writable(run, state, check(run, state, p, const(size), align), const(size)):
         memory.write(run, state, obj, at, size, value, when)
 
 
@@ -103,7 +122,7 @@ def fill(
 ) -> None:
     """With no byte, the new contents are unknown."""
     what = None if byte is None or byte.poly.value is None else Fill(byte.poly.value & 0xFF)
-    for when, obj, at in check(run, state, p, length, align, side):
+    for when, obj, at in _writable(run, state, check(run, state, p, length, align, side), length):
         memory.write_range(run, state, obj, at, length, what, when)
 
 
@@ -112,7 +131,7 @@ def copy(
 ) -> None:
     length = simplify(state.context, length)
     sources = check(run, state, source, length, aligns[1], sides[1])
-    targets = check(run, state, to, length, aligns[0], sides[0])
+    targets = _writable(run, state, check(run, state, to, length, aligns[0], sides[0]), length)
     if length == ZERO:
         return
     held = memory.contents_of(run, state, sources[0].object) if len(sources) == 1 else None
@@ -125,6 +144,8 @@ def copy(
     what = Copy(held, sources[0].offset) if held and not memory.is_concurrent(run, sources[0].object) else None
     for when, obj, at in targets:
         memory.write_range(run, state, obj, at, length, what, when)
+        if what:
+            run.keep_with(obj, state, (Hazard(TRUE, earlier=sources[0].object.stored),))
         if held and what and length.value is None:
             _copy_pointers(run, state, held, what.offset, Target(when, obj, at), length)
 
@@ -172,6 +193,6 @@ def reachable(run: Run, state: State, values: list[Value]) -> list[Object]:
                 if target.object not in found:
                     found[target.object] = None
                     values += [cell.value for cell in memory.contents_of(run, state, target.object).cells.values()]
-        elif isinstance(value, packing.Pack):
+        elif isinstance(value, Pack):
             values += [piece.value for piece in value.pieces]
     return list(found)

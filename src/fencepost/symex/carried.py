@@ -17,13 +17,14 @@ from fencepost.symex.values import (
     Hazards,
     Int,
     Object,
+    Pack,
     Ptr,
     Target,
     Value,
     coin,
     unknown,
 )
-from fencepost.terms import FALSE, TRUE, Cond, Poly, all_of, eq, ite, mod, variable
+from fencepost.terms import FALSE, TRUE, Cond, Poly, all_of, const, eq, ite, mod, variable
 
 Key = int | tuple[Object, int]  # a register, or an object and an offset
 
@@ -90,6 +91,7 @@ class Footprint:
         self.run, self.entry, self.born = run, entry, born
         self.slots: dict[Key, Slot] = {}
         self.smeared: dict[Object, None] = {}  # written at symbolic offsets
+        self.sunk: dict[tuple[Object, int], None] = {}  # cells that such writes take into the bulk data
         self.mortal: dict[Object, None] = {}  # freed, or brought back into scope
         self.shared: dict[Object, None] = {}  # written while other threads can see
         self.synchronises = False
@@ -98,7 +100,7 @@ class Footprint:
             self._add(phi.dest, phi.type, entry.registers[phi.dest])
 
     def _add(self, key: Key, type_: Type, start: Value) -> None:
-        if not (isinstance(start, packing.Pack) and start.pieces):
+        if not (isinstance(start, Pack) and start.pieces):
             start = packing.as_type(self.run, self.entry, start, type_)
         slot = self.slots[key] = Slot(
             key, type_, start, raw=isinstance(start, Int) and start.raw and start.poly.value is None
@@ -124,7 +126,7 @@ class Footprint:
 
     def _extent(self) -> tuple[object, ...]:
         slots = [(s.key, s.type.size, len(s.objects), s.raw, s.lost) for s in self.slots.values()]
-        return slots, len(self.smeared), len(self.mortal), len(self.shared), self.synchronises
+        return slots, len(self.smeared), len(self.sunk), len(self.mortal), len(self.shared), self.synchronises
 
     def _compare(self, head: State, back: State, obj: Object) -> None:
         old, new = (memory.contents_of(self.run, state, obj) for state in (head, back))
@@ -138,12 +140,15 @@ class Footprint:
             a, b = old.cells.get(at), new.cells.get(at)
             if a == b and type(a and a.value) is type(b and b.value):
                 continue
+            if b is None and old.layers != new.layers and (obj, at) not in self.slots:
+                self.sunk[obj, at] = None
+                continue
             cell = b or a
             assert cell
             slot = self.slots.get((obj, at))
             if slot is None or slot.type.size < cell.size:
                 type_ = memory.type_like(cell.value, cell.size)
-                self._add((obj, at), type_, memory.read(self.run, self.entry, obj, memory.const(at), type_))
+                self._add((obj, at), type_, memory.read(self.run, self.entry, obj, const(at), type_))
             if a and b and a.size != b.size:
                 self.slots[obj, at].lost = True
                 self.slots[obj, at].type = memory.type_like(
@@ -164,6 +169,7 @@ class Footprint:
         run, state, layers = self.run, self.entry.fork(), []
         for obj in self.smeared:
             contents = memory.contents_of(run, state, obj)
+            contents = memory.sunk(run, state, obj, contents, [at for owner, at in self.sunk if owner is obj])
             layers.append(Layer([], self.born, guesses=self.guesses, object=obj))
             deep = run.deep and not run.guessing
             state.memory[obj] = contents._replace(layers=memory.layered(run, contents, layers[-1]) if deep else ())

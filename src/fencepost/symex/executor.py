@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 
 from fencepost import models
 from fencepost.ir.flow import Flow, Loop, flow_of, instructions_under
@@ -24,6 +24,7 @@ from fencepost.symex import access, integers, loops, memory, packing
 from fencepost.symex.machine import SymbolicMachine
 from fencepost.symex.merge import merge_all, merge_similar
 from fencepost.symex.operations import HANDLERS
+from fencepost.symex.pinning import pin_inputs
 from fencepost.symex.run import Run
 from fencepost.symex.state import PathEnds, State
 from fencepost.symex.values import UNKNOWN_BYTES, Int, Object, Ptr, Value, pointer, truth
@@ -39,7 +40,7 @@ class Executor:
     def __init__(self, run: Run) -> None:
         self.run = run
         self._constants: dict[Const, Value] = {}
-        self._is_collective = cache(_is_collective)
+        self._is_collective = cache(partial(_is_collective, run.program))
         self._recursions = 0
 
     def value(self, state: State, operand: Operand) -> Value:
@@ -135,7 +136,7 @@ class Executor:
 
     def _loop(self, flow: Flow, loop: Loop, states: list[State]) -> loops.Exits:
         run = self.run
-        if run.launch and len(states) > 1 and self._is_collective(run.program, loop):
+        if run.launch and len(states) > 1 and self._is_collective(loop):
             states = merge_all(run, states)
 
         def body(heads: list[State]) -> loops.Round:
@@ -164,7 +165,7 @@ class Executor:
         last = run.instr = block.body[-1]
         if last.op == "return":
             for state in states:
-                state.registers = {_RESULT: self.value(state, arg) for arg in last.args}
+                state.registers = {_RESULT: self.value(state, last.args[0])} if last.args else {}
             returned += states
             return []
         edges = [edge for state in states for edge in self._branch(flow, block, state)]
@@ -224,6 +225,8 @@ class Executor:
         for n, (target, cond) in enumerate(open_ways):
             child = state.fork() if n + 1 < len(open_ways) else state
             (child.take if len(open_ways) > 1 else child.assume)(cond)
+            if self.run.launch is None and not self.run.rounds and not self.run.guessing:
+                pin_inputs(child, cond)
             edges.append((target, child))
         return edges
 

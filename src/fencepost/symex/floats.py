@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 import struct
+from collections.abc import Callable
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -58,7 +59,7 @@ def operation(run: Run, state: State, instr: Instr, *args: Flt) -> Flt:
         all(opaque) if op in ("fmin", "fmax") else any(opaque) and op not in ("convert", *_TO_INTEGER, *_KEEP_BOUNDS)
     )
     depth = max(a.depth for a in args) + 1
-    if hopeless or op not in _FOLLOWED or depth > 24 or any(f.bits not in _DIGITS for f in (*args, instr.type)):
+    if hopeless or op not in _FOLLOWED or depth > 24 or not {bits, *(a.bits for a in args)} <= set(_DIGITS):
         return Flt("unknown", bits)
     hazards: Hazards = ()
     for arg in args:
@@ -121,6 +122,11 @@ class _Real(NamedTuple):
         return not (self.relative or self.slack)
 
 
+def _exactly(number: float) -> _Real:
+    numerator, denominator = number.as_integer_ratio()
+    return _Real(const(numerator), const(denominator))
+
+
 class _Analysis:
     def __init__(self, run: Run, state: State) -> None:
         self.run, self.state = run, state
@@ -147,7 +153,7 @@ class _Analysis:
 
     def _real(self, f: Flt) -> _Real | None:
         if f.op == "constant":
-            return _Real(*map(const, f.args[0].as_integer_ratio()))
+            return _exactly(f.args[0])
         if f.op == "integer":
             number = integers.read(self.run, self.state, *f.args)
             self.hazards = joined(self.hazards, number.hazards)
@@ -194,7 +200,7 @@ class _Analysis:
             value = x.num.value / x.den.value
             if bits == 64 or (abs(value) < 1e38 and abs(x.num.value) * x.den.value < 1 << 50):
                 value = value if bits == 64 else struct.unpack("f", struct.pack("f", value))[0]
-                return _Real(*map(const, value.as_integer_ratio()))
+                return _exactly(value)
         if x.exact and x.den.value is not None and x.den.value.bit_count() == 1:
             scale = math.gcd(x.num.content, x.num.constant, 1 << 64)
             core = x.num.floor_by(scale)
@@ -322,14 +328,15 @@ def _interval(f: Flt, depth: int = 8) -> tuple[float, float, bool]:
         return 0.0, max(-a, b, 1.0 if f.op == "sqrt" else 0.0), a_nan or (f.op == "sqrt" and a < 0)
     if not all(map(math.isfinite, (a, b, c, d))) or (f.op == "div" and c <= 0 <= d):
         return everything
-    corners = {
+    rules: dict[str, Callable[[], tuple[float, ...]]] = {
         "add": lambda: (a + c, b + d),
         "sub": lambda: (a - d, b - c),
         "mul": lambda: (a * c, a * d, b * c, b * d),
         "div": lambda: (a / c, a / d, b / c, b / d),
         "neg": lambda: (-a, -b),
         "convert": lambda: (a, b),
-    }.get(f.op, lambda: (float(math.floor(a)), float(math.ceil(b))))()
+    }
+    corners = rules.get(f.op, lambda: (float(math.floor(a)), float(math.ceil(b))))()
     return _narrow(min(corners), f.bits), _narrow(max(corners), f.bits), a_nan or c_nan
 
 

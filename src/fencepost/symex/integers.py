@@ -72,6 +72,13 @@ def pattern(run: Run, state: State, value: Int, bits: int, signed: bool) -> Poly
     return read(run, state, Int(value.poly, (), True), bits, signed).poly
 
 
+def fits_either_way(state: State, value: Int, bits: int) -> Hazards:
+    """For a use that does not say whether the integer is signed."""
+    lo, hi = limits(bits, True)[0], limits(bits, False)[1]
+    least, most = state.context.narrow_range(value.poly)
+    return () if value.raw or (lo <= least and most <= hi) else (Hazard(between(value.poly, lo, hi)),)
+
+
 def opaque(bits: int, hazards: Hazards = ()) -> Int:
     return Int(variable("bits", *signed_range(bits)), hazards, bits > 1)
 
@@ -183,12 +190,14 @@ def logic(run: Run, state: State, instr: Instr, a: Int, b: Int) -> Int:
         if op == "and":
             # A mask that keeps the high bits only rounds down. One that drops them ends the trail.
             return Int(bitwise(op, p, const(mask)), *((a.hazards, a.raw) if mask < 0 else ()))
-        if mask >= 0 and not a.raw:
+        if mask >= 0 and not a.raw and not fits_either_way(state, a, bits):
             return Int(bitwise(op, p, const(mask)), hazards)
     p, q = pattern(run, state, a, bits, True), pattern(run, state, Int(q), bits, True)
     if op == "and" and (low := _low_bits(p, q) or _low_bits(q, p)):
         return Int(low, (), state.context.range(low)[1] > signed_range(bits)[1])
     result = bitwise(op, p, q)
+    if op == "or":
+        hazards = joined(hazards, fits_either_way(state, a, bits) + fits_either_way(state, b, bits))
     return Int(result, () if op == "and" else hazards, state.context.range(result)[0] < 0)
 
 

@@ -52,7 +52,10 @@ def candidates(variables: list[Variable], rounds: Poly, born: int, stay: Cond, t
             found.append(ge(now, limits(v.bits, True)[0]))
     comparisons = list(dict.fromkeys(c for test in (stay, *tests) for c in _comparisons(test)))
     for v in uneven:
-        found += map(even.cond, _uneven(v, variables, rounds, born, comparisons))
+        own = [even.cond(guess) for guess in _uneven(v, variables, rounds, born, comparisons)]
+        # A short last round may break the pace, but then no further round runs.
+        last = [even.cond(~part) for part in stay.conjuncts[:1] if v.symbol in part.variables]
+        found += own + [guess | done for done in last for guess in own if rounds.top in guess.variables]
     return [cond for cond in dict.fromkeys(found) if usable(cond)]
 
 

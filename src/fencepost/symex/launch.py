@@ -113,7 +113,8 @@ def _publish(run: Run, host: State, writes: list[Write], born: int) -> None:
     for obj in dict.fromkeys(write.object for write in writes):
         host.recent.pop(obj, None)
         if run.deep and not run.guessing:
-            contents = memory.sunk(run, host, obj)
+            contents = memory.contents_of(run, host, obj)
+            contents = memory.sunk(run, host, obj, contents, contents.cells)
             layer = Layer([write for write in writes if write.object is obj], born)
             host.memory[obj] = contents._replace(layers=memory.layered(run, contents, layer))
         else:

@@ -15,7 +15,7 @@ from fencepost.symex.invariants import Variable
 from fencepost.symex.obligations import Summary
 from fencepost.symex.run import Run, TooCoarse
 from fencepost.symex.state import PathEnds, State
-from fencepost.symex.values import Carried, Hazard, Int, Ptr, Value, joined, signed_range
+from fencepost.symex.values import Carried, Hazard, Int, Ptr, Value, joined, rewritten, signed_range
 from fencepost.terms import (
     FALSE,
     TRUE,
@@ -61,6 +61,10 @@ def execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Body) -> Exits
     rough = summary.probe()
     if run.guessing:
         return rough
+    if not geometric and not run.tentative and summary.scales():
+        geometric = True
+        if (exits := _unroll(run, entry, body, _MOST_ROUNDS, 8)) is not None:
+            return exits
     rounds = None if geometric else summary.worth_unrolling()
     if rounds is not None and (exits := _unroll(run, entry, body, rounds + 1, rounds)) is not None:
         return exits
@@ -111,12 +115,6 @@ def _is_unwieldy(state: State) -> bool:
     return bool(state.guards) and len(atoms_in(state.guards[-1])) > 120
 
 
-def _rewritten(value: Value, rewriter: Rewriter) -> Value:
-    if isinstance(value, Ptr):
-        return value._replace(targets=tuple(t._replace(offset=rewriter.poly(t.offset)) for t in value.targets))
-    return value._replace(poly=rewriter.poly(value.poly)) if isinstance(value, Int) else value
-
-
 class _Summariser:
     def __init__(self, run: Run, loop: Loop, entry: State, body: Body) -> None:
         self.run, self.loop, self.entry, self.body = run, loop, entry, body
@@ -157,13 +155,13 @@ class _Summariser:
                 self.allocates = run.allocations != allocations
                 self.looks_up = run.lookups != lookups
             self._learn(backs, exits)
-            if not outermost and len(exits) == 1:
-                self._guess_final_values(exits[0][1])
+            for _, state in () if outermost else exits:
+                self._guess_final_values(state)
         return exits
 
     def _guess_final_values(self, state: State) -> None:
         """Puts the trip count into the values that leave, so that an outer loop can see their steps."""
-        test = self._even().cond(self.stay)
+        test = self._even().cond(~all_of(state.guards[len(self.entry.guards) :][-1:]))
         slope, first = test.poly.split(self.rounds.top)
         if test.kind == "ne" and slope.value and slope.value * self.entry.context.range(first)[0] > 0:
             slope, first = -slope, -first
@@ -173,10 +171,10 @@ class _Summariser:
         if not prove(self.entry.context, ge(count), Effort.NORMAL):
             count = maximum(count, ZERO)
         final = Rewriter({v.symbol: v.start + count * v.step for v in self.variables.values() if v.step is not None})
-        state.registers = {r: _rewritten(value, final) for r, value in state.registers.items()}
+        state.registers = {r: rewritten(value, final) for r, value in state.registers.items()}
         for slot in self._numeric():
             if not isinstance(slot.key, int):
-                slot.put(self.run, state, _rewritten(slot.get(self.run, state), final))
+                slot.put(self.run, state, rewritten(slot.get(self.run, state), final))
 
     def _learn(self, backs: list[State], exits: Exits) -> None:
         depth = len(self.entry.guards)
@@ -196,6 +194,15 @@ class _Summariser:
         return Rewriter(
             {v.symbol: v.start + self.rounds * v.step for v in self.variables.values() if v.step is not None}
         )
+
+    def scales(self) -> bool:
+        """Whether the exit depends on a variable that is multiplied or divided, perhaps in a callee or in memory."""
+        for v in self.variables.values():
+            for _, new in v.nexts if v.step is None and v.symbol in self.stay.variables else ():
+                alone = variables_in(new, above=self.born) == [v.symbol]
+                if alone and new.split(v.symbol)[0].value != 1 and all(a.kind != "mod" for a in atoms_in(new)):
+                    return True
+        return False
 
     def builds_table(self) -> bool:
         private = [w for w in self.writes if w.object.space in (Space.STACK, Space.LOCAL) and w.object.born < self.born]

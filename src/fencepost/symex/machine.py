@@ -11,7 +11,7 @@ from fencepost.symex.history import Fill
 from fencepost.symex.run import Run
 from fencepost.symex.state import PathEnds, State
 from fencepost.symex.values import NOTHING, NULL, WILD, Int, Ptr, Value, literal, pointer, unknown
-from fencepost.terms import FALSE, ONE, ZERO, Poly, all_of, const, div, ge, ite, le, minimum, variable
+from fencepost.terms import FALSE, ONE, TRUE, ZERO, Poly, all_of, const, div, ge, ite, le, minimum, variable
 
 
 def _poly(number: Poly | int) -> Poly:
@@ -121,6 +121,17 @@ class SymbolicMachine:
     def inspect(self, p: Value, length: Poly | int, side: str | None = None) -> None:
         access.check(self.run, self.state, self._as(p, PTR), _poly(length), 1, side)
 
+    def inspect_text(self, p: Value) -> None:
+        targets = tuple(t for t in self._as(p, PTR).targets if t.object.size_known and t.object.space != Space.CODE)
+        for target in targets:
+            self.inspect(pointer(target.object, target.offset), ite(target.when, ONE, ZERO))
+
+    def reset_device(self) -> None:
+        self.run.touched.setdefault(self.run.instr, set()).add((None, None, None))
+        for obj, contents in self.state.memory.items():
+            if obj.space in (Space.DEVICE, Space.MANAGED, Space.PINNED) and not isinstance(obj.site, str):
+                self.state.memory[obj] = contents._replace(dead=TRUE)
+
     def fill(self, to: Value, byte: Value | None, length: Poly | int, side: str | None = None, align: int = 1) -> None:
         number = None if byte is None else self._as(byte, I8)
         access.fill(self.run, self.state, self._as(to, PTR), number, _poly(length), align, side)
@@ -148,9 +159,9 @@ class SymbolicMachine:
         exported = [name for name in run.program.exported_variables() if name.startswith("device") == self.on_device]
         roots = [*values, *(pointer(memory.static(run, name)) for name in exported)]
         for obj in access.reachable(run, self.state, roots):
-            if obj.space == Space.CODE and obj.site and (function := run.program.function(obj.site)):
-                if function.place and function.place.in_user_code:
-                    run.unsupported(self.state, f"`{function.title}` may be called back by a function with no body")
+            function = run.program.function(obj.site) if obj.space == Space.CODE and obj.site else None
+            if function and function.place and function.place.in_user_code:
+                run.unsupported(self.state, f"`{function.title}` may be called back by a function with no body")
             memory.forget(run, self.state, obj)
 
     def _symbol(self, p: Value) -> str | None:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from fencepost.ir.nodes import I32, Const, Image, Space, Symbol, Type, int_type, pack_type
 from fencepost.prover import Effort, decided, prove, simplify
 from fencepost.symex import floats, packing
 from fencepost.symex.history import Add, Copy, Fill, Layer, Write
+from fencepost.symex.integers import fits_either_way
 from fencepost.symex.recall import Reader
 from fencepost.symex.run import Run
 from fencepost.symex.state import Cell, Contents, State
@@ -14,6 +17,8 @@ from fencepost.symex.values import (
     UNINITIALISED,
     UNKNOWN_BYTES,
     Flt,
+    Hazard,
+    Hazards,
     Int,
     Object,
     Pack,
@@ -21,9 +26,9 @@ from fencepost.symex.values import (
     Ptr,
     Value,
     choose,
+    joined,
     literal,
     pointer,
-    signed_range,
     unknown,
 )
 from fencepost.terms import FALSE, TRUE, ZERO, Cond, Poly, between, const, eq, mark, variable
@@ -168,7 +173,7 @@ def _bulk(
         if found and (context := state.context.assume(found.facts)):
             state.context = context
             lo, hi = context.range(found.value)
-            return Int(found.value, (), lo < 0 or hi > signed_range(type_.bits)[1])
+            return Int(found.value, (Hazard(TRUE, earlier=obj.stored),), lo < 0 or hi >> type_.bits > 0)
     return unknown(type_, f"`{obj.name}`" if obj.name else "a buffer", "data")
 
 
@@ -212,6 +217,8 @@ def write(run: Run, state: State, obj: Object, at: Poly, size: int, value: Value
         return
     contents, concurrent = contents_of(run, state, obj), is_concurrent(run, obj)
     if concurrent or at.value is None:
+        if isinstance(value, Int) and size > 1:  # a byte in a buffer is taken modulo 256 on purpose
+            run.keep_with(obj, state, _stored_hazards(state, value, 8 * size))
         entry = record(run, state, obj, at, const(size), value, when)
         if not concurrent:
             state.memory[obj] = _scatter(run, state, contents, entry, value, when)
@@ -222,6 +229,12 @@ def write(run: Run, state: State, obj: Object, at: Poly, size: int, value: Value
     if when is not TRUE:
         value = choose(when, value, _like(run, state, obj, at.value, size, value))
     _set_cell(run, state, obj, at.value, size, value)
+
+
+def _stored_hazards(state: State, value: Int, bits: int) -> Hazards:
+    """Those of arithmetic on sizes. Overflow in arithmetic on data is not followed through buffers."""
+    hazards = joined(value.hazards, fits_either_way(state, value, bits))
+    return tuple(h for h in hazards if all(v.role not in ("data", "vague") for v in h.holds.variables))
 
 
 def _write_pack(run: Run, state: State, obj: Object, at: Poly, size: int, pack: Pack, when: Cond) -> None:
@@ -286,15 +299,22 @@ def _scatter(run: Run, state: State, contents: Contents, entry: Write, value: Va
     at, size, cells = entry.offset, entry.length.value, dict(contents.cells)
     assert size is not None
     lo, hi = state.context.range(at)
+    hit = []  # cells of a buffer, which are better taken as part of its bulk data
     few = len(cells) <= _MOST_CHOICES * 4
-    for start, cell in contents.cells.items():
+    # A rough pass knows no bounds on the offset. It guesses that a buffer's header is left alone.
+    for start, cell in () if run.guessing and entry.object.size.value is None else contents.cells.items():
         phase = (start - at.constant) % at.content
         if start >= hi + size or start + cell.size <= lo or size <= phase <= at.content - cell.size:
             continue
-        if few and cell.size == size and phase == 0 and at.content >= size:
-            old = packing.as_type(run, state, cell.value, type_like(value, size))
-            cells[start] = Cell(size, choose(when & eq(at, start), value, old))
-        elif not prove(state.context, ~between(at, start - size + 1, start + cell.size - 1), Effort.GLANCE):
+        if prove(state.context, ~between(at, start - size + 1, start + cell.size - 1), Effort.GLANCE):
+            continue
+        if entry.object.size.value is None and not isinstance(value, Ptr):
+            hit.append(start)
+        elif few and cell.size == size and phase == 0 and at.content >= size:
+            type_ = type_like(cell.value if isinstance(value, Flt) else value, size)
+            new, old = (packing.as_type(run, state, v, type_) for v in (value, cell.value))
+            cells[start] = Cell(size, choose(when & eq(at, start), new, old))
+        else:
             cells[start] = Cell(cell.size, UNKNOWN_BYTES)
     if isinstance(value, Ptr) and (places := _places(state, entry.object, at, size)):
         # Layers do not hold pointers, so give a small table its cells.
@@ -304,7 +324,8 @@ def _scatter(run: Run, state: State, contents: Contents, entry: Write, value: Va
                 cells[place] = Cell(size, choose(when & eq(at, place), value, old))
         if all(place in cells and cells[place].size == size for place in places):
             return contents._replace(cells=cells)
-    return Contents(cells, layered(run, contents, Layer([entry])) if run.deep else (), contents.dead)
+    contents = sunk(run, state, entry.object, contents._replace(cells=cells), hit)
+    return contents._replace(layers=layered(run, contents, Layer([entry])) if run.deep else ())
 
 
 def layered(run: Run, contents: Contents, layer: Layer) -> tuple[Layer, ...]:
@@ -334,14 +355,15 @@ def write_range(
     state.memory[obj] = Contents(cells, () if what is None and not run.deep else layers, contents.dead)
 
 
-def sunk(run: Run, state: State, obj: Object) -> Contents:
-    """The contents with the cells turned into a layer, so that more layers can go on top."""
-    contents = contents_of(run, state, obj)
+def sunk(run: Run, state: State, obj: Object, contents: Contents, offsets: Collection[int]) -> Contents:
+    """The contents with these cells turned into a layer, so that more layers can go on top."""
     writes = [
         Write(obj, run.instr, state.context, state.guards, const(at), const(cell.size), cell.value)
         for at, cell in contents.cells.items()
+        if at in offsets
     ]
-    return Contents({}, layered(run, contents, Layer(writes)), contents.dead) if writes else contents
+    cells = {at: cell for at, cell in contents.cells.items() if at not in offsets}
+    return Contents(cells, layered(run, contents, Layer(writes)), contents.dead) if writes else contents
 
 
 def forget(run: Run, state: State, obj: Object) -> None:

@@ -8,7 +8,7 @@ from fencepost.ir.nodes import Type
 from fencepost.symex import floats, integers, pointers
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
-from fencepost.symex.values import UNKNOWN_BYTES, WILD, Flt, Int, Pack, Piece, Ptr, Value, literal, unknown
+from fencepost.symex.values import NULL, UNKNOWN_BYTES, WILD, Flt, Int, Pack, Piece, Ptr, Value, literal, unknown
 from fencepost.terms import ZERO, div, mod
 
 _FORMATS = {4: "<f", 8: "<d"}
@@ -27,7 +27,7 @@ def cut(value: Value, whole: int, start: int, size: int) -> Value:
         return value
     if isinstance(value, Flt) and value.op == "constant":
         value = from_bytes(struct.pack(_FORMATS[whole], value.args[0]))
-    if isinstance(value, Ptr) and value == pointers.pointer(pointers.NOTHING):
+    if isinstance(value, Ptr) and value == NULL:
         return Int(ZERO)
     if not isinstance(value, Int):
         return UNKNOWN_BYTES

@@ -282,9 +282,9 @@ def _revised(old: Guess | None, writes: list[Write], above: int, size: int, coun
     offset = _loosened(old and old.offset, places, above, patience)
     lo, hi = signed_range(8 * size + 1)
     limits = None
-    if values is not None and not (old and old.value is None):
-        if all(prove(context, between(p, lo, hi), Effort.NORMAL) for context, p in values):
-            limits = _loosened(old and old.value, values, above, patience)
+    wanted = values is not None and not (old and old.value is None)
+    if wanted and all(prove(context, between(p, lo, hi), Effort.NORMAL) for context, p in values or ()):
+        limits = _loosened(old and old.value, values or [], above, patience)
     new = Guess(offset, limits, stride, phase, None, patience)
     return new if old is None or new == old else new._replace(patience=max(patience - 1, 0))
 

@@ -89,6 +89,7 @@ class Run:
     buffers: list[str] = field(default_factory=list)  # the entry's pointer parameters
     contents_assumed: dict[Atom, Cond] = field(default_factory=dict)  # by `each`
     outputs: dict[Function, list[int]] = field(default_factory=dict)  # arguments that each kernel wrote through
+    _following: set[tuple[Carried, Stack]] = field(default_factory=set)
     owners: dict[Instr, Function] = field(default_factory=dict)
     interrupted: Stack = ()
     hurt: Counter[Instr] = field(default_factory=Counter)
@@ -178,16 +179,26 @@ class Run:
     def _use_carried(self, carried: Carried, use: str, stack: Stack) -> None:
         if (use, stack) not in carried.uses:
             carried.uses.append((use, stack))
-            if carried.complete:
-                self._check_carried(carried, use, stack)
-                carried.uses.pop()  # this pass may yet be rolled back
+        if carried.complete and (carried, stack) not in self._following:
+            self._following.add((carried, stack))
+            try:
+                self._check_carried(carried.cases, use, stack)
+            finally:
+                self._following.remove((carried, stack))
 
-    def _check_carried(self, carried: Carried, use: str, stack: Stack) -> None:
-        for situation, hazards in carried.cases:
+    def _check_carried(self, cases: list[tuple[Situation, Hazards]], use: str, stack: Stack) -> None:
+        for situation, hazards in cases:
             self._settle(situation, all_of(h.holds for h in hazards), "integer-overflow", _OVERFLOW.format(use), stack)
             for hazard in hazards:
                 if hazard.earlier:
                     self._use_carried(hazard.earlier, use, stack)
+
+    def keep_with(self, obj: Object, state: State, hazards: Hazards) -> None:
+        """A value with these hazards joins the object's bulk data. Reads that came first may see it too."""
+        if self.checking and hazards:
+            obj.stored.cases.append((self.situation(state), hazards))
+            for use, stack in list(obj.stored.uses):
+                self._check_carried(obj.stored.cases[-1:], use, stack)
 
     def complete(self, group: list[Carried]) -> None:
         """The loop's back edges are known: checks the uses that were waiting for them."""
@@ -195,6 +206,4 @@ class Run:
         for carried in group:
             carried.complete = True
         for carried, (use, stack) in waiting:
-            self._check_carried(carried, use, stack)
-        for carried in group:
-            carried.uses.clear()
+            self._use_carried(carried, use, stack)

@@ -8,7 +8,7 @@ from fencepost.symex import access, integers, memory, packing
 from fencepost.symex.history import Add, Layer
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
-from fencepost.symex.values import Int, Object, Ptr, Value, choose, coin, truth, unknown
+from fencepost.symex.values import Int, Object, Ptr, Value, boolean, choose, coin, truth, unknown
 from fencepost.terms import ZERO, all_of, const, eq, ge, le, mark, mod, variable
 
 WARP = 32
@@ -49,7 +49,7 @@ def shuffle(run: Run, state: State, instr: Instr, value: Value, *_: Value) -> Va
     """Another lane's value obeys the bounds that hold for every lane here."""
     launch = run.launch
     assert launch
-    run.assumed["shuffles read only from lanes that take part in them"] = None
+    run.assumed["a shuffle reads only from lanes that make the same call"] = None
     if not isinstance(value, Int):
         return unknown(instr.type)
     if value.poly.rank <= launch.threads_born:
@@ -74,7 +74,7 @@ def vote(run: Run, state: State, instr: Instr, mine: Int) -> Value:
         count = variable("a vote", 0, 1024, "data")
         state.assume(le(count, run.launch.block[0] * run.launch.block[1] * run.launch.block[2]))
         return Int(count)
-    return integers.boolean(yes & coin("data") if kind in ("all", "and") else yes | coin("data"))
+    return boolean(yes & coin("data") if kind in ("all", "and") else yes | coin("data"))
 
 
 def atomic(run: Run, state: State, instr: Instr, p: Ptr, operand: Value, expected: Value | None = None) -> Value:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fencepost.ir.nodes import Space, Type
-from fencepost.terms import FALSE, ONE, TRUE, ZERO, Atom, Cond, Poly, all_of, any_of, const, ge, ite, variable
+from fencepost.terms import FALSE, ONE, TRUE, ZERO, Atom, Cond, Poly, Rewriter, all_of, any_of, const, ge, ite, variable
 
 if TYPE_CHECKING:
     from fencepost.symex.obligations import Situation
@@ -24,7 +24,7 @@ class Hazard(NamedTuple):
 
 @dataclass(eq=False)
 class Carried:
-    """The hazards that earlier rounds of a loop put on a variable, each with the situation in which it arose."""
+    """The hazards that reach a value through earlier rounds or a buffer, each with the situation where it arose."""
 
     cases: list[tuple[Situation, tuple[Hazard, ...]]] = field(default_factory=list)
     uses: list[Any] = field(default_factory=list)
@@ -58,6 +58,7 @@ class Object:
     read_only: bool = False
     size_known: bool = True
     address: Poly | None = None
+    stored: Carried = field(default_factory=lambda: Carried(complete=True))  # with its bulk data
 
 
 class Target(NamedTuple):
@@ -147,6 +148,16 @@ def variables_of(value: Value) -> frozenset[Atom]:
     if isinstance(value, Ptr):
         return frozenset().union(*[t.offset.variables() | t.when.variables for t in value.targets])
     return frozenset().union(*[variables_of(p.value) for p in value.pieces]) if isinstance(value, Pack) else frozenset()
+
+
+def rewritten(value: Value, rewriter: Rewriter) -> Value:
+    """The same object, if nothing changes."""
+    if isinstance(value, Ptr):
+        targets = tuple(t._replace(offset=rewriter.poly(t.offset)) for t in value.targets)
+        return value if targets == value.targets else value._replace(targets=targets)
+    if isinstance(value, Int) and (p := rewriter.poly(value.poly)) is not value.poly:
+        return value._replace(poly=p)
+    return value
 
 
 def joined(a: Hazards, b: Hazards) -> Hazards:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from fencepost.ir.nodes import Function
@@ -19,6 +19,9 @@ from fencepost.witness.skips import skips
 
 # Interpreter steps: for a quick run, for a whole grid, and for all the replays of one entry.
 _QUICK, _LONG, _TOTAL = 200_000, 20_000_000, 40_000_000
+
+
+_MASKED = "a replay met another fault first"
 
 
 class Confirmed(NamedTuple):
@@ -39,11 +42,12 @@ class Confirmer:
     def __init__(self, run: Run, entry: Function, deadline: float) -> None:
         self.run, self.entry, self.deadline = run, entry, deadline
         self.steps_left = _TOTAL
+        self._trials = 3
 
     def settle(self, obligation: Obligation, at_most: int | None = None) -> Verdict:
         """`at_most` restricts the search to inputs that need no more memory than that."""
         if obligation.goal is None:
-            return Verdict(doubt=obligation.reason)
+            return Verdict(self._try_small_inputs(obligation), obligation.reason)
         run, situation = self.run, obligation.situation
         limit = run.options.max_memory if at_most is None else at_most
         conds = [*situation.context.conds, ~obligation.goal, le(situation.usage, limit)]
@@ -62,10 +66,34 @@ class Confirmer:
         for model in self._models(search, candidate.model, conds):
             values = self._inputs(model, conds)
             outcome = self._replay(obligation, model, values)
+            if outcome.first and not outcome.fault and self._is_news(outcome.first):
+                return Verdict(Confirmed(outcome.first, values, False, outcome), f"{obligation.reason}; {_MASKED}")
             if outcome.fault:
                 smallest = candidate.smallest and model is candidate.model and search is whole
                 return Verdict(Confirmed(outcome.fault, values, smallest, outcome))
         return Verdict(doubt=f"{obligation.reason}; {self._why(obligation, outcome)}")
+
+    def _is_news(self, fault: Fault) -> bool:
+        """The first fault of a run is real wherever it is. One that has an obligation gets its own search."""
+        return all(o.stack != fault.stack or o.goal is None for o in self.run.open)
+
+    def _try_small_inputs(self, obligation: Obligation) -> Confirmed | None:
+        """Code that is not understood symbolically may still fault when it is simply run."""
+        if obligation.kind == "timeout" or self._trials <= 0:
+            return None
+        self._trials -= 1
+        context, usage = obligation.situation.context, obligation.situation.usage
+        inputs = [p.top for p in self.run.inputs.values() if p.value is None]
+        search = Search(list(context.conds), context, inputs, usage, self.deadline)
+        if (model := search.ask({}).model) is None:
+            return None
+        first = search.shrink(model).model
+        for model in islice(chain([first], search.larger(first)), 12):
+            values = self._inputs(model, [])
+            outcome = self._run(Plan(inputs=values, steps=_QUICK))
+            if outcome.fault:
+                return Confirmed(outcome.fault, values, False, outcome)
+        return None
 
     def _models(self, search: Search, first: Valuation, conds: list[Cond]) -> Iterator[Valuation]:
         yield first
@@ -106,7 +134,7 @@ class Confirmer:
         outcome = self._run(replace(plan, whole_grids=False))
         if outcome.stuck and not outcome.fault and (leaps := skips(obligation.situation.trail, model)):
             outcome = self._run(replace(plan, whole_grids=False, skips=leaps, steps=10 * _QUICK))
-        if not outcome.fault and outcome.stuck:
+        if not outcome.fault and (outcome.stuck or (outcome.skipped_threads and suspect is None)):
             outcome = self._run(replace(plan, steps=max(min(_LONG, self.steps_left), _QUICK)))
         return outcome
 

@@ -1,0 +1,95 @@
+"""One small program for each rule of the language or of the verdicts. Each is the body of `run(int n)`."""
+
+import pytest
+
+HEADERS = "#include <math.h>\n#include <stdint.h>\n#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n"
+OVERRUN, OVERFLOW = "out-of-bounds", "integer-overflow"
+
+# (body, the verdict or the finding's kind, the smallest n if it is a fault)
+HOST = [
+    ("int a[4]; a[4] = 0;", OVERRUN, 0),
+    ("int a[4], b[8]; memcpy(a, b, 32);", OVERRUN, 0),
+    ("int a[4]; a[(n - 5) % 4] = 0;", OVERRUN, 0),
+    ("int a[4]; if (n < 9) a[(n - 1) / 2] = 0;", "safe", None),
+    ("int a[4]; int x = n - 9; if ((unsigned)x < 4) a[x] = 0;", "safe", None),
+    ("int a[8]; unsigned u = 1 + n % 4; int d = -1; a[u + d] = 0;", "safe", None),
+    ("int a[8]; a[(n * 2654435761u) >> 29] = 0; a[(n * 31u + 7) % 8] = 0;", "safe", None),
+    ("char* p = malloc(70000); unsigned short s = n; p[s] = 0;", OVERFLOW, 65536),
+    ("char* p = malloc(1ul << 32); p[(unsigned)n << 8 | 1] = 0;", OVERFLOW, 2**24),
+    ("for (int i = 0; i < n * 2; ++i) {}", OVERFLOW, 2**30),
+    ("volatile int unused = n * n;", "safe", None),
+    ("int a[100]; if (n < 10000) a[(int)sqrtf(n)] = 0;", "safe", None),
+    ("int a[100]; if (n <= 10000) a[(int)sqrtf(n)] = 0;", OVERRUN, 10000),
+    ("int* p; { int x = 1; p = &x; } return *p;", "use-after-free", 0),
+    ("int* p = malloc(8); int* q = realloc(p, 16); q[3] = 0; if (n == 7) p[0] = 0;", "use-after-free", 7),
+    ('char* p = calloc(4, 1); free(p); printf("%*d %s", 2, n, p);', "use-after-free", 0),
+    ("char* p = malloc(1); free(p); if (n > 2) free(p);", "double-free", 3),
+    ("int x, *p = n > 5 ? 0 : &x; *p = 1;", "null-pointer", 6),
+    ("char* p = malloc(64); if (n < 8) *(int*)(p + 2 * n) = 0;", "misaligned", 1),
+    ('char* p = "text"; p[0] = 0;', "wrong-space", 0),
+    ('char name[4]; strcpy(name, "four");', OVERRUN, 0),
+    ("if (n < 1 || n > 99) return 0; int a[n]; for (int* p = a; p != a + n; ++p) *p = 0;", "safe", None),
+    ("char* p = malloc(1000); for (int i = 0; i < n; ++i) p[i / 1000000] = 0;", OVERRUN, 10**9 + 1),
+    ("int a[4]; int elsewhere(void); a[elsewhere()] = 0;", "unknown", None),
+    ("int a[4], i = 0; void elsewhere(int*); elsewhere(&i); a[i] = 0;", "unknown", None),
+    ('if (n == 3) __asm__("nop");', "unknown", None),
+    ('if (n < 0) __asm__("nop");', "safe", None),
+]
+
+# The body of a kernel with 2 blocks of 64 threads. `out` holds 64 integers, all 0.
+DEVICE = [
+    ("__shared__ int s[64]; s[t] = 63 - t; __syncthreads(); out[s[t]] = 1;", "safe"),
+    ("__shared__ int s[64]; s[t] = 64 - t; __syncthreads(); out[s[63 - t]] = 1;", OVERRUN),
+    ("__shared__ int s[64]; if (t < 32) s[t] = t; __syncthreads(); out[s[t]] = 1;", "unknown"),
+    ("__shared__ int s; if (t == 0) s = 0; __syncthreads(); if (t == 1) s = 64; __syncthreads(); out[s] = 1;", OVERRUN),
+    ("if (t == 0) out[1] = 64; else out[out[1]] = 0;", OVERRUN),
+    ("out[__shfl_xor_sync(~0u, t, 1)] = 1;", "safe"),
+    ("int v = __shfl_down_sync(~0u, t == 5 ? 64 : 0, 1); out[v] = 1;", OVERRUN),
+    ("__shared__ int s[128]; s[atomicAdd(out, 1)] = 1;", "safe"),
+    ("__shared__ int s[127]; s[atomicAdd(out, 1)] = 1;", OVERRUN),
+    ("__shared__ int s[33]; s[__popc(__ballot_sync(~0u, t % 3))] = 1;", "safe"),
+    ("__shared__ unsigned s[64]; s[t] = n * 4u; __syncthreads(); for (unsigned i = 0; i < s[0]; ++i) {}", OVERFLOW),
+    ("__shared__ int s[4]; s[t / (n > 0 ? 16 : 0)] = 1;", "unknown"),
+    ('asm volatile("st.global.u32 [%0], 1;" :: "l"(out + t));', "unknown"),
+]
+
+
+def outcome(report):
+    return [finding.kind for finding in report.findings] or [report.verdict]
+
+
+@pytest.mark.parametrize(("body", "expected", "smallest"), HOST, ids=[row[0][:50] for row in HOST])
+def test_host(checked, body, expected, smallest):
+    report = checked(f"{HEADERS}int run(int n) {{ {body} return 0; }}", "a.c")
+    assert outcome(report) == [expected]
+    assert [finding.witness["n"] for finding in report.findings] == [smallest] * (smallest is not None)
+
+
+@pytest.mark.parametrize(("body", "expected"), DEVICE, ids=[row[0][:50] for row in DEVICE])
+def test_device(checked, body, expected):
+    source = f"""
+        __global__ void k(int* out, int n) {{ const int t = threadIdx.x; {body} }}
+        void run(int n) {{ int* out; cudaMalloc(&out, 256); cudaMemset(out, 0, 256); k<<<2, 64>>>(out, n); }}
+    """
+    assert outcome(checked(source)) == [expected]
+
+
+def test_independent_defects_all_appear(checked):
+    source = "void run(int n, int m) { int a[4], b[4];\n a[n] = 0;\n a[n] += 1;\n b[m] = 0; }"
+    assert [finding.place.line for finding in checked(source, "a.c").findings] == [2, 4]
+
+
+def test_a_check_after_the_launch_does_not_excuse_it(checked):
+    source = "__global__ void k() {}\nvoid run(int n) { k<<<1, n + 1u>>>(); if (n > 1000) abort(); }"
+    assert checked(source).findings[0].witness == {"n": 1024}
+
+
+def test_a_reset_frees_device_memory(checked):
+    source = "void run() { int* p; cudaMalloc(&p, 4); cudaDeviceReset(); cudaMemset(p, 0, 4); }"
+    assert outcome(checked(source)) == ["use-after-free"]
+
+
+def test_the_place_is_in_the_users_code(checked):
+    source = "#include <vector>\n#include <algorithm>\nvoid run(int n) { std::vector<int> v(4);\n"
+    (finding,) = checked(source + "if (n < 9) std::fill_n(v.data(), n, 7); }", "a.cpp").findings
+    assert (finding.place.line, finding.witness) == (4, {"n": 5})
