@@ -12,6 +12,8 @@ from fencepost.symex.obligations import Obligation, Stack
 from fencepost.symex.run import Run
 from fencepost.terms import variables_in
 
+_LONG_REPLAY = 1_000_000  # steps
+
 
 def standing_assumptions(options: Options) -> list[str]:
     return [
@@ -44,16 +46,22 @@ class Ledger:
             self.run, self.doubts = earlier.run, earlier.doubts
 
     def _settle_all(self, deadline: float, done: frozenset[Stack]) -> None:
-        from fencepost.witness.confirm import Confirmer  # Z3 is slow to load
+        from fencepost.witness.confirm import Confirmer, Verdict  # Z3 is slow to load
 
         confirmer = Confirmer(self.run, self.entry, deadline)
-        at_place: dict[Place, tuple[str, int]] = {}
-        for obligation in self.run.open:
+        at_place: dict[tuple[str, int], tuple[str, int]] = {}
+        costly: set[tuple[str, int]] = set()  # where one replay was long enough
+        for obligation in sorted(self.run.open, key=lambda o: (o.goal is None, o.situation.thread is None)):
             if obligation.stack in done:
                 continue
-            place = self._place(obligation.stack)
+            place = self._place(obligation.stack)[:2]
             rival = self.findings.get(at_place.get(place, ("", 0)))
-            verdict = confirmer.settle(obligation, rival.memory - 1 if rival else None)
+            if rival and place in costly:
+                verdict = Verdict(doubt="not searched")
+            else:
+                verdict = confirmer.settle(obligation, rival.memory - 1 if rival else None)
+            if verdict.confirmed and verdict.confirmed.outcome.steps > _LONG_REPLAY:
+                costly.add(place)
             if verdict.confirmed and verdict.doubt:  # a fault elsewhere
                 self._keep(self._finding(*verdict.confirmed))
                 self.refuted.add(verdict.confirmed.fault.stack)

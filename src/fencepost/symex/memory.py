@@ -174,7 +174,8 @@ def _bulk(
             state.context = context
             lo, hi = context.range(found.value)
             return Int(found.value, (Hazard(TRUE, earlier=obj.stored),), lo < 0 or hi >> type_.bits > 0)
-    return unknown(type_, f"`{obj.name}`" if obj.name else "a buffer", "data")
+    value = unknown(type_, f"`{obj.name}`" if obj.name else "a buffer", "data")
+    return value._replace(hazards=(Hazard(TRUE, earlier=obj.stored),)) if isinstance(value, Int) else value
 
 
 def _plain_bytes(state: State, contents: Contents, at: Poly, size: int) -> Value | None:

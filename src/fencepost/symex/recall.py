@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from math import gcd
 from typing import NamedTuple
 
@@ -224,10 +225,12 @@ def proposed(cases: list[Case], above: int) -> Limits:
 
 
 def kept_by_all(limits: Limits, cases: list[Case]) -> Limits:
-    return Limits(
-        tuple(b for b in limits.lowers if all(prove(context, ge(p, b), Effort.NORMAL) for context, p in cases)),
-        tuple(b for b in limits.uppers if all(prove(context, le(p, b), Effort.NORMAL) for context, p in cases)),
-    )
+    def holds(bound: Poly, compare: Callable[[Poly, Poly], Cond]) -> bool:
+        # A bound in the sizes is worth some work. One that varies from thread to thread seldom holds for all.
+        effort = Effort.NORMAL if all(v.role in ("input", "block") for v in bound.variables()) else Effort.GLANCE
+        return all(prove(context, compare(p, bound), effort) for context, p in cases)
+
+    return Limits(tuple(b for b in limits.lowers if holds(b, ge)), tuple(b for b in limits.uppers if holds(b, le)))
 
 
 def total_added(write: Write, above: int | None, size: int) -> Poly | None:

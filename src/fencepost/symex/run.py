@@ -154,9 +154,11 @@ class Run:
         return failing is None
 
     def _record(self, obligation: Obligation) -> None:
-        if self.tentative:
-            raise TooCoarse
         same = [o for o in self.open if o.stack == obligation.stack and o.kind == obligation.kind]
+        if self.tentative and not same:  # a place that fails without the approximation too gains nothing from a retry
+            raise TooCoarse
+        if any(o.goal == obligation.goal and o.situation.context is obligation.situation.context for o in same):
+            return
         if len(same) < _MOST_OPEN_PER_SITE:
             self.open.append(obligation)
         elif len(same) == _MOST_OPEN_PER_SITE:
