@@ -93,3 +93,19 @@ def test_the_place_is_in_the_users_code(checked):
     source = "#include <vector>\n#include <algorithm>\nvoid run(int n) { std::vector<int> v(4);\n"
     (finding,) = checked(source + "if (n < 9) std::fill_n(v.data(), n, 7); }", "a.cpp").findings
     assert (finding.place.line, finding.witness) == (4, {"n": 5})
+
+
+def test_device_properties_are_those_of_the_architecture(checked):
+    source = """
+        __global__ void k(int* per_block) { per_block[blockIdx.x] = 0; }
+        void run() {
+            cudaDeviceProp p;
+            int* per_block, threads;
+            cudaGetDeviceProperties(&p, 0);
+            cudaDeviceGetAttribute(&threads, cudaDevAttrMaxThreadsPerBlock, 0);
+            cudaMalloc(&per_block, 128 * sizeof(int));
+            k<<<p.multiProcessorCount, threads, p.sharedMemPerBlock>>>(per_block);
+        }
+    """
+    (finding,) = checked(source).findings
+    assert (finding.kind, finding.witness) == (OVERRUN, {"multiProcessorCount": 129})

@@ -40,6 +40,9 @@ class Machine(Protocol):
     def any_integer(self, name: str, lo: int, hi: Number) -> Value:
         """A value that the outside world chooses."""
 
+    def setting(self, name: str, lo: int, hi: int) -> Value:
+        """A further input: a number that the outside world chooses once for the whole run."""
+
     def parsed(self, text: Value) -> Value | None:
         """The number that a command-line argument spells; None for any other string."""
 

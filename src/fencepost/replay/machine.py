@@ -75,6 +75,9 @@ class ConcreteMachine:
         chosen = self.world.plan.inputs.get(name)
         return min(max(int(chosen), lo), hi) if chosen is not None else self.world.vary(lo, hi)
 
+    def setting(self, name: str, lo: int, hi: int) -> Value:
+        return self.world.plan.inputs.get(name, lo)
+
     def parsed(self, text: Value) -> Value | None:
         region, at, _ = self._pointer(text)
         if region is None:

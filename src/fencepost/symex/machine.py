@@ -64,6 +64,11 @@ class SymbolicMachine:
         self.state.assume(le(chosen, hi))
         return Int(chosen)
 
+    def setting(self, name: str, lo: int, hi: int) -> Value:
+        if name not in self.run.inputs:
+            self.run.inputs[name] = variable(name, lo, hi, "input", after=0)
+        return Int(self.run.inputs[name])
+
     def parsed(self, text: Value) -> Value | None:
         targets = access.feasible(self.state, self._as(text, PTR))
         self.run.require(
