@@ -18,6 +18,7 @@ KINDS = {
     "layernorm_float4_rows": {"misaligned"},
     "optional_bias_null": {"null-pointer"},
     "pool3d_fold_released_twice": {"use-after-free", "double-free"},
+    "shard_refcount_remainder": {"use-after-free", "double-free"},
     "shared_over_48k": {"invalid-launch"},
     "view_slots_double_free": {"double-free"},
 }

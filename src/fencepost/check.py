@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import math
 import sys
 import time
 from collections.abc import Callable
 
 from fencepost import assumptions, entries
 from fencepost.assumptions import Assumption
-from fencepost.config import Options
+from fencepost.config import DEFAULT_SECONDS, Options
 from fencepost.findings import Ledger, standing_assumptions
 from fencepost.frontend import toolchain
 from fencepost.frontend.program import LinkedProgram
@@ -28,16 +27,16 @@ def check(options: Options, announce: Callable[[str], None] | None = None) -> Re
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
     stated = [assumptions.parse(text) for text in options.assume]
     tools = toolchain.ensure(options.clang, announce)
-    deadline = time.monotonic() + (options.timeout or math.inf)
+    deadline = time.monotonic() + (options.timeout or 0)
     program = LinkedProgram(tools, options)
     chosen = entries.choose(program, options.entry)
     report = Report(assumptions=standing_assumptions(options))
     names = {entry: input_names(program, entry) for entry in chosen}
     for n, entry in enumerate(chosen):
         own = [a for a in stated if _applies(a, names[entry]) or not any(_applies(a, o) for o in names.values())]
-        share = time.monotonic() + (deadline - time.monotonic()) / (len(chosen) - n)
+        left = (deadline - time.monotonic()) / (len(chosen) - n) if options.timeout else DEFAULT_SECONDS
         report.entries.append(short_title(entry.title))
-        _check_entry(program, entry, options, own, share).add_to(report)
+        _check_entry(program, entry, options, own, time.monotonic() + left).add_to(report)
     return report
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+DEFAULT_SECONDS = 150  # for each entry, where no timeout is given
 OPTIONAL_KINDS = ("empty-input", "rejection")
 
 

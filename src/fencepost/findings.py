@@ -51,7 +51,10 @@ class Ledger:
         confirmer = Confirmer(self.run, self.entry, deadline)
         at_place: dict[tuple[str, int], tuple[str, int]] = {}
         costly: set[tuple[str, int]] = set()  # where one replay was long enough
-        for obligation in sorted(self.run.open, key=lambda o: (o.goal is None, o.situation.thread is None)):
+        for obligation in sorted(
+            self.run.open,
+            key=lambda o: (o.goal is None, o.situation.thread is None and self.run.accesses.get(o.stack, False)),
+        ):
             if obligation.stack in done:
                 continue
             place = self._place(obligation.stack)[:2]

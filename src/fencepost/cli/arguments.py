@@ -6,7 +6,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
 from fencepost import __version__
-from fencepost.config import DEVICES, OPTIONAL_KINDS, Options
+from fencepost.config import DEFAULT_SECONDS, DEVICES, OPTIONAL_KINDS, Options
 
 _DEFAULTS = Options(files=())
 
@@ -32,7 +32,7 @@ def parser() -> ArgumentParser:
     add("-D", dest="defines", action="append", default=[], metavar="NAME[=VALUE]", help="define a macro")
     add("--std", metavar="STANDARD", help="the language standard, such as c++20")
     add("--format", choices=("text", "json"), default="text", help="of the report (default: text)")
-    add("--timeout", type=_seconds, metavar="SECONDS", help="report what is left after this time as unknown")
+    add("--timeout", type=_seconds, metavar="SECONDS", help=f"default: {DEFAULT_SECONDS} for each entry")
     add("--enable", action="append", default=[], choices=OPTIONAL_KINDS, help="also report this kind of finding")
     add("--arch", choices=DEVICES, default=_DEFAULTS.arch, metavar="sm_NN", help="the GPU (default: %(default)s)")
     add("--max-memory", type=_size, default=_DEFAULTS.max_memory, metavar="SIZE", help="default: 192GiB")

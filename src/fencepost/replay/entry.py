@@ -33,6 +33,7 @@ def replay(program: Program, entry: Function, options: Options, plan: Plan, dead
                     world.outcome.result = end.value
     except Stuck as reason:
         world.outcome.stuck = str(reason)
+    world.outcome.steps -= world.fuel
     return world.outcome
 
 

@@ -11,6 +11,7 @@ from fencepost.symex.values import UNINITIALISED
 from fencepost.terms import ZERO, Atom, Cond, Poly, Rewriter, atoms_in, eq, ge, le, lt, mod, variables_in
 
 _MOST_TESTS = 12
+_LONGEST_CYCLE = 32
 
 
 class Variable(NamedTuple):
@@ -70,6 +71,7 @@ def _uneven(v: Variable, variables: list[Variable], rounds: Poly, born: int, com
     x = v.symbol.poly
     yield from (ge(x, v.start), le(x, v.start), ge(x, 1), ge(x, -1))
     yield from (ge(x, v.start + rounds), le(x, v.start + rounds), le(x, v.start - rounds))
+    yield from _cycle(v, rounds)
     for other in variables:
         if other is not v and other.step != ZERO and other.bits == v.bits:
             y = other.symbol.poly
@@ -98,6 +100,18 @@ def _uneven(v: Variable, variables: list[Variable], rounds: Poly, born: int, com
                 if other is not v and other.symbol in arm.atoms():
                     swap = Rewriter({other.symbol: x - arm + other.symbol.poly})
                     yield from (ge(swap.poly(p)) for p in comparisons[:_MOST_TESTS] if other.symbol in p.atoms())
+
+
+def _cycle(v: Variable, rounds: Poly) -> Iterator[Cond]:
+    """For a variable that runs through a few constants, such as the stage of a double buffer."""
+    x, seen = v.symbol.poly, [v.start]
+    for now in seen:
+        if now.value is None or len(seen) > _LONGEST_CYCLE:
+            yield le(x, 1)
+            return
+        seen += {Rewriter({v.symbol: now}).poly(new) for _, new in v.nexts}.difference(seen)
+    values = [p.constant for p in seen]
+    yield from (ge(x, min(values)), le(x, max(values)), eq(x, mod(rounds + v.start, len(values))))
 
 
 def _arms(p: Poly, born: int, depth: int = 3) -> list[Poly]:

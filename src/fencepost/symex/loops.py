@@ -232,6 +232,11 @@ class _Summariser:
             else 0
         )
         limit = max(limit, 8 if on_host and uneven and self.run.unrolled == 1 else 0)
+        limit = max(limit, 16 if on_host and self.builds_table() else 0)
+        if most > limit > 0 and prove(
+            self.entry.context, ~Rewriter({self.rounds.top: ZERO + limit}).cond(stay), Effort.NORMAL
+        ):
+            return limit  # intervals miss a bound on a product
         return most if most <= limit else None
 
     def summarise(self) -> Exits:

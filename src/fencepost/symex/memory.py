@@ -31,7 +31,7 @@ from fencepost.symex.values import (
     pointer,
     unknown,
 )
-from fencepost.terms import FALSE, TRUE, ZERO, Cond, Poly, between, const, eq, mark, variable
+from fencepost.terms import FALSE, TRUE, ZERO, Cond, Poly, between, const, eq, ge, le, mark, variable
 
 _MOST_CHOICES = 72  # cells that a symbolic offset is told apart among
 _MOST_LAYERS = 96
@@ -150,6 +150,13 @@ def _at_symbolic(run: Run, state: State, obj: Object, contents: Contents, at: Po
         options = [packing.as_type(run, state, option, type_) for option in options]
     sizes = {t.object.size for option in options if isinstance(option, Ptr) for t in option.targets} - {ZERO}
     run.lookups += type_.kind != "ptr" or len(sizes) > 1
+    plain = [option.targets[0] for option in options if isinstance(option, Ptr) and len(option.targets) == 1]
+    if len({target.object for target in plain}) == len(options) > 1 and not any(
+        getattr(o, "hazards", ()) for o in options
+    ):
+        # The ends take in every other offset, so that exactly one condition holds.
+        whens = [le(at, places[0]), *(eq(at, place) for place in places[1:-1]), ge(at, places[-1])]
+        return Ptr(tuple(target._replace(when=when) for target, when in zip(plain, whens, strict=True)))
     value = options[-1]
     for place, option in zip(places[-2::-1], options[-2::-1], strict=True):
         value = choose(eq(at, place), option, value)

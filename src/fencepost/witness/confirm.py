@@ -21,6 +21,7 @@ from fencepost.witness.skips import skips
 _QUICK, _LONG, _TOTAL = 200_000, 20_000_000, 40_000_000
 
 
+_SETUP = 5_000  # what starting a replay costs, in steps
 _MASKED = "a replay met another fault first"
 
 
@@ -98,8 +99,12 @@ class Confirmer:
     def _models(self, search: Search, first: Valuation, conds: list[Cond]) -> Iterator[Valuation]:
         yield first
         data = any(v.role == "data" for v in variables_in(*conds))
-        for model in islice(search.larger(first), 4 if not data else 24 if self.run.deep else 0):
-            if self.steps_left <= 0:
+        if data and not self.run.deep:
+            return  # the deep run will do better
+        floor = 0 if data else self.steps_left - 5 * _QUICK
+        vague = data or any(v.role == "vague" for v in variables_in(*conds))
+        for model in islice(search.larger(first), 32 if vague else 4):
+            if self.steps_left <= floor:
                 return
             yield model
 
@@ -140,7 +145,7 @@ class Confirmer:
 
     def _run(self, plan: Plan) -> Outcome:
         outcome = replay(self.run.program, self.entry, self.run.options, plan, self.deadline)
-        self.steps_left -= outcome.steps
+        self.steps_left -= outcome.steps + _SETUP
         return outcome
 
     def _why(self, obligation: Obligation, outcome: Outcome) -> str:
