@@ -57,6 +57,12 @@ def execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Body) -> Exits
         return exits
     if geometric and (exits := _unroll(run, entry, body, _MOST_ROUNDS, 8)) is not None:
         return exits
+    if not run.guessing and (known := run.allocating.pop(loop, None)) is not None:
+        # It was unrolled on another path, which spares the rough pass on this one.
+        exits = _unroll(run, entry, body, _MOST_ROUNDS, known)
+        if exits is not None:
+            run.allocating[loop] = known
+            return exits
     summary = _Summariser(run, loop, entry, body)
     rough = summary.probe()
     if run.guessing:
@@ -67,6 +73,8 @@ def execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Body) -> Exits
             return exits
     rounds = None if geometric else summary.worth_unrolling()
     if rounds is not None and (exits := _unroll(run, entry, body, rounds + 1, rounds)) is not None:
+        if summary.allocates and rounds:
+            run.allocating[loop] = rounds
         return exits
     return summary.summarise()
 
@@ -96,7 +104,7 @@ def _unroll(run: Run, entry: State, body: Body, limit: int, copies: int) -> Exit
     if run.unrolled * copies > _MOST_COPIES:
         return None
     point, states, exits = run.savepoint(), [entry.fork()], []
-    with run.mode(unrolled=run.unrolled * max(copies, 1)):
+    with run.mode(unrolled=run.unrolled * max(copies, 2)):
         for n in range(limit):
             states, left = body(states)
             exits += left

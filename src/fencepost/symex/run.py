@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from fencepost.config import Options
+from fencepost.ir.flow import Loop
 from fencepost.ir.nodes import ENTRY, Function, Instr, Program
 from fencepost.prover import Context, Effort, OutOfTime, prove
 from fencepost.symex.obligations import Obligation, Situation, Stack, Thread
@@ -90,6 +91,7 @@ class Run:
     contents_assumed: dict[Atom, Cond] = field(default_factory=dict)  # by `each`
     outputs: dict[Function, list[int]] = field(default_factory=dict)  # arguments that each kernel wrote through
     _following: set[tuple[Carried, Stack]] = field(default_factory=set)
+    allocating: dict[Loop, int] = field(default_factory=dict)  # loops that allocate or free, and their rounds
     owners: dict[Instr, Function] = field(default_factory=dict)
     interrupted: Stack = ()
     hurt: Counter[Instr] = field(default_factory=Counter)
