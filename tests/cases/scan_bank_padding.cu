@@ -21,7 +21,7 @@ __global__ void scan(float* data, float* sums, int n, int span) {
       const int l = PAD(offset * (2 * id + 1) - 1), r = PAD(offset * (2 * id + 2) - 1);
       const float carry = t[l];
       t[l] = t[r];  // FAULT
-      t[r] += carry;
+      t[r] += carry;  // FAULT
     }
   }
   __syncthreads();
