@@ -9,11 +9,13 @@ from collections.abc import Callable
 from fencepost import assumptions, entries
 from fencepost.assumptions import Assumption
 from fencepost.config import DEFAULT_SECONDS, Options
+from fencepost.errors import UsageError
 from fencepost.findings import Ledger, standing_assumptions
 from fencepost.frontend import toolchain
+from fencepost.frontend.clang import Failure
 from fencepost.frontend.program import LinkedProgram
-from fencepost.ir.nodes import Function, Program, short_title
-from fencepost.results import Report
+from fencepost.ir.nodes import Function, Place, Program, short_title
+from fencepost.results import Report, Unknown
 from fencepost.symex.entry import explore, input_names
 from fencepost.symex.run import NeedsContents, Run
 from fencepost.terms import forget_atoms
@@ -29,8 +31,12 @@ def check(options: Options, announce: Callable[[str], None] | None = None) -> Re
     tools = toolchain.ensure(options.clang, announce)
     deadline = time.monotonic() + (options.timeout or 0)
     program = LinkedProgram(tools, options)
-    chosen = entries.choose(program, options.entry)
+    try:
+        chosen = entries.choose(program, options.entry)
+    except UsageError as error:  # the entry may be in a file that did not compile
+        raise UsageError(program.failures[0].message if program.failures else str(error)) from None
     report = Report(assumptions=standing_assumptions(options))
+    report.unknown += [_not_compiled(failure) for failure in program.failures]
     names = {entry: input_names(program, entry) for entry in chosen}
     for n, entry in enumerate(chosen):
         own = [a for a in stated if _applies(a, names[entry]) or not any(_applies(a, o) for o in names.values())]
@@ -38,6 +44,11 @@ def check(options: Options, announce: Callable[[str], None] | None = None) -> Re
         report.entries.append(short_title(entry.title))
         _check_entry(program, entry, options, own, time.monotonic() + left).add_to(report)
     return report
+
+
+def _not_compiled(failure: Failure) -> Unknown:
+    error = next((line for line in failure.message.splitlines() if "error: " in line), "")
+    return Unknown(Place(str(failure.path), 1, 0, True), f"the file does not compile, and was not checked: {error}", "")
 
 
 def _applies(assumption: Assumption, names: set[str]) -> bool:

@@ -27,6 +27,7 @@ DEVICES = {f"sm_{n}": Device(f"sm_{n}", kib * 1024) for n, kib in _SHARED_KIB.it
 @dataclass(frozen=True, kw_only=True)
 class Options:
     files: tuple[Path, ...]
+    build_dir: Path | None = None
     entry: str | None = None
     assume: tuple[str, ...] = ()
     include_dirs: tuple[Path, ...] = ()

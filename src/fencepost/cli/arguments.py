@@ -25,7 +25,8 @@ def parser() -> ArgumentParser:
         allow_abbrev=False,
     )
     add = check.add_argument
-    add("files", nargs="+", type=Path, metavar="FILE", help="CUDA, C or C++ sources of one program")
+    add("files", nargs="*", type=Path, metavar="FILE", help="CUDA, C or C++ sources of one program, or folders of them")
+    add("-p", dest="build_dir", type=Path, metavar="BUILD_DIR", help="take flags from its compile_commands.json")
     add("--entry", metavar="NAME", help="the host function to start from (default: main, else those that launch)")
     add("--assume", action="append", default=[], metavar="EXPR", help="a condition on the inputs: 'width %% 8 == 0'")
     add("-I", dest="include_dirs", action="append", default=[], type=Path, metavar="DIR", help="add an include folder")
@@ -65,6 +66,7 @@ def _size(text: str) -> int:
 def to_options(args: Namespace) -> Options:
     return Options(
         files=tuple(args.files),
+        build_dir=args.build_dir,
         entry=args.entry,
         assume=tuple(args.assume),
         include_dirs=tuple(args.include_dirs),

@@ -6,22 +6,23 @@ import re
 import subprocess
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from fencepost.config import Options
 from fencepost.errors import UsageError
+from fencepost.frontend.sources import LANGUAGES, Source, collect
 from fencepost.frontend.toolchain import CUDA_VERSION, LLVM_MAJOR, Toolchain, cache_dir
 
 OWN_HEADERS = Path(__file__).parent / "include"
 MAX_SOURCE_BYTES = 32 * 2**20
-_LANGUAGES = {".c": "c", ".cu": "cuda", ".cuh": "cuda"} | dict.fromkeys((".cpp", ".cc", ".cxx", ".C", ".hpp"), "c++")
 # -O1 makes clang emit lifetime markers and inline bodies. The optimiser stays off: it deletes faults.
 _COMMON = "-g -fno-discard-value-names -O1 -Xclang -disable-llvm-passes -w -fno-color-diagnostics"
 _COMMON += " --no-default-config -ferror-limit=1 -U_FORTIFY_SOURCE -ffp-contract=off -fdebug-compilation-dir=."
 _OUTPUT = ("-c", "-emit-llvm", "-o", "-")
 _PRELUDE = OWN_HEADERS / "fencepost_nvcc.h"
-_SYSTEM_MACROS = ("_", "NDEBUG", "CUDA")  # prefixes of those that can change the prelude
+_SYSTEM_MACROS = ("-D_", "-U_", "-DNDEBUG", "-DCUDA")  # prefixes of those that can change the prelude
 _MOST_HEADERS = 16
 
 
@@ -31,48 +32,61 @@ class Unit(NamedTuple):
     bitcode: bytes
 
 
-def compile_all(toolchain: Toolchain, options: Options) -> list[Unit]:
-    files = list({path.resolve(): path for path in options.files}.values())
-    passes = [(path, side) for path in files for side in _sides(path)]
+class Failure(NamedTuple):
+    path: Path
+    message: str
+
+
+def compile_all(toolchain: Toolchain, options: Options) -> tuple[list[Unit], list[Failure]]:
+    """A file that does not compile does not stop the others, if there are any that do."""
+    sources = collect(options)
+    passes = [(source, side) for source in sources for side in _sides(source, alone=len(sources) == 1)]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return list(pool.map(lambda job: _compile(toolchain, options, *job), passes))
+        results = list(pool.map(lambda job: _compile(toolchain, options, *job), passes))
+    failures = {result.path: result for result in reversed(results) if isinstance(result, Failure)}
+    units = [result for result in results if isinstance(result, Unit) and result.path not in failures]
+    if not units:
+        raise UsageError(next(reversed(failures.values())).message)
+    return units, list(failures.values())[::-1]
 
 
-def _sides(path: Path) -> tuple[str, ...]:
+def _sides(source: Source, alone: bool) -> tuple[str, ...]:
+    path = source.path
     try:
         with path.open("rb") as file:
-            source = file.read(MAX_SOURCE_BYTES + 1)
+            text = file.read(MAX_SOURCE_BYTES + 1)
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
-    if len(source) > MAX_SOURCE_BYTES:
+    if len(text) > MAX_SOURCE_BYTES:
         raise UsageError(f"{path} is larger than the limit of {MAX_SOURCE_BYTES >> 20} MiB")
-    if b"\0" in source:
+    if b"\0" in text:
         raise UsageError(f"{path} holds NUL bytes: it is binary or UTF-16, not source text that clang reads")
-    if not source.decode("utf-8-sig", "replace").strip():
+    if alone and not text.decode("utf-8-sig", "replace").strip():
         raise UsageError(f"{path} is empty")
-    if path.suffix not in _LANGUAGES:
-        raise UsageError(f"cannot tell the language of {path}: expected one of {' '.join(_LANGUAGES)}")
-    return ("host", "device") if _LANGUAGES[path.suffix] == "cuda" else ("host",)
+    if source.language is None:
+        raise UsageError(f"cannot tell the language of {path}: expected one of {' '.join(LANGUAGES)}")
+    return ("host", "device") if source.language == "cuda" else ("host",)
 
 
-def _compile(toolchain: Toolchain, options: Options, path: Path, side: str) -> Unit:
-    language = _LANGUAGES[path.suffix]
-    base = _base_command(toolchain, options, language, side)
-    own = [f"-I{folder}" for folder in options.include_dirs] + [f"-D{define}" for define in options.defines]
+def _compile(toolchain: Toolchain, options: Options, source: Source, side: str) -> Unit | Failure:
+    path, language = source.path, source.language or "c"
+    base = _base_command(toolchain, replace(options, std=options.std or source.std), language, side)
+    own = [*source.flags]
+    own += [f"-I{folder}" for folder in options.include_dirs] + [f"-D{define}" for define in options.defines]
     # A name that starts with - or @ would be read as an option or a response file.
     own.append(os.path.join(".", path) if str(path)[0] in "-@" else str(path))
     done: subprocess.CompletedProcess[bytes] | None
     if language != "cuda":
         done = _run([*base, *_OUTPUT, *own])
     else:
-        header = _precompiled([*base, *(f"-D{d}" for d in options.defines if d.startswith(_SYSTEM_MACROS))])
+        header = _precompiled([*base, *(flag for flag in own if flag.startswith(_SYSTEM_MACROS))])
         done = _run([*base, *_OUTPUT, "-include-pch", str(header), *own]) if header else None
         if done is None or done.returncode:
             done = _run([*base, *_OUTPUT, "-include", str(_PRELUDE), *own])
             if header and not done.returncode:
                 header.unlink(missing_ok=True)  # it was the header that failed
     if done.returncode:
-        raise UsageError(_explain(path, done.stderr.decode(errors="replace")))
+        return Failure(path, _explain(path, done.stderr.decode(errors="replace")))
     return Unit(path, side, done.stdout)
 
 

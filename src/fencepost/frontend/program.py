@@ -19,7 +19,7 @@ from fencepost.ir.nodes import Declared, Function, Global, link_name
 
 class LinkedProgram:
     def __init__(self, toolchain: Toolchain, options: Options) -> None:
-        units = compile_all(toolchain, options)
+        units, self.failures = compile_all(toolchain, options)
         llvm = self._llvm = binding.load(toolchain.libllvm)
         context = llvm.ContextCreate()
         weakref.finalize(self, llvm.ContextDispose, context).atexit = False
@@ -41,7 +41,9 @@ class LinkedProgram:
                 continue
             earlier = self._bodies.get(name)
             if earlier and self._is_strong(earlier, name) and self._is_strong(module, name) and module.side == "host":
-                raise UsageError(f"`{self.title(name)}` is defined in both {earlier.path} and {module.path}")
+                raise UsageError(
+                    f"`{self.title(name)}` is defined in both {earlier.path} and {module.path}; name one program's files"
+                )
             if not earlier or self._is_strong(module, name):
                 self._bodies[name] = module
         for name, handle in module.variables.items():

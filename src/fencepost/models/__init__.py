@@ -3,10 +3,10 @@
 import re
 
 from fencepost.ir.nodes import Program, link_name
-from fencepost.models import cuda, libc, properties
+from fencepost.models import cuda, harness, libc, properties
 from fencepost.models.machine import MODELS, Call, Machine, Model
 
-__all__ = ["Call", "Machine", "Model", "cuda", "find", "libc", "properties"]
+__all__ = ["Call", "Machine", "Model", "cuda", "find", "harness", "libc", "properties"]
 
 # Libraries whose functions read or write buffers. Passing over one of them could hide a fault.
 _TOUCHES_BUFFERS = re.compile(

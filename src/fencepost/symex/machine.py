@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, NoReturn
 
 from fencepost.config import Device
+from fencepost.errors import UsageError
 from fencepost.ir.nodes import I8, I64, PTR, Function, Space, Type, pack_type
 from fencepost.symex import access, integers, launch, memory, packing, pointers
 from fencepost.symex.history import Fill
@@ -67,6 +68,8 @@ class SymbolicMachine:
     def setting(self, name: str, lo: int, hi: int) -> Value:
         if name not in self.run.inputs:
             self.run.inputs[name] = variable(name, lo, hi, "input", after=0)
+        if self.run.inputs[name].range() != (lo, hi):
+            raise UsageError(f"two different inputs are both named `{name}`")
         return Int(self.run.inputs[name])
 
     def parsed(self, text: Value) -> Value | None:

@@ -1,0 +1,134 @@
+"""Which files make up the program, and with what flags: from names, folders and compile_commands.json."""
+
+import json
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from fencepost.config import Options
+from fencepost.errors import UsageError
+
+_COMPILED = {".c": "c", ".cu": "cuda"} | dict.fromkeys((".cpp", ".cc", ".cxx", ".C"), "c++")
+LANGUAGES = _COMPILED | {".cuh": "cuda", ".hpp": "c++"}
+_DEEPEST_RESPONSE_FILE = 8
+# The flags that change what the source means, as gcc, clang and nvcc spell them. Longer spellings come first.
+_SPELLINGS = {
+    "-isystem": ("--system-include", "-isystem"),
+    "-iquote": ("-iquote",),
+    "-include": ("--pre-include", "-include"),
+    "-I": ("--include-path", "-I"),
+    "-D": ("--define-macro", "-D"),
+    "-U": ("--undefine-macro", "-U"),
+    "-std": ("--std", "-std"),
+    "-x": ("--x", "-x"),
+    "@": ("--options-file", "-optf", "@"),
+    "host": ("--compiler-options", "-Xcompiler"),
+    "ignored": ("-o", "-MF", "-MT", "-Xptxas", "-Xlinker", "-Xcudafe", "-ccbin"),
+}
+_PATHS = ("-I", "-isystem", "-iquote", "-include")
+
+
+class Source(NamedTuple):
+    path: Path
+    language: str | None
+    flags: tuple[str, ...] = ()
+    std: str | None = None
+
+
+def collect(options: Options) -> list[Source]:
+    """Named files take their flags from the database. With none named, all of its files are taken."""
+    known = _database(options.build_dir) if options.build_dir else {}
+    paths = [path for name in options.files for path in (_folder(name, known) if name.is_dir() else [name])]
+    chosen = {p.resolve(): known.get(p.resolve(), Source(p, _language(p)))._replace(path=p) for p in paths}
+    if not (chosen or known):
+        raise UsageError("name a source file or a folder, or pass -p with a build folder")
+    return list((chosen or known).values())
+
+
+def _language(path: Path) -> str | None:
+    return LANGUAGES.get(path.suffix) or LANGUAGES.get(path.suffix.lower())
+
+
+def _folder(folder: Path, known: dict[Path, Source]) -> list[Path]:
+    """Its sources, without those that another one includes, and without hidden or CMake's own folders."""
+    found = [
+        path
+        for path in sorted(folder.rglob("*"))
+        if (path.resolve() in known if known else path.suffix.lower() in _COMPILED)
+        and path.is_file()
+        and not any(part.startswith(".") or part == "CMakeFiles" for part in path.relative_to(folder).parts)
+    ]
+    if not found:
+        raise UsageError(f"{folder} holds no CUDA, C or C++ source")
+    included = {
+        (path.parent / name).resolve()
+        for path in found
+        for name in re.findall(r'^\s*#\s*include\s*"([^"\0\n]+)"', _text(path), re.MULTILINE)
+    }
+    return [path for path in found if known or path.resolve() not in included]
+
+
+def _text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig", errors="surrogateescape")
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+
+
+def _database(build_dir: Path) -> dict[Path, Source]:
+    path = build_dir / "compile_commands.json" if build_dir.is_dir() else build_dir
+    if not path.exists():
+        raise UsageError(f"{path} does not exist; CMake writes it with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
+    sources: dict[Path, Source] = {}
+    try:
+        for entry in json.loads(_text(path)):
+            folder = path.parent / entry["directory"]
+            words = entry["arguments"] if "arguments" in entry else shlex.split(entry["command"])
+            source = from_command(folder / entry["file"], words, folder)
+            if source.language:
+                sources.setdefault(source.path.resolve(), source)
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+        problem = f"an entry lacks {error}" if isinstance(error, KeyError) else str(error)
+        raise UsageError(f"{path} is not a compilation database: {problem}") from None
+    if not sources:
+        raise UsageError(f"{path} lists no CUDA, C or C++ source")
+    return sources
+
+
+def from_command(path: Path, words: list[str], folder: Path) -> Source:
+    is_nvcc = any(Path(word).stem == "nvcc" for word in words[:2])
+    language, std, flags = _language(path), None, []
+    for flag, value in _flags(words[1:], folder, is_nvcc, 0):
+        if flag == "-x":
+            language = {"cu": "cuda", "cuda": "cuda", "c": "c", "c++": "c++"}.get(value)
+        elif flag == "-std":
+            std = value
+        elif flag == "-include":
+            flags += [flag, str(folder / value) if (folder / value).exists() else value]
+        elif flag not in _PATHS:
+            flags.append(flag + value)
+        elif not (folder / value / "crt" / "host_defines.h").exists():  # another toolkit's headers clash with ours
+            flags += [flag, str(folder / value)]
+    return Source(path, language, tuple(flags), std)
+
+
+def _flags(words: list[str], folder: Path, is_nvcc: bool, depth: int) -> Iterator[tuple[str, str]]:
+    if depth > _DEEPEST_RESPONSE_FILE:
+        raise UsageError(f"response files in {folder} nest deeper than the limit of {_DEEPEST_RESPONSE_FILE}")
+    rest = iter(words)
+    for word in rest:
+        found = next(((f, s) for f, spellings in _SPELLINGS.items() for s in spellings if word.startswith(s)), None)
+        if found is None:
+            continue
+        flag, spelling = found
+        value = word.removeprefix(spelling).removeprefix("=") or next(rest, "")
+        # nvcc takes a list wherever it takes one value; a backslash keeps a comma.
+        for item in [v.replace("\\,", ",") for v in re.split(r"(?<!\\),", value)] if is_nvcc else [value]:
+            if flag == "@":
+                yield from _flags(shlex.split(_text(folder / item)), folder, is_nvcc, depth + 1)
+            elif flag == "host":
+                yield from _flags(shlex.split(item), folder, False, depth + 1)
+            elif flag != "ignored" and item:
+                yield flag, item
