@@ -46,6 +46,11 @@ def check(options: Options, announce: Callable[[str], None] | None = None) -> Re
     return report
 
 
+# CPython keeps frames in 16 KB chunks, and maps and unmaps one each time a call crosses the end of the last. A frame
+# this large gets a chunk with as much again to spare, which holds the whole of the analysis.
+check.__code__ = check.__code__.replace(co_stacksize=2**17)
+
+
 def _not_compiled(failure: Failure) -> Unknown:
     error = next((line for line in failure.message.splitlines() if "error: " in line), "")
     return Unknown(Place(str(failure.path), 1, 0, True), f"the file does not compile, and was not checked: {error}", "")

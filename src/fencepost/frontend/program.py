@@ -41,9 +41,8 @@ class LinkedProgram:
                 continue
             earlier = self._bodies.get(name)
             if earlier and self._is_strong(earlier, name) and self._is_strong(module, name) and module.side == "host":
-                raise UsageError(
-                    f"`{self.title(name)}` is defined in both {earlier.path} and {module.path}; name one program's files"
-                )
+                files = f"{earlier.path} and {module.path}"
+                raise UsageError(f"`{self.title(name)}` is defined in both {files}; name the files of one program")
             if not earlier or self._is_strong(module, name):
                 self._bodies[name] = module
         for name, handle in module.variables.items():

@@ -77,7 +77,11 @@ def spoil(number: Value, cause: Cause | None) -> Value:
 
 
 def tainted_operation(instr: Instr, calls: Stack, *args: float) -> Value:
-    return spoil(operation(instr, calls, *args), next((a.cause for a in args if isinstance(a, Spoiled)), None))
+    result = operation(instr, calls, *args)
+    for arg in args:
+        if type(arg) is Spoiled:
+            return spoil(result, arg.cause)
+    return result
 
 
 def from_integer(instr: Instr, calls: Stack, value: integers.Number) -> Value:

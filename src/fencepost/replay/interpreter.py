@@ -27,6 +27,7 @@ class _Code:
     """A function with its constants laid out after its registers, so that every operand is an index."""
 
     template: Registers
+    copied: list[int] = field(default_factory=list)  # the parameters that are structs passed by value
     shared: list[tuple[int, Symbol]] = field(default_factory=list)  # addresses that differ from block to block
     blocks: dict[Block, list[tuple[Step | None, Instr, list[int]]]] = field(default_factory=dict)
     moves: dict[tuple[Block, Block], tuple[list[int], list[int]]] = field(default_factory=dict)
@@ -49,6 +50,7 @@ class Interpreter:
                     sources = [self._slot(code, phi.incoming[block]) for phi in target.phis]
                     code.moves[block, target] = [phi.dest for phi in target.phis], sources
             code.template.append(())
+            code.copied = [n for n, param in enumerate(function.params) if param.copied]
         return self._codes[function]
 
     def _compile(self, code: _Code, instr: Instr) -> tuple[Step | None, Instr, list[int]]:
@@ -83,8 +85,10 @@ class Interpreter:
         if len(outer) > MAX_CALL_DEPTH:
             raise Stuck("calls nest too deeply")
         r = code.template.copy()
-        for n, (param, value) in enumerate(zip(function.params, args, strict=False)):
-            r[n] = self._copy_in(r, function, n, value, site) if param.copied else value
+        count = min(len(args), len(function.params))
+        r[:count] = args[:count]
+        for n in code.copied:
+            r[n] = self._copy_in(r, function, n, r[n], site)
         for slot, symbol in code.shared:
             r[slot] = world.address(symbol)
         calls = world.calls = (*outer, site)
@@ -108,13 +112,20 @@ class Interpreter:
                     region.alive = False
                 world.calls = outer
                 return r[operands[0]] if operands else None
-            target = instr.targets[0] if instr.op == "jump" else self._choose(function, block, r, operands)
+            target: Block | None = None
+            if instr.op == "jump":
+                target = instr.targets[0]
+            elif instr.op == "branch" and type(flag := r[operands[0]]) is int:
+                target = instr.targets[1 - flag]
+            else:
+                target = self._choose(function, block, r, operands)
             if target is None:
                 block = self._skip_both_ways(function, block, r)
                 continue
-            dests, sources = code.moves[block, target]
-            for dest, value in zip(dests, [r[a] for a in sources], strict=True):
-                r[dest] = value
+            if target.phis:
+                dests, sources = code.moves[block, target]
+                for dest, value in zip(dests, [r[a] for a in sources], strict=True):
+                    r[dest] = value
             if world.plan.skips and (loop := flow_of(function).loops.get(target)) and block not in loop.blocks:
                 self._skip_rounds(function, loop, r)
             block = target

@@ -226,13 +226,22 @@ def _lifetime(world: World, instr: Instr, args: list[int]) -> Step:
 
 
 def _special(world: World, instr: Instr) -> Value:
-    name, axis = instr.info
+    name = instr.info[0]
     if name == "zero" or world.thread is None:
         return 0
     if name == "lane":
         (x, y, z), (width, height, _) = world.thread.thread, world.shape["block_size"]
         return (x + width * (y + height * z)) % 32
-    return 32 if name == "warp_size" else world.shape[name][axis]
+    return 32
+
+
+def _coordinate(world: World, instr: Instr, args: list[int]) -> Step:
+    (name, axis), dest = instr.info, instr.dest or 0
+
+    def step(r: Registers) -> None:
+        r[dest] = world.shape[name][axis]
+
+    return step if name in ("thread", "block", "block_size", "grid_size") else _simple(_special)(world, instr, args)
 
 
 def _select(world: World, instr: Instr, cond: Value, yes: Value, no: Value) -> Value:
@@ -278,7 +287,7 @@ _BUILDERS: dict[str, Callable[[World, Instr, list[int]], Step]] = {
     "alloca": _alloca,
     "begin": _lifetime,
     "end": _lifetime,
-    "special": _simple(_special),
+    "special": _coordinate,
     "select": _simple(_select),
     "insert": _simple(_insert),
     "extract": _simple(lambda w, i, value: settled(w, memory.cut(value, i.source.size, i.info, i.type.size), i.type)),
