@@ -30,6 +30,12 @@ HOST = [
     ('char name[4]; strcpy(name, "four");', OVERRUN, 0),
     ("if (n < 1 || n > 99) return 0; int a[n]; for (int* p = a; p != a + n; ++p) *p = 0;", "safe", None),
     ("char* p = malloc(1000); for (int i = 0; i < n; ++i) p[i / 1000000] = 0;", OVERRUN, 10**9 + 1),
+    (
+        "int a[4], *p = malloc(400); if (n > 99 || p[n] < 0 || p[n] > 3) return 0;"
+        "for (int i = 0; i <= n; ++i) p[i] = 9; return a[p[n]];",
+        OVERRUN,
+        0,
+    ),
     ("int a[4]; int elsewhere(void); a[elsewhere()] = 0;", "unknown", None),
     ("int a[4], i = 0; void elsewhere(int*); elsewhere(&i); a[i] = 0;", "unknown", None),
     ('if (n == 3) __asm__("nop");', "unknown", None),
@@ -42,6 +48,17 @@ DEVICE = [
     ("__shared__ int s[64]; s[t] = 64 - t; __syncthreads(); out[s[63 - t]] = 1;", OVERRUN),
     ("__shared__ int s[64]; if (t < 32) s[t] = t; __syncthreads(); out[s[t]] = 1;", "unknown"),
     ("__shared__ int s; if (t == 0) s = 0; __syncthreads(); if (t == 1) s = 64; __syncthreads(); out[s] = 1;", OVERRUN),
+    (
+        "__shared__ int s[64]; s[t] = 64; __syncthreads(); int i = 0; while (i < n % 50) ++i;"
+        "s[i] = 0; __syncthreads(); out[s[t]] = 1;",
+        OVERRUN,
+    ),
+    (
+        "__shared__ int s[64]; int v = 0; for (int i = 0; i < n % 100; ++i) {"
+        "s[t] = v + 1; __syncthreads(); v = s[(t + 1) % 64]; __syncthreads(); } out[v] = 1;",
+        OVERRUN,
+    ),
+    ("((char*)out)[4 * t + 1] = 1; __syncthreads(); out[out[t]] = 1;", OVERRUN),
     ("if (t == 0) out[1] = 64; else out[out[1]] = 0;", OVERRUN),
     ("out[__shfl_xor_sync(~0u, t, 1)] = 1;", "safe"),
     ("int v = __shfl_down_sync(~0u, t == 5 ? 64 : 0, 1); out[v] = 1;", OVERRUN),

@@ -90,6 +90,7 @@ class Footprint:
     def __init__(self, run: Run, loop: Loop, entry: State, born: int) -> None:
         self.run, self.entry, self.born = run, entry, born
         self.slots: dict[Key, Slot] = {}
+        self.changed: dict[Object, None] = {}
         self.smeared: dict[Object, None] = {}  # written at symbolic offsets
         self.sunk: dict[tuple[Object, int], None] = {}  # cells that such writes take into the bulk data
         self.mortal: dict[Object, None] = {}  # freed, or brought back into scope
@@ -126,10 +127,19 @@ class Footprint:
 
     def _extent(self) -> tuple[object, ...]:
         slots = [(s.key, s.type.size, len(s.objects), s.raw, s.lost) for s in self.slots.values()]
-        return slots, len(self.smeared), len(self.sunk), len(self.mortal), len(self.shared), self.synchronises
+        return (
+            slots,
+            len(self.changed),
+            len(self.smeared),
+            len(self.sunk),
+            len(self.mortal),
+            len(self.shared),
+            self.synchronises,
+        )
 
     def _compare(self, head: State, back: State, obj: Object) -> None:
         old, new = (memory.contents_of(self.run, state, obj) for state in (head, back))
+        self.changed[obj] = None
         if old.dead != new.dead:
             self.mortal[obj] = None
         if TRUE in (old.dead, new.dead) and old.dead == new.dead:
@@ -177,9 +187,8 @@ class Footprint:
             state.memory[obj] = memory.contents_of(run, state, obj)._replace(dead=coin())
         for slot in self.slots.values():
             slot.put(run, state, values.get(slot.key) or (WILD if slot.type.kind == "ptr" else unknown(slot.type)))
-        changed = {*self.smeared, *self.shared, *(key[0] for key in self.slots if not isinstance(key, int))}
         for obj in list(state.recent):
-            if obj in changed or (self.synchronises and memory.is_concurrent(run, obj)):
+            if obj in self.changed or obj in self.shared or (self.synchronises and memory.is_concurrent(run, obj)):
                 del state.recent[obj]
         for obj in self.shared if self.synchronises and run.launch else ():
             if obj.space == Space.SHARED and run.launch:

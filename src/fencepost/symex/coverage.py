@@ -26,8 +26,6 @@ from fencepost.terms import (
     variables_in,
 )
 
-_COORDINATES = ("thread", "block", "round")
-
 
 def own_variables(layer: Layer, *terms: Poly | Cond) -> list[Atom]:
     return [] if layer.above is None else [v for v in variables_in(*terms, above=layer.above) if v not in layer.fixed]
@@ -40,10 +38,11 @@ def renamed(variables: list[Atom]) -> dict[Atom, Poly]:
 def surely_writes(context: Context, layer: Layer, write: Write, at: Poly, size: int) -> Cond:
     """A condition under which the write reaches these bytes. It names the thread and round that do it."""
     own = own_variables(layer, write.offset, write.length, *write.guards)
-    if any(v.role not in _COORDINATES for v in own_variables(layer, write.offset, *write.guards)):
+    # The counter of a loop that has ended is not free to choose, and neither is data.
+    if any(v not in write.coordinates for v in own):
         return FALSE
-    choice = renamed(own) | {v: const(v.lo) for v in own if v.role in _COORDINATES}
-    solution = _solve(context, write.offset, at, [v for v in own if v.role in _COORDINATES], own)
+    choice = {v: const(v.lo) for v in own}
+    solution = _solve(context, write.offset, at, own)
     if solution is None:
         return FALSE
     rewrite = Rewriter(choice | solution)
@@ -58,7 +57,7 @@ def surely_writes(context: Context, layer: Layer, write: Write, at: Poly, size: 
     )
 
 
-def _solve(context: Context, offset: Poly, at: Poly, unknowns: list[Atom], own: list[Atom]) -> dict[Atom, Poly] | None:
+def _solve(context: Context, offset: Poly, at: Poly, unknowns: list[Atom]) -> dict[Atom, Poly] | None:
     """Reads `at` as a number whose digits are the unknowns, and whose place values are their strides."""
     strides: list[tuple[Poly, Atom, Poly]] = []
     for atom in offset.atoms():
@@ -66,7 +65,7 @@ def _solve(context: Context, offset: Poly, at: Poly, unknowns: list[Atom], own: 
         if inner is not None and inner in unknowns:
             stride, offset = offset.split(atom)
             strides.append((stride, inner, atom.args[1] if atom.kind == "div" else ONE))
-    if any(v in own for v in variables_in(offset, *(s[0] for s in strides))):
+    if any(v in unknowns for v in variables_in(offset, *(s[0] for s in strides))):
         return None
     rest = at - offset
     if strides and all(context.range(s[0])[1] < 0 for s in strides):
