@@ -112,10 +112,13 @@ class Search:
             (abs(model.atom(a)) for a in self.ranges if a.role == "data" and abs(model.atom(a)) < 1 << 17), default=0
         )
         seen = [values]
-        options = [{a: max(v, n) for a, v in values.items()} for n in (2, 3, 5, 9, 33, 65)]
+        # Cheap replays come first, since they all draw on one budget.
+        options = [{a: max(v, n) for a, v in values.items()} for n in (2, 3, 5, 9)]
+        options += [values | {a: v + n} for n in (1, 2) for a, v in values.items()]
+        options += [{a: max(v, n) for a, v in values.items()} for n in (33, 65)]
         reaching = [values | {a: max(values[a], reach + 1)} for a in sorted(values, key=values.__getitem__)]
         options = reaching + options if reach > 33 else options + reaching
-        options += [values | {a: v + n} for n in (1, 2, 33, 257, 1025) for a, v in values.items()]
+        options += [values | {a: v + n} for n in (33, 257, 1025) for a, v in values.items()]
         for option in options:
             option = {atom: min(value, self.ranges[atom][1]) for atom, value in option.items()}
             if option not in seen:
