@@ -1,3 +1,3 @@
-from fencepost.cli import main
+from fencepost.cli import command
 
-raise SystemExit(main())
+command()

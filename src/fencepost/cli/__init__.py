@@ -5,6 +5,7 @@ import os
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
+from typing import NoReturn
 
 from fencepost.cli.arguments import parser, to_options
 from fencepost.errors import UsageError
@@ -27,6 +28,13 @@ def main(argv: Sequence[str] | None = None) -> int:
             sys.excepthook(type(error), error, error.__traceback__)
         _tell(f"fencepost: internal error: {error!r}\nPlease report it. FENCEPOST_DEBUG=1 shows the traceback.")
         return _INTERNAL
+
+
+def command() -> NoReturn:
+    """Leaves without Python's teardown, which is slow on a large heap and can crash on the installer's threads."""
+    status = main()
+    sys.stderr.flush()
+    os._exit(status)
 
 
 def _tell(message: str) -> None:

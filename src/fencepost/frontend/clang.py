@@ -6,12 +6,14 @@ import re
 import subprocess
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from fencepost.config import Options
 from fencepost.errors import UsageError
+from fencepost.frontend.remedies import remedy
 from fencepost.frontend.sources import LANGUAGES, Source, collect
 from fencepost.frontend.toolchain import CUDA_VERSION, LLVM_MAJOR, Toolchain, cache_dir
 
@@ -24,6 +26,7 @@ _OUTPUT = ("-c", "-emit-llvm", "-o", "-")
 _PRELUDE = OWN_HEADERS / "fencepost_nvcc.h"
 _SYSTEM_MACROS = ("-D_", "-U_", "-DNDEBUG", "-DCUDA")  # prefixes of those that can change the prelude
 _MOST_HEADERS = 16
+_MOST_REMEDIES = 12
 
 
 class Unit(NamedTuple):
@@ -69,25 +72,57 @@ def _sides(source: Source, alone: bool) -> tuple[str, ...]:
 
 
 def _compile(toolchain: Toolchain, options: Options, source: Source, side: str) -> Unit | Failure:
+    extra: list[str] | None = []
+    for _ in range(_MOST_REMEDIES):
+        assert extra is not None
+        done = _attempt(toolchain, options, source._replace(flags=(*source.flags, *extra)), side)
+        if not done.returncode:
+            return Unit(source.path, side, done.stdout)
+        errors = done.stderr.decode(errors="replace")
+        if (extra := remedy(toolchain, source, extra, errors)) is None:
+            break
+    return Failure(source.path, _explain(source.path, errors))
+
+
+def _attempt(toolchain: Toolchain, options: Options, source: Source, side: str) -> subprocess.CompletedProcess[bytes]:
     path, language = source.path, source.language or "c"
     base = _base_command(toolchain, replace(options, std=options.std or source.std), language, side)
     own = [*source.flags]
     own += [f"-I{folder}" for folder in options.include_dirs] + [f"-D{define}" for define in options.defines]
     # A name that starts with - or @ would be read as an option or a response file.
     own.append(os.path.join(".", path) if str(path)[0] in "-@" else str(path))
-    done: subprocess.CompletedProcess[bytes] | None
     if language != "cuda":
-        done = _run([*base, *_OUTPUT, *own])
-    else:
-        header = _precompiled([*base, *(flag for flag in own if flag.startswith(_SYSTEM_MACROS))])
-        done = _run([*base, *_OUTPUT, "-include-pch", str(header), *own]) if header else None
-        if done is None or done.returncode:
-            done = _run([*base, *_OUTPUT, "-include", str(_PRELUDE), *own])
-            if header and not done.returncode:
-                header.unlink(missing_ok=True)  # it was the header that failed
-    if done.returncode:
-        return Failure(path, _explain(path, done.stderr.decode(errors="replace")))
-    return Unit(path, side, done.stdout)
+        return _run([*base, *_OUTPUT, *own])
+    header = _precompiled([*base, *(flag for flag in own if flag.startswith(_SYSTEM_MACROS))])
+    done = _run([*base, *_OUTPUT, "-include-pch", str(header), *own]) if header else None
+    if done is None or re.search(rb"precompiled|PCH|AST file", done.stderr):
+        done = _run([*base, *_OUTPUT, "-include", str(_PRELUDE), *own])
+        if header and not done.returncode:
+            header.unlink(missing_ok=True)  # it was the header that failed
+    return done
+
+
+def compile_contracts(toolchain: Toolchain, options: Options, path: Path) -> list[Unit]:
+    """A file of `library/`. Its bitcode is stored, and does not depend on the user's flags."""
+    plain = Options(files=(), arch=options.arch)
+    source = Source(path, LANGUAGES[path.suffix], ("-fno-builtin", "-fno-exceptions"))
+    texts = [file.read_bytes() for file in (path, *sorted(path.parent.glob("*.h")))]
+    units = []
+    for side in _sides(source, alone=False):
+        key = hashlib.sha256(repr((toolchain, plain, source, side, texts)).encode(errors="replace")).hexdigest()[:24]
+        stored = cache_dir() / "contracts" / f"{key}.bc"
+        if stored.exists():
+            units.append(Unit(path, side, stored.read_bytes()))
+            continue
+        if isinstance(unit := _compile(toolchain, plain, source, side), Failure):
+            raise UsageError(unit.message)
+        units.append(unit)
+        with suppress(OSError):
+            stored.parent.mkdir(parents=True, exist_ok=True)
+            with tempfile.NamedTemporaryFile(dir=stored.parent, delete=False) as partial:
+                partial.write(unit.bitcode)
+            os.replace(partial.name, stored)
+    return units
 
 
 def _run(command: list[str]) -> subprocess.CompletedProcess[bytes]:

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from fencepost.config import Options
 from fencepost.errors import UsageError
+from fencepost.frontend import library
 from fencepost.frontend import llvm as binding
-from fencepost.frontend.clang import OWN_HEADERS, compile_all
+from fencepost.frontend.clang import OWN_HEADERS, compile_all, compile_contracts
 from fencepost.frontend.llvm import EXTERNAL_LINKAGE
 from fencepost.frontend.lower import STUB, lower
 from fencepost.frontend.module import Module
@@ -23,7 +24,12 @@ class LinkedProgram:
         llvm = self._llvm = binding.load(toolchain.libllvm)
         context = llvm.ContextCreate()
         weakref.finalize(self, llvm.ContextDispose, context).atexit = False
-        roots = (toolchain.clang.parent.parent / "lib", *toolchain.cuda_includes, OWN_HEADERS, Path("/usr/include"))
+        roots = (
+            toolchain.clang.parent.parent / "lib",
+            *toolchain.cuda_includes,
+            OWN_HEADERS.parent,
+            Path("/usr/include"),
+        )
         sysroots = [Path(flag.partition("=")[2]) for flag in toolchain.c_flags if flag.startswith("--sysroot")]
         system = tuple(os.path.join(os.path.realpath(root), "") for root in (*roots, *sysroots))
         index = {path: i for i, path in enumerate(dict.fromkeys(unit.path for unit in units))}
@@ -32,14 +38,28 @@ class LinkedProgram:
         self._owners: dict[str, Module] = {}
         for module in self._modules:
             self._link(module)
+        linked: list[Path] = []
+        while wanted := [path for path in library.needed(self._symbols()) if path not in linked]:
+            linked.append(wanted[0])
+            for unit in compile_contracts(toolchain, options, wanted[0]):
+                self._modules.append(Module(llvm, context, unit, len(index) + len(linked), system))
+                self._link(self._modules[-1], is_contract=True)
         self._functions: dict[str, Function] = {}
         self._variables: dict[str, Global] = {}
 
-    def _link(self, module: Module) -> None:
+    def _symbols(self) -> Iterator[str]:
+        return (link_name(name) for module in self._modules for name in (*module.functions, *module.variables))
+
+    def _link(self, module: Module, is_contract: bool = False) -> None:
         for name, handle in module.functions.items():
             if self._llvm.IsDeclaration(handle):
                 continue
             earlier = self._bodies.get(name)
+            if earlier and is_contract:
+                place = earlier.function_place(earlier.functions[name])
+                if self._is_strong(module, name) and not (place and place.in_user_code):
+                    self._bodies[name] = module
+                continue
             if earlier and self._is_strong(earlier, name) and self._is_strong(module, name) and module.side == "host":
                 files = f"{earlier.path} and {module.path}"
                 raise UsageError(f"`{self.title(name)}` is defined in both {files}; name the files of one program")

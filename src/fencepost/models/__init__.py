@@ -1,12 +1,16 @@
 """Contracts of library functions."""
 
+import importlib
+import pkgutil
 import re
 
 from fencepost.ir.nodes import Program, link_name
-from fencepost.models import cuda, harness, libc, properties
 from fencepost.models.machine import MODELS, Call, Machine, Model
 
-__all__ = ["Call", "Machine", "Model", "cuda", "find", "harness", "libc", "properties"]
+__all__ = ["Call", "Machine", "Model", "find"]
+
+for _module in pkgutil.iter_modules(__path__):  # each registers its models
+    importlib.import_module(f"{__name__}.{_module.name}")
 
 # Libraries whose functions read or write buffers. Passing over one of them could hide a fault.
 _TOUCHES_BUFFERS = re.compile(

@@ -8,6 +8,7 @@ from contextlib import suppress
 from fencepost.config import Options
 from fencepost.ir.nodes import ENTRY, Declared, Function, Param, Program, Space, is_main
 from fencepost.replay import integers
+from fencepost.replay.argv import table_of_arguments
 from fencepost.replay.machine import ConcreteMachine
 from fencepost.replay.memory import Region
 from fencepost.replay.plan import Outcome, Plan
@@ -20,7 +21,7 @@ def replay(program: Program, entry: Function, options: Options, plan: Plan, dead
     interpreter = ConcreteMachine(world).interpreter
     args = [_argument(world, param, d) for param, d in zip(entry.params, program.declared(entry), strict=True)]
     if is_main(entry):
-        args[1] = _argv(world, args[0])
+        args[1] = table_of_arguments(world, args[0])
     try:
         with suppress(Finished):
             for function, values in (*((c, []) for c in program.constructors()), (entry, args)):
@@ -53,10 +54,3 @@ def _argument(world: World, param: Param, declared: Declared) -> Value:
         )
     world.usage += size or 0
     return Pointer(region, 0)
-
-
-def _argv(world: World, argc: int) -> Pointer:
-    table = world.register(Region("argv", Space.STACK, 8 * (argc + 1), 8, ("argument", "argv"), 8))
-    for i in range(argc):
-        table.write(8 * i, 8, Pointer(Region(f"argv[{i}]", Space.STATIC, None, 1, ("argument", i)), 0))
-    return Pointer(table, 0)

@@ -11,13 +11,14 @@ from fencepost.assumptions import Assumption, Node, names_in
 from fencepost.config import Options
 from fencepost.ir.nodes import Declared, Function, Param, Program, Space, is_main
 from fencepost.prover import Effort, OutOfTime, prove
+from fencepost.symex.argv import ARGUMENTS_FOLLOWED, table_of_arguments
 from fencepost.symex.executor import Executor
 from fencepost.symex.history import Layer, Within, Write
 from fencepost.symex.integers import limits
 from fencepost.symex.obligations import Obligation
 from fencepost.symex.run import Run
-from fencepost.symex.state import Cell, Contents, PathEnds, State
-from fencepost.symex.values import NULL, Int, Object, Value, choose, pointer, unknown
+from fencepost.symex.state import Contents, PathEnds, State
+from fencepost.symex.values import Int, Object, Value, pointer, unknown
 from fencepost.terms import (
     FALSE,
     ONE,
@@ -44,8 +45,6 @@ from fencepost.terms import (
     variable,
 )
 
-ARGUMENTS_FOLLOWED = 16  # of main's argv
-
 
 def explore(run: Run, entry: Function, assumptions: list[Assumption]) -> None:
     """Leaves the outcome in `run`."""
@@ -60,7 +59,7 @@ def explore(run: Run, entry: Function, assumptions: list[Assumption]) -> None:
     declared = run.program.declared(entry)
     args = [_argument(run, state, param, d, each) for param, d in zip(entry.params, declared, strict=True)]
     if is_main(entry):
-        args[1] = _argv(run, state, run.inputs[entry.params[0].name])
+        args[1] = table_of_arguments(run, state, run.inputs[entry.params[0].name])
     executor, states = Executor(run), [state]
     try:
         for constructor in run.program.constructors():
@@ -192,14 +191,3 @@ def _argument(run: Run, state: State, param: Param, declared: Declared, each: di
     state.memory[obj], state.usage = Contents({}, layers), state.usage + size
     run.buffers.append(param.name)
     return pointer(obj)
-
-
-def _argv(run: Run, state: State, argc: Poly) -> Value:
-    run.buffers.clear()
-    table = Object("argv", Space.STACK, (argc + 1) * 8, 8, ("argument", "argv"), mark(), 8)
-    cells = {}
-    for i in range(ARGUMENTS_FOLLOWED):
-        text = Object(f"argv[{i}]", Space.STATIC, ZERO, 1, ("argument", i), mark(), size_known=False)
-        cells[8 * i] = Cell(8, choose(gt(argc, i), pointer(text), NULL))
-    state.memory[table] = Contents(cells)
-    return pointer(table)

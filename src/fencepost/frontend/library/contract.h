@@ -1,0 +1,34 @@
+// What a contract may ask of the checker. `models/contracts.py` provides it.
+#pragma once
+#include <stddef.h>
+
+#ifdef __CUDACC__
+#define FP_ANYWHERE __host__ __device__
+#else
+#define FP_ANYWHERE
+#endif
+
+// Whose memory a pointer must be.
+enum FpSide { FP_OWN, FP_HOST, FP_DEVICE, FP_ANY };
+
+extern "C" {
+// The bytes are read. A length of 0 demands nothing of the pointer.
+FP_ANYWHERE void __fp_read(const void* from, size_t bytes, FpSide side = FP_OWN);
+// The bytes are written, and are unknown afterwards.
+FP_ANYWHERE void __fp_write(void* to, size_t bytes, FpSide side = FP_OWN);
+// Bytes from the pointer to the end of its object.
+FP_ANYWHERE size_t __fp_extent(const void* p);
+// An input, named in the witness: one value in lo..hi for the whole run. All arguments are constants.
+FP_ANYWHERE long long __fp_input(const char* name, long long lo, long long hi);
+// A value in lo..hi that the outside world chooses at each call. `name` ends in "()", and `lo` is a constant.
+FP_ANYWHERE long long __fp_choice(const char* name, long long lo, long long hi);
+// Values of which nothing is known. A replay that depends on one is discarded.
+FP_ANYWHERE long long __fp_unknown();
+FP_ANYWHERE double __fp_unknown_real();
+// Adds a sentence to the report's assumptions.
+FP_ANYWHERE void __fp_note(const char* assumption);
+// Forbids `safe` where it is reached.
+FP_ANYWHERE void __fp_unsupported(const char* reason);
+// The path is not checked further. It needs a note that says why.
+[[noreturn]] FP_ANYWHERE void __fp_discard();
+}

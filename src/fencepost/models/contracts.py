@@ -1,0 +1,64 @@
+"""The functions of `contract.h`, on which the contracts that are written in C++ stand."""
+
+from __future__ import annotations
+
+from fencepost.models.machine import Call, Machine, Value, model
+
+_SIDES = (None, "host", "device", "any")
+
+
+def _number(machine: Machine, value: Value) -> int:
+    number = machine.known(value)
+    assert number is not None
+    return number
+
+
+def _sentence(machine: Machine, value: Value) -> str:
+    return (machine.text(value) or b"").decode(errors="replace")
+
+
+@model("__fp_read")
+def _read(machine: Machine, call: Call) -> None:
+    machine.inspect(call.args[0], machine.size(call.args[1]), _SIDES[_number(machine, call.args[2])])
+
+
+@model("__fp_write")
+def _write(machine: Machine, call: Call) -> None:
+    machine.fill(call.args[0], None, machine.size(call.args[1]), _SIDES[_number(machine, call.args[2])])
+
+
+@model("__fp_extent")
+def _extent(machine: Machine, call: Call) -> Value:
+    return machine.integer(machine.extent(call.args[0]))
+
+
+@model("__fp_input")
+def _input(machine: Machine, call: Call) -> Value:
+    name, lo, hi = call.args
+    return machine.setting(_sentence(machine, name), _number(machine, lo), _number(machine, hi))
+
+
+@model("__fp_choice")
+def _choice(machine: Machine, call: Call) -> Value:
+    name, lo, hi = call.args
+    return machine.any_integer(_sentence(machine, name), _number(machine, lo), machine.size(hi, signed=True))
+
+
+@model("__fp_unknown __fp_unknown_real")
+def _unknown(machine: Machine, call: Call) -> None:
+    return None
+
+
+@model("__fp_note")
+def _note(machine: Machine, call: Call) -> None:
+    machine.assume(_sentence(machine, call.args[0]))
+
+
+@model("__fp_unsupported")
+def _unsupported(machine: Machine, call: Call) -> None:
+    machine.unsupported(_sentence(machine, call.args[0]))
+
+
+@model("__fp_discard")
+def _discard(machine: Machine, call: Call) -> None:
+    machine.stop()
