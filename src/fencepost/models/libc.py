@@ -1,12 +1,9 @@
 """The C library, the C++ runtime, and the compiler's memory intrinsics."""
 
-import re
-
 from fencepost.ir.nodes import PTR, Space
 from fencepost.models.machine import Call, Machine, Value, model
 
 _MALLOC_ALIGN = 16
-_FIELD = re.compile(rb"%([-+ #0-9.*hlLzjt]*)([a-zA-Z%])")
 
 
 def _heap(machine: Machine) -> Space:
@@ -77,76 +74,35 @@ def _memcmp(machine: Machine, call: Call) -> None:
         machine.inspect(pointer, machine.size(call.args[2]))
 
 
-@model("strlen")
-def _strlen(machine: Machine, call: Call) -> int | None:
-    text = machine.text(call.args[0])
-    if text is None:
-        machine.unsupported("the length of a string that is not a constant is not followed")
-    return None if text is None else len(text)
-
-
-@model("atoi atol atoll")
-def _parse(machine: Machine, call: Call) -> Value:
-    return machine.parsed(call.args[0])
-
-
-@model("strtol strtoll strtoul strtoull __isoc23_strtol __isoc23_strtoll __isoc23_strtoul __isoc23_strtoull")
-def _parse_with_end(machine: Machine, call: Call) -> Value:
-    if machine.known(call.args[1]) != 0:
-        machine.fill(call.args[1], None, 8)
-    return machine.parsed(call.args[0])
-
-
-@model("strcpy")
-def _strcpy(machine: Machine, call: Call) -> Value:
-    length = _strlen(machine, call._replace(args=call.args[1:]))
-    if length is None:
-        machine.clobber(call.args[:1])
-    else:
-        machine.copy(call.args[0], call.args[1], length + 1, (None, None))
-    return call.args[0]
-
-
-@model("fread fwrite")
-def _transfer(machine: Machine, call: Call) -> Value:
-    count = machine.size(call.args[2])
-    if call.title == "fread":
-        machine.fill(call.args[0], None, machine.size(call.args[1]) * count)
-    else:
-        machine.inspect(call.args[0], machine.size(call.args[1]) * count)
-    return machine.any_integer(f"{call.title}()", 0, count)
-
-
-@model("rand random lrand48")
-def _rand(machine: Machine, call: Call) -> Value:
-    return machine.any_integer("rand()", 0, 2**31 - 1)
-
-
 @model(
-    """vprintf vfprintf putchar putc fputc fflush perror fclose srand srandom srand48 drand48
-    clock sleep usleep __cxa_atexit atexit _ZNSt8ios_base4InitC1Ev __cxa_guard_abort
-    _ZNSt6chrono3_V212steady_clock3nowEv _ZNSt6chrono3_V212system_clock3nowEv omp_get_wtime"""
+    """vprintf vfprintf putchar putc fputc fflush perror fclose setbuf setvbuf ferror clearerr fileno isatty
+    clock difftime sleep usleep nanosleep getpid __cxa_atexit atexit __cxa_thread_atexit _ZNSt8ios_base4InitC1Ev
+    __cxa_guard_abort _ZNSt6chrono3_V212steady_clock3nowEv _ZNSt6chrono3_V212system_clock3nowEv omp_get_wtime"""
 )
 def _harmless(machine: Machine, call: Call) -> None:
     return None
 
 
-@model("puts fputs")
-def _puts(machine: Machine, call: Call) -> None:
-    machine.inspect_text(call.args[0])
+model("pthread_mutex_init pthread_mutex_lock pthread_mutex_unlock pthread_mutex_destroy")(lambda machine, call: 0)
 
 
-@model("printf fprintf")
-def _printf(machine: Machine, call: Call) -> None:
-    form, *values = call.args[call.title == "fprintf" :]
-    letters = b"".join(
-        re.sub(rb"[^*]", b"", flags) + letter for flags, letter in _FIELD.findall(machine.text(form) or b"")
-    )
-    for letter, value in zip(letters.replace(b"%", b"").decode(), values, strict=False):
-        if letter == "s":
-            machine.inspect_text(value)
-        elif letter == "n":
-            machine.fill(value, None, 4)
+@model("time")
+def _time(machine: Machine, call: Call) -> None:
+    if machine.known(call.args[0]) != 0:
+        machine.fill(call.args[0], None, 8)
+
+
+@model("gettimeofday clock_gettime getrusage")
+def _clock(machine: Machine, call: Call) -> int:
+    machine.fill(call.args[call.title != "gettimeofday"], None, 144 if call.title == "getrusage" else 16)
+    return 0
+
+
+@model("__errno_location")
+def _errno(machine: Machine, call: Call) -> Value:
+    place = machine.variable("__fp_errno")
+    machine.fill(place, None, 4)
+    return place
 
 
 @model("__cxa_guard_acquire")

@@ -1,5 +1,6 @@
 """What a model may do. Symbolic execution and replay each provide it, so a model is written once."""
 
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple, NoReturn, Protocol
 
@@ -15,6 +16,50 @@ class Call(NamedTuple):
     args: list[Value]
     aligns: tuple[int, ...]
     returns: Type
+
+
+class Strings(Protocol):
+    """Text that ends in NUL."""
+
+    def measure(self, pointer: Value) -> Number | None:
+        """Checks that the string ends inside its object. None if a replay does not know its length."""
+
+    def put(self, to: Value, length: Number, source: Value | bytes | None, whole: bool = False) -> None:
+        """Writes `length` bytes and a NUL. `whole` says that they are all of the string at `source`."""
+
+    def snapshot(self, pointer: Value) -> Value:
+        """A copy that is never freed."""
+
+    def some(self) -> Value:
+        """A string that a library or the environment owns."""
+
+    def equal(self, pointer: Value, word: bytes) -> Value | None:
+        """For a command-line argument: 0 if it is this word, else not 0."""
+
+
+class Outside(Protocol):
+    """Files, the terminal and the command line. What one place reads once is an input; in a loop it is data."""
+
+    def number(self, to: Value | None, type_: Type, signed: bool, part: int = 0) -> Value | None:
+        """A number in a text file, named after the variable that it goes to. `part` tells apart those of one call."""
+
+    def block(self, to: Value, length: Number) -> None:
+        """Bytes of a binary file."""
+
+    def line(self, to: Value, most: Number, least: int = 0, foreign: bool = True) -> Value | None:
+        """Writes a string of up to `most` bytes from a file, and gives its length."""
+
+    def spells(self, text: Value, type_: Type, signed: bool, to: Value | None = None, part: int = 0) -> Value | None:
+        """The `part`th number in a string, if the string is a command-line argument or comes from a file."""
+
+    def outcome(self, success: Number, lo: int, hi: Number, at_end: Number | None = None) -> Value | None:
+        """The result of a read: any of lo..hi. A replay gives `success`, then `at_end` (by default `lo`)."""
+
+    def unset(self, present: Value, absent: Value) -> Value:
+        """An environment variable. A replay takes it to be absent."""
+
+    def seek(self) -> None:
+        """What is read from here on may have been read before, so a replay is no longer free to choose it."""
 
 
 class Machine(Protocol):
@@ -43,10 +88,35 @@ class Machine(Protocol):
     def setting(self, name: str, lo: int, hi: int) -> Value:
         """A further input: a number that the outside world chooses once for the whole run."""
 
-    def parsed(self, text: Value) -> Value | None:
-        """The number that a command-line argument spells; None for any other string."""
+    @property
+    def strings(self) -> Strings: ...
+    @property
+    def outside(self) -> Outside: ...
+    def bounds(self, value: Value, type_: Type, signed: bool) -> tuple[int, int] | None:
+        """Limits on the number in a register; None if a replay does not know it."""
+
+    def real(self, value: Value) -> float | None:
+        """The float in a register, if it is the same on every path."""
+
+    def guess(self, lo: int, hi: Number) -> Number:
+        """A number in lo..hi that the model cannot work out. It ends a replay."""
+
+    def maybe(self, yes: Value, no: Value, possible: Number = 1) -> Value:
+        """One of the two, and the model cannot work out which. It is `no` where `possible` is 0."""
+
+    def variable(self, name: str) -> Value:
+        """The address of a global, which a contract in `library/` may define."""
+
+    def elastic(self, size: Number) -> Value:
+        """A heap block for `resize`. It is not counted against --max-memory."""
+
+    def resize(self, owner: Value, size: Number | None) -> None:
+        """`owner` is the one place that owns a pointer to an elastic block. Other pointers to it may now dangle."""
 
     def moved(self, pointer: Value, by: Number) -> Value: ...
+    def record(self, first: Value, size: int, type_: Type) -> Value:
+        """A struct of which only the first field is known."""
+
     def field(self, value: Value, whole: int, offset: int, type_: Type) -> Value: ...
     def allocate(self, space: Space, size: Number, align: int, zeroed: bool = False) -> Value: ...
     def extent(self, pointer: Value) -> Number:
@@ -69,7 +139,7 @@ class Machine(Protocol):
         self, to: Value, source: Value, length: Number, sides: tuple[str | None, ...], aligns: tuple[int, ...] = (1, 1)
     ) -> None: ...
     def text(self, pointer: Value) -> bytes | None:
-        """The C string there, if it is a constant."""
+        """The C string there, if all its bytes are known."""
 
     def clobber(self, values: list[Value]) -> None:
         """Everything that the values lead to may have changed."""
@@ -95,12 +165,45 @@ class Machine(Protocol):
 
 # A model returns a register's value, a plain integer, or None for a result that is unknown or void.
 Model = Callable[[Machine, Call], Value | int | None]
-MODELS: dict[str, Model] = {}
+
+
+class _Registry:
+    """Models by link name, or by a pattern for a family of mangled names."""
+
+    def __init__(self) -> None:
+        self.names: dict[str, Model | None] = {}
+        self.patterns: list[tuple[re.Pattern[str], Model]] = []
+
+    def get(self, name: str) -> Model | None:
+        if name not in self.names:
+            self.names[name] = next((found for pattern, found in self.patterns if pattern.match(name)), None)
+        return self.names[name]
+
+    def __contains__(self, name: str) -> bool:
+        return self.get(name) is not None
+
+    def __getitem__(self, name: str) -> Model:
+        found = self.get(name)
+        assert found
+        return found
+
+
+MODELS = _Registry()
 
 
 def model(names: str) -> Callable[[Model], Model]:
     def register(function: Model) -> Model:
-        MODELS.update(dict.fromkeys(names.split(), function))
+        MODELS.names.update(dict.fromkeys(names.split(), function))
+        return function
+
+    return register
+
+
+def family(pattern: str) -> Callable[[Model], Model]:
+    """The first pattern that matches the start of a link name wins."""
+
+    def register(function: Model) -> Model:
+        MODELS.patterns.append((re.compile(pattern), function))
         return function
 
     return register

@@ -6,13 +6,15 @@ from typing import Any, NoReturn
 
 from fencepost.config import Device
 from fencepost.ir.kernels import shared_use
+from fencepost.ir.labels import is_size
 from fencepost.ir.nodes import I64, PTR, Function, Instr, Space, Symbol, Type, int_type, pack_type
 from fencepost.models import Call, Model
 from fencepost.replay import grid, integers, memory
 from fencepost.replay.interpreter import Interpreter
 from fencepost.replay.memory import Region
 from fencepost.replay.operations import name_after
-from fencepost.replay.values import NULL, UNKNOWN, Bytes, Cause, Pointer, Stuck, Value, number_of
+from fencepost.replay.outside import ConcreteOutside, ConcreteStrings
+from fencepost.replay.values import NULL, UNKNOWN, Bytes, Cause, Pointer, Stuck, Value, number_of, wrap
 from fencepost.replay.world import Finished, World, describe
 
 _HELD_BY = {"host": (Space.HEAP,), "device": (Space.DEVICE, Space.MANAGED), "pinned": (Space.PINNED,)}
@@ -23,6 +25,7 @@ class ConcreteMachine:
         self.world, self.instr = world, Instr("entry")
         self.interpreter = Interpreter(world, self._call)
         self._titles: dict[str, str] = {}
+        self.strings, self.outside = ConcreteStrings(self), ConcreteOutside(self)
 
     def _call(self, model: Model, instr: Instr, name: str, args: list[Value]) -> Value:
         self.instr = instr
@@ -39,7 +42,7 @@ class ConcreteMachine:
     def on_device(self) -> bool:
         return self.world.thread is not None
 
-    def _pointer(self, value: Value) -> Pointer:
+    def pointer(self, value: Value) -> Pointer:
         p = self.world.typed(value, PTR)
         if p is UNKNOWN:
             raise Stuck("an address depends on data that is not known")
@@ -78,15 +81,40 @@ class ConcreteMachine:
     def setting(self, name: str, lo: int, hi: int) -> Value:
         return self.world.plan.inputs.get(name, lo)
 
-    def parsed(self, text: Value) -> Value | None:
-        region, at, _ = self._pointer(text)
-        if region is None:
-            self.world.check(self.instr, NULL, 1, "read")
-            raise Finished
-        return None if at else self.world.plan.inputs.get(region.name)
+    def bounds(self, value: Value, type_: Type, signed: bool) -> tuple[int, int] | None:
+        number = self.world.typed(value, int_type(type_.bits))
+        return None if number is UNKNOWN else (seen := wrap(number_of(number), type_.bits, signed), seen)
+
+    def real(self, value: Value) -> float | None:
+        return value if isinstance(value, float) else None
+
+    def guess(self, lo: int, hi: int) -> int:
+        if lo != hi:
+            raise Stuck("a string is not known")
+        return lo
+
+    def maybe(self, yes: Value, no: Value, possible: int = 1) -> Value:
+        return UNKNOWN if possible else no
+
+    def variable(self, name: str) -> Value:
+        return self.world.address(Symbol(f"host:{name}"))
+
+    def elastic(self, size: int) -> Value:
+        region = self.world.register(Region("", Space.HEAP, size, 16, self.instr))
+        self.world.usage += size
+        return Pointer(region, 0)
+
+    def resize(self, owner: Value, size: int | None) -> None:
+        """The block never moves, which errs toward no fault."""
+        if region := self.pointer(self.load(owner, PTR)).region:
+            self.world.usage += (size or 0) - (region.size or 0)
+            region.size = size
+
+    def record(self, first: Value, size: int, type_: Type) -> Value:
+        return Bytes(((0, size, first), (size, type_.size - size, UNKNOWN)))
 
     def moved(self, pointer: Value, by: int) -> Value:
-        p = self._pointer(pointer)
+        p = self.pointer(pointer)
         return p._replace(offset=p.offset + by)
 
     def field(self, value: Value, whole: int, offset: int, type_: Type) -> Value:
@@ -99,11 +127,11 @@ class ConcreteMachine:
         return Pointer(self.world.register(Region("", space, size, align, self.instr)), 0)
 
     def extent(self, pointer: Value) -> int:
-        region, at, _ = self._pointer(pointer)
+        region, at, _ = self.pointer(pointer)
         return (region.size or 0) - at if region else 0
 
     def release(self, pointer: Value, owner: str) -> None:
-        world, (region, at, _) = self.world, self._pointer(pointer)
+        world, (region, at, _) = self.world, self.pointer(pointer)
         if region is None:
             return
         if region.space == Space.ARGUMENT:
@@ -118,22 +146,22 @@ class ConcreteMachine:
             region.alive, region.freed = False, Cause((*world.calls, self.instr), "freed here")
             world.usage -= region.size or 0
 
-    def _checked(self, pointer: Value, size: int, verb: str, side: str | None = None, align: int = 1) -> Any:
+    def checked(self, pointer: Value, size: int, verb: str, side: str | None = None, align: int = 1) -> Any:
         """The pointer, if the access is valid and not empty."""
-        p = self._pointer(pointer) if size else NULL
+        p = self.pointer(pointer) if size else NULL
         return p if size and self.world.check(self.instr, p, size, verb, align, side) else None
 
     def load(self, pointer: Value, type_: Type) -> Value:
-        p = self._checked(pointer, type_.size, "read")
+        p = self.checked(pointer, type_.size, "read")
         return p.region.read(p.offset, type_.size) if p else 0
 
     def store(self, pointer: Value, type_: Type, value: Value) -> None:
-        if p := self._checked(pointer, type_.size, "write"):
+        if p := self.checked(pointer, type_.size, "write"):
             p.region.write(p.offset, type_.size, value)
             name_after(value, p)
 
     def inspect(self, pointer: Value, length: int, side: str | None = None) -> None:
-        self._checked(pointer, length, "read", side)
+        self.checked(pointer, length, "read", side)
 
     def inspect_text(self, pointer: Value) -> None:
         if type(pointer) is Pointer and pointer.region and pointer.region.size is not None:
@@ -153,23 +181,19 @@ class ConcreteMachine:
                     )
 
     def fill(self, to: Value, byte: Value | None, length: int, side: str | None = None, align: int = 1) -> None:
-        if p := self._checked(to, length, "write", side, align):
+        if p := self.checked(to, length, "write", side, align):
             number = None if byte is None else self.known(byte)
             p.region.fill(p.offset, length, UNKNOWN if number is None else number & 0xFF)
 
     def copy(
         self, to: Value, source: Value, length: int, sides: tuple[str | None, ...], aligns: tuple[int, ...] = (1, 1)
     ) -> None:
-        q = self._checked(source, length, "read", sides[1], aligns[1])
-        if (p := self._checked(to, length, "write", sides[0], aligns[0])) and q:
+        q = self.checked(source, length, "read", sides[1], aligns[1])
+        if (p := self.checked(to, length, "write", sides[0], aligns[0])) and q:
             self.world.fuel -= p.region.copy(p.offset, q.region, q.offset, length)
 
     def text(self, pointer: Value) -> bytes | None:
-        region, at, _ = self._pointer(pointer)
-        found = self.world.program.variable(region.site) if region and isinstance(region.site, str) else None
-        if found is None or found.image is None or not found.read_only:
-            return None
-        return found.image.data[at:].partition(b"\0")[0]
+        return self.strings.text(pointer)
 
     def clobber(self, values: list[Value]) -> None:
         exported = [n for n in self.world.program.exported_variables() if n.startswith("device") == self.on_device]
@@ -186,7 +210,7 @@ class ConcreteMachine:
                     region.forget()
 
     def _device_name(self, pointer: Value) -> str:
-        region = self._pointer(pointer).region
+        region = self.pointer(pointer).region
         if region is None or not isinstance(region.site, str):
             raise Stuck("a device symbol is not known")
         return self.world.program.on_device(region.site)
@@ -205,7 +229,9 @@ class ConcreteMachine:
         title = f"launch of {kernel.title.partition('(')[0].removeprefix('void ')} is refused"
         geometry = f"grid {blocks}, block {threads}".replace(", ", ",").replace("),", "), ")
         if 0 in shape[:6]:
-            kind = "empty-input" if 0 in world.plan.inputs.values() else "invalid-launch"
+            kind = (
+                "empty-input" if any(is_size(n) and not v for n, v in world.plan.inputs.items()) else "invalid-launch"
+            )
             if kind == "invalid-launch" or kind in world.options.enable:
                 world.fault(site, kind, f"{title}: the {'grid' if 0 in blocks else 'block'} is empty", geometry)
         elif why := grid.refusal(

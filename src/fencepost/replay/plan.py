@@ -9,7 +9,7 @@ from fencepost.ir.nodes import Block, Instr
 from fencepost.replay.values import Cause, Stack
 
 Coordinates = tuple[int, ...]
-# What each instruction may write: an object's site, with an offset and size if they are fixed. No site: it allocates.
+# What each instruction may write: an object's site, with an offset and size if they are fixed. No site: anything.
 Touched = dict[Instr, set[tuple[Any, int | None, int | None]]]
 
 

@@ -155,7 +155,7 @@ class World:
     def forget_sites(self, sites: Iterable[tuple[Any, int | None, int | None]]) -> None:
         for site, at, size in sites:
             if site is None:
-                raise Stuck("skipped code allocates or frees")
+                raise Stuck("skipped code resets the device")
             if isinstance(site, str) and (found := self.program.variable(site)) and found.space != Space.SHARED:
                 self.address(Symbol(site))
             for region in self.by_site.get(site, ()):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from fencepost.ir.nodes import Space, Type, pack_type
 from fencepost.prover import simplify
-from fencepost.symex import memory, packing
+from fencepost.symex import elastic, memory, packing
 from fencepost.symex.history import Copy, Fill
 from fencepost.symex.run import Run
 from fencepost.symex.state import Contents, State
@@ -80,14 +80,16 @@ def _demands(
         or obj.size.value is None
         or not 0 <= at.value <= obj.size.value - length.value
     ):
-        demands.append((("out-of-bounds", "the access may leave its object"), ge(at) & le(at + length, obj.size)))
+        inside = ge(at) & le(at + length, elastic.size_of(run, state, obj))
+        demands.append((("out-of-bounds", "the access may leave its object"), inside))
     if align > 1 and (at.content % align or at.constant % align or obj.align < align):
         start = TRUE if obj.align >= align else coin()
         demands.append((("misaligned", f"the address may not be a multiple of {align}"), start & eq(mod(at, align))))
     return demands
 
 
-def _writable(run: Run, state: State, targets: list[Target], length: Poly) -> list[Target]:
+def check_write(run: Run, state: State, p: Ptr, length: Poly, align: int = 1, side: str | None = None) -> list[Target]:
+    targets = check(run, state, p, length, align, side)
     fixed = [t for t in targets if t.object.read_only or (run.launch and t.object.space == Space.CONSTANT)]
     run.require(state, all_of(~t.when | le(length, 0) for t in fixed), "wrong-space", "the memory may be read-only")
     return targets
@@ -113,7 +115,7 @@ def fetch(run: Run, state: State, targets: list[Target], type_: Type, fresh: boo
 
 
 def store(run: Run, state: State, p: Ptr, size: int, value: Value, align: int = 1) -> None:
-    for when, obj, at in _writable(run, state, check(run, state, p, const(size), align), const(size)):
+    for when, obj, at in check_write(run, state, p, const(size), align):
         memory.write(run, state, obj, at, size, value, when)
 
 
@@ -122,7 +124,7 @@ def fill(
 ) -> None:
     """With no byte, the new contents are unknown."""
     what = None if byte is None or byte.poly.value is None else Fill(byte.poly.value & 0xFF)
-    for when, obj, at in _writable(run, state, check(run, state, p, length, align, side), length):
+    for when, obj, at in check_write(run, state, p, length, align, side):
         memory.write_range(run, state, obj, at, length, what, when)
 
 
@@ -131,7 +133,7 @@ def copy(
 ) -> None:
     length = simplify(state.context, length)
     sources = check(run, state, source, length, aligns[1], sides[1])
-    targets = _writable(run, state, check(run, state, to, length, aligns[0], sides[0]), length)
+    targets = check_write(run, state, to, length, aligns[0], sides[0])
     if length == ZERO:
         return
     held = memory.contents_of(run, state, sources[0].object) if len(sources) == 1 else None
@@ -146,6 +148,16 @@ def copy(
         memory.write_range(run, state, obj, at, length, what, when)
         if what:
             run.keep_with(obj, state, (Hazard(TRUE, earlier=sources[0].object.stored),))
+        if (
+            held
+            and what
+            and held.text
+            and not run.launch
+            and when is TRUE
+            and at == sources[0].offset == ZERO
+            and length == held.text.end + 1
+        ):
+            state.memory[obj] = memory.contents_of(run, state, obj)._replace(text=held.text)
         if held and what and length.value is None:
             _copy_pointers(run, state, held, what.offset, Target(when, obj, at), length)
 
@@ -163,7 +175,7 @@ def _copy_pointers(run: Run, state: State, held: Contents, start: Poly, to: Targ
 
 
 def release(run: Run, state: State, p: Ptr, owner: str) -> None:
-    run.allocations += 1
+    run.allocations += any(t.object.gauge is None for t in p.targets)
     twice, foreign, inside = [], [], []
     for when, obj, at in feasible(state, p):
         if obj is ANYTHING or obj.space == Space.ARGUMENT:
@@ -176,9 +188,9 @@ def release(run: Run, state: State, p: Ptr, owner: str) -> None:
             inside.append(~when | eq(at))
             if allocated:
                 state.memory[obj] = contents._replace(dead=contents.dead | when)
+            if allocated and obj.gauge is None:
                 state.series += (obj,) * (run.unrolled > 1 and when is not TRUE)
                 state.usage -= ite(when & ~contents.dead, obj.size, ZERO)
-                run.touched.setdefault(run.instr, set()).add((None, None, None))
     run.require(state, all_of(foreign), "wrong-space", "the pointer may come from another allocator")
     run.require(state, all_of(twice), "double-free", "the block may have been freed already")
     run.require(state, all_of(inside), "out-of-bounds", "the freed pointer may not be the start of its block")

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 
 from fencepost.ir.flow import Loop
 from fencepost.ir.nodes import Space, Type
-from fencepost.symex import memory, packing
+from fencepost.symex import elastic, memory, packing
 from fencepost.symex.history import Guesses, Layer, Write
 from fencepost.symex.run import Run
-from fencepost.symex.state import Cell, State
+from fencepost.symex.state import FOREIGN, Cell, State, Text
 from fencepost.symex.values import (
     ANYTHING,
+    NOTHING,
     UNKNOWN_BYTES,
     WILD,
     Hazards,
@@ -35,6 +36,7 @@ class Slot:
     type: Type
     start: Value
     objects: list[Object] = field(default_factory=list)  # that a pointer may point into
+    fixed: dict[Object, Poly] = field(default_factory=dict)  # its only offset in a constant, or from null
     raw: bool = False
     rotates: bool = True  # a pointer visits its objects in turn, as swapped buffers do
     lost: bool = False  # nothing is known of it
@@ -58,7 +60,9 @@ class Slot:
             return Int(number, hazards, self.raw)
         count = len(self.objects)
         which = mod(rounds, count) if rounds and self.rotates else variable("which", 0, count - 1)
-        return Ptr(tuple(Target(eq(which, i), obj, number) for i, obj in enumerate(self.objects)), hazards)
+        return Ptr(
+            tuple(Target(eq(which, i), obj, self.fixed.get(obj, number)) for i, obj in enumerate(self.objects)), hazards
+        )
 
     def in_turn(self, value: Value, rounds: Poly) -> Cond:
         """That the pointer is in the object whose turn it is in this round."""
@@ -95,6 +99,7 @@ class Footprint:
         self.sunk: dict[tuple[Object, int], None] = {}  # cells that such writes take into the bulk data
         self.mortal: dict[Object, None] = {}  # freed, or brought back into scope
         self.shared: dict[Object, None] = {}  # written while other threads can see
+        self.unended: dict[Object, None] = {}  # strings whose last NUL may be overwritten
         self.synchronises = False
         self.guesses = Guesses()
         for phi in loop.header.phis:
@@ -109,6 +114,7 @@ class Footprint:
         if isinstance(start, Ptr):
             slot.objects = [target.object for target in start.targets]
             slot.rotates = len(slot.objects) == 1
+            slot.fixed = {o: at for _, o, at in start.targets if (o.read_only or o is NOTHING) and at.value is not None}
 
     def widen(self, head: State, backs: list[State], writes: list[Write]) -> bool:
         """Takes in what a round from `head` changed. Returns whether all of it was known already."""
@@ -126,10 +132,11 @@ class Footprint:
         return self._extent() == before
 
     def _extent(self) -> tuple[object, ...]:
-        slots = [(s.key, s.type.size, len(s.objects), s.raw, s.lost) for s in self.slots.values()]
+        slots = [(s.key, s.type.size, len(s.objects), len(s.fixed), s.raw, s.lost) for s in self.slots.values()]
         return (
             slots,
             len(self.changed),
+            len(self.unended),
             len(self.smeared),
             len(self.sunk),
             len(self.mortal),
@@ -140,6 +147,10 @@ class Footprint:
     def _compare(self, head: State, back: State, obj: Object) -> None:
         old, new = (memory.contents_of(self.run, state, obj) for state in (head, back))
         self.changed[obj] = None
+        if old.text and (
+            new.text is None or new.text.end != old.text.end or bool(new.text.origin) < bool(old.text.origin)
+        ):
+            self.unended[obj] = None
         if old.dead != new.dead:
             self.mortal[obj] = None
         if TRUE in (old.dead, new.dead) and old.dead == new.dead:
@@ -171,12 +182,18 @@ class Footprint:
         elif isinstance(value, Ptr):
             for target in value.targets:
                 obj = target.object if target.object.born < self.born else ANYTHING
+                if slot.fixed.get(obj, target.offset) != target.offset:
+                    del slot.fixed[obj]
                 if obj not in slot.objects:
                     slot.objects.append(obj)
 
     def head(self, values: dict[Key, Value]) -> tuple[State, list[Layer]]:
         """The state at the start of any round, and the layers that stand for the earlier rounds' writes."""
         run, state, layers = self.run, self.entry.fork(), []
+        for obj in self.changed:
+            if (contents := memory.contents_of(run, state, obj)).text:
+                kept = Text(contents.text.end, None, contents.text.origin and FOREIGN)
+                state.memory[obj] = contents._replace(text=None if obj in self.unended else kept)
         for obj in self.smeared:
             contents = memory.contents_of(run, state, obj)
             contents = memory.sunk(run, state, obj, contents, [at for owner, at in self.sunk if owner is obj])
@@ -187,6 +204,9 @@ class Footprint:
             state.memory[obj] = memory.contents_of(run, state, obj)._replace(dead=coin())
         for slot in self.slots.values():
             slot.put(run, state, values.get(slot.key) or (WILD if slot.type.kind == "ptr" else unknown(slot.type)))
+        for obj, owner in list(run.regrown.items()):
+            if obj.gauge in self.changed:
+                elastic.move(run, state, obj, owner)
         for obj in list(state.recent):
             if obj in self.changed or obj in self.shared or (self.synchronises and memory.is_concurrent(run, obj)):
                 del state.recent[obj]

@@ -21,6 +21,12 @@ class Copy(NamedTuple):
     offset: Poly
 
 
+class Foreign(NamedTuple):
+    """Bytes of a file. An integer at a fixed place among them is an input."""
+
+    label: str
+
+
 class Add(NamedTuple):
     """An atomic addition."""
 
@@ -43,7 +49,7 @@ class Write:
     guards: tuple[Cond, ...]  # sufficient for it to happen
     offset: Poly
     length: Poly
-    what: Value | Fill | Copy | Add | Image | Within | None
+    what: Value | Fill | Copy | Foreign | Add | Image | Within | None
     epochs: frozenset[int] = frozenset()
     coordinates: tuple[Atom, ...] = ()  # the block, thread and loop counters that tell its executions apart
 

@@ -50,6 +50,9 @@ def read(run: Run, state: State, value: Int, bits: int, signed: bool) -> Int:
     least, most = p.range()
     if bits == 1 or (lo <= least and most <= hi) or (run.guessing and p.value is None):
         return Int(p, value.hazards)
+    if signed and p in run.signless and not run.options.allow_negative and most < 1 << bits:
+        state.assume(le(p, hi))  # it has turned out to be a signed input
+        return Int(p, value.hazards)
     least, most = context.narrow_range(p)
     effort = Effort.GLANCE if value.raw else Effort.NORMAL
     above = TRUE if least >= lo or prove(context, ge(p, lo), effort) else ge(p, lo)
@@ -91,7 +94,7 @@ def ring(run: Run, state: State, instr: Instr, a: Int, b: Int) -> Int:
     if op == "shl":
         b = Int(_power_of_two(run, state, b, bits), b.hazards)
     if signed:
-        a, b = (read(run, state, v, bits, True) if v.raw else v for v in (a, b))
+        a, b = (read(run, state, v, bits, True) if v.raw or v.poly in run.signless else v for v in (a, b))
     if op == "add" or op == "sub":
         p = a.poly + b.poly if op == "add" else a.poly - b.poly
     elif len(a.poly.terms) * len(b.poly.terms) > _LARGEST_POLY or a.poly.degree + b.poly.degree > _HIGHEST_DEGREE:

@@ -27,7 +27,9 @@ class Variable(NamedTuple):
         return self.start.rank < born and not (self.start.atom and self.start.top.name == UNINITIALISED)
 
 
-def candidates(variables: list[Variable], rounds: Poly, born: int, stay: Cond, tests: list[Cond]) -> list[Cond]:
+def candidates(
+    variables: list[Variable], rounds: Poly, born: int, stay: Cond, tests: list[Cond], hopes: list[Cond]
+) -> list[Cond]:
     """Conditions on `rounds` and on the symbols of the variables that do not advance evenly.
 
     `stay` leads to the next round, and `tests` are the comparisons that the body makes.
@@ -40,7 +42,7 @@ def candidates(variables: list[Variable], rounds: Poly, born: int, stay: Cond, t
     def usable(cond: Cond) -> bool:
         return cond.rank > born and all(v in known for v in variables_in(cond, above=born))
 
-    found: list[Cond] = []
+    found = [even.cond(hope) for hope in hopes]
     previous = Rewriter({rounds.top: rounds - 1})
     for part in map(even.cond, stay.conjuncts):
         if variables_in(part, above=born) == [rounds.top]:

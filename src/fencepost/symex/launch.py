@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from fencepost.ir.kernels import shared_use
+from fencepost.ir.labels import is_size
 from fencepost.ir.nodes import Function, Space
 from fencepost.prover import Effort, prove, simplify
 from fencepost.symex import memory, recall
@@ -32,7 +33,8 @@ def launch(run: Run, host: State, kernel: Function, shape: list[Poly], args: lis
     within += [le(dynamic, allowed), le(dynamic + static, device.shared_opt_in)]
     # An empty grid is excused only where some input is 0.
     strict = "empty-input" in run.options.enable
-    excuse = FALSE if strict else ~all_of(ge(p, 1) for p in run.inputs.values() if host.context.range(p)[0] == 0)
+    sizes = [p for name, p in run.inputs.items() if is_size(name) and host.context.range(p)[0] == 0]
+    excuse = FALSE if strict else ~all_of(ge(p, 1) for p in sizes)
     if not prove(host.context, filled, Effort.NORMAL):
         before = host.context
         run.require(host, filled | excuse, "invalid-launch", "the grid or the block may be empty")
@@ -116,6 +118,6 @@ def _publish(run: Run, host: State, writes: list[Write], born: int) -> None:
             contents = memory.contents_of(run, host, obj)
             contents = memory.sunk(run, host, obj, contents, contents.cells)
             layer = Layer([write for write in writes if write.object is obj], born)
-            host.memory[obj] = contents._replace(layers=memory.layered(run, contents, layer))
+            host.memory[obj] = contents._replace(layers=memory.layered(run, contents, layer), text=None)
         else:
             host.memory[obj] = Contents({}, (), memory.contents_of(run, host, obj).dead)

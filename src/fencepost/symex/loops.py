@@ -133,6 +133,7 @@ class _Summariser:
         self.variables: dict[Key, Variable] = {}
         self.stay: Cond = FALSE
         self.tests: list[Cond] = []
+        self.hopes: list[Cond] = []
         self.writes: list[Write] = []
         self.allocates = self.looks_up = False
 
@@ -153,7 +154,9 @@ class _Summariser:
             for _ in range(_MOST_PASSES):
                 run.roll_back(point)
                 head, _ = self.footprint.head({s.key: s.value(self._symbol(s), ()) for s in self._numeric()})
-                backs, exits = self.body([head.fork()])
+                with run.mode(hopes=[]):
+                    backs, exits = self.body([head.fork()])
+                    self.hopes = run.hopes
                 self.writes = run.log[point[1] :]
                 slots = len(self.footprint.slots)
                 if self.footprint.widen(head, backs, self.writes) or slots == len(self.footprint.slots):
@@ -269,7 +272,7 @@ class _Summariser:
 
     def _guesses(self) -> list[Cond]:
         variables = list(self.variables.values())
-        found = invariants.candidates(variables, self.rounds, self.born, self.stay, self.tests)
+        found = invariants.candidates(variables, self.rounds, self.born, self.stay, self.tests, self.hopes)
         at_entry = Rewriter({self.rounds.top: ZERO} | {v.symbol: v.start for v in variables})
         return [guess for guess in found if prove(self.entry.context, at_entry.cond(guess), Effort.NORMAL)]
 

@@ -6,13 +6,15 @@ from typing import Any, NoReturn
 
 from fencepost.config import Device
 from fencepost.errors import UsageError
-from fencepost.ir.nodes import I8, I64, PTR, Function, Space, Type, pack_type
-from fencepost.symex import access, integers, launch, memory, packing, pointers
+from fencepost.ir.nodes import I8, I64, PTR, Function, Space, Type, int_type, pack_type
+from fencepost.symex import access, elastic, integers, launch, memory, packing, pointers
 from fencepost.symex.history import Fill
+from fencepost.symex.outside import SymbolicOutside
 from fencepost.symex.run import Run
 from fencepost.symex.state import PathEnds, State
-from fencepost.symex.values import NOTHING, NULL, WILD, Int, Ptr, Value, literal, pointer, unknown
-from fencepost.terms import FALSE, ONE, TRUE, ZERO, Poly, all_of, const, div, ge, ite, le, minimum, variable
+from fencepost.symex.strings import SymbolicStrings
+from fencepost.symex.values import NULL, WILD, Flt, Int, Piece, Ptr, Value, choose, coin, literal, pointer, unknown
+from fencepost.terms import FALSE, ONE, TRUE, ZERO, Poly, const, div, ge, ite, le, minimum, variable
 
 
 def _poly(number: Poly | int) -> Poly:
@@ -22,6 +24,8 @@ def _poly(number: Poly | int) -> Poly:
 class SymbolicMachine:
     def __init__(self, run: Run, state: State, enter: launch.Enter) -> None:
         self.run, self.state, self._enter = run, state, enter
+        self.strings = SymbolicStrings(run, state)
+        self.outside = SymbolicOutside(self.strings)
 
     @property
     def device(self) -> Device:
@@ -54,11 +58,12 @@ class SymbolicMachine:
     def smaller(self, a: Poly | int, b: Poly | int) -> Poly:
         return minimum(_poly(a), _poly(b))
 
-    def positive(self, number: Poly) -> Poly:
-        return ONE if self.state.context.truth(ge(number, 1)) else ite(ge(number, 1), ONE, ZERO)
+    def positive(self, number: Poly | int) -> Poly:
+        above = ge(_poly(number), 1)
+        return ONE if self.state.context.truth(above) else ite(above, ONE, ZERO)
 
     def integer(self, number: Poly | int) -> Value:
-        return Int(_poly(number))
+        return literal(number) if isinstance(number, int) else Int(number)
 
     def any_integer(self, name: str, lo: int, hi: Poly | int) -> Value:
         chosen = variable(name, lo, max(lo, self.state.context.range(_poly(hi))[1]), "data")
@@ -66,25 +71,44 @@ class SymbolicMachine:
         return Int(chosen)
 
     def setting(self, name: str, lo: int, hi: int) -> Value:
-        if name not in self.run.inputs:
-            self.run.inputs[name] = variable(name, lo, hi, "input", after=0)
+        self.run.input(name, lo, hi)
         if self.run.inputs[name].range() != (lo, hi):
             raise UsageError(f"two different inputs are both named `{name}`")
         return Int(self.run.inputs[name])
 
-    def parsed(self, text: Value) -> Value | None:
-        targets = access.feasible(self.state, self._as(text, PTR))
-        self.run.require(
-            self.state,
-            all_of(~t.when for t in targets if t.object is NOTHING),
-            "null-pointer",
-            "the argument may be missing",
-        )
-        strings = [t for t in targets if t.object is not NOTHING]
-        name = strings[0].object.name if len(strings) == 1 and strings[0].offset == ZERO else ""
-        if name in self.run.unread:
-            self.run.inputs[name] = self.run.unread.pop(name)
-        return Int(self.run.inputs[name]) if name.startswith("argv[") and name in self.run.inputs else None
+    def bounds(self, value: Value, type_: Type, signed: bool) -> tuple[int, int]:
+        number = integers.pattern(self.run, self.state, self._as(value, int_type(type_.bits)), type_.bits, signed)
+        (a, b), (c, d) = self.state.context.range(number), integers.limits(type_.bits, signed)
+        return max(a, c), min(b, d)
+
+    def real(self, value: Value) -> float | None:
+        return value.args[0] if isinstance(value, Flt) and value.op == "constant" else None
+
+    def guess(self, lo: int, hi: Poly | int) -> Poly:
+        chosen = variable("a length or place in a string", lo, max(lo, self.state.context.range(_poly(hi))[1]))
+        self.state.assume(le(chosen, hi) | le(_poly(hi), lo - 1))
+        return chosen
+
+    def maybe(self, yes: Value, no: Value, possible: Poly | int = 1) -> Value:
+        return choose(coin() & ge(_poly(possible), 1), yes, no)
+
+    def variable(self, name: str) -> Value:
+        return pointer(memory.static(self.run, f"host:{name}"))
+
+    def elastic(self, size: Poly | int) -> Value:
+        return elastic.create(self.run, self.state, _poly(size))
+
+    def resize(self, owner: Value, size: Poly | int | None) -> None:
+        assert size is not None
+        holder, held = self.strings.only(owner), self.strings.only(self.load(owner, PTR))
+        if holder is None or held is None or holder.offset.value is None or held.object.gauge is None:
+            self.unsupported("a container that is one of many, or of unknown origin, changes its size")
+            return
+        elastic.set_size(self.run, self.state, held.object, _poly(size))
+        elastic.move(self.run, self.state, held.object, (holder.object, holder.offset.value, holder.offset.value + 8))
+
+    def record(self, first: Value, size: int, type_: Type) -> Value:
+        return packing.assemble([Piece(0, size, first)], type_.size)
 
     def moved(self, p: Value, by: Poly | int) -> Value:
         return pointers.moved(self._as(p, PTR), _poly(by))
@@ -101,7 +125,6 @@ class SymbolicMachine:
         state.assume(le(size, run.options.max_memory))
         state.usage += size
         run.allocations += 1
-        run.touched.setdefault(run.instr, set()).add((None, None, None))
         obj = memory.create(run, state, "", space, size, align)
         state.series += (obj,) * (run.unrolled > 1)
         if zeroed:
@@ -111,7 +134,7 @@ class SymbolicMachine:
     def extent(self, p: Value) -> Poly:
         total = ZERO
         for when, obj, at in access.feasible(self.state, self._as(p, PTR)):
-            total = ite(when, obj.size - at, total)
+            total = ite(when, elastic.size_of(self.run, self.state, obj) - at, total)
         return total
 
     def release(self, p: Value, owner: str) -> None:
@@ -155,12 +178,7 @@ class SymbolicMachine:
         access.copy(self.run, self.state, self._as(to, PTR), self._as(source, PTR), _poly(length), aligns, sides)
 
     def text(self, p: Value) -> bytes | None:
-        (_, obj, at), *others = self._as(p, PTR).targets
-        found = self.run.program.variable(obj.site) if obj.read_only and not others else None
-        if found is None or found.image is None or at.value is None or not 0 <= at.value < (found.size or 0):
-            return None
-        text, end, _ = found.image.data.ljust(found.size or 0, b"\0")[at.value :].partition(b"\0")
-        return text if end else None
+        return self.strings.text(p)
 
     def clobber(self, values: list[Value]) -> None:
         run = self.run

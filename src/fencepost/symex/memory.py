@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
+from fencepost.ir.labels import field_label
 from fencepost.ir.nodes import I32, Const, Image, Space, Symbol, Type, int_type, pack_type
 from fencepost.prover import Effort, decided, prove, simplify
 from fencepost.symex import floats, packing
-from fencepost.symex.history import Add, Copy, Fill, Layer, Write
+from fencepost.symex.history import Add, Copy, Fill, Foreign, Layer, Write
 from fencepost.symex.integers import fits_either_way
 from fencepost.symex.recall import Reader
 from fencepost.symex.run import Run
-from fencepost.symex.state import Cell, Contents, State
+from fencepost.symex.state import FOREIGN, Cell, Contents, State, Text
 from fencepost.symex.values import (
     NOTHING,
+    NULL,
     UNINITIALISED,
     UNKNOWN_BYTES,
     Flt,
@@ -31,7 +33,7 @@ from fencepost.symex.values import (
     pointer,
     unknown,
 )
-from fencepost.terms import FALSE, TRUE, ZERO, Cond, Poly, between, const, eq, ge, le, mark, variable
+from fencepost.terms import FALSE, TRUE, ZERO, Cond, Poly, between, const, eq, ge, gt, le, lt, mark, mod, variable
 
 _MOST_CHOICES = 72  # cells that a symbolic offset is told apart among
 _MOST_LAYERS = 96
@@ -59,7 +61,9 @@ def static(run: Run, name: str) -> Object:
         if found.image is not None:
             cells = {at: Cell(8, address(run, symbol)) for at, symbol in found.image.addresses}
             whole = Write(obj, run.instr, run.root, (), ZERO, size, Image(found.image.data))
-            run.initial[obj] = Contents(cells, (Layer([whole], born=0),))
+            end = (found.image.data + b"\0").index(0)
+            text = Text(const(end), ZERO) if found.element == 1 and end < (found.size or 0) else None
+            run.initial[obj] = Contents(cells, (Layer([whole], born=0),), text=text)
     return run.statics[name]
 
 
@@ -97,15 +101,54 @@ def read(run: Run, state: State, obj: Object, at: Poly, type_: Type, fresh: bool
     racing = _racing(run, state, obj, contents) if concurrent and (type_.kind != "float" or contents.cells) else None
     if concurrent and type_.kind == "float" and not contents.cells:
         value = unknown(type_)
+    elif run.arguments and obj is run.arguments[0] and size == 8 and at.value not in contents.cells:
+        value = _some_argument(run, state, at)
     elif racing is not None:
         value = _bulk(run, state, obj, contents, at, type_, racing)
     elif at.value is not None:
         value = _at_constant(run, state, obj, contents, at.value, type_)
     else:
         value = _at_symbolic(run, state, obj, contents, at, type_)
+    if contents.text and size == 1 and not concurrent and isinstance(value, Int) and value.poly.value is None:
+        _learn_from_text(run, state, contents.text, at, value.poly)
     if not fresh:
         state.recent[obj] = {**state.recent.get(obj, {}), (at, size): value}
     return value
+
+
+def _some_argument(run: Run, state: State, at: Poly) -> Value:
+    assert run.arguments
+    _, argc, strings = run.arguments
+    start = variable("where an argument starts", 0, strings.size.range()[1] - 1)
+    state.assume(lt(start, strings.size))
+    return (
+        pointer(strings, start)
+        if prove(state.context, lt(at, argc * 8), Effort.NORMAL)
+        else choose(lt(at, argc * 8), pointer(strings, start), NULL)
+    )
+
+
+def _learn_from_text(run: Run, state: State, text: Text, at: Poly, byte: Poly) -> None:
+    run.hopes.append(le(at, text.end))
+    zero = eq(byte) if max(map(abs, byte.range())) < 256 else eq(mod(byte, 256))
+    state.assume(~eq(at, text.end) | zero)
+    if text.start is not None:
+        state.assume(~between(at, text.start, text.end - 1) | ~zero)
+
+
+def _text_after(state: State, text: Text | None, at: Poly, length: Poly, zero: bool, when: Cond) -> Text | None:
+    """What is still known of a string's end once these bytes are written."""
+    if text and prove(state.context, gt(at, text.end), Effort.GLANCE):
+        return text
+    if text and (zero or prove(state.context, le(at + length, text.end), Effort.NORMAL)):
+        return Text(text.end, None, text.origin and FOREIGN)
+    return Text(at + length - 1) if zero and when is TRUE and state.context.range(length)[0] > 0 else None
+
+
+def field_input(run: Run, block: Foreign, at: int, size: int) -> Int:
+    number = run.input(field_label(block.label, at, size), 0, 2 ** (8 * size) - 1)
+    run.signless.add(number)
+    return Int(number)
 
 
 def _racing(run: Run, state: State, obj: Object, contents: Contents) -> Layer | None:
@@ -166,7 +209,7 @@ def _at_symbolic(run: Run, state: State, obj: Object, contents: Contents, at: Po
 def _bulk(
     run: Run, state: State, obj: Object, contents: Contents, at: Poly, type_: Type, racing: Layer | None = None
 ) -> Value:
-    if racing is None and (plain := _plain_bytes(state, contents, at, type_.size)) is not None:
+    if racing is None and (plain := _plain_bytes(run, state, contents, at, type_)) is not None:
         return plain
     worthwhile = (contents.cells or contents.layers) and not run.guessing and (run.deep or not racing)
     if type_.kind == "pack" and worthwhile and run.deep and type_.size % 4 == 0 and type_.size <= 64:
@@ -181,23 +224,37 @@ def _bulk(
             state.context = context
             lo, hi = context.range(found.value)
             return Int(found.value, (Hazard(TRUE, earlier=obj.stored),), lo < 0 or hi >> type_.bits > 0)
-    value = unknown(type_, f"`{obj.name}`" if obj.name else "a buffer", "data")
+    value = unknown(type_, obj.title, "vague" if contents.text and contents.text.origin else "data")
     return value._replace(hazards=(Hazard(TRUE, earlier=obj.stored),)) if isinstance(value, Int) else value
 
 
-def _plain_bytes(state: State, contents: Contents, at: Poly, size: int) -> Value | None:
-    """The common cases that need no search: a fill or a constant's bytes, with nothing on top."""
-    if contents.cells or not contents.layers or contents.layers[-1].above or len(contents.layers[-1].writes) != 1:
-        return None
-    write = contents.layers[-1].writes[0]
-    what, gap = write.what, at - write.offset
-    if not isinstance(what, Fill) and not (isinstance(what, Image) and gap.value is not None):
-        return None
-    if not all(prove(state.context, c, Effort.GLANCE) for c in (*write.guards, between(gap, 0, write.length - size))):
-        return None
-    if isinstance(what, Fill):
-        return packing.from_bytes(bytes([what.byte]) * size)
-    return packing.from_bytes(what.data[gap.value :][:size].ljust(size, b"\0"))
+def _plain_bytes(run: Run, state: State, contents: Contents, at: Poly, type_: Type) -> Value | None:
+    """The common cases that need no search: a fill, a constant's bytes or a file's, with nothing on top."""
+    size = type_.size
+    for layer in () if contents.cells else reversed(contents.layers):
+        if layer.above or layer.guesses or len(layer.writes) != 1:
+            return None
+        write = layer.writes[0]
+        what, gap = write.what, at - write.offset
+        if gap.value is not None and write.length.value is not None and not -size < gap.value < write.length.value:
+            continue
+        if not isinstance(what, Fill) and not (isinstance(what, Image | Foreign) and gap.value is not None):
+            return None
+        inside = between(gap, 0, write.length - size)
+        if not all(prove(state.context, cond, Effort.GLANCE) for cond in (*write.guards, inside)):
+            return None
+        if isinstance(what, Foreign):
+            return _fields(run, what, gap.constant, type_)
+        if isinstance(what, Fill):
+            return packing.from_bytes(bytes([what.byte]) * size)
+        return packing.from_bytes(what.data[gap.value :][:size].ljust(size, b"\0"))
+    return None
+
+
+def _fields(run: Run, block: Foreign, at: int, type_: Type) -> Value | None:
+    if type_.kind == "pack" and type_.size % 4 == 0 and type_.size <= 64:
+        return Pack(tuple(Piece(n, 4, field_input(run, block, at + n, 4)) for n in range(0, type_.size, 4)))
+    return field_input(run, block, at, type_.size) if type_.kind == "int" else None
 
 
 def record(run: Run, state: State, obj: Object, at: Poly, length: Poly, what: object, when: Cond = TRUE) -> Write:
@@ -224,19 +281,21 @@ def write(run: Run, state: State, obj: Object, at: Poly, size: int, value: Value
         _write_pack(run, state, obj, at, size, value, when)
         return
     contents, concurrent = contents_of(run, state, obj), is_concurrent(run, obj)
+    zero = isinstance(value, Int) and value.poly == ZERO
+    text = _text_after(state, contents.text, at, const(1), zero, when) if size == 1 and not concurrent else None
     if concurrent or at.value is None:
         if isinstance(value, Int) and size > 1:  # a byte in a buffer is taken modulo 256 on purpose
             run.keep_with(obj, state, _stored_hazards(state, value, 8 * size))
         entry = record(run, state, obj, at, const(size), value, when)
         if not concurrent:
-            state.memory[obj] = _scatter(run, state, contents, entry, value, when)
+            state.memory[obj] = _scatter(run, state, contents, entry, value, when)._replace(text=text)
         _forget_recent(state, obj, at, size)
         if when is TRUE:
             state.recent[obj] = {**state.recent.get(obj, {}), (at, size): value}
         return
     if when is not TRUE:
         value = choose(when, value, _like(run, state, obj, at.value, size, value))
-    _set_cell(run, state, obj, at.value, size, value)
+    _set_cell(run, state, obj, at.value, size, value, text)
 
 
 def _stored_hazards(state: State, value: Int, bits: int) -> Hazards:
@@ -269,12 +328,12 @@ def type_like(value: Value, size: int) -> Type:
     return Type("float" if isinstance(value, Flt) else "ptr" if isinstance(value, Ptr) else "pack", size, 8 * size)
 
 
-def _set_cell(run: Run, state: State, obj: Object, at: int, size: int, value: Value) -> None:
+def _set_cell(run: Run, state: State, obj: Object, at: int, size: int, value: Value, text: Text | None = None) -> None:
     contents = contents_of(run, state, obj)
     cells = without_bytes(contents.cells, at, size)
     if value != UNKNOWN_BYTES or contents.layers:
         cells[at] = Cell(size, value)
-    state.memory[obj] = Contents(cells, contents.layers, contents.dead)
+    state.memory[obj] = Contents(cells, contents.layers, contents.dead, text)
     run.touched.setdefault(run.instr, set()).add((obj.site, at, size))
     if obj in state.recent:
         _forget_recent(state, obj, const(at), size)
@@ -341,7 +400,13 @@ def layered(run: Run, contents: Contents, layer: Layer) -> tuple[Layer, ...]:
 
 
 def write_range(
-    run: Run, state: State, obj: Object, at: Poly, length: Poly, what: Fill | Copy | Add | None, when: Cond = TRUE
+    run: Run,
+    state: State,
+    obj: Object,
+    at: Poly,
+    length: Poly,
+    what: Fill | Copy | Foreign | Add | None,
+    when: Cond = TRUE,
 ) -> None:
     entry = record(run, state, obj, at, length, what, when)
     state.recent.pop(obj, None)
@@ -358,9 +423,10 @@ def write_range(
                 del cells[start]
             else:
                 cells[start] = Cell(cell.size, UNKNOWN_BYTES)
+    text = _text_after(state, contents.text, at, length, isinstance(what, Fill) and not what.byte, when)
     whole = when is TRUE and at == ZERO and length == obj.size
     layers = (Layer([entry]),) if whole else layered(run, contents, Layer([entry]))
-    state.memory[obj] = Contents(cells, () if what is None and not run.deep else layers, contents.dead)
+    state.memory[obj] = Contents(cells, () if what is None and not run.deep else layers, contents.dead, text)
 
 
 def sunk(run: Run, state: State, obj: Object, contents: Contents, offsets: Collection[int]) -> Contents:

@@ -8,7 +8,7 @@ from typing import Any
 from fencepost.ir.nodes import Space
 from fencepost.symex import memory, packing
 from fencepost.symex.run import Run
-from fencepost.symex.state import Cell, Contents, State
+from fencepost.symex.state import FOREIGN, Cell, Contents, State, Text
 from fencepost.symex.values import UNKNOWN_BYTES, Flt, Int, Object, Pack, Ptr, Value, choose, variables_of
 from fencepost.terms import TRUE, Atom, Cond, all_of, any_of, const, ite
 from fencepost.terms.cond import choose as choose_cond
@@ -177,7 +177,14 @@ def _contents(run: Run, first: Cond, a: State, b: State, obj: Object) -> Content
             cells[start] = Cell(end - start, UNKNOWN_BYTES)
         else:
             cells[at], end = Cell(size, _cell(run, first, (a, b), (x, y), obj, at, size)), at + size
-    return Contents(cells, layers, dead)
+    return Contents(cells, layers, dead, _text(first, x.text, y.text))
+
+
+def _text(first: Cond, a: Text | None, b: Text | None) -> Text | None:
+    if a is None or b is None or a == b:
+        return a and b
+    origin = a.origin if a.origin == b.origin else a.origin and b.origin and FOREIGN
+    return Text(ite(first, a.end, b.end), a.start if a.start == b.start else None, origin)
 
 
 def _cell(

@@ -16,7 +16,7 @@ from fencepost.prover import Context, Effort, OutOfTime, prove
 from fencepost.symex.obligations import Obligation, Situation, Stack, Thread
 from fencepost.symex.state import Contents, State
 from fencepost.symex.values import Carried, Hazards, Object
-from fencepost.terms import FALSE, TRUE, ZERO, Atom, Cond, Poly, all_of
+from fencepost.terms import FALSE, TRUE, ZERO, Atom, Cond, Poly, all_of, variable
 
 if TYPE_CHECKING:
     from fencepost.symex.history import Guesses, Write
@@ -93,6 +93,12 @@ class Run:
     _following: set[tuple[Carried, Stack]] = field(default_factory=set)
     allocating: dict[Loop, int] = field(default_factory=dict)  # loops that allocate or free, and their rounds
     owners: dict[Instr, Function] = field(default_factory=dict)
+    lengths: dict[str, Poly] = field(default_factory=dict)  # of the arguments; inputs once a goal rests on them
+    arguments: tuple[Object, Poly, Object] | None = None  # argv, argc, and the object of the other strings
+    hopes: list[Cond] = field(default_factory=list)  # guesses at invariants that reads of strings suggest
+    signless: set[Poly] = field(default_factory=set)  # inputs from binary files, whose type only their use shows
+    regrown: dict[Object, tuple[Object, int, int]] = field(default_factory=dict)  # elastic objects, and their owners
+    summarising: tuple[int, ...] = ()  # when each loop that is being summarised was entered
     interrupted: Stack = ()
     hurt: Counter[Instr] = field(default_factory=Counter)
 
@@ -102,6 +108,17 @@ class Run:
     @property
     def stack(self) -> Stack:
         return (*self.calls, self.instr)
+
+    def input(self, name: str, lo: int, hi: int) -> Poly:
+        """An input that the program turns out to have."""
+        if name not in self.inputs:
+            self.inputs[name] = variable(name, lo, hi, "input", after=0)
+        return self.inputs[name]
+
+    @property
+    def once(self) -> bool:
+        """Whether the running instruction, with this call stack, runs at most once on a path."""
+        return not (self.guessing or self.rounds or self.unrolled > 1 or self.launch)
 
     def tick(self) -> None:
         if time.monotonic() > self.deadline:
@@ -156,6 +173,9 @@ class Run:
         return failing is None
 
     def _record(self, obligation: Obligation) -> None:
+        for atom in obligation.goal.variables if obligation.goal and self.lengths else ():
+            if atom.name.startswith("strlen(argv["):
+                self.inputs[atom.name] = atom.poly
         same = [o for o in self.open if o.stack == obligation.stack and o.kind == obligation.kind]
         if self.tentative and not same:  # a place that fails without the approximation too gains nothing from a retry
             raise TooCoarse

@@ -23,12 +23,24 @@ class Cell(NamedTuple):
     value: Value
 
 
+class Text(NamedTuple):
+    """There is a NUL at `end`. If `start` is set, there is none from there up to it."""
+
+    end: Poly
+    start: Poly | None = None
+    origin: str = ""  # the command-line argument that the bytes from `start` copy, or FOREIGN
+
+
+FOREIGN = "outside"
+
+
 class Contents(NamedTuple):
     """Cells, by constant offset, lie over the layers (oldest first). With no layers the other bytes are unknown."""
 
     cells: dict[int, Cell]
     layers: tuple[Layer, ...] = ()
     dead: Cond = FALSE
+    text: Text | None = None
 
 
 @dataclass(eq=False, slots=True)

@@ -58,7 +58,12 @@ class Object:
     read_only: bool = False
     size_known: bool = True
     address: Poly | None = None
+    gauge: Object | None = None  # of an elastic object: the cell that holds its present size
     stored: Carried = field(default_factory=lambda: Carried(complete=True))  # with its bulk data
+
+    @property
+    def title(self) -> str:
+        return f"`{self.name}`" if self.name else "a buffer"
 
 
 class Target(NamedTuple):

@@ -1,0 +1,48 @@
+// Serves: (fopen|fopen64|fdopen|tmpfile|std(in|out|err)|__errno_location|[de]rand48|strtok|strtok_r|getopt\w*|_ZSt\d(cin|cout|cerr|clog))$|_ZNS.*(stream|_error|invalid_argument|out_of_range)|_ZTVSt
+// The objects behind the models of the C and C++ libraries, and the functions that need loops.
+#include "contract.h"
+
+struct Stream {
+  const void* table;
+  const char* source;
+  char rest[264];
+};
+
+extern "C" {
+size_t strspn(const char*, const char*);
+size_t strcspn(const char*, const char*);
+
+char __fp_file[216];
+char *stdin = __fp_file, *stdout = __fp_file, *stderr = __fp_file;
+int __fp_errno;
+
+// All zero, so that a cast to a virtual base of a stream gives the stream itself.
+extern const long __fp_stream_table[8] = {};
+#define STREAM(name, symbol) Stream name __asm__(symbol) = {__fp_stream_table + 4}
+STREAM(in, "_ZSt3cin");
+STREAM(out, "_ZSt4cout");
+STREAM(err, "_ZSt4cerr");
+STREAM(log, "_ZSt4clog");
+
+void destroy_error(void*) __asm__("_ZNSt9exceptionD1Ev");
+const char* what(void*) __asm__("_ZNKSt9exception4whatEv");
+extern const void* const __fp_error_table[3] = {(void*)destroy_error, (void*)destroy_error, (void*)what};
+
+double drand48() { return __fp_choice("drand48()", 0, (1ll << 48) - 1) / 281474976710656.0; }
+double erand48(unsigned short*) { return drand48(); }
+
+char* strtok_r(char* text, const char* separators, char** next) {
+  char* start = text ? text : *next;
+  start += strspn(start, separators);
+  *next = start;
+  if (!*start) return nullptr;
+  *next = start + strcspn(start, separators);
+  if (**next) *(*next)++ = 0;
+  return start;
+}
+
+char* strtok(char* text, const char* separators) {
+  static char* next;
+  return strtok_r(text, separators, &next);
+}
+}

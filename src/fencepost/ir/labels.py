@@ -1,0 +1,49 @@
+"""Names for what a program reads from outside. Symbolic execution and replay must agree on them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import PurePath
+from weakref import WeakKeyDictionary
+
+from fencepost.ir.nodes import Instr, Program
+
+_LABELS: WeakKeyDictionary[Program, dict[tuple[tuple[Instr, ...], int], str]] = WeakKeyDictionary()
+
+
+def label(program: Program, stack: tuple[Instr, ...], part: int, variable: str) -> str:
+    """`rows@main.c:12`, and different for each call path and part."""
+    known = _LABELS.setdefault(program, {})
+    if (stack, part) not in known:
+        place = next((i.place for i in reversed(stack) if i.place and i.place.in_user_code), None)
+        where = f"@{PurePath(place.file).name}:{place.line}" if place else "@"
+        stem = variable if variable.isidentifier() else "number"
+        names = (f"{stem}{f'.{n}' * (n > 1)}{where}" for n in range(1, len(known) + 2))
+        known[stack, part] = next(name for name in names if name not in known.values())
+    return known[stack, part]
+
+
+def field_label(block: str, at: int, size: int) -> str:
+    """`header[8:12]@main.c:12`."""
+    stem, _, where = block.partition("@")
+    return f"{stem}[{at}:{at + size}]@{where}"
+
+
+def word_label(argument: str, word: bytes) -> str:
+    """The input that is 1 where the argument is this word."""
+    return f"{argument}=={word.decode(errors='surrogateescape')}"
+
+
+def is_size(name: str) -> bool:
+    """Whether the input's being 0 can excuse an empty grid."""
+    return "==" not in name and not name.startswith("strlen(")
+
+
+def spelled(inputs: Mapping[str, int | float], index: int) -> str:
+    """The text of a command-line argument in a witness. A number is padded with spaces to the length that it needs."""
+    name = f"argv[{index}]"
+    for key, value in inputs.items():
+        if value and key.startswith(f"{name}=="):
+            return key.partition("==")[2]
+    length = int(inputs.get(f"strlen({name})", 1))
+    return str(inputs[name]).rjust(length) if name in inputs else "x" * length

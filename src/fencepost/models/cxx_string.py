@@ -1,0 +1,250 @@
+"""std::string: a pointer to an elastic block, then the length. The short-string buffer is never used."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from fencepost.ir.nodes import I8, I64, PTR
+from fencepost.models.formats import digits
+from fencepost.models.machine import Call, Machine, Number, Value, family
+from fencepost.models.strings import compared, length_of, order, parsed
+
+MEMBER = r"_ZNK?St7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE"
+_TYPE = "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >"
+_KINDS = {f"{_TYPE} const&": "S", f"{_TYPE}&&": "S", f"{_TYPE}&": "S", "char const*": "P", "char*": "P"}
+_KINDS |= {"unsigned long": "N", "char": "C", "std::allocator<char> const&": "", "": ""}
+_KINDS |= {"std::forward_iterator_tag": "", "std::initializer_list<char>": "PN"}
+_LONGEST_LINE = 1 << 20
+
+
+class Run(NamedTuple):
+    """Some characters."""
+
+    start: Value | bytes | None
+    length: Number
+    whole: bool = False
+
+
+def _kinds(call: Call) -> str:
+    """A letter for each argument after `this`: String, Pointer or iterator, Number, Character."""
+    listed = call.title.removesuffix(" const")[:-1].rpartition("(")[2].replace(_TYPE, "@")
+    listed = re.sub(r"__gnu_cxx::__normal_iterator<[^>]*>", "char*", listed)
+    return "".join(_KINDS.get(word.replace("@", _TYPE), "?") for word in listed.split(", "))
+
+
+def characters(machine: Machine, string: Value) -> Value:
+    return machine.load(string, PTR)
+
+
+def _length(machine: Machine, string: Value) -> Number:
+    return machine.size(machine.load(machine.moved(string, 8), I64))
+
+
+def _known(machine: Machine, run: Run) -> bytes | None:
+    text = run.start if isinstance(run.start, bytes | None) else machine.text(run.start)
+    length = machine.known(machine.integer(run.length))
+    return text[:length] if text is not None and length is not None and length <= len(text) else None
+
+
+def _clipped(machine: Machine, count: Value, most: Number) -> Number:
+    """`npos` is a count on purpose, not an overflow."""
+    return most if machine.known(count) in (-1, 2**64 - 1) else machine.smaller(machine.size(count), most)
+
+
+def _operand(machine: Machine, kinds: str, args: list[Value]) -> Run:
+    if kinds == "":
+        return Run(b"", 0)
+    if kinds[0] == "S":
+        start, length = characters(machine, args[0]), _length(machine, args[0])
+        if kinds == "S":
+            return Run(start, length, True)
+        skipped = machine.smaller(machine.size(args[1]), length)
+        count = _clipped(machine, args[2], length - skipped) if kinds == "SNN" else length - skipped
+        return Run(machine.moved(start, skipped), count)
+    if kinds == "P":
+        return Run(args[0], length_of(machine, args[0]), True)
+    if kinds in ("PN", "PP"):
+        return Run(
+            args[0], machine.size(args[1]) if kinds == "PN" else machine.extent(args[0]) - machine.extent(args[1])
+        )
+    if kinds in ("C", "NC"):
+        count = machine.size(args[0]) if kinds == "NC" else 1
+        letter, times = machine.bounds(args[len(kinds) - 1], I8, False), machine.known(machine.integer(count))
+        known = letter and letter[0] == letter[1] and times is not None and times < 4096
+        return Run(bytes(letter[:1]) * times if known and letter and times is not None else None, count)
+    machine.unsupported("this overload of a member of std::string is not followed")
+    return Run(None, machine.guess(0, _LONGEST_LINE))
+
+
+def create(machine: Machine, string: Value, run: Run) -> None:
+    block = machine.elastic(run.length + 1)
+    machine.strings.put(block, run.length, run.start, run.whole)
+    machine.store(string, PTR, block)
+    machine.store(machine.moved(string, 8), I64, machine.integer(run.length))
+
+
+def _write(machine: Machine, string: Value, at: Number, run: Run) -> Value:
+    """Replaces all from `at` on."""
+    machine.resize(string, at + run.length + 1)
+    machine.strings.put(machine.moved(characters(machine, string), at), run.length, run.start, run.whole)
+    machine.store(machine.moved(string, 8), I64, machine.integer(at + run.length))
+    return string
+
+
+def read_into(machine: Machine, string: Value, foreign: bool) -> None:
+    """Any text. If it is not `foreign`, from a file, the program made it and a replay may not choose it."""
+    machine.resize(string, _LONGEST_LINE + 1)
+    length = machine.outside.line(characters(machine, string), _LONGEST_LINE, foreign=foreign)
+    if length is None:
+        machine.fill(machine.moved(string, 8), None, 8)
+    else:
+        machine.store(machine.moved(string, 8), I64, length)
+    machine.resize(string, None if length is None else machine.size(length) + 1)
+
+
+@family(MEMBER + "C[12]")
+def _construct(machine: Machine, call: Call) -> None:
+    create(machine, call.args[0], _operand(machine, _kinds(call), call.args[1:]))
+    _leave_empty(machine, call)
+
+
+def _leave_empty(machine: Machine, call: Call) -> None:
+    if "&&" in call.title:
+        _write(machine, call.args[1], 0, Run(b"", 0))
+
+
+@family(MEMBER + "(D[12]|10_M_dispose)")
+def _destroy(machine: Machine, call: Call) -> None:
+    machine.release(characters(machine, call.args[0]), "host")
+
+
+@family(MEMBER + "(aSE|6assignE|9_M_assignE)")
+def _assign(machine: Machine, call: Call) -> Value:
+    _write(machine, call.args[0], 0, _operand(machine, _kinds(call), call.args[1:]))
+    _leave_empty(machine, call)
+    return call.args[0]
+
+
+@family(MEMBER + "(pLE|6appendE|9_M_appendE|9push_backE)")
+def _append(machine: Machine, call: Call) -> Value:
+    run = _operand(machine, _kinds(call), call.args[1:])
+    return _write(machine, call.args[0], _length(machine, call.args[0]), run._replace(whole=False))
+
+
+@family(MEMBER + "(10_M_replaceE|14_M_replace_auxE|8_M_eraseE)")
+def _replace(machine: Machine, call: Call) -> Value:
+    string, at, count = call.args[0], machine.size(call.args[1]), machine.size(call.args[2])
+    new, old = _operand(machine, _kinds(call)[2:], call.args[3:]), _operand(machine, "S", [string])
+    text, middle = _known(machine, old), _known(machine, new)
+    start, end = (machine.known(machine.integer(n)) for n in (at, at + count))
+    whole = None if text is None or middle is None or None in (start, end) else text[:start] + middle + text[end:]
+    return _write(machine, string, 0, Run(whole, old.length - count + new.length))
+
+
+@family(MEMBER + "6resizeEmc")
+def _resize(machine: Machine, call: Call) -> None:
+    kept = machine.smaller(size := machine.size(call.args[1]), _length(machine, call.args[0]))
+    _write(machine, call.args[0], kept, Run(None, size - kept))
+
+
+@family(MEMBER + "4swapE")
+def _swap(machine: Machine, call: Call) -> None:
+    for at, type_ in ((0, PTR), (8, I64)):
+        a, b = (machine.moved(string, at) for string in call.args)
+        x, y = machine.load(a, type_), machine.load(b, type_)
+        machine.store(a, type_, y)
+        machine.store(b, type_, x)
+
+
+family(MEMBER + "(7reserve|13shrink_to_fit)E")(lambda machine, call: None)
+family(MEMBER + "8capacityE")(lambda machine, call: machine.load(machine.moved(call.args[0], 8), I64))
+
+
+@family(MEMBER + "7compareE")
+def _compare(machine: Machine, call: Call) -> Value | int | None:
+    kinds, args, own = _kinds(call), call.args[1:], [call.args[0]]
+    if kinds in ("P", "S"):
+        other = args[0] if kinds == "P" else characters(machine, args[0])
+        machine.inspect_text(other)
+        return compared(machine, characters(machine, own[0]), other)
+    a = _known(machine, _operand(machine, "SNN", own + args[:2]))
+    b = _known(machine, _operand(machine, kinds[2:], args[2:]))
+    return None if a is None or b is None else order(a, b)
+
+
+@family(r"_ZSteqIcSt11char_traitsIcESaIcEEbRKNSt7__cxx1112basic_stringIT_T0_T1_EEPKS5_$")
+def _equals(machine: Machine, call: Call) -> Value | int | None:
+    machine.inspect_text(call.args[1])
+    difference = compared(machine, characters(machine, call.args[0]), call.args[1])
+    if difference is None or isinstance(difference, int):
+        return None if difference is None else int(difference == 0)
+    return machine.integer(
+        1 - machine.positive(number := machine.size(difference, 32, True)) - machine.positive(-number)
+    )
+
+
+def _among(inside: bool, places: Callable[[int, int], range]) -> Callable[[bytes, bytes, int], int]:
+    return lambda text, letters, at: next((n for n in places(len(text), at) if (text[n] in letters) == inside), -1)
+
+
+_SEARCHES: dict[str, Callable[[bytes, bytes, int], int]] = {
+    "find": lambda text, sought, at: text.find(sought, min(at, len(text) + 1)),
+    "rfind": lambda text, sought, at: text.rfind(sought, 0, min(at, len(text)) + len(sought)),
+    **{
+        f"find_{end}_{'' if inside else 'not_'}of": _among(inside, places)
+        for end, places in (
+            ("first", lambda n, at: range(at, n)),
+            ("last", lambda n, at: range(min(at, n - 1), -1, -1)),
+        )
+        for inside in (True, False)
+    },
+}
+
+
+@family(MEMBER + r"\d+r?find\w*?E")
+def _find(machine: Machine, call: Call) -> Value | int:
+    string, sought, start, *count = call.args
+    name = re.search(r"::(r?find\w*)\(", call.title)[1]  # type: ignore[index]
+    own, other = (
+        _operand(machine, "S", [string]),
+        _operand(machine, _kinds(call)[0] + "N" * len(count), [sought, *count]),
+    )
+    text, wanted, at = _known(machine, own), _known(machine, other), machine.known(start)
+    if text is not None and wanted is not None and at is not None:
+        return _SEARCHES[name](text, wanted, at % 2**64)
+    last = own.length - (other.length if name.endswith("find") else 1)
+    found = machine.integer(machine.guess(0, last * machine.positive(last)))
+    return machine.maybe(found, machine.integer(-1), machine.positive(last + 1))
+
+
+@family(r"_ZNSt7__cxx119to_stringE")
+def _to_string(machine: Machine, call: Call) -> None:
+    kind = call.title.rpartition("(")[2]
+    if "double" in kind or "float" in kind:
+        text = machine.guess(1, 317) if (real := machine.real(call.args[1])) is None else b"%f" % real
+    else:
+        text = digits(machine, b"%d", call.args[1], 64 if "long" in kind else 32, "unsigned" not in kind)
+    create(machine, call.args[0], Run(text, len(text)) if isinstance(text, bytes) else Run(None, text))
+
+
+@family(r"_ZNSt7__cxx11\dsto(i|u?ll?|f|l?d)ERKNS_12basic_stringIc")
+def _to_number(machine: Machine, call: Call) -> Value | int | None:
+    string, used, *base = call.args
+    if machine.known(used) != 0:
+        machine.store(used, I64, machine.integer(machine.guess(0, _length(machine, string))))
+    machine.assume("the strings that std::stoi and its relatives parse are numbers")
+    return parsed(machine, call, characters(machine, string), machine.known(base[0]) if base else None)[0]
+
+
+_ERRORS = (
+    r"_ZNK?St\d+(exception|(runtime|logic|length|range|domain|overflow|underflow)_error|invalid_argument|out_of_range)"
+)
+family(_ERRORS + "4whatEv")(lambda machine, call: machine.strings.some())
+family(_ERRORS + "D[012]Ev")(lambda machine, call: None)
+family(_ERRORS + "C[12]E")(lambda machine, call: machine.store(call.args[0], PTR, error_table(machine)))
+
+
+def error_table(machine: Machine) -> Value:
+    return machine.variable("__fp_error_table")

@@ -1,0 +1,138 @@
+"""The printf and scanf families."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from fencepost.ir.nodes import int_type
+from fencepost.models.machine import Call, Machine, Number, Value, model
+from fencepost.models.strings import leading_integer, length_of
+
+_PRINTED = re.compile(rb"%([-+ #0']*)(\*|\d*)(?:\.(\*|\d*))?([hlLqzjt]*)([a-zA-Z%])|([^%]+)")
+_SCANNED = re.compile(rb"%(\*?)(\d*)([hlLqzjt]*)(\[\^?.[^]]*]|[a-zA-Z%])")
+_BITS = {b"": 32, b"h": 16, b"hh": 8}
+_LONGEST_DOUBLE = 311  # a sign, the digits of 1e308, and a point
+_LONGEST_WORD = 1 << 20
+
+
+@model("puts fputs")
+def _puts(machine: Machine, call: Call) -> None:
+    machine.inspect_text(call.args[0])
+
+
+@model("printf fprintf")
+def _printf(machine: Machine, call: Call) -> None:
+    form, *values = call.args[call.title == "fprintf" :]
+    rest = iter(values)
+    for _, width, precision, _, letter, _ in _PRINTED.findall(machine.text(form) or b""):
+        taken = [next(rest, None) for wanted in (width == b"*", precision == b"*", letter not in b"%") if wanted]
+        if letter == b"s" and taken[-1] is not None:
+            machine.inspect_text(taken[-1])
+        elif letter == b"n" and taken[-1] is not None:
+            machine.fill(taken[-1], None, 4)
+
+
+def digits(machine: Machine, form: bytes, value: Value, bits: int, signed: bool) -> bytes | Number:
+    """The text if the number is known, else its length."""
+    lo, hi = machine.bounds(value, int_type(bits), signed) or (0, 1)
+    if lo == hi:
+        return form % lo
+    return machine.guess(len(form % min(max(0, lo), hi)), max(len(form % lo), len(form % hi)))
+
+
+def _field(machine: Machine, spec: tuple[bytes, ...], value: Value) -> bytes | Number:
+    flags, width, precision, size, letter = spec
+    form = b"%" + flags.replace(b"'", b"") + width + b"." * bool(precision) + precision
+    if letter in b"diuxXo":
+        return digits(machine, form + letter, value, _BITS.get(size, 64), letter in b"di")
+    if letter == b"s":
+        if (text := machine.text(value)) is not None:
+            return (form + letter) % text
+        length = length_of(machine, value)
+        length = machine.smaller(length, int(precision)) if precision else length
+        return length + int(width or 0) - machine.smaller(length, int(width or 0))
+    if letter == b"c":
+        return max(int(width or 0), 1) if (code := machine.known(value)) is None else (form + letter) % (code & 0xFF)
+    if letter in b"fFeEgG" and (real := machine.real(value)) is not None:
+        return (form + letter) % real
+    longest = (_LONGEST_DOUBLE if letter in b"fF" else 18) + int(precision or 6)
+    return machine.guess(1, max(longest, int(width or 0)))
+
+
+def _pieces(machine: Machine, form: bytes, values: list[Value]) -> Iterator[bytes | Number]:
+    rest = iter(values)
+    for *spec, plain in _PRINTED.findall(form):
+        if plain or spec[-1] == b"%":
+            yield plain or b"%"
+        elif b"*" in spec or spec[-1] == b"n" or (value := next(rest, None)) is None:
+            machine.unsupported("a format with `*`, `%n` or too few values is not followed")
+        else:
+            yield _field(machine, tuple(spec), value)
+
+
+@model("sprintf snprintf")
+def _sprintf(machine: Machine, call: Call) -> Value | None:
+    limited = call.title == "snprintf"
+    to, form, values = call.args[0], machine.text(call.args[1 + limited]), call.args[2 + limited :]
+    if form is None:
+        machine.unsupported("a format that is not a constant is not followed")
+        machine.clobber([to])
+        return None
+    pieces = list(_pieces(machine, form, values))
+    text = b"".join(pieces) if all(isinstance(piece, bytes) for piece in pieces) else None
+    length = written = sum(len(piece) if isinstance(piece, bytes) else piece for piece in pieces)
+    if limited:
+        if machine.known(call.args[1]) == 0:
+            return machine.integer(length)
+        written = machine.smaller(length, machine.size(call.args[1]) - 1)
+    machine.strings.put(to, written, text)
+    return machine.integer(length)
+
+
+@model("vsnprintf")
+def _vsnprintf(machine: Machine, call: Call) -> None:
+    machine.strings.put(call.args[0], machine.guess(0, machine.size(call.args[1]) - 1), None)
+
+
+@model("scanf fscanf sscanf __isoc99_scanf __isoc99_fscanf __isoc99_sscanf __isoc23_scanf __isoc23_fscanf")
+@model("__isoc23_sscanf")
+def _scanf(machine: Machine, call: Call) -> Value | int | None:
+    name = call.title.rpartition("_")[2]
+    spelling, *places = call.args[name != "scanf" :]
+    form = machine.text(spelling)
+    fields = [field[1:] for field in _SCANNED.findall(form or b"") if not field[0] and field[3] != b"%"]
+    if form is None or len(fields) > len(places):
+        machine.unsupported("a format that is not a constant, or has too few places, is not followed")
+        machine.clobber(places)
+        return None
+    source = call.args[0] if name == "sscanf" else None
+    available = _LONGEST_WORD if source is None else machine.strings.measure(source)
+    text = None if source is None else machine.text(source)
+    if text is not None and re.fullmatch(rb"%[hlzj]*[du]", form) and (found := leading_integer(text, 10)):
+        if found[1]:
+            machine.store(places[0], int_type(_BITS.get(fields[0][1], 64)), machine.integer(found[0]))
+        return int(found[1] > 0)
+    for part, ((width, size, letter), to) in enumerate(zip(fields, places, strict=False)):
+        if letter in b"diuxXon":
+            type_, signed = int_type(_BITS.get(size, 64)), letter in b"di"
+            # Only a format of one number makes the whole of an argument that number.
+            part += len(fields) > 1 or not form.startswith(b"%")
+            if source is None:
+                store_number(machine, to, type_.bits, machine.outside.number(to, type_, signed, part))
+            else:
+                store_number(machine, to, type_.bits, machine.outside.spells(source, type_, signed, to, part))
+        elif letter[:1] in b"s[":
+            most = _LONGEST_WORD if available is None else available
+            machine.outside.line(to, machine.smaller(most, int(width)) if width else most)
+        else:
+            machine.fill(to, None, int(width or 1) if letter == b"c" else {b"": 4, b"L": 10}.get(size, 8))
+    count = sum(letter != b"n" for _, _, letter in fields)
+    return None if text is not None else machine.outside.outcome(count, -1, count)
+
+
+def store_number(machine: Machine, to: Value, bits: int, number: Value | None) -> None:
+    if number is None:
+        machine.fill(to, None, bits // 8)
+    else:
+        machine.store(to, int_type(bits), number)

@@ -1,0 +1,137 @@
+"""C++ streams. A stream holds a table pointer, which the compiler's casts read, and the text that it parses."""
+
+from __future__ import annotations
+
+import re
+
+from fencepost.ir.nodes import I32, I64, PTR, int_type
+from fencepost.models import cxx_string
+from fencepost.models.files import OPENS
+from fencepost.models.formats import store_number
+from fencepost.models.machine import Call, Machine, Value, family
+from fencepost.models.strings import leading_integer, null
+
+_CHAR = "IcSt11char_traitsIcE"
+_FILE = rf"_ZNK?St1[34]basic_[io]?fstream{_CHAR}E"
+_TEXT = rf"_ZNK?St7__cxx111[89]basic_[io]?stringstream{_CHAR}SaIcEE"
+_STATE = rf"_ZNK?St(9basic_ios{_CHAR}E|8ios_base)"
+_TABLE_MIDDLE = 32
+_SOURCE, _TAKEN = 8, 16  # offsets: null for a file, else the string; and how many items have been taken from it
+_SIZES = {"bool": 1, "char": 1, "short": 2, "int": 4, "long": 8, "float": 4, "double": 8}
+
+
+def _parse(machine: Machine, stream: Value, text: Value) -> None:
+    machine.store(machine.moved(stream, _SOURCE), PTR, text)
+    machine.store(machine.moved(stream, _TAKEN), I32, machine.integer(0))
+
+
+@family(f"({_FILE}|{_TEXT})C[12]E")
+def _construct(machine: Machine, call: Call) -> None:
+    stream, table = call.args[0], machine.moved(machine.variable("__fp_stream_table"), _TABLE_MIDDLE)
+    machine.store(stream, PTR, table)
+    if "fstream" in call.title:
+        machine.assume(OPENS)
+        _parse(machine, stream, null(machine))
+    elif re.search(r"\(std::__cxx11::basic_string<", call.title):
+        _set_text(machine, call)
+    else:
+        _parse(machine, stream, machine.variable("__fp_stream_table"))
+        machine.fill(machine.moved(stream, _TAKEN), None, 4)
+
+
+@family(_TEXT + "3strE[RO]")
+def _set_text(machine: Machine, call: Call) -> None:
+    copy = machine.strings.snapshot(cxx_string.characters(machine, call.args[1]))
+    _parse(machine, call.args[0], copy)
+
+
+@family(_TEXT.replace("K?", "K[RO]?") + "3strEv")
+def _get_text(machine: Machine, call: Call) -> None:
+    cxx_string.create(machine, call.args[0], cxx_string.Run(b"", 0))
+    cxx_string.read_into(machine, call.args[0], foreign=False)
+
+
+family(_FILE + "7is_openEv")(lambda machine, call: 1)
+family(_STATE + "(4goodEv|cvbEv)")(lambda machine, call: _state(machine, call, 1))
+family(_STATE + "(4failEv|3eofEv|ntEv)")(lambda machine, call: _state(machine, call, 0))
+family(_STATE + "3badEv")(lambda machine, call: 0)
+
+
+def _state(machine: Machine, call: Call, good: int) -> Value | None:
+    is_file = machine.known(machine.load(machine.moved(call.args[0], _SOURCE), PTR)) == 0
+    return machine.outside.outcome(good if is_file or "eof" not in call.title else None, 0, 1, 1 - good)
+
+
+@family(r"_ZNSirsER[stijlmxyfdb]$|_ZStrs" + _CHAR + r"ERSt13basic_istreamIT_T0_ES6_RS3_$")
+def _extract(machine: Machine, call: Call) -> Value:
+    stream, to = call.args
+    words = re.findall(r"\w+", call.title.rpartition("(")[2].rpartition(",")[2])
+    size, signed = _SIZES[words[-1]], "unsigned" not in words
+    source, taken = machine.load(machine.moved(stream, _SOURCE), PTR), _take(machine, stream)
+    number: Value | None = None
+    if words[-1] not in ("short", "int", "long"):
+        pass
+    elif machine.known(source) == 0:
+        number = machine.outside.number(to, int_type(8 * size), signed)
+    elif taken == 0 and (text := machine.text(source)) and (found := leading_integer(text, 10)):
+        number = machine.integer(found[0])
+    elif taken is not None:
+        number = machine.outside.spells(source, int_type(8 * size), signed, to, taken)
+    store_number(machine, to, 8 * size, number)
+    return stream
+
+
+def _take(machine: Machine, stream: Value) -> int | None:
+    if machine.known(machine.load(machine.moved(stream, _SOURCE), PTR)) == 0:
+        return None
+    place = machine.moved(stream, _TAKEN)
+    taken = machine.known(machine.load(place, I32))
+    store_number(machine, place, 32, None if taken is None else machine.integer(taken + 1))
+    return taken
+
+
+@family(rf"_ZSt(rs|7getline){_CHAR}SaIcEERSt13basic_istream")
+def _extract_string(machine: Machine, call: Call) -> Value:
+    _take(machine, call.args[0])
+    is_file = machine.known(machine.load(machine.moved(call.args[0], _SOURCE), PTR)) == 0
+    cxx_string.read_into(machine, call.args[1], foreign=is_file)
+    return call.args[0]
+
+
+@family(r"_ZNSi(7getline|3get)EPcl")
+def _extract_line(machine: Machine, call: Call) -> Value:
+    machine.fill(call.args[1], None, room := machine.size(call.args[2]))
+    machine.outside.line(call.args[1], room - 1)
+    return call.args[0]
+
+
+@family(r"_ZNSi4readEPcl")
+def _read(machine: Machine, call: Call) -> Value:
+    machine.outside.block(call.args[1], machine.size(call.args[2]))
+    return call.args[0]
+
+
+@family(r"_ZNSo5writeEPKcl")
+def _write(machine: Machine, call: Call) -> Value:
+    machine.inspect(call.args[1], machine.size(call.args[2]))
+    return call.args[0]
+
+
+@family(r"_ZNSi5seekgE")
+def _seek(machine: Machine, call: Call) -> Value:
+    machine.outside.seek()
+    return call.args[0]
+
+
+@family(r"_ZNSi5tellgEv")
+def _tell(machine: Machine, call: Call) -> Value | None:
+    position = machine.outside.number(None, I64, True)
+    return None if position is None else machine.record(position, 8, call.returns)
+
+
+family(r"_ZNSi(3get|4peek)Ev")(lambda machine, call: machine.outside.outcome(None, -1, 255))
+family(r"_ZNSi(6ignore|5unget|7putback)E|_ZNSirsEPF|_ZSt2wsI|_ZNSo5seekpE")(lambda machine, call: call.args[0])
+family(rf"({_FILE}|{_TEXT})(D[012]|4open|5close)E|_ZNKSi6gcountEv|_ZNSo5tellpEv")(lambda machine, call: None)
+family(_STATE + r"\d+(clear|setstate|exceptions|precision|width|fill|setf|unsetf|flags|sync_with_stdio|tie)E")(
+    lambda machine, call: None
+)

@@ -1,0 +1,135 @@
+"""Strings, and what files give, on a concrete run. Of a file, only the numbers that are inputs are known."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from fencepost.ir.labels import label
+from fencepost.ir.nodes import I8, PTR, Space, Type
+from fencepost.replay import integers
+from fencepost.replay.memory import Region
+from fencepost.replay.values import UNKNOWN, Pointer, Stack, Value, number_of, wrap
+
+if TYPE_CHECKING:
+    from fencepost.replay.machine import ConcreteMachine
+
+_ITEMS = 2000  # reads that succeed at one place before its file ends
+
+
+class ConcreteStrings:
+    def __init__(self, machine: ConcreteMachine) -> None:
+        self.machine, self.world = machine, machine.world
+
+    def _scan(self, value: Value) -> tuple[bytes, bool] | None:
+        """The bytes up to a NUL or the object's end, and whether there was a NUL."""
+        p = self.world.typed(value, PTR)
+        if p is UNKNOWN or p.region is None or p.region.size is None or p.offset < 0:
+            return None
+        found = bytearray()
+        for at in range(p.offset, p.region.size):
+            if (byte := self.world.typed(p.region.read(at, 1), I8)) is UNKNOWN:
+                return None
+            if number_of(byte) & 0xFF == 0:
+                return bytes(found), True
+            found.append(number_of(byte) & 0xFF)
+        self.world.fuel -= len(found) // 16
+        return bytes(found), False
+
+    def text(self, value: Value) -> bytes | None:
+        found = self._scan(value)
+        return found[0] if found and found[1] else None
+
+    def measure(self, value: Value) -> int | None:
+        if value is UNKNOWN or (type(value) is Pointer and value.region and value.region.size is None):
+            return None
+        found = self._scan(value)
+        self.machine.inspect(value, len(found[0]) + 1 if found else 1)
+        return len(found[0]) if found else None
+
+    def put(self, to: Value, length: int, source: Value | bytes | None, whole: bool = False) -> None:
+        if not (p := self.machine.checked(to, length + 1, "write")):
+            return
+        if isinstance(source, bytes | None):
+            p.region.fill(p.offset, length, (source, p.offset) if source else UNKNOWN)
+        else:
+            self.machine.copy(p, source, length, (None, None))
+        p.region.fill(p.offset + length, 1, 0)
+        self.machine.outside.unparsed.pop(p.region, None)
+
+    def snapshot(self, value: Value) -> Value:
+        p = self.machine.pointer(value)
+        if (text := self.text(p)) is None:
+            return p
+        copy = Region("", Space.STATIC, len(text) + 1, 1, None)
+        copy.fill(0, len(text), (text, 0))
+        return Pointer(copy, 0)
+
+    def some(self) -> Value:
+        return UNKNOWN
+
+    def equal(self, pointer: Value, word: bytes) -> None:
+        """The bytes of an argument are known, so this is asked only of other strings."""
+
+
+class ConcreteOutside:
+    def __init__(self, machine: ConcreteMachine) -> None:
+        self.machine, self.world = machine, machine.world
+        self.unparsed: dict[Region, Stack | None] = {}  # lines of files, and the call that has chosen their numbers
+        self._reads: Counter[Stack] = Counter()
+        self._free = True
+
+    @property
+    def _stack(self) -> Stack:
+        return (*self.world.calls, self.machine.instr)
+
+    def number(self, to: Value | None, type_: Type, signed: bool, part: int = 0) -> Value | None:
+        chosen = self.world.plan.inputs.get(self._label(to, part)) if self._free or to is None else None
+        return None if chosen is None else integers.made(int(chosen), type_.bits)
+
+    def _label(self, to: Value | None, part: int) -> str:
+        return label(self.world.program, self._stack, part, to.region.name if type(to) is Pointer and to.region else "")
+
+    def block(self, to: Value, length: int) -> None:
+        if not (p := self.machine.checked(to, length, "write")):
+            return
+        p.region.fill(p.offset, length, UNKNOWN)
+        stem, _, where = self._label(p, 0).partition("@")
+        for name, value in self.world.plan.inputs.items() if self._free else ():
+            if found := re.fullmatch(rf"{re.escape(stem)}\[(\d+):(\d+)]@{re.escape(where)}", name):
+                start, end = int(found[1]), int(found[2])
+                if end <= length:
+                    p.region.write(p.offset + start, end - start, wrap(int(value), 8 * (end - start)))
+
+    def line(self, to: Value, most: int, least: int = 0, foreign: bool = True) -> None:
+        """The line is as long as its buffer allows, unless the read itself would allow more."""
+        p = self.machine.pointer(to)
+        if self.machine.checked(p, most + 1 if self._is_target() else 1, "write"):
+            p.region.fill(p.offset, most + 1, UNKNOWN)  # type: ignore[union-attr]
+            self.unparsed.pop(p.region, None)  # type: ignore[arg-type]
+            if foreign and p.region:
+                self.unparsed[p.region] = None
+
+    def _is_target(self) -> bool:
+        return self._free and self.world.plan.target == self._stack
+
+    def spells(self, text: Value, type_: Type, signed: bool, to: Value | None = None, part: int = 0) -> Value | None:
+        region = text.region if type(text) is Pointer else None
+        if region not in self.unparsed or (not part and self.unparsed[region] not in (None, self._stack)):
+            return None
+        self.unparsed[region] = self._stack
+        return self.number(to or text, type_, signed, part)
+
+    def outcome(self, success: int | None, lo: int, hi: int, at_end: int | None = None) -> Value | None:
+        self._reads[self._stack] += 1
+        if self._reads[self._stack] <= _ITEMS:
+            return success
+        self._free = False
+        return lo if at_end is None else at_end
+
+    def unset(self, present: Value, absent: Value) -> Value:
+        return absent
+
+    def seek(self) -> None:
+        self._free &= not self._reads

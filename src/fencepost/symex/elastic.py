@@ -1,0 +1,72 @@
+"""Heap objects whose size changes, so that a container can grow in a summarised loop and keep one object.
+
+Growing may move a container. The object stays where it is, and all pointers but its owner's are led to a freed twin.
+That errs toward dangling: it happens at every change of size.
+"""
+
+from __future__ import annotations
+
+from fencepost.ir.nodes import I64, Space
+from fencepost.symex import memory, packing
+from fencepost.symex.run import Run
+from fencepost.symex.state import Cell, Contents, State
+from fencepost.symex.values import Int, Object, Pack, Piece, Ptr, Value, pointer
+from fencepost.terms import TRUE, ZERO, Poly, const, variable
+
+_ALIGN = 16
+
+
+def create(run: Run, state: State, size: Poly, space: Space = Space.HEAP) -> Ptr:
+    obj = memory.create(run, state, "", space, variable("capacity", 0, 1 << 62), _ALIGN)
+    obj.gauge = memory.create(run, state, "", Space.STATIC, const(8), 8)
+    obj.gauge.site = ("gauge", obj.site)
+    set_size(run, state, obj, size)
+    return pointer(obj)
+
+
+def size_of(run: Run, state: State, obj: Object) -> Poly:
+    if obj.gauge is None:
+        return obj.size
+    size = packing.as_type(run, state, memory.read(run, state, obj.gauge, ZERO, I64), I64)
+    assert isinstance(size, Int)
+    return size.poly
+
+
+def set_size(run: Run, state: State, obj: Object, size: Poly) -> None:
+    assert obj.gauge
+    memory.write(run, state, obj.gauge, ZERO, 8, Int(size))
+
+
+def move(run: Run, state: State, obj: Object, owner: tuple[Object, int, int]) -> None:
+    """`owner` is an object, and the bytes in it whose pointers stay good."""
+    run.regrown[obj] = owner
+    if "moved" not in run.statics:
+        twin = run.statics["moved"] = Object("the old storage of a container", Space.HEAP, const(1 << 62), 16, "", 0)
+        run.initial[twin] = Contents({}, (), TRUE)
+    redirect(state, obj, run.statics["moved"], owner)
+
+
+def redirect(state: State, old: Object, new: Object, spared: tuple[Object, int, int] | None = None) -> None:
+    def changed(value: Value) -> Value:
+        if isinstance(value, Pack) and any(changed(piece.value) is not piece.value for piece in value.pieces):
+            return Pack(tuple(Piece(at, size, changed(part)) for at, size, part in value.pieces))
+        if not isinstance(value, Ptr) or all(target.object is not old for target in value.targets):
+            return value
+        targets = {t.object: t for t in value.targets if t.object is not old}
+        (target,) = (t for t in value.targets if t.object is old)
+        when = target.when | targets[new].when if new in targets else target.when
+        return value._replace(targets=tuple((targets | {new: target._replace(object=new, when=when)}).values()))
+
+    *callers, state.registers = (
+        {r: changed(v) for r, v in frame.items()} for frame in (*state.callers, state.registers)
+    )
+    state.callers = tuple(callers)
+    for holder, contents in state.memory.items():
+        kept = range(*spared[1:]) if spared and holder is spared[0] else ()
+        cells = {
+            at: Cell(c.size, v)
+            for at, c in contents.cells.items()
+            if at not in kept and (v := changed(c.value)) is not c.value
+        }
+        if cells:
+            state.memory[holder] = contents._replace(cells=contents.cells | cells)

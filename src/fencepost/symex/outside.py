@@ -1,0 +1,67 @@
+"""What files, the terminal and the command line give."""
+
+from __future__ import annotations
+
+from fencepost.ir.labels import label
+from fencepost.ir.nodes import Type
+from fencepost.symex import access, memory
+from fencepost.symex.history import Foreign
+from fencepost.symex.integers import limits
+from fencepost.symex.state import FOREIGN
+from fencepost.symex.strings import SymbolicStrings
+from fencepost.symex.values import Int, Value, choose, coin
+from fencepost.terms import ZERO, Poly, le, variable
+
+
+class SymbolicOutside:
+    def __init__(self, strings: SymbolicStrings) -> None:
+        self.run, self.state, self.strings = strings.run, strings.state, strings
+
+    def _label(self, to: Value | None, part: int) -> str:
+        target = None if to is None else self.strings.only(to)
+        return label(self.run.program, self.run.stack, part, target.object.name if target else "")
+
+    def number(self, to: Value | None, type_: Type, signed: bool, part: int = 0) -> Value:
+        lo, hi = limits(type_.bits, signed)
+        if self.run.once:
+            return Int(self.run.input(self._label(to, part), lo if self.run.options.allow_negative else 0, hi))
+        return Int(variable("a number from outside", lo if self.run.options.allow_negative else 0, hi, "data"))
+
+    def block(self, to: Value, length: Poly | int) -> None:
+        run, state, length = self.run, self.state, ZERO + length
+        targets = access.check_write(run, state, self.strings.pointer(to), length)
+        what = Foreign(self._label(to, 0)) if run.once and len(targets) == 1 else None
+        for when, obj, at in targets:
+            if what and length.value in (1, 2, 4, 8):
+                memory.write(run, state, obj, at, length.value, memory.field_input(run, what, 0, length.value), when)
+            else:
+                memory.write_range(run, state, obj, at, length, what, when)
+
+    def line(self, to: Value, most: Poly | int, least: int = 0, foreign: bool = True) -> Value:
+        length = self._between("the length of a line", least, ZERO + most)
+        self.strings.put(to, length, None)
+        self.strings.mark(self.strings.pointer(to), length, True, FOREIGN * foreign)
+        self.run.assumed["text files hold no NUL, and no line of over 1 MiB"] = None
+        return Int(length)
+
+    def _between(self, name: str, lo: int, hi: Poly) -> Poly:
+        number = variable(name, lo, max(lo, self.state.context.range(hi)[1]))
+        self.state.assume(le(number, hi) | le(hi, lo - 1))
+        return number
+
+    def spells(self, text: Value, type_: Type, signed: bool, to: Value | None = None, part: int = 0) -> Value | None:
+        run, name = self.run, self.strings.origin(text)
+        if name in run.unread and not part:
+            run.inputs[name] = run.unread.pop(name)
+        if name.startswith("argv[") and name in run.inputs and not part:
+            return Int(run.inputs[name])
+        return self.number(to, type_, signed, part) if name else None
+
+    def outcome(self, success: object, lo: int, hi: Poly | int, at_end: object = None) -> Value:
+        return Int(self._between("the result of a read", lo, ZERO + hi), (), lo < 0)
+
+    def unset(self, present: Value, absent: Value) -> Value:
+        return choose(coin(), present, absent)
+
+    def seek(self) -> None:
+        """Every read may give anything already."""

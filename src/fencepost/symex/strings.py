@@ -1,0 +1,157 @@
+"""Where strings end, and what is known of their bytes. Errs toward more strings."""
+
+from __future__ import annotations
+
+from fencepost.ir.labels import word_label
+from fencepost.ir.nodes import I8, PTR, Space
+from fencepost.prover import Effort, prove, simplify
+from fencepost.symex import access, elastic, memory, packing, pointers
+from fencepost.symex.run import Run
+from fencepost.symex.state import FOREIGN, Contents, State, Text
+from fencepost.symex.values import Int, Object, Ptr, Target, Value, pointer
+from fencepost.terms import ONE, TRUE, ZERO, Poly, const, eq, ge, ite, le, lt, variable
+
+LONGEST_ARGUMENT = 2**17 - 1  # Linux's MAX_ARG_STRLEN, less the NUL
+_LONGEST_KNOWN = 4096
+_WHOLE = 1 << 62  # the size under which `State.recent` keeps the length of a string
+
+
+def pool(run: Run) -> Object:
+    """Stands for all strings from outside that have no object of their own. They lie anywhere in it."""
+    if FOREIGN not in run.statics:
+        last = variable("the length of a string from outside", 0, LONGEST_ARGUMENT, after=0)
+        obj = run.statics[FOREIGN] = Object("a string from outside", Space.STATIC, last + 1, 1, ("argument", -1), 0)
+        run.initial[obj] = Contents({}, text=Text(last, None, FOREIGN))
+    return run.statics[FOREIGN]
+
+
+def known_bytes(run: Run, state: State, obj: Object, at: Poly) -> bytes | None:
+    if at.value is None or at.value < 0 or obj.space == Space.CODE or not obj.size_known:
+        return None
+    if obj.read_only and (found := run.program.variable(obj.site)) and found.image:
+        text, end, _ = found.image.data.ljust(found.size or 0, b"\0")[at.value :].partition(b"\0")
+        return text if end else None
+    contents = memory.contents_of(run, state, obj)
+    if not (contents.cells or contents.layers):
+        return None
+    found_so_far, view = bytearray(), state.fork()
+    for place in range(at.value, min(at.value + _LONGEST_KNOWN, state.context.range(obj.size)[1])):
+        byte = packing.as_type(run, view, memory.read(run, view, obj, const(place), I8, fresh=True), I8)
+        if not isinstance(byte, Int) or byte.poly.value is None:
+            return None
+        if byte.poly.value % 256 == 0:
+            return bytes(found_so_far)
+        found_so_far.append(byte.poly.value % 256)
+    return None
+
+
+class SymbolicStrings:
+    def __init__(self, run: Run, state: State) -> None:
+        self.run, self.state = run, state
+
+    def pointer(self, value: Value) -> Ptr:
+        return packing.as_type(self.run, self.state, value, PTR)  # type: ignore[return-value]
+
+    def only(self, value: Value) -> Target | None:
+        """The one object that the pointer leads to, null aside."""
+        real = [t for t in access.feasible(self.state, self.pointer(value)) if t.object.space != Space.CODE]
+        return real[0]._replace(offset=simplify(self.state.context, real[0].offset)) if len(real) == 1 else None
+
+    def text(self, value: Value) -> bytes | None:
+        targets = access.feasible(self.state, self.pointer(value))
+        return known_bytes(self.run, self.state, *targets[0][1:]) if len(targets) == 1 else None
+
+    def origin(self, value: Value) -> str:
+        """The argument that the string is a whole copy of; FOREIGN if it is other text from outside."""
+        found = set()
+        for _, obj, at in access.feasible(self.state, self.pointer(value)):
+            if obj.space != Space.CODE:
+                text = memory.contents_of(self.run, self.state, obj).text
+                found.add(text and text.origin and (text.origin if at == text.start else FOREIGN))
+        return (found.pop() if len(found) == 1 else all(found) and FOREIGN) or ""
+
+    def measure(self, value: Value) -> Poly:
+        p, total = self.pointer(value), None
+        for when, obj, at in access.check(self.run, self.state, p, ONE):
+            length = self._length(Target(when, obj, at))
+            total = length if total is None else ite(when, length, total)
+        return self._unknown_length() if total is None else total
+
+    def _unknown_length(self, most: int = 1 << 40) -> Poly:
+        return variable("the length of a string", 0, max(most, 0))
+
+    def _length(self, target: Target) -> Poly:
+        run, state, (when, obj, at) = self.run, self.state, target
+        if (known := known_bytes(run, state, obj, at)) is not None:
+            access.check(run, state, pointer(obj, at), ite(when, const(len(known) + 1), ZERO))
+            return const(len(known))
+        if isinstance(seen := state.recent.get(obj, {}).get((at, _WHOLE)), Int):
+            return seen.poly
+        if (text := memory.contents_of(run, state, obj).text) is None:
+            run.unsupported(state, f"the string in {obj.title} is not known to end", when)
+            return self._unknown_length()
+        run.hopes.append(le(at, text.end))
+        run.require(state, ~when | le(at, text.end), "out-of-bounds", "the string may not end inside its object")
+        if text.start is not None and prove(state.context, ge(at, text.start), Effort.NORMAL):
+            return text.end - at
+        length = self._unknown_length(state.context.range(text.end - at)[1])
+        state.assume(le(length, text.end - at) | (lt(text.end, at) if when is not TRUE or not run.checking else ~TRUE))
+        state.recent[obj] = {**state.recent.get(obj, {}), (at, _WHOLE): Int(length)}
+        return length
+
+    def put(self, to: Value, length: Poly | int, source: Value | bytes | None, whole: bool = False) -> None:
+        run, state, p = self.run, self.state, self.pointer(to)
+        length, origin, dense = simplify(state.context, ZERO + length), "", False
+        if source is not None and not isinstance(source, bytes):
+            access.check(run, state, self.pointer(source), length)
+            origin = self.origin(source)
+            origin, dense = origin and (origin if whole else FOREIGN), whole and self._is_dense(source, length)
+            source = self.text(source)
+        if source is not None and length.value is not None and length.value <= len(source):
+            data = source[: length.value] + b"\0"
+            access.store(run, state, p, len(data), packing.from_bytes(data))
+            self.mark(p, length, b"\0" not in data[:-1], "")
+        else:
+            access.fill(run, state, p, None, length + 1)
+            self.mark(p, length, dense, origin if dense or not origin else FOREIGN)
+
+    def _is_dense(self, source: Value, length: Poly) -> bool:
+        """Whether there is surely no NUL among the first `length` bytes."""
+        if (target := self.only(source)) is None:
+            return False
+        _, obj, at = target
+        seen, text = (
+            self.state.recent.get(obj, {}).get((at, _WHOLE)),
+            memory.contents_of(self.run, self.state, obj).text,
+        )
+        return seen == Int(length) or (text is not None and text.start == at and text.end == at + length)
+
+    def mark(self, p: Ptr, length: Poly, dense: bool, origin: str) -> None:
+        targets = access.feasible(self.state, p)
+        if (
+            len(targets) == 1
+            and (obj := targets[0].object).space != Space.CODE
+            and not memory.is_concurrent(self.run, obj)
+        ):
+            at, contents = targets[0].offset, memory.contents_of(self.run, self.state, obj)
+            text = Text(at + length, at if dense else None, origin if at == ZERO else "")
+            self.state.memory[obj] = contents._replace(text=text)
+
+    def snapshot(self, value: Value) -> Value:
+        length = self.measure(value)
+        copy = elastic.create(self.run, self.state, length + 1, Space.STATIC)
+        self.put(copy, length, value, whole=True)
+        return copy
+
+    def some(self) -> Value:
+        obj = pool(self.run)
+        at = variable("where a string from outside starts", 0, LONGEST_ARGUMENT)
+        self.state.assume(lt(at, obj.size))
+        return pointers.moved(pointer(obj), at)
+
+    def equal(self, value: Value, word: bytes) -> Value | None:
+        if not (name := self.origin(value)).startswith("argv["):
+            return None
+        same = ge(self.run.input(word_label(name, word), 0, 1), 1)
+        self.state.assume(~same | eq(self.measure(value), len(word)))
+        return Int(ite(same, ZERO, ite(ge(variable("order", 0, 1), 1), ONE, -ONE)), (), True)
