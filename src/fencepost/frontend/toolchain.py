@@ -10,6 +10,7 @@ from pathlib import Path
 import platformdirs
 
 from fencepost.errors import UsageError
+from fencepost.frontend import cuda_headers
 
 LLVM_MAJOR = 22
 CUDA_VERSION = "12.9"
@@ -26,6 +27,8 @@ _SPECS = [
 _UNUSED_PACKAGES = ("compiler-rt", "cuda-cudart-static", "tzdata")
 _FOLDER = f"toolchain-{LLVM_MAJOR}-{CUDA_VERSION}-1"
 _TARGET = "x86_64-conda-linux-gnu"
+# Headers that go in front of NVIDIA's own, and put contracts in place of some of their functions.
+_OVERLAY = Path(__file__).parent / "include" / "overlay"
 
 Announce = Callable[[str], None]
 
@@ -41,6 +44,10 @@ class Toolchain:
 
 def cache_dir() -> Path:
     return Path(os.environ.get("FENCEPOST_CACHE") or platformdirs.user_cache_dir("fencepost"))
+
+
+def libraries_dir() -> Path:
+    return cache_dir() / f"libraries-{CUDA_VERSION}"
 
 
 def ensure(clang: str | None = None, announce: Announce | None = None) -> Toolchain:
@@ -64,8 +71,12 @@ def _installed(prefix: Path) -> Toolchain:
         libllvm=libllvm,
         c_flags=(f"--target={_TARGET}", f"--sysroot={prefix / _TARGET / 'sysroot'}"),
         cxx_flags=tuple(f for d in (cxx, cxx / _TARGET, cxx / "backward") for f in ("-stdlib++-isystem", str(d))),
-        cuda_includes=(prefix / "targets" / "x86_64-linux" / "include",),
+        cuda_includes=_around(_OVERLAY / "cccl", prefix / "targets" / "x86_64-linux" / "include"),
     )
+
+
+def _around(*cuda_includes: Path) -> tuple[Path, ...]:
+    return _OVERLAY, *cuda_includes, *cuda_headers.folders(libraries_dir())
 
 
 def _install(prefix: Path, announce: Announce | None) -> None:
@@ -133,4 +144,4 @@ def _system(name: str) -> Toolchain:
         raise UsageError(f"--clang {name}: no libLLVM {LLVM_MAJOR} in {clang.parent.parent / 'lib'}")
     roots = [os.environ.get("CUDA_HOME"), os.environ.get("CUDA_PATH"), "/usr/local/cuda"]
     includes = [Path(root, "include") for root in roots if root and Path(root, "include", "cuda_runtime.h").exists()]
-    return Toolchain(clang, libllvm, (), (), tuple(d for i in includes[:1] for d in (i, i / "cccl")))
+    return Toolchain(clang, libllvm, (), (), _around(*(d for i in includes[:1] for d in (i, i / "cccl"))))

@@ -27,6 +27,23 @@ def _write(machine: Machine, call: Call) -> None:
     machine.fill(call.args[0], None, machine.size(call.args[1]), _SIDES[_number(machine, call.args[2])])
 
 
+@model("__fp_copy")
+def _copy(machine: Machine, call: Call) -> None:
+    to, source, length, *sides = call.args
+    machine.copy(to, source, machine.size(length), tuple(_SIDES[_number(machine, side)] for side in sides))
+
+
+@model("__fp_strided")
+def _strided(machine: Machine, call: Call) -> None:
+    first, writes, side = call.args[0], _number(machine, call.args[1]), _SIDES[_number(machine, call.args[2])]
+    element, run, rows, row_stride, slices, slice_stride = (machine.size(n, signed=True) for n in call.args[3:])
+    length = element * (run + (rows - 1) * row_stride + (slices - 1) * slice_stride)
+    if writes:
+        machine.fill(first, None, length, side)
+    else:
+        machine.inspect(first, length, side)
+
+
 @model("__fp_extent")
 def _extent(machine: Machine, call: Call) -> Value:
     return machine.integer(machine.extent(call.args[0]))

@@ -1,5 +1,17 @@
-// What nvcc declares in every file. Clang's wrapper has all of it but the host's min and max.
+// What nvcc declares in every file. Clang's wrapper has most of it.
+#if __cplusplus >= 201103L
+#define __CLANG_CUDA_TEXTURE_INTRINSICS_H__
+#include "fencepost_texture_access.h"
+#endif
+
+// The wrapper includes this header of cuRAND. overlay/curand_kernel.h does so instead, for the files that need it.
+#define CURAND_MTGP32_KERNEL_H
 #include <__clang_cuda_runtime_wrapper.h>
+#undef CURAND_MTGP32_KERNEL_H
+
+#define __CUDACC_VER_MAJOR__ (CUDA_VERSION / 1000)
+#define __CUDACC_VER_MINOR__ (CUDA_VERSION % 1000 / 10)
+#define __CUDACC_VER_BUILD__ 0
 
 #define FENCEPOST_MIN_MAX(Result, A, B)                                                  \
   static inline __host__ Result min(A a, B b) { return (Result)a < (Result)b ? a : b; } \

@@ -2,8 +2,8 @@
 #pragma once
 #include <stddef.h>
 
-#ifdef __CUDACC__
-#define FP_ANYWHERE __host__ __device__
+#ifdef __CUDA__
+#define FP_ANYWHERE __attribute__((host, device))
 #else
 #define FP_ANYWHERE
 #endif
@@ -16,6 +16,13 @@ extern "C" {
 FP_ANYWHERE void __fp_read(const void* from, size_t bytes, FpSide side = FP_OWN);
 // The bytes are written, and are unknown afterwards.
 FP_ANYWHERE void __fp_write(void* to, size_t bytes, FpSide side = FP_OWN);
+// The bytes are copied, from and to any side.
+FP_ANYWHERE void __fp_copy(void* to, const void* from, size_t bytes, FpSide to_side, FpSide from_side);
+// `slices` times `rows` runs of `run` elements are read or written. Strides are in elements and not negative, counts
+// are above 0, and the arithmetic is exact. The gaps count as part of the access.
+FP_ANYWHERE void __fp_strided(const void* first, bool writes, FpSide side, size_t element, long long run,
+                              long long rows = 1, long long row_stride = 0, long long slices = 1,
+                              long long slice_stride = 0);
 // Bytes from the pointer to the end of its object.
 FP_ANYWHERE size_t __fp_extent(const void* p);
 // An input, named in the witness: one value in lo..hi for the whole run. All arguments are constants.
@@ -30,5 +37,5 @@ FP_ANYWHERE void __fp_note(const char* assumption);
 // Forbids `safe` where it is reached.
 FP_ANYWHERE void __fp_unsupported(const char* reason);
 // The path is not checked further. It needs a note that says why.
-[[noreturn]] FP_ANYWHERE void __fp_discard();
+__attribute__((noreturn)) FP_ANYWHERE void __fp_discard();
 }
