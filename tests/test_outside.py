@@ -1,0 +1,51 @@
+"""Strings, files, streams and containers on the host. Each program is the body of `main`."""
+
+import pytest
+
+HEADERS = "".join(
+    f"#include <{name}>\n"
+    for name in "algorithm cstdio cstdlib cstring fstream getopt.h iostream map random sstream string vector".split()
+)
+OVERRUN = "out-of-bounds"
+TWO = "if (argc != 2) return 1; "
+FILE = 'FILE* f = fopen("data", "r"); '
+
+# (body, the verdict or the finding's kind, part of the witness)
+PROGRAMS = [
+    (TWO + "char name[8]; strcpy(name, argv[1]);", OVERRUN, {"strlen(argv[1])": 8}),
+    (TWO + "char name[8]; if (strlen(argv[1]) < 8) strcpy(name, argv[1]);", "safe", {}),
+    (TWO + 'char name[8]; snprintf(name, 8, "%s.txt", argv[1]); a[strlen(name)] = 0;', "safe", {}),
+    (TWO + 'char name[4]; sprintf(name, "%d", atoi(argv[1]) % 1000);', "safe", {}),
+    (TWO + 'if (!strcmp(argv[1], "-v")) a[8] = 0;', OVERRUN, {"argv[1]==-v": 1}),
+    (TWO + "a[std::stoi(argv[1])] = 0;", OVERRUN, {"argv[1]": 8}),
+    (TWO + "a[strtoul(argv[1], 0, 10) % 8] = 0;", "safe", {}),
+    (TWO + 'int n; sscanf(argv[1], "%d", &n); a[n] = 0;', OVERRUN, {"argv[1]": 8}),
+    (TWO + "int n; std::istringstream(argv[1]) >> n; a[n] = 0;", OVERRUN, {"argv[1]": 8}),
+    ("a[atoi(argv[1]) % 8] = 0;", "null-pointer", {"argc": 1}),
+    ("for (int i = 1; i < argc; ++i) for (char* p = argv[i]; *p; ++p) a[*p & 7]++;", "safe", {}),
+    (FILE + 'int rows; fscanf(f, "%d", &rows); a[rows] = 0;', OVERRUN, {"rows@main.cpp:14": 8}),
+    (FILE + "int head[3]; fread(head, 4, 3, f); a[head[2]] = 0;", OVERRUN, {"head[8:12]@main.cpp:14": 8}),
+    (FILE + "fread(a, 4, 9, f);", OVERRUN, {}),
+    (FILE + 'char line[64]; while (fgets(line, 64, f)) if (char* p = strtok(line, " ")) a[0] = *p;', "safe", {}),
+    (FILE + 'char word[8]; fscanf(f, "%s", word);', OVERRUN, {}),
+    (FILE + 'char word[8]; fscanf(f, "%7s", word);', "safe", {}),
+    ("int n; std::cin >> n; a[n] = 0;", OVERRUN, {"n@main.cpp:14": 8}),
+    ('std::ifstream in("data"); int w, h; in >> w >> h; if (w < 4 && h < 2) a[4 * h + w] = 0;', "safe", {}),
+    ('std::ifstream in("data"); std::string line; while (std::getline(in, line)) a[line.size() % 8]++;', "safe", {}),
+    ('std::string s = "abc"; s += "defgh"; a[s.size()] = 0;', OVERRUN, {}),
+    ('std::string s = "abc"; s += s; a[s.find("ca") + s.substr(1).size()] = 0;', "safe", {}),
+    (TWO + 'std::string s = std::string(argv[1]) + "." + std::to_string(argc); a[0] = s[s.size() - 1];', "safe", {}),
+    ('const char* p; { std::string s(40, 1); p = s.c_str(); } a[0] = *p;', "use-after-free", {}),
+    ("std::mt19937 g(1); std::uniform_int_distribution<int> d(0, 7); a[d(g)] = 0;", "safe", {}),
+    ("std::mt19937 g(1); std::uniform_int_distribution<int> d(0, 8); a[d(g)] = 0;", OVERRUN, {}),
+    ("std::map<int, int> m; m[3] = 7; m[1] = 8; a[m[3]] = 0;", "safe", {}),
+    ("std::map<int, int> m; m[3] = 7; m[1] = 8; a[m.begin()->second] = 0;", OVERRUN, {}),
+]
+
+
+@pytest.mark.parametrize(("body", "expected", "witness"), PROGRAMS, ids=range(len(PROGRAMS)))
+def test_main(checked, body, expected, witness):
+    report = checked(f"{HEADERS}int main(int argc, char** argv) {{ int a[8];\n{body} }}", "main.cpp", None)
+    assert ([f.kind for f in report.findings] or [report.verdict]) == [expected], report.unknown
+    assert not report.unknown
+    assert all(witness.items() <= f.witness.items() for f in report.findings), report.findings[0].witness
