@@ -2,13 +2,13 @@
 
 import pytest
 
-HEADERS = "".join(
-    f"#include <{name}>\n"
-    for name in "algorithm cstdio cstdlib cstring fstream getopt.h iostream map random sstream string vector".split()
-)
+NAMES = "algorithm cstdio cstdlib cstring fstream stdexcept iostream map random sstream string vector"
+HEADERS = "".join(f"#include <{name}>\n" for name in NAMES.split())
 OVERRUN = "out-of-bounds"
 TWO = "if (argc != 2) return 1; "
 FILE = 'FILE* f = fopen("data", "r"); '
+GROWN = TWO + "int n = atoi(argv[1]); std::vector<int> v; for (int i = 0; i < n; ++i) "
+THROWS = TWO + "int n = atoi(argv[1]); try { if (n > 7) throw "
 
 # (body, the verdict or the finding's kind, part of the witness)
 PROGRAMS = [
@@ -35,17 +35,31 @@ PROGRAMS = [
     ('std::string s = "abc"; s += "defgh"; a[s.size()] = 0;', OVERRUN, {}),
     ('std::string s = "abc"; s += s; a[s.find("ca") + s.substr(1).size()] = 0;', "safe", {}),
     (TWO + 'std::string s = std::string(argv[1]) + "." + std::to_string(argc); a[0] = s[s.size() - 1];', "safe", {}),
-    ('const char* p; { std::string s(40, 1); p = s.c_str(); } a[0] = *p;', "use-after-free", {}),
+    ("const char* p; { std::string s(40, 1); p = s.c_str(); } a[0] = *p;", "use-after-free", {}),
     ("std::mt19937 g(1); std::uniform_int_distribution<int> d(0, 7); a[d(g)] = 0;", "safe", {}),
     ("std::mt19937 g(1); std::uniform_int_distribution<int> d(0, 8); a[d(g)] = 0;", OVERRUN, {}),
     ("std::map<int, int> m; m[3] = 7; m[1] = 8; a[m[3]] = 0;", "safe", {}),
     ("std::map<int, int> m; m[3] = 7; m[1] = 8; a[m.begin()->second] = 0;", OVERRUN, {}),
+    (GROWN + "v.push_back(i); for (int i = 0; i < n; ++i) a[0] = v[i];", "safe", {}),
+    (GROWN + "v.push_back(i); if (n) a[0] = v[n];", OVERRUN, {"argv[1]": 1}),
+    (GROWN + "if (i % 3) v.emplace_back(i); for (int x : v) a[0] = x; v.push_back(1); a[0] = v.back();", "safe", {}),
+    (GROWN + "if (i % 3) v.push_back(i); if (n) a[0] = v[n - 1];", "null-pointer", {"argv[1]": 1}),
+    (GROWN + "v.push_back(i); std::sort(v.begin(), v.end()); std::sort(a, a + 8, std::greater<int>());", "safe", {}),
+    ("std::sort(a, a + 9);", OVERRUN, {}),
+    (THROWS + 'std::out_of_range("n"); } catch (std::exception& e) { puts(e.what()); n = 0; } a[n] = 0;', "safe", {}),
+    (THROWS + 'std::out_of_range("n"); } catch (std::logic_error&) {} a[n] = 0;', OVERRUN, {"argv[1]": 8}),
+    (THROWS + 'std::out_of_range("n"); } catch (std::runtime_error&) {} a[n] = 0;', "safe", {}),
+    (THROWS + "n - 1; } catch (float) { return 1; } catch (int k) { a[k] = 0; }", OVERRUN, {"argv[1]": 9}),
+    (THROWS + '"no"; } catch (const char* why) { a[why[2]] = 0; }', "safe", {}),
+    ("int* p; try { std::vector<int> v(3); p = &v[0]; v.at(argc); } catch (...) { *p = 0; }", "use-after-free", {}),
+    ("try { try { throw 8; } catch (...) { throw; } } catch (int k) { a[k] = 0; }", OVERRUN, {}),
+    ("for (int i = 0; i < argc; ++i) try { if (i > 7) throw 1; a[i] = 0; } catch (int) {}", "safe", {}),
 ]
 
 
 @pytest.mark.parametrize(("body", "expected", "witness"), PROGRAMS, ids=range(len(PROGRAMS)))
 def test_main(checked, body, expected, witness):
-    report = checked(f"{HEADERS}int main(int argc, char** argv) {{ int a[8];\n{body} }}", "main.cpp", None)
+    report = checked(f"{HEADERS}int main(int argc, char** argv) {{ int a[8];\n{body} }}", "main.cpp", None, timeout=10)
     assert ([f.kind for f in report.findings] or [report.verdict]) == [expected], report.unknown
     assert not report.unknown
     assert all(witness.items() <= f.witness.items() for f in report.findings), report.findings[0].witness

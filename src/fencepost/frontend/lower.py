@@ -16,6 +16,7 @@ from fencepost.frontend.module import Module, NotLowered
 from fencepost.ir.nodes import (
     I1,
     I64,
+    PTR,
     VOID,
     Access,
     Block,
@@ -27,6 +28,7 @@ from fencepost.ir.nodes import (
     Param,
     Phi,
     Slot,
+    Symbol,
     Type,
 )
 
@@ -251,7 +253,17 @@ class _Lowering:
         # A handler that only terminates (around a destructor, say) catches nothing.
         terminates = self.llvm.name(self.llvm.GetUnwindDest(self.current)).startswith("terminate.")
         self.call(values, catches=self.llvm.GetNumClauses(pad) > 0 and not terminates)
-        self.block.body.append(Instr("jump", targets=(self.blocks[self.llvm.GetNormalDest(self.current)],)))
+        ways = self.llvm.GetNormalDest(self.current), self.llvm.GetUnwindDest(self.current)
+        self.block.body.append(Instr("jump", targets=tuple(self.blocks[way] for way in ways)))
+
+    def runtime_call(self, name: str, values: list[int]) -> None:
+        """For an instruction that `models/exceptions.py` carries out."""
+        instr = self.emit("call", values, Call(tuple(map(self.module.type_of, values)), (1,) * len(values), False))
+        instr.args = (Const(PTR, Symbol(f"host:{name}")), *instr.args)
+
+    def resume(self, values: list[int]) -> None:
+        self.runtime_call("__fp_resume", values)
+        self.block.body.append(Instr("stop"))
 
 
 _HANDLERS: dict[str, Callable[[_Lowering, list[int]], object]] = {
@@ -264,6 +276,8 @@ _HANDLERS: dict[str, Callable[[_Lowering, list[int]], object]] = {
     "cmpxchg": _Lowering.cmpxchg,
     "call": _Lowering.call,
     "invoke": _Lowering.invoke,
+    "landingpad": lambda self, v: self.runtime_call("__fp_landing", v),
+    "resume": _Lowering.resume,
     "ret": lambda self, v: self.emit("return", v),
     "unreachable": lambda self, v: self.emit("stop", []),
     "load": lambda self, v: self.emit("load", v, self.access()),

@@ -119,6 +119,12 @@ class Flow:
                     return True
         return False
 
+    def chases_pointers(self, loop: Loop) -> bool:
+        """Whether the loop has no counter, and takes the next value of some pointer from memory or a call."""
+        nexts = [(phi, v) for phi in loop.header.phis for block, v in phi.incoming.items() if block in loop.blocks]
+        ops = [(phi.type.kind, getattr(self.definitions.get(v), "op", "phi")) for phi, v in nexts if isinstance(v, int)]
+        return any(kind == "ptr" for kind, _ in ops) and not any(op in ("add", "sub", "offset") for _, op in ops)
+
     def _scales(self, value: int | Const, variable: int, depth: int, scaled: bool = False) -> bool:
         if value == variable:
             return scaled
@@ -135,7 +141,7 @@ class Flow:
         """The block where all paths from `start` meet again within the same round, and the blocks between."""
         loop = self.innermost.get(start)
         between: set[Block] = set()
-        frontier = set(start.successors)
+        frontier = set(start.ways)
         while frontier:
             block = min(frontier, key=self.position.__getitem__)
             if self.position[block] <= self.position[start] or (loop and not frontier <= loop.blocks):
@@ -145,7 +151,7 @@ class Flow:
             if not block.successors:
                 return None
             between.add(block)
-            frontier = (frontier | set(block.successors)) - between
+            frontier = (frontier | set(block.ways)) - between
         return None
 
 
@@ -164,7 +170,7 @@ def callee_name(instr: Instr) -> str | None:
 
 
 def instructions_under(program: Program, blocks: Iterable[Block]) -> Iterator[Instr]:
-    """The instructions of `blocks` and of every function that they call by name."""
+    """The instructions of `blocks` and of every function that they call by name, handlers aside."""
     work, seen = list(blocks), set()
     while work:
         for instr in work.pop().body:
@@ -172,7 +178,15 @@ def instructions_under(program: Program, blocks: Iterable[Block]) -> Iterator[In
             if instr.op == "call" and (name := callee_name(instr)) and name not in seen:
                 seen.add(name)
                 if function := program.function(name):
-                    work += function.blocks
+                    work += _without_handlers(function.blocks[0])
+
+
+def _without_handlers(entry: Block) -> list[Block]:
+    found, seen = [entry], {entry}
+    for block in found:
+        found += [way for way in dict.fromkeys(block.ways) if way not in seen]
+        seen.update(block.ways)
+    return found
 
 
 def _reverse_postorder(entry: Block) -> list[Block]:

@@ -138,6 +138,16 @@ class Block:
     def successors(self) -> tuple[Block, ...]:
         return self.body[-1].targets
 
+    @property
+    def ways(self) -> tuple[Block, ...]:
+        """The successors if nothing throws. A jump's second target handles an exception from the call before it."""
+        last = self.body[-1]
+        return last.targets[:1] if last.op == "jump" else last.targets
+
+    def handler(self, call: Instr) -> Block | None:
+        last = self.body[-1]
+        return last.targets[1] if last.op == "jump" and len(last.targets) == 2 and self.body[-2] is call else None
+
 
 class Param(NamedTuple):
     name: str
@@ -195,6 +205,7 @@ def link_name(name: str) -> str:
     return name.partition(":")[2]
 
 
+ANY_NEW = ("new",)  # a site that stands for every call of `operator new`
 ENTRY = Instr("entry")  # stands for the call of the entry function
 
 

@@ -34,7 +34,7 @@ def find(program: Program, symbol: str) -> Model | None:
     if function and (stem not in MODELS or (function.place and function.place.in_user_code)):
         return None
     if re.match(r"_ZSt\d+__throw_|_ZSt\d+__glibcxx_assert_fail", name):
-        return MODELS["__cxa_throw"]
+        return MODELS["__cxa_bad_cast"]
     return MODELS.get(stem) or (_unmodelled if _TOUCHES_BUFFERS.match(name) else _unknown)
 
 

@@ -236,15 +236,3 @@ def _to_number(machine: Machine, call: Call) -> Value | int | None:
         machine.store(used, I64, machine.integer(machine.guess(0, _length(machine, string))))
     machine.assume("the strings that std::stoi and its relatives parse are numbers")
     return parsed(machine, call, characters(machine, string), machine.known(base[0]) if base else None)[0]
-
-
-_ERRORS = (
-    r"_ZNK?St\d+(exception|(runtime|logic|length|range|domain|overflow|underflow)_error|invalid_argument|out_of_range)"
-)
-family(_ERRORS + "4whatEv")(lambda machine, call: machine.strings.some())
-family(_ERRORS + "D[012]Ev")(lambda machine, call: None)
-family(_ERRORS + "C[12]E")(lambda machine, call: machine.store(call.args[0], PTR, error_table(machine)))
-
-
-def error_table(machine: Machine) -> Value:
-    return machine.variable("__fp_error_table")

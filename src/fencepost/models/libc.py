@@ -10,7 +10,7 @@ def _heap(machine: Machine) -> Space:
     return Space.DEVICE if machine.on_device else Space.HEAP
 
 
-@model("malloc _Znwm _Znam _ZnwmRKSt9nothrow_t _ZnamRKSt9nothrow_t __cxa_allocate_exception")
+@model("malloc _Znwm _Znam _ZnwmRKSt9nothrow_t _ZnamRKSt9nothrow_t")
 def _malloc(machine: Machine, call: Call) -> Value:
     return machine.allocate(_heap(machine), machine.size(call.args[0]), _MALLOC_ALIGN)
 
@@ -127,8 +127,3 @@ def _abort(machine: Machine, call: Call) -> None:
     if machine.on_device:
         machine.fail(message)
     machine.stop(message)
-
-
-@model("__cxa_throw __cxa_rethrow __cxa_throw_bad_array_new_length __cxa_bad_cast")
-def _throw(machine: Machine, call: Call) -> None:
-    machine.throw()

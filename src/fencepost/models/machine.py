@@ -18,6 +18,13 @@ class Call(NamedTuple):
     returns: Type
 
 
+THROWN = "thrown"  # the key under which a machine remembers an exception in flight
+
+
+class Thrown(Exception):
+    """The checked program has thrown an exception that some caller may catch."""
+
+
 class Strings(Protocol):
     """Text that ends in NUL."""
 
@@ -114,8 +121,8 @@ class Machine(Protocol):
         """`owner` is the one place that owns a pointer to an elastic block. Other pointers to it may now dangle."""
 
     def moved(self, pointer: Value, by: Number) -> Value: ...
-    def record(self, first: Value, size: int, type_: Type) -> Value:
-        """A struct of which only the first field is known."""
+    def record(self, fields: list[tuple[int, Value]], type_: Type) -> Value:
+        """A struct that starts with these (size, value) fields. The rest is unknown."""
 
     def field(self, value: Value, whole: int, offset: int, type_: Type) -> Value: ...
     def allocate(self, space: Space, size: Number, align: int, zeroed: bool = False) -> Value: ...
@@ -158,7 +165,12 @@ class Machine(Protocol):
     def stop(self, rejected: str | None = None) -> NoReturn:
         """The program ends; `rejected` says how, if it refuses its input."""
 
-    def throw(self) -> NoReturn: ...
+    def throw(self, exception: Value | None = None) -> NoReturn:
+        """`exception` is the object from `models/exceptions.py`. Without one, no handler can be followed."""
+
+    def ancestry(self, type_info: Value) -> list[str] | None:
+        """The link names of a type's description and of its bases', if it has one base at most."""
+
     def fail(self, message: str) -> NoReturn:
         """An assertion on the device is false."""
 

@@ -126,7 +126,7 @@ def _seek(machine: Machine, call: Call) -> Value:
 @family(r"_ZNSi5tellgEv")
 def _tell(machine: Machine, call: Call) -> Value | None:
     position = machine.outside.number(None, I64, True)
-    return None if position is None else machine.record(position, 8, call.returns)
+    return None if position is None else machine.record([(8, position)], call.returns)
 
 
 family(r"_ZNSi(3get|4peek)Ev")(lambda machine, call: machine.outside.outcome(None, -1, 255))

@@ -9,6 +9,7 @@ from typing import Any
 from fencepost import models
 from fencepost.ir.flow import Loop, flow_of, instructions_under
 from fencepost.ir.nodes import PTR, Block, Const, Function, Image, Instr, Operand, Space, Symbol
+from fencepost.models.machine import Thrown
 from fencepost.replay import integers
 from fencepost.replay.memory import Region
 from fencepost.replay.operations import OWNED, Registers, Step, compile_step
@@ -98,22 +99,32 @@ class Interpreter:
             world.fuel -= len(steps)
             while world.fuel < 0:
                 world.refuel()
-            for step, instr, operands in steps:
-                if step:
-                    step(r)
-                elif instr.op in _PAUSING:
-                    values = [r[a] for a in operands]
-                    result = (yield from self._call(instr, values)) if instr.op == "call" else (yield instr, values)
-                    world.calls = calls
-                    if instr.dest is not None:
-                        r[instr.dest] = result
+            handler = None
+            try:
+                for step, instr, operands in steps:
+                    if step:
+                        step(r)
+                    elif instr.op in _PAUSING:
+                        values = [r[a] for a in operands]
+                        result = (yield from self._call(instr, values)) if instr.op == "call" else (yield instr, values)
+                        world.calls = calls
+                        if instr.dest is not None:
+                            r[instr.dest] = result
+            except Thrown:
+                world.calls = calls
+                if (handler := block.handler(instr)) is None:
+                    for region in r[OWNED]:
+                        region.alive = False
+                    raise
             if instr.op == "return":
                 for region in r[OWNED]:
                     region.alive = False
                 world.calls = outer
                 return r[operands[0]] if operands else None
             target: Block | None = None
-            if instr.op == "jump":
+            if handler:
+                target = handler
+            elif instr.op == "jump":
                 target = instr.targets[0]
             elif instr.op == "branch" and type(flag := r[operands[0]]) is int:
                 target = instr.targets[1 - flag]

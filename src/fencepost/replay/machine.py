@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from itertools import accumulate
 from typing import Any, NoReturn
 
 from fencepost.config import Device
 from fencepost.ir.kernels import shared_use
 from fencepost.ir.labels import is_size
 from fencepost.ir.nodes import I64, PTR, Function, Instr, Space, Symbol, Type, int_type, pack_type
+from fencepost.ir.types import ancestry
 from fencepost.models import Call, Model
+from fencepost.models.machine import THROWN, Thrown
 from fencepost.replay import grid, integers, memory
 from fencepost.replay.interpreter import Interpreter
 from fencepost.replay.memory import Region
@@ -110,8 +113,10 @@ class ConcreteMachine:
             self.world.usage += (size or 0) - (region.size or 0)
             region.size = size
 
-    def record(self, first: Value, size: int, type_: Type) -> Value:
-        return Bytes(((0, size, first), (size, type_.size - size, UNKNOWN)))
+    def record(self, fields: list[tuple[int, Value]], type_: Type) -> Value:
+        fields = [*fields, (type_.size - sum(size for size, _ in fields), UNKNOWN)]
+        starts = accumulate((size for size, _ in fields), initial=0)
+        return Bytes(tuple((at, *field) for at, field in zip(starts, fields, strict=False)))
 
     def moved(self, pointer: Value, by: int) -> Value:
         p = self.pointer(pointer)
@@ -267,10 +272,17 @@ class ConcreteMachine:
             self.world.fault(self.instr, "rejection", f"the host {rejected}")
         raise Finished
 
-    def throw(self) -> NoReturn:
+    def throw(self, exception: Value | None = None) -> NoReturn:
         if any(call.op == "call" and call.info.catches for call in (*self.world.calls, self.instr)):
-            raise Stuck("an exception may be caught")
+            if exception is None:
+                raise Stuck("an exception may be caught")
+            self.remember(THROWN, exception)
+            raise Thrown
         self.stop("throws")
+
+    def ancestry(self, type_info: Value) -> list[str] | None:
+        region = self.pointer(type_info).region
+        return ancestry(self.world.program, region.site) if region and isinstance(region.site, str) else None
 
     def fail(self, message: str) -> NoReturn:
         self.world.fault(self.instr, "assertion", f"the kernel {message}")

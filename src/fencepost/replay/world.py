@@ -9,7 +9,7 @@ from typing import Any
 
 from fencepost.config import Options
 from fencepost.ir.flow import callee_name, instructions_under
-from fencepost.ir.nodes import Block, Instr, Program, Space, Symbol, Type
+from fencepost.ir.nodes import ANY_NEW, Block, Instr, Program, Space, Symbol, Type, link_name
 from fencepost.replay import memory
 from fencepost.replay.memory import Region
 from fencepost.replay.plan import Coordinates, Fault, Outcome, Plan, Suspect
@@ -158,11 +158,16 @@ class World:
                 raise Stuck("skipped code resets the device")
             if isinstance(site, str) and (found := self.program.variable(site)) and found.space != Space.SHARED:
                 self.address(Symbol(site))
-            for region in self.by_site.get(site, ()):
+            keys = [s for s in self.by_site if isinstance(s, Instr) and _is_new(s)] if site == ANY_NEW else [site]
+            for region in (region for s in keys for region in self.by_site.get(s, ())):
                 if at is None or size is None:
                     region.forget()
                 else:
                     region.fill(at, size, UNKNOWN)
+
+
+def _is_new(instr: Instr) -> bool:
+    return instr.op == "call" and link_name(callee_name(instr) or "").startswith("_Znw")
 
 
 def _bytes(count: int) -> str:

@@ -19,8 +19,9 @@ from fencepost.ir.nodes import (
     Type,
     pack_type,
 )
+from fencepost.models.machine import THROWN, Thrown
 from fencepost.prover import Effort, decided
-from fencepost.symex import access, integers, loops, memory, packing
+from fencepost.symex import access, integers, loops, memory, packing, vectors
 from fencepost.symex.machine import SymbolicMachine
 from fencepost.symex.merge import merge_all, merge_similar
 from fencepost.symex.operations import HANDLERS
@@ -33,6 +34,7 @@ from fencepost.terms import Cond, all_of, const
 MAX_CALL_DEPTH = 120
 _DEEPEST_RECURSION = 12
 _RESULT = -1  # the register in which a function leaves its result
+_UNWOUND = Block(-1)  # where an exception leaves a function
 _COLLECTIVE = ("barrier", "shuffle", "vote")
 
 
@@ -130,6 +132,9 @@ class Executor:
                     result.backs.append(state)
                 elif loop and target not in loop.blocks:
                     result.exits.append((target, state))
+                elif target is _UNWOUND:
+                    state.registers = {}
+                    returned.append(state)
                 else:
                     waiting.setdefault(target, []).append(state)
         return result
@@ -144,20 +149,22 @@ class Executor:
 
         exits = []
         for state in states:
-            run.instr = loop.header.body[-1]
             with suppress(PathEnds):
-                exits += loops.execute(run, flow, loop, state, body)
+                exits += vectors.loop(run, loop, state, lambda entry: loops.execute(run, flow, loop, entry, body))
         return exits
 
     def _block(self, flow: Flow, block: Block, states: list[State], returned: list[State]) -> loops.Exits:
         run = self.run
         run.tick()
+        edges: loops.Exits = []
         for position, instr in enumerate(block.body[:-1]):
             run.instr = instr
             if instr.op == "call" or instr.op in _COLLECTIVE:
                 self._at(flow.live_at(block, position))
             if instr.op == "call":
                 states = self._call(instr, states)
+                edges += [(block.handler(instr) or _UNWOUND, state) for state in states if THROWN in state.notes]
+                states = [state for state in states if THROWN not in state.notes]
                 continue
             if instr.op in _COLLECTIVE:
                 states = merge_all(run, states)
@@ -167,8 +174,8 @@ class Executor:
             for state in states:
                 state.registers = {_RESULT: self.value(state, last.args[0])} if last.args else {}
             returned += states
-            return []
-        edges = [edge for state in states for edge in self._branch(flow, block, state)]
+        else:
+            edges += [edge for state in states for edge in self._branch(flow, block, state)]
         for target, state in edges:
             state.registers.update([(phi.dest, self.value(state, phi.incoming[block])) for phi in target.phis])
         return edges
@@ -259,13 +266,16 @@ class Executor:
         if model is None:
             function = run.program.function(name)
             assert function
+            if vectors.is_special(name):
+                return vectors.call(run, function, calls, self.invoke)
             return self.invoke(function, calls)
         results = []
         for state, args in calls:
             run.instr = instr
             with suppress(PathEnds):
-                machine = SymbolicMachine(run, state, self._enter_kernel)
-                result = model(machine, models.Call(run.program.title(name), args, instr.info.aligns, instr.type))
+                machine, result = SymbolicMachine(run, state, self._enter_kernel), None
+                with suppress(Thrown):
+                    result = model(machine, models.Call(run.program.title(name), args, instr.info.aligns, instr.type))
                 results.append((state, machine.result(result, instr.type)))
         return results
 

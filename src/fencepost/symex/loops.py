@@ -52,6 +52,8 @@ Body = Callable[[list[State]], Round]
 
 
 def execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Body) -> Exits:
+    if not run.launch and flow.chases_pointers(loop) and (exits := _walk(run, entry, body)) is not None:
+        return exits
     geometric = flow.is_geometric(loop) and not run.guessing and not run.tentative
     if geometric and _is_heavy(run, flow, loop) and (exits := _try_summary(run, loop, entry, body)) is not None:
         return exits
@@ -65,6 +67,8 @@ def execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Body) -> Exits
             return exits
     summary = _Summariser(run, loop, entry, body)
     rough = summary.probe()
+    if not run.launch and summary.wanders() and (exits := _walk(run, entry, body)) is not None:
+        return exits
     if run.guessing:
         return rough
     if not geometric and not run.tentative and summary.scales():
@@ -83,7 +87,7 @@ def _is_heavy(run: Run, flow: Flow, loop: Loop) -> bool:
     """A doubling loop around loops or launches is slow to unroll. If no integer leaves it, a summary may do."""
     calls = (callee_name(instr) for instr in instructions_under(run.program, loop.blocks) if instr.op == "call")
     nested = any(inner.parent is loop for inner in flow.loops.values()) or any("cudaLaunch" in (n or "") for n in calls)
-    exits = {target for block in loop.blocks for target in block.successors} - loop.blocks
+    exits = {target for block in loop.blocks for target in block.ways} - loop.blocks
     return nested and not any(phi.type.kind != "float" for target in exits for phi in target.phis)
 
 
@@ -113,6 +117,20 @@ def _unroll(run: Run, entry: State, body: Body, limit: int, copies: int) -> Exit
             if not states:
                 return exits
             if any(_is_unwieldy(state) for state in states):
+                break
+    run.roll_back(point)
+    return None
+
+
+def _walk(run: Run, entry: State, body: Body) -> Exits | None:
+    """Follows a list, a tree or a string for as long as it is plain in each round whether the loop goes on."""
+    point, states = run.savepoint(), [entry.fork()]
+    with run.mode(unrolled=run.unrolled * 2):
+        for _ in range(_MOST_ROUNDS):
+            states, exits = body(states)
+            if not states:
+                return exits
+            if exits or len(states) > 1:
                 break
     run.roll_back(point)
     return None
@@ -150,7 +168,7 @@ class _Summariser:
         """Runs a round from arbitrary values, with no checks, to see what changes and by how much."""
         run, outermost = self.run, not self.run.guessing
         point, allocations, lookups = run.savepoint(), run.allocations, run.lookups
-        with run.mode(guessing=True, checking=False):
+        with run.mode(guessing=True, checking=False, summarising=(*run.summarising, self.born)):
             for _ in range(_MOST_PASSES):
                 run.roll_back(point)
                 head, _ = self.footprint.head({s.key: s.value(self._symbol(s), ()) for s in self._numeric()})
@@ -215,6 +233,12 @@ class _Summariser:
                     return True
         return False
 
+    def wanders(self) -> bool:
+        """Whether the loop moves a pointer from object to object, and has no counter to end it."""
+        moves = any(len(slot.objects) > 1 for slot in self.footprint.slots.values())
+        counters = [v.symbol for v in self.variables.values() if v.step not in (None, ZERO)]
+        return moves and self.stay.variables.isdisjoint(counters)
+
     def builds_table(self) -> bool:
         private = [w for w in self.writes if w.object.space in (Space.STACK, Space.LOCAL) and w.object.born < self.born]
         return any(isinstance(w.what, Int | Ptr) for w in private)
@@ -262,7 +286,8 @@ class _Summariser:
             run.roll_back(point)
             if attempt >= _MOST_PASSES:
                 guesses = []
-            with run.mode(checking=checking, rounds=(*run.rounds, self.rounds.top)):
+            rounds, summarising = (*run.rounds, self.rounds.top), (*run.summarising, self.born)
+            with run.mode(checking=checking, rounds=rounds, summarising=summarising):
                 exits, kept = self._pass(guesses, point)
             if exits is not None and checking == run.checking:
                 return exits

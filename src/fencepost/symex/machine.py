@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from itertools import accumulate
 from typing import Any, NoReturn
 
 from fencepost.config import Device
 from fencepost.errors import UsageError
 from fencepost.ir.nodes import I8, I64, PTR, Function, Space, Type, int_type, pack_type
+from fencepost.ir.types import ancestry
+from fencepost.models.machine import THROWN, Thrown
 from fencepost.symex import access, elastic, integers, launch, memory, packing, pointers
 from fencepost.symex.history import Fill
 from fencepost.symex.outside import SymbolicOutside
@@ -107,8 +110,9 @@ class SymbolicMachine:
         elastic.set_size(self.run, self.state, held.object, _poly(size))
         elastic.move(self.run, self.state, held.object, (holder.object, holder.offset.value, holder.offset.value + 8))
 
-    def record(self, first: Value, size: int, type_: Type) -> Value:
-        return packing.assemble([Piece(0, size, first)], type_.size)
+    def record(self, fields: list[tuple[int, Value]], type_: Type) -> Value:
+        starts = accumulate((size for size, _ in fields), initial=0)
+        return packing.assemble([Piece(at, *field) for at, field in zip(starts, fields, strict=False)], type_.size)
 
     def moved(self, p: Value, by: Poly | int) -> Value:
         return pointers.moved(self._as(p, PTR), _poly(by))
@@ -240,10 +244,18 @@ class SymbolicMachine:
             self.run.require(self.state, FALSE, "rejection", f"the host {rejected}")
         raise PathEnds
 
-    def throw(self) -> NoReturn:
+    def throw(self, exception: Value | None = None) -> NoReturn:
         if any(call.op == "call" and call.info.catches for call in self.run.stack):
-            self.unsupported("an exception may be caught, and handlers are not followed")
+            if exception is not None:
+                self.remember(THROWN, exception)
+                raise Thrown
+            self.unsupported("an exception from a library may be caught, and its handler is not followed")
         self.stop("throws")
+
+    def ancestry(self, type_info: Value) -> list[str] | None:
+        targets = access.feasible(self.state, self._as(type_info, PTR))
+        site = targets[0].object.site if len(targets) == 1 else None
+        return ancestry(self.run.program, site) if isinstance(site, str) else None
 
     def fail(self, message: str) -> NoReturn:
         self.run.require(self.state, FALSE, "assertion", f"the kernel {message}")

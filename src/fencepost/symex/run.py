@@ -99,6 +99,7 @@ class Run:
     signless: set[Poly] = field(default_factory=set)  # inputs from binary files, whose type only their use shows
     regrown: dict[Object, tuple[Object, int, int]] = field(default_factory=dict)  # elastic objects, and their owners
     summarising: tuple[int, ...] = ()  # when each loop that is being summarised was entered
+    rigid: set[tuple[Object, int]] = field(default_factory=set)  # vectors that cannot be made elastic
     interrupted: Stack = ()
     hurt: Counter[Instr] = field(default_factory=Counter)
 

@@ -1,4 +1,4 @@
-// Serves: (fopen|fopen64|fdopen|tmpfile|std(in|out|err)|__errno_location|[de]rand48|strtok|strtok_r|getopt\w*|_ZSt\d(cin|cout|cerr|clog))$|_ZNS.*(stream|_error|invalid_argument|out_of_range)|_ZTVSt
+// Serves: (fopen|fopen64|fdopen|tmpfile|std(in|out|err)|__errno_location|[de]rand48|strtok|strtok_r|getopt\w*|_ZSt\d(cin|cout|cerr|clog))$|_ZNS.*(stream|_error|invalid_argument|out_of_range)|_ZTVSt|__cxa_begin_catch|_ZSt\d+__throw_|__cxa_bad_cast|__cxa_throw
 // The objects behind the models of the C and C++ libraries, and the functions that need loops.
 #include "contract.h"
 
@@ -15,6 +15,7 @@ size_t strcspn(const char*, const char*);
 char __fp_file[216];
 char *stdin = __fp_file, *stdout = __fp_file, *stderr = __fp_file;
 int __fp_errno;
+void* __fp_caught;
 
 // All zero, so that a cast to a virtual base of a stream gives the stream itself.
 extern const long __fp_stream_table[8] = {};

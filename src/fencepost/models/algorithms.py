@@ -1,0 +1,43 @@
+"""Algorithms that reorder an array. Their loops have no useful summary, so the array's contents become unknown."""
+
+from __future__ import annotations
+
+import re
+
+from fencepost.models.machine import Call, Machine, family, model
+
+_NUMBER = r"(?:(?:un)?signed )?(?:char|short|int|long|long long|float|double)"
+_ITERATOR = re.compile(rf"<(?:__gnu_cxx::__normal_iterator<)?{_NUMBER}\*")
+_PLAIN_ORDER = re.compile(r", std::(less|greater)<[^<>]*> ?>\(")
+
+
+def _arity(title: str) -> int:
+    """An empty comparison object is a parameter in the source, though not in the IR."""
+    while (shorter := re.sub(r"<[^<>]*>|\{[^{}]*}|\([^()]*\)(?!$)", "", title)) != title:
+        title = shorter
+    return title.count(",") + 1
+
+
+def _reorder(machine: Machine, call: Call, ordered_by_user: bool) -> None:
+    if ordered_by_user or not _ITERATOR.match(call.title, call.title.index("<")):
+        machine.unsupported("sorting or shuffling is followed only for arrays of numbers, in their natural order")
+        machine.clobber(call.args)
+    else:
+        first, last = call.args[0], call.args[2 if "nth_element" in call.title or "partial" in call.title else 1]
+        machine.fill(first, None, machine.extent(first) - machine.extent(last))
+
+
+@family(r"_ZSt(4sort|11stable_sort|11nth_element|12partial_sort)I")
+def _sort(machine: Machine, call: Call) -> None:
+    parameters = call.title[: call.title.index("(") + 1]
+    iterators = 3 if "nth_element" in parameters or "partial" in parameters else 2
+    _reorder(machine, call, _arity(call.title) > iterators and not _PLAIN_ORDER.search(parameters))
+
+
+family(r"_ZSt(7shuffle|14random_shuffle)I")(lambda machine, call: _reorder(machine, call, False))
+
+
+@model("qsort")
+def _qsort(machine: Machine, call: Call) -> None:
+    machine.fill(call.args[0], None, machine.size(call.args[1]) * machine.size(call.args[2]))
+    machine.unsupported("the comparison that qsort calls is not checked")

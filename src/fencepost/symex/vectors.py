@@ -1,0 +1,139 @@
+"""A std::vector that grows in a summarised loop gets elastic storage, so that one object serves every round.
+
+Its own code still runs, and always finds room. After each push it is taken to be full and to have moved, which errs
+toward overruns and dangling pointers. Replay runs the library's growth as it is.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from typing import TypeVar
+
+from fencepost.ir.flow import Loop
+from fencepost.ir.nodes import ANY_NEW, I64, PTR, Function, Space, link_name
+from fencepost.symex import access, elastic, memory, packing
+from fencepost.symex.run import Run
+from fencepost.symex.state import PathEnds, State
+from fencepost.symex.values import NOTHING, NULL, Int, Object, Ptr, Target, Value, choose, coin, pointer
+from fencepost.terms import TRUE, ZERO, Poly, const, ite, le, mark, variable
+
+_MEMBER = re.compile(r"_ZNK?St6vectorI(?!b).*?SaI\w*EE(9push_back|12emplace_back|8capacity|4data)[EI]")
+_FINISH, _END = 8, 16  # after the pointer to the start
+_ROOM = const(1 << 61)
+
+Calls = list[tuple[State, list[Value]]]
+Results = list[tuple[State, Value]]
+T = TypeVar("T")
+
+
+class _Grows(Exception):
+    def __init__(self, holder: Object, at: int) -> None:
+        self.holder, self.at = holder, at
+
+
+@cache
+def _member(symbol: str) -> str:
+    found = _MEMBER.match(link_name(symbol))
+    return found[1].lstrip("0123456789") if found else ""
+
+
+def is_special(symbol: str) -> bool:
+    return bool(_member(symbol))
+
+
+def loop(run: Run, loop: Loop, entry: State, execute: Callable[[State], T]) -> T:
+    """Starts the loop again whenever a vector from before it turns out to grow in it."""
+    point, frames, done = run.savepoint(), list(run.frames), set()
+    while True:
+        born = mark()
+        run.instr = loop.header.body[-1]
+        try:
+            return execute(entry.fork())
+        except _Grows as grows:
+            vector = grows.holder, grows.at
+            if grows.holder.born > born or (run.summarising and grows.holder.born < run.summarising[-1]):
+                raise
+            run.roll_back(point)
+            run.frames = list(frames)
+            if vector in done or not _make_elastic(run, entry, *vector):
+                run.rigid.add(vector)
+            done.add(vector)
+
+
+def _pointer(run: Run, state: State, holder: Object, at: int) -> Ptr:
+    return packing.as_type(run, state, memory.read(run, state, holder, const(at), PTR), PTR)  # type: ignore[return-value]
+
+
+def _span(state: State, start: Ptr, end: Ptr) -> Poly | None:
+    """Bytes between two pointers that are both null or in the same block."""
+    total, starts = ZERO, access.feasible(state, start)
+    for when, obj, at in access.feasible(state, end):
+        if obj is not NOTHING and (obj.space != Space.HEAP or Target(when, obj, ZERO) not in starts):
+            return None
+        total = ite(when, at, total)
+    return total
+
+
+def _make_elastic(run: Run, state: State, holder: Object, at: int) -> bool:
+    start = _pointer(run, state, holder, at)
+    if (size := _span(state, start, _pointer(run, state, holder, at + _FINISH))) is None:
+        return False
+    new = elastic.create(run, state, size).targets[0].object
+    new.site = ANY_NEW
+    olds = [t.object for t in access.feasible(state, start) if t.object is not NOTHING]
+    for old in olds:
+        state.usage -= ZERO if old.gauge else old.size
+        if len(olds) == 1:
+            state.memory[new], new.stored = memory.contents_of(run, state, old), old.stored
+        elastic.redirect(state, old, new)
+    for offset, place in ((0, ZERO), (_FINISH, size), (_END, size)):
+        memory.write(run, state, holder, const(at + offset), 8, pointer(new, place))
+    return True
+
+
+def call(run: Run, function: Function, calls: Calls, invoke: Callable[[Function, Calls], Results]) -> Results:
+    member, instr, results, plain = _member(function.name), run.instr, [], []
+    for state, args in calls:
+        holder, at, storage = _storage(run, state, args[0])
+        if holder is None or storage is None:
+            grows = holder and member.endswith("back") and run.summarising and holder.born < run.summarising[-1]
+            if holder and grows and (holder, at) not in run.rigid:
+                raise _Grows(holder, at)
+            plain.append((state, args))
+            continue
+        if member.endswith("back"):
+            elastic.set_size(run, state, storage, _ROOM)
+            memory.write(run, state, holder, const(at + _END), 8, pointer(storage, _ROOM * 2))
+        for after, value in invoke(function, [(state, args)]):
+            run.instr = instr
+            with suppress(PathEnds):
+                results.append((after, _finish(run, after, member, holder, at, storage, value)))
+    return results + invoke(function, plain) if plain else results
+
+
+def _storage(run: Run, state: State, this: Value) -> tuple[Object | None, int, Object | None]:
+    holders = access.feasible(state, packing.as_type(run, state, this, PTR))  # type: ignore[arg-type]
+    if len(holders) != 1 or (at := holders[0].offset.value) is None or holders[0].object.space == Space.CODE:
+        return None, 0, None
+    blocks = [t for n in (0, _FINISH) for t in access.feasible(state, _pointer(run, state, holders[0].object, at + n))]
+    stretches = len(blocks) == 2 and blocks[0].object is blocks[1].object and blocks[0].object.gauge is not None
+    alive = stretches and memory.contents_of(run, state, blocks[0].object).dead is ~TRUE
+    return holders[0].object, at, blocks[0].object if alive else None
+
+
+def _finish(run: Run, state: State, member: str, holder: Object, at: int, storage: Object, value: Value) -> Value:
+    size = access.feasible(state, _pointer(run, state, holder, at + _FINISH))[0].offset
+    if member == "data":  # the real vector may not have allocated yet
+        return choose(le(size, 0) & coin(), NULL, value) if state.context.range(size)[0] <= 0 else value
+    if member == "capacity":
+        least = packing.as_type(run, state, value, I64)
+        assert isinstance(least, Int)
+        return Int(least.poly + variable("the spare capacity of a vector", 0, 1 << 40))
+    state.assume(le(size, run.options.max_memory))
+    elastic.set_size(run, state, storage, size)
+    memory.write(run, state, holder, const(at + _END), 8, pointer(storage, size))
+    elastic.move(run, state, storage, (holder, at, at + _END + 8))
+    return value
