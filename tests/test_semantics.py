@@ -67,7 +67,6 @@ DEVICE = [
     ("__shared__ int s[33]; s[__popc(__ballot_sync(~0u, t % 3))] = 1;", "safe"),
     ("__shared__ unsigned s[64]; s[t] = n * 4u; __syncthreads(); for (unsigned i = 0; i < s[0]; ++i) {}", OVERFLOW),
     ("__shared__ int s[4]; s[t / (n > 0 ? 16 : 0)] = 1;", "unknown"),
-    ('asm volatile("st.global.u32 [%0], 1;" :: "l"(out + t));', "unknown"),
 ]
 
 

@@ -11,6 +11,7 @@ class Known(NamedTuple):
     op: str
     info: Any = None
     keep: slice = slice(None)  # the arguments that become operands
+    order: tuple[int, ...] = ()  # or these, where their order changes
 
 
 _NONE, _FIRST, _LAST = slice(0), slice(1), slice(-1, None)
@@ -30,23 +31,23 @@ _MATH = """fmin fmax fabs floor ceil trunc round rint sqrt fma fmod exp exp2 exp
 _FLOAT |= {name: name for name in _MATH.split()}
 _IGNORED = re.compile(
     r"llvm\.(dbg|assume|experimental\.noalias|invariant|prefetch|stackrestore|va_end|nvvm\.nanosleep)"
+    r"|llvm\.nvvm\.cp\.async\.(commit|wait)\."
 )
 _PURE = re.compile(
     r"llvm\.(is\.fpclass|stacksave|readcyclecounter|(minimum|maximum|frexp|modf|sincos|[us](add|sub)\.sat)\.|nvvm\.("
     r"read\.ptx\.sreg|tex\.|tld4|(add|mul|div|fma|rcp|sqrt|rsqrt|ex2|lg2|sin|cos|fmin|fmax|fabs|saturate)\.|prmt|"
-    r"[a-z]+2[a-z0-9]+\.|isspacep|idp[24]a|match\.|redux\.|mma\.|wmma\.\w+\.mma|sad\.))"
+    r"[a-z]+2[a-z0-9]+\.|fns|idp[24]a|match\.|redux\.|mma\.|wmma\.\w+\.mma|sad\.))"
 )
-# PTX instructions that read and write registers only.
-_PURE_PTX = """abs add addc and bfe bfi bfind brev clz cnot copysign cos cvt div dp2a dp4a ex2 fma lg2 lop3 mad mad24
-    madc match max min mma mov movmatrix mul mul24 nanosleep neg not or popc prmt rcp redux rem rsqrt sad selp set setp
-    shf shfl shl shr sin slct sqrt sub subc tanh testp vabsdiff vabsdiff2 vabsdiff4 vadd vadd2 vadd4 vavrg2 vavrg4 vmad
-    vmax vmax2 vmax4 vmin vmin2 vmin4 vote vset vset2 vset4 vshl vshr vsub vsub2 vsub4 xor activemask prefetch"""
+# The two halves of a grid's barrier in cooperative groups, which spin on memory of the driver's.
+_GRID_BARRIER = re.compile(r"_ZN18cooperative_groups.*7detailsL?\d+sync_grids_(arrive|wait)E")
 
 
 def lookup(name: str, types: list[Type], is_declaration: bool) -> Known | None:
     """`types` holds the result's type, then the arguments'."""
     if found := re.match(r"_ZN\d+__cuda_builtin_(\w+)_t17__fetch_builtin_([xyz])Ev", name):
         return Known("special", (_BUILTINS[found[1]], "xyz".index(found[2])), _NONE)
+    if found := _GRID_BARRIER.match(name):
+        return Known("barrier", "block_grid", _NONE) if found[1] == "wait" else Known("opaque", name, _NONE)
     if not is_declaration:
         return None
     if name.startswith("llvm.nvvm.") and (known := _nvvm(name.removeprefix("llvm.nvvm."), types)):
@@ -85,18 +86,22 @@ def _nvvm(name: str, types: list[Type]) -> Known | None:
         return Known("vote", f"block_{found[1]}", _LAST)
     if re.fullmatch(r"barrier0|barrier\.cta\.sync\.(aligned\.)?all", name):
         return Known("barrier", "block", _NONE)
+    if re.fullmatch(r"barrier\.cta\.(sync|arrive)\.(aligned\.)?count", name):
+        return Known("barrier", "partial", _NONE)
     if name == "bar.warp.sync":
         return Known("barrier", "warp", _NONE)
     if name.startswith(("membar", "fence")):
         return Known("barrier", "fence", _NONE)
-    if found := re.fullmatch(r"shfl\.sync\.(idx|up|down|bfly)\.[if]32", name):
-        return Known("shuffle", found[1], slice(1, None))
-    if found := re.fullmatch(r"vote\.(all|any|uni|ballot)\.sync", name):
+    if found := re.fullmatch(r"shfl\.(?:sync\.)?(idx|up|down|bfly)\.[if]32", name):
+        return Known("shuffle", found[1], slice(-3, None))
+    if found := re.fullmatch(r"vote\.(all|any|uni|ballot)(?:\.sync)?", name):
         return Known("vote", found[1], _LAST)
     if name == "activemask":
         return Known("opaque", name)
     if name.startswith(("ldg.", "ldu.")):
         return Known("load", Access(types[0].size), _FIRST)
+    if name.startswith("atomic.cas."):
+        return Known("atomic", Access(types[0].size, update="compare"), order=(0, 2, 1))
     if found := re.match(r"atomic\.(?:load\.)?(add|exch|max|min|inc|dec|and|or|xor)\.", name):
         update = {"exch": "exchange", "inc": "increment", "dec": "decrement", "max": "other", "min": "other"}
         kind = "fadd" if types[0].kind == "float" else update.get(found[1], found[1])
@@ -128,18 +133,12 @@ def _arithmetic(name: str, types: list[Type]) -> Known | None:
     return Known("opaque", name, _NONE) if name.startswith("__nv_") else None
 
 
-def assembly(text: str, constraints: str, side: str) -> Known:
-    """Inline assembly is understood where it provably touches no memory, or is one plain load or store."""
-    statements = [s.strip(" \t\n{}") for s in re.sub(r"//.*", "", text).split(";")]
-    statements = [re.sub(r"^@!?\S+\s+", "", s) for s in statements if s and not s.startswith(".reg")]
-    words = [re.split(r"[.\s]", s)[0] for s in statements]
-    if "*" not in constraints and not words and "=" not in constraints:
-        return Known("nothing")
-    if side == "device" and "*" not in constraints:
-        if re.fullmatch(r"\s*mov\.[ubs]32\s+\$0,\s*%laneid;\s*", text):
-            return Known("special", ("lane", 0), _NONE)
-        if set(words) <= set(_PURE_PTX.split()):
-            return Known("opaque", "inline PTX", _NONE)
-        if set(words) <= {"membar", "fence", "bar", "barrier"} and "=" not in constraints:
-            return Known("barrier", "fence", _NONE)
-    raise NotLowered(f"the inline assembly `{' '.join(text.split())[:60]}`")
+def host_assembly(text: str, constraints: str) -> Known:
+    """Only a compiler barrier is understood."""
+    if text.strip(" \t\n;") or "*" in constraints or "=" in constraints:
+        raise not_understood(text)
+    return Known("nothing")
+
+
+def not_understood(assembly: str) -> NotLowered:
+    return NotLowered(f"the inline assembly `{' '.join(assembly.split())[:60]}`")

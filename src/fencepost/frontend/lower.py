@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from fencepost.frontend import intrinsics
+from fencepost.frontend import intrinsics, ptx
 from fencepost.frontend.llvm import (
     ATOMIC_UPDATES,
     FUNCTION_INDEX,
@@ -235,7 +235,10 @@ class _Lowering:
         known = None
         if module.kind(callee) == "asm":
             text = llvm.text(llvm.GetInlineAsmAsmString, callee)
-            known = intrinsics.assembly(text, llvm.text(llvm.GetInlineAsmConstraintString, callee), module.side)
+            constraints = llvm.text(llvm.GetInlineAsmConstraintString, callee)
+            if module.side == "device":
+                return self.ptx(text, constraints, arguments)
+            known = intrinsics.host_assembly(text, constraints)
         elif module.kind(callee) == "function":
             types = [module.type_of(a) for a in (self.current, *arguments)]
             known = intrinsics.lookup(llvm.name(callee), types, bool(llvm.IsDeclaration(callee)))
@@ -244,7 +247,24 @@ class _Lowering:
             aligns = tuple(llvm.GetEnumAttributeValue(a) if a else 1 for a in attributes)
             self.emit("call", [callee, *arguments], Call(tuple(map(module.type_of, arguments)), aligns, catches))
         elif known.op != "nothing":
-            self.emit(known.op, arguments[known.keep], known.info)
+            self.emit(known.op, [arguments[n] for n in known.order] or arguments[known.keep], known.info)
+
+    def ptx(self, text: str, constraints: str, arguments: list[int]) -> None:
+        module, name = self.module, f"device{self.module.index}:ptx.{self.current}"
+        returns, count = module.type_of(self.current), constraints.count("=")
+        members = [module.member(self.llvm.TypeOf(self.current), n) for n in range(count) if count > 1]
+        outputs = [(at, module.type(handle)) for at, handle in members] or [(0, returns)] * count
+        inputs = [module.constant(a) if module.kind(a) == "int" else module.type_of(a) for a in arguments]
+        try:
+            function = ptx.translate(name, text, constraints, returns, outputs, inputs)
+        except ptx.Malformed:
+            raise intrinsics.not_understood(text) from None
+        if not ptx.is_opaque(function):
+            module.assembled[name] = function
+            call = self.emit("call", arguments, Call(tuple(map(module.type_of, arguments)), (), False))
+            call.args, call.source = (Const(PTR, Symbol(name)), *call.args), PTR
+        elif outputs:
+            self.emit("opaque", [], "inline PTX")
 
     def invoke(self, values: list[int]) -> None:
         pad = self.llvm.GetFirstInstruction(self.llvm.GetUnwindDest(self.current))

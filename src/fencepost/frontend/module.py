@@ -11,6 +11,7 @@ from fencepost.ir.nodes import (
     VOID,
     Const,
     Declared,
+    Function,
     Global,
     Image,
     Place,
@@ -43,6 +44,7 @@ class Module:
         self._layout = llvm.GetModuleDataLayout(self.handle)
         self._types: dict[int, Type] = {}
         self._files: dict[int, tuple[str, bool]] = {}
+        self.assembled: dict[str, Function] = {}  # from inline PTX, as it is met
         self.functions = {self.symbol(f): f for f in chain(llvm.GetFirstFunction(self.handle), llvm.GetNextFunction)}
         self.variables = {self.symbol(g): g for g in chain(llvm.GetFirstGlobal(self.handle), llvm.GetNextGlobal)}
         for alias in chain(llvm.GetFirstGlobalAlias(self.handle), llvm.GetNextGlobalAlias):

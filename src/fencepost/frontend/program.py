@@ -75,6 +75,7 @@ class LinkedProgram:
     def function(self, name: str) -> Function | None:
         if name not in self._functions and name in self._bodies:
             self._functions[name] = lower(self._bodies[name], name)
+            self._functions |= self._bodies[name].assembled
         return self._functions.get(name)
 
     def variable(self, name: str) -> Global | None:

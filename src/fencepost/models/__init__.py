@@ -29,7 +29,7 @@ def find(program: Program, symbol: str) -> Model | None:
     name = link_name(symbol)
     if _STREAM_OUTPUT.match(name):
         return lambda machine, call: call.args[0]
-    stem = ".".join(name.split(".")[:2]) if name.startswith("llvm.") else re.sub(r"_(v2|ptsz|ptds)$", "", name)
+    stem = ".".join(name.split(".")[:2]) if re.match(r"llvm\.(?!nvvm)", name) else re.sub(r"_(v2|ptsz|ptds)$", "", name)
     function = program.function(symbol)
     if function and (stem not in MODELS or (function.place and function.place.in_user_code)):
         return None

@@ -1,7 +1,7 @@
 """The CUDA runtime. Every call succeeds, and work in streams is taken to finish in program order."""
 
 from fencepost.ir.nodes import I32, I64, PTR, Space
-from fencepost.models.machine import Call, Machine, Number, Value, model
+from fencepost.models.machine import Call, Machine, Number, Value, family, model
 
 SUCCESS = 0
 _ALIGN = 256  # the least that cudaMalloc promises
@@ -125,8 +125,18 @@ def _launch(machine: Machine, call: Call) -> int:
     shape = []
     for xy, z in ((grid_xy, grid_z), (block_xy, block_z)):
         shape += [machine.size(n, 32) for n in (machine.field(xy, 8, 0, I32), machine.field(xy, 8, 4, I32), z)]
+    machine.remember("cooperative", "Cooperative" in call.title)
     machine.launch(stub, [*shape, machine.size(shared)], arguments)
+    if machine.recall("cooperative"):
+        machine.assume("the blocks of a cooperative launch fit on the device together")
     return SUCCESS
+
+
+@family(r"_ZN18cooperative_groups.*18get_grid_workspaceE")
+def _grid_workspace(machine: Machine, call: Call) -> Value:
+    """Null, so that a grid's barrier traps, unless the launch is cooperative. It is never read."""
+    machine.remember("cooperative", cooperative := machine.recall("cooperative"))
+    return machine.integer(_ALIGN * cooperative)
 
 
 @model("cudaFuncSetAttribute")

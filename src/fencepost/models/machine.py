@@ -129,6 +129,9 @@ class Machine(Protocol):
     def extent(self, pointer: Value) -> Number:
         """Bytes from the pointer to the end of its object; 0 for null."""
 
+    def lies_in(self, pointer: Value, spaces: tuple[Space, ...]) -> Value | None:
+        """1 if it points into one of the spaces, else 0; None if its origin is not known."""
+
     def release(self, pointer: Value, owner: str) -> None: ...
     def load(self, pointer: Value, type_: Type) -> Value: ...
     def store(self, pointer: Value, type_: Type, value: Value) -> None: ...

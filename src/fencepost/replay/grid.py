@@ -102,6 +102,9 @@ def _run_block(world: World, threads: list[Suspect], start: Start) -> None:
         if wait := _resume(world, thread, running, None):
             runs[n], waiting[n] = running, wait
     while waiting:
+        kinds = {instr.info for instr, _ in waiting.values()}
+        if "partial" in kinds or ("block_grid" in kinds and prod(world.shape["grid_size"]) > 1):
+            raise Stuck("threads wait for each other in a way that a replay does not follow")
         in_warps = {n: wait for n, wait in waiting.items() if not wait[0].info.startswith("block")}
         ready = in_warps or waiting
         # Lanes of one warp that wait at the same instruction exchange values; so does a block at its barrier.

@@ -135,6 +135,10 @@ class ConcreteMachine:
         region, at, _ = self.pointer(pointer)
         return (region.size or 0) - at if region else 0
 
+    def lies_in(self, pointer: Value, spaces: tuple[Space, ...]) -> Value | None:
+        region = self.pointer(pointer).region
+        return int(region is not None and region.space in spaces)
+
     def release(self, pointer: Value, owner: str) -> None:
         world, (region, at, _) = self.world, self.pointer(pointer)
         if region is None:

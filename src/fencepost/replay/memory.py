@@ -11,7 +11,8 @@ from fencepost.replay.values import NULL, UNKNOWN, Bytes, Cause, Exact, Pointer,
 
 _FORMATS = {2: "<e", 4: "<f", 8: "<d"}
 _ADDRESS_BITS = 40
-_serials = count(1)
+_SHARED_BITS = 21
+_serials, _shared_serials = count(1), count()
 Span = tuple[
     int, int, Any
 ]  # start, end, and a byte's value, UNKNOWN, or (bytes that repeat, the offset at which they start)
@@ -46,6 +47,8 @@ class Region:
 
     def address(self) -> int:
         """No more aligned than promised."""
+        if not self.base and self.space == Space.SHARED:  # PTX keeps such an address in 32 bits
+            self.base = (2 * (next(_shared_serials) % 1023) + 3 << _SHARED_BITS - 1) + self.align
         if not self.base:
             self.base = (next(_serials) % (1 << 22) + 1 << _ADDRESS_BITS) + self.align
         return self.base
@@ -167,6 +170,10 @@ def cut(value: Value, whole: int, start: int, size: int) -> Value:
     return bits if bits is UNKNOWN else wrap(bits >> 8 * start, 8 * size)
 
 
+def _slot(address: int) -> int:
+    return address >> _ADDRESS_BITS << 32 or address >> _SHARED_BITS
+
+
 def as_type(value: Value, type_: Type, regions: dict[int, Region]) -> Value:
     """`regions` holds those whose address has been seen as a number."""
     kind, held = type_.kind, type(value)
@@ -175,14 +182,14 @@ def as_type(value: Value, type_: Type, regions: dict[int, Region]) -> Value:
     if kind == "float" and isinstance(value, float):
         return value
     if held is Pointer and value.region:
-        regions[value.region.address() >> _ADDRESS_BITS] = value.region
+        regions[_slot(value.region.address())] = value.region
     bits = bits_of(value, type_.size)
     if bits is UNKNOWN or kind == "int":
         return bits
     if kind == "float":
         data = bits.to_bytes(type_.size, "little", signed=True)
         return struct.unpack(_FORMATS[type_.size], data)[0] if type_.size in (4, 8) else UNKNOWN
-    region = regions.get(bits >> _ADDRESS_BITS)
+    region = regions.get(_slot(bits))
     return Pointer(region, bits - region.base) if region else NULL if bits == 0 else UNKNOWN
 
 

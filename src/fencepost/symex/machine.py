@@ -16,8 +16,23 @@ from fencepost.symex.outside import SymbolicOutside
 from fencepost.symex.run import Run
 from fencepost.symex.state import PathEnds, State
 from fencepost.symex.strings import SymbolicStrings
-from fencepost.symex.values import NULL, WILD, Flt, Int, Piece, Ptr, Value, choose, coin, literal, pointer, unknown
-from fencepost.terms import FALSE, ONE, TRUE, ZERO, Poly, const, div, ge, ite, le, minimum, variable
+from fencepost.symex.values import (
+    ANYTHING,
+    NULL,
+    WILD,
+    Flt,
+    Int,
+    Piece,
+    Ptr,
+    Value,
+    boolean,
+    choose,
+    coin,
+    literal,
+    pointer,
+    unknown,
+)
+from fencepost.terms import FALSE, ONE, TRUE, ZERO, Poly, any_of, const, div, ge, ite, le, minimum, variable
 
 
 def _poly(number: Poly | int) -> Poly:
@@ -140,6 +155,11 @@ class SymbolicMachine:
         for when, obj, at in access.feasible(self.state, self._as(p, PTR)):
             total = ite(when, elastic.size_of(self.run, self.state, obj) - at, total)
         return total
+
+    def lies_in(self, p: Value, spaces: tuple[Space, ...]) -> Value | None:
+        targets = access.feasible(self.state, self._as(p, PTR))
+        found = any_of(target.when for target in targets if target.object.space in spaces)
+        return None if any(target.object is ANYTHING for target in targets) else boolean(found)
 
     def release(self, p: Value, owner: str) -> None:
         access.release(self.run, self.state, self._as(p, PTR), owner)

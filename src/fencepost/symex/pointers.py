@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from fencepost.ir.nodes import Instr
+from fencepost.ir.nodes import Instr, Space
 from fencepost.symex import integers
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
@@ -29,7 +29,8 @@ def _address(run: Run, obj: Object) -> Poly:
     if obj is ANYTHING:
         return variable("address", 0, 1 << 48)
     if obj.address is None:
-        base = variable(f"address of {obj.name}", 4096, (1 << 47) // obj.align, "address", after=obj.born)
+        top = 1 << 30 if obj.space == Space.SHARED else 1 << 47  # PTX keeps a shared address in 32 bits
+        base = variable(f"address of {obj.name}", 4096, top // obj.align, "address", after=obj.born)
         obj.address, run.addressed[base.top] = base * obj.align, obj
     return obj.address
 
