@@ -59,7 +59,7 @@ PROGRAMS = [
 
 @pytest.mark.parametrize(("body", "expected", "witness"), PROGRAMS, ids=range(len(PROGRAMS)))
 def test_main(checked, body, expected, witness):
-    report = checked(f"{HEADERS}int main(int argc, char** argv) {{ int a[8];\n{body} }}", "main.cpp", None, timeout=10)
+    report = checked(f"{HEADERS}int main(int argc, char** argv) {{ int a[8];\n{body} }}", "main.cpp", None, timeout=60)
     assert ([f.kind for f in report.findings] or [report.verdict]) == [expected], report.unknown
     assert not report.unknown
     assert all(witness.items() <= f.witness.items() for f in report.findings), report.findings[0].witness

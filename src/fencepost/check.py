@@ -64,17 +64,25 @@ def _check_entry(
     program: Program, entry: Function, options: Options, stated: list[Assumption], deadline: float
 ) -> Ledger:
     """Most programs index by arithmetic alone. Integers are followed through buffers only if that leaves doubt."""
-    ledger = None
-    for deep in (False, True):
-        forget_atoms()
-        now = time.monotonic()
-        run = Run(program, options, now + (deadline - now) * _EXPLORING_SHARE, deep)
-        try:
-            explore(run, entry, stated)
-        except NeedsContents:
-            continue
-        ledger = Ledger(run, entry, deadline, earlier=ledger)
-        if not ledger.needs_contents:
-            break
-    assert ledger
-    return ledger
+
+    def explored(share: float, deep: bool, may_deepen: bool = False) -> Run:
+        run = Run(program, options, _after(share, deadline), deep, may_deepen)
+        explore(run, entry, stated)
+        return run
+
+    def settled(run: Run, earlier: Ledger | None = None, share: float = 1) -> Ledger:
+        run.attack_hard(_after(share / 2, deadline))
+        return Ledger(run, entry, _after(share, deadline), earlier)
+
+    forget_atoms()
+    try:
+        ledger = settled(explored(_EXPLORING_SHARE, False, may_deepen=True))
+    except NeedsContents:
+        deep = explored(_EXPLORING_SHARE * 2 / 3, True)
+        # A shallow run is much faster, and settles all that does not rest on contents.
+        return settled(deep, settled(explored(_EXPLORING_SHARE, False), share=0.8) if deep.timed_out else None)
+    return settled(explored(_EXPLORING_SHARE, True), ledger) if ledger.needs_contents else ledger
+
+
+def _after(share: float, deadline: float) -> float:
+    return (now := time.monotonic()) + (deadline - now) * share

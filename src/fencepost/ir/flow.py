@@ -63,6 +63,11 @@ class Flow:
         return {i.dest: i for block in self.order for i in block.body if i.dest is not None}
 
     @cached_property
+    def scoped(self) -> set[object]:
+        """The registers of the variables whose scope is marked."""
+        return {instr.args[0] for block in self.order for instr in block.body if instr.op == "begin"}
+
+    @cached_property
     def live(self) -> dict[Block, set[int]]:
         """The registers that may still be read, just after each block's phis."""
         live: dict[Block, set[int]] = {block: set() for block in self.order}

@@ -1,10 +1,10 @@
-"""Algorithms that reorder an array. Their loops have no useful summary, so the array's contents become unknown."""
+"""Algorithms on whole arrays. Those that reorder have no useful summary, so the contents become unknown."""
 
 from __future__ import annotations
 
 import re
 
-from fencepost.models.machine import Call, Machine, family, model
+from fencepost.models.machine import Call, Machine, Model, Value, family, model
 
 _NUMBER = r"(?:(?:un)?signed )?(?:char|short|int|long|long long|float|double)"
 _ITERATOR = re.compile(rf"<(?:__gnu_cxx::__normal_iterator<)?{_NUMBER}\*")
@@ -41,3 +41,20 @@ family(r"_ZSt(7shuffle|14random_shuffle)I")(lambda machine, call: _reorder(machi
 def _qsort(machine: Machine, call: Call) -> None:
     machine.fill(call.args[0], None, machine.size(call.args[1]) * machine.size(call.args[2]))
     machine.unsupported("the comparison that qsort calls is not checked")
+
+
+_SIZES = {"c": 1, "a": 1, "h": 1, "b": 1, "s": 2, "t": 2, "i": 4, "j": 4, "f": 4, **dict.fromkeys("lmxyd", 8)}
+
+
+def _zeroes(size: int) -> Model:
+    def zero(machine: Machine, call: Call) -> Value:
+        length = machine.size(call.args[1]) * size
+        machine.fill(call.args[0], machine.integer(0), length)
+        return machine.moved(call.args[0], length)
+
+    return zero
+
+
+# How a vector makes its numbers zero. The library's loop would cost a replay one round for each.
+for _letter, _size in _SIZES.items():
+    model(f"_ZSt25__uninitialized_default_nIP{_letter}mET_S1_T0_")(_zeroes(_size))

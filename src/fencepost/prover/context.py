@@ -27,7 +27,7 @@ class Context:
     """Immutable once built. Each fact `f >= 0` is filed under its newest atom."""
 
     def __init__(self, parent: Context | None = None, deadline: float = math.inf) -> None:
-        self.deadline: float = parent.deadline if parent else deadline
+        self.deadline = deadline  # only the root's counts
         self.conds: tuple[Cond, ...] = parent.conds if parent else ()
         self.ancestors: tuple[Context, ...] = (*parent.ancestors, self) if parent else (self,)
         self.facts: dict[Atom, tuple[Poly, ...]] = dict(parent.facts) if parent else {}
@@ -45,7 +45,7 @@ class Context:
         if cond is TRUE or cond in self.known:
             return self
         if cond not in self._children:
-            if time.monotonic() > self.deadline:
+            if time.monotonic() > self.ancestors[0].deadline:
                 raise OutOfTime
             child = Context(self)
             child.conds = (*self.conds, cond)

@@ -55,7 +55,8 @@ def check(run: Run, state: State, p: Ptr, length: Poly, align: int = 1, side: st
                 )
     for (kind, reason), parts in goals.items():
         if not run.require(state, all_of(parts), kind, reason) and kind == "use-after-free" and len(real) == 1:
-            state.memory[real[0].object] = memory.contents_of(run, state, real[0].object)._replace(dead=FALSE)
+            held = memory.contents_of(run, state, real[0].object)
+            state.memory[real[0].object] = held._replace(dead=held.dead & ~(real[0].when & active))
     return real
 
 

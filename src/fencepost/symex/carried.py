@@ -122,6 +122,8 @@ class Footprint:
         for write in writes:
             if write.object.born < self.born and memory.is_concurrent(self.run, write.object):
                 self.shared[write.object] = None
+            elif self.run.guessing and self._is_bulk(write):  # a rough pass keeps no layers to compare
+                self.changed[write.object] = self.smeared[write.object] = None
         for back in backs:
             self.synchronises |= back.epochs != head.epochs
             for obj, contents in back.memory.items():
@@ -131,11 +133,21 @@ class Footprint:
                 self._follow(slot, slot.get(self.run, back) if slot.numeric else UNKNOWN_BYTES)
         return self._extent() == before
 
+    def _is_bulk(self, write: Write) -> bool:
+        obj = write.object
+        old = obj.born < self.born and memory.contents_of(self.run, self.entry, obj).dead is not TRUE
+        return old and not isinstance(write.what, Ptr) and (self.run.deep or obj.size.value is None)
+
+    def _remembered(self, obj: Object) -> bool:
+        """Whether the head of a round knows something of the object that its mere change would undo."""
+        gauges = (grown.gauge for grown in self.run.regrown)
+        return obj in self.entry.recent or bool(memory.contents_of(self.run, self.entry, obj).text) or obj in gauges
+
     def _extent(self) -> tuple[object, ...]:
         slots = [(s.key, s.type.size, len(s.objects), len(s.fixed), s.raw, s.lost) for s in self.slots.values()]
         return (
             slots,
-            len(self.changed),
+            sum(map(self._remembered, self.changed)),
             len(self.unended),
             len(self.smeared),
             len(self.sunk),
@@ -161,7 +173,7 @@ class Footprint:
             a, b = old.cells.get(at), new.cells.get(at)
             if a == b and type(a and a.value) is type(b and b.value):
                 continue
-            if b is None and old.layers != new.layers and (obj, at) not in self.slots:
+            if b is None and (old.layers != new.layers or obj in self.smeared) and (obj, at) not in self.slots:
                 self.sunk[obj, at] = None
                 continue
             cell = b or a

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 from fencepost.prover import Context, bounds_without
@@ -75,6 +76,9 @@ def _uneven(v: Variable, variables: list[Variable], rounds: Poly, born: int, com
     yield from (ge(x, v.start + rounds), le(x, v.start + rounds), le(x, v.start - rounds))
     yield from _cycle(v, rounds)
     for other in variables:
+        if other.step is None and v.symbol < other.symbol:  # a count and a cursor that advance together
+            for a, b in product(_paces(v, born)[:1], _paces(other, born)[:1]):
+                yield eq((x - v.start) * b, (other.symbol.poly - other.start) * a)
         if other is not v and other.step != ZERO and other.bits == v.bits:
             y = other.symbol.poly
             yield from (le(x, y), lt(x, y), le(x, y + 1), le(x - v.start, y - other.start), ge(x, y))
@@ -114,6 +118,17 @@ def _cycle(v: Variable, rounds: Poly) -> Iterator[Cond]:
         seen += {Rewriter({v.symbol: now}).poly(new) for _, new in v.nexts}.difference(seen)
     values = [p.constant for p in seen]
     yield from (ge(x, min(values)), le(x, max(values)), eq(x, mod(rounds + v.start, len(values))))
+
+
+def is_scaled(new: Poly, symbol: Atom, born: int) -> bool:
+    """Whether the next value is a multiple or a quotient of the last, wraps aside."""
+    arms = [arm for arm in _arms(new, born) if all(atom.kind != "mod" for atom in atoms_in(arm, above=born))]
+    return any(symbol in arm.variables() and arm.split(symbol)[0].value not in (1, -1) for arm in arms)
+
+
+def _paces(v: Variable, born: int) -> list[int]:
+    changes = [arm.value for _, new in v.nexts for arm in _arms(new - v.symbol.poly, born)]
+    return [change for change in dict.fromkeys(changes) if change]
 
 
 def _arms(p: Poly, born: int, depth: int = 3) -> list[Poly]:

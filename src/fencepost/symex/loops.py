@@ -8,12 +8,12 @@ from typing import NamedTuple
 from fencepost.ir.flow import Flow, Loop, callee_name, instructions_under
 from fencepost.ir.nodes import Block, Space
 from fencepost.prover import Effort, prove, simplify
-from fencepost.symex import invariants, recall
+from fencepost.symex import invariants, memory, recall
 from fencepost.symex.carried import Footprint, Key, Slot
 from fencepost.symex.history import Write
 from fencepost.symex.invariants import Variable
 from fencepost.symex.obligations import Summary
-from fencepost.symex.run import Run, TooCoarse
+from fencepost.symex.run import Run, Savepoint, TooCoarse
 from fencepost.symex.state import PathEnds, State
 from fencepost.symex.values import Carried, Hazard, Int, Ptr, Value, joined, rewritten, signed_range
 from fencepost.terms import (
@@ -154,6 +154,10 @@ class _Summariser:
         self.hopes: list[Cond] = []
         self.writes: list[Write] = []
         self.allocates = self.looks_up = False
+        self._numbers: dict[Cond, tuple[int, int]] = {}
+        self._failed = (
+            run.failed_guesses.setdefault((loop, run.calls, run.summarising[:1]), set()) if run.summarising else set()
+        )
 
     def _numeric(self) -> list[Slot]:
         return [slot for slot in self.footprint.slots.values() if slot.numeric]
@@ -228,8 +232,7 @@ class _Summariser:
         """Whether the exit depends on a variable that is multiplied or divided, perhaps in a callee or in memory."""
         for v in self.variables.values():
             for _, new in v.nexts if v.step is None and v.symbol in self.stay.variables else ():
-                alone = variables_in(new, above=self.born) == [v.symbol]
-                if alone and new.split(v.symbol)[0].value != 1 and all(a.kind != "mod" for a in atoms_in(new)):
+                if variables_in(new, above=self.born) == [v.symbol] and invariants.is_scaled(new, v.symbol, self.born):
                     return True
         return False
 
@@ -242,6 +245,10 @@ class _Summariser:
     def builds_table(self) -> bool:
         private = [w for w in self.writes if w.object.space in (Space.STACK, Space.LOCAL) and w.object.born < self.born]
         return any(isinstance(w.what, Int | Ptr) for w in private)
+
+    def _fills_array(self) -> bool:
+        sizes = [w.object.size.value for w in self.writes if isinstance(w.what, Int) and w.object.born < self.born]
+        return any(size is not None and size <= memory.SMALL for size in sizes)
 
     def worth_unrolling(self) -> int | None:
         """The most rounds that the loop can make, if they are few and a summary would lose something."""
@@ -261,7 +268,7 @@ class _Summariser:
             64
             if structural
             else 16
-            if on_host and (fixed or self.looks_up)
+            if on_host and (self.looks_up or (fixed and (uneven or self._fills_array())))
             else 8
             if fixed and (uneven or self.builds_table())
             else 0
@@ -290,6 +297,7 @@ class _Summariser:
             with run.mode(checking=checking, rounds=rounds, summarising=summarising):
                 exits, kept = self._pass(guesses, point)
             if exits is not None and checking == run.checking:
+                self._failed.update(number for guess, number in self._numbers.items() if guess not in kept)
                 return exits
             checking, guesses = run.checking and exits is not None, kept
         run.unsupported(self.entry, "no summary of this loop was found")
@@ -299,13 +307,17 @@ class _Summariser:
         variables = list(self.variables.values())
         found = invariants.candidates(variables, self.rounds, self.born, self.stay, self.tests, self.hopes)
         at_entry = Rewriter({self.rounds.top: ZERO} | {v.symbol: v.start for v in variables})
-        return [guess for guess in found if prove(self.entry.context, at_entry.cond(guess), Effort.NORMAL)]
+        # A loop in a loop is summarised once in each pass of the outer one. What failed then is not tried again.
+        numbered = {guess: (len(found), n) for n, guess in enumerate(found) if (len(found), n) not in self._failed}
+        context = self.entry.context
+        self._numbers = {g: n for g, n in numbered.items() if prove(context, at_entry.cond(g), Effort.NORMAL)}
+        return list(self._numbers)
 
     def _now(self, slot: Slot) -> Poly:
         known = self.variables.get(slot.key)
         return known.start + self.rounds * known.step if known and known.step is not None else self._symbol(slot)
 
-    def _pass(self, guesses: list[Cond], point: tuple[int, int, int]) -> tuple[Exits | None, list[Cond]]:
+    def _pass(self, guesses: list[Cond], point: Savepoint) -> tuple[Exits | None, list[Cond]]:
         """One round from the guessed state. Its exits count only if every guess survives the round."""
         run, slots = self.run, self._numeric()
         carried = {slot.key: Carried() for slot in slots}

@@ -367,6 +367,7 @@ def _scatter(run: Run, state: State, contents: Contents, entry: Write, value: Va
     assert size is not None
     lo, hi = state.context.range(at)
     hit = []  # cells of a buffer, which are better taken as part of its bulk data
+    tally = len(cells) > 4 and any(v.role == "data" for v in at.variables())  # choices would nest with every store
     few = len(cells) <= _MOST_CHOICES * 4
     # A rough pass knows no bounds on the offset. It guesses that a buffer's header is left alone.
     for start, cell in () if run.guessing and entry.object.size.value is None else contents.cells.items():
@@ -375,7 +376,7 @@ def _scatter(run: Run, state: State, contents: Contents, entry: Write, value: Va
             continue
         if prove(state.context, ~between(at, start - size + 1, start + cell.size - 1), Effort.GLANCE):
             continue
-        if entry.object.size.value is None and not isinstance(value, Ptr):
+        if (entry.object.size.value is None or tally) and not isinstance(value, Ptr):
             hit.append(start)
         elif few and cell.size == size and phase == 0 and at.content >= size:
             type_ = type_like(cell.value if isinstance(value, Flt) else value, size)

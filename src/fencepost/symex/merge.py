@@ -157,7 +157,8 @@ def _registers(first: Cond, a: dict[int, Value], b: dict[int, Value], live: set[
 
 
 def _contents(run: Run, first: Cond, a: State, b: State, obj: Object) -> Contents:
-    if (obj not in a.memory or obj not in b.memory) and not isinstance(obj.site, str) and obj not in run.initial:
+    lasting = isinstance(obj.site, str) or obj in run.initial or obj.space in (Space.STACK, Space.LOCAL)
+    if (obj not in a.memory or obj not in b.memory) and not lasting:
         return a.memory.get(obj) or b.memory[obj]  # the other path never made it, so holds no pointer to it
     x, y = memory.contents_of(run, a, obj), memory.contents_of(run, b, obj)
     if x is y:

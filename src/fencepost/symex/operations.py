@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from fencepost.ir.flow import flow_of
 from fencepost.ir.nodes import I1, I64, PTR, Instr, Space, Type, int_type
 from fencepost.prover import decided
 from fencepost.symex import access, floats, integers, memory, packing, pointers, threads
 from fencepost.symex.run import Run
 from fencepost.symex.state import Contents, State
 from fencepost.symex.values import Flt, Int, Pack, Ptr, Value, choose, pointer, truth, unknown
-from fencepost.terms import FALSE, TRUE
 
 Handler = Callable[..., Value | None]
 
@@ -23,13 +23,17 @@ def _alloca(run: Run, state: State, instr: Instr, count: Int) -> Value:
     space = Space.LOCAL if run.launch else Space.STACK
     obj = memory.create(run, state, slot.name, space, number.poly * slot.size, slot.align, slot.element)
     run.frames[-1][2].append(obj)
+    if instr.dest in flow_of(run.frames[-1][0]).scoped:
+        del state.memory[obj]
     return pointer(obj)
 
 
 def _lifetime(run: Run, state: State, instr: Instr, p: Ptr) -> None:
     for _, obj, _ in p.targets[:1] if len(p.targets) == 1 else ():
         if obj.space in (Space.STACK, Space.LOCAL):
-            state.memory[obj] = Contents({}, (), TRUE if instr.op == "end" else FALSE)
+            state.memory[obj] = Contents({})
+            if instr.op == "end":  # a variable that is not in memory is out of scope
+                del state.memory[obj]
             state.recent.pop(obj, None)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +21,7 @@ from fencepost.terms import FALSE, TRUE, ZERO, Atom, Cond, Poly, all_of, variabl
 if TYPE_CHECKING:
     from fencepost.symex.history import Guesses, Write
 
+Savepoint = tuple[int, int, int, int]
 _MOST_OPEN_PER_SITE = 6
 _OVERFLOW = "an integer that reaches {} may have overflowed"
 
@@ -62,6 +63,7 @@ class Run:
     options: Options
     deadline: float
     deep: bool  # follow integers through buffers, at some cost
+    may_deepen: bool = False  # give up for a deep run as soon as a goal needs one
     instr: Instr = ENTRY
     root: Context = field(init=False)
     calls: Stack = ()
@@ -100,8 +102,9 @@ class Run:
     regrown: dict[Object, tuple[Object, int, int]] = field(default_factory=dict)  # elastic objects, and their owners
     summarising: tuple[int, ...] = ()  # when each loop that is being summarised was entered
     rigid: set[tuple[Object, int]] = field(default_factory=set)  # vectors that cannot be made elastic
+    failed_guesses: dict[tuple[Loop, Stack, object], set[tuple[int, int]]] = field(default_factory=dict)
     interrupted: Stack = ()
-    hurt: Counter[Instr] = field(default_factory=Counter)
+    hard: list[Obligation] = field(default_factory=list)  # goals that a quick attack left open
 
     def __post_init__(self) -> None:
         self.root = Context(deadline=self.deadline)
@@ -121,6 +124,10 @@ class Run:
         """Whether the running instruction, with this call stack, runs at most once on a path."""
         return not (self.guessing or self.rounds or self.unrolled > 1 or self.launch)
 
+    @property
+    def timed_out(self) -> bool:
+        return any(obligation.kind == "timeout" for obligation in self.open)
+
     def tick(self) -> None:
         if time.monotonic() > self.deadline:
             raise OutOfTime
@@ -137,11 +144,11 @@ class Run:
         finally:
             vars(self).update(before)
 
-    def savepoint(self) -> tuple[int, int, int]:
-        return len(self.open), len(self.log), len(self.ended)
+    def savepoint(self) -> Savepoint:
+        return len(self.open), len(self.log), len(self.ended), len(self.hard)
 
-    def roll_back(self, point: tuple[int, int, int]) -> None:
-        del self.open[point[0] :], self.log[point[1] :], self.ended[point[2] :]
+    def roll_back(self, point: Savepoint) -> None:
+        del self.open[point[0] :], self.log[point[1] :], self.ended[point[2] :], self.hard[point[3] :]
 
     def situation(self, state: State) -> Situation:
         return Situation(state.context, state.trail, state.usage, self.launch.thread if self.launch else None)
@@ -161,17 +168,35 @@ class Run:
 
     def _settle(self, situation: Situation, goal: Cond, kind: str, reason: str, stack: Stack) -> bool:
         self.tick()
-        if not self.deep and any(v.role == "data" for v in goal.variables):
+        if self.may_deepen and any(v.role == "data" for v in goal.variables):
             if not prove(situation.context, goal, Effort.NORMAL):
                 raise NeedsContents
             return True
-        # A place that has failed several times gets less effort, and its other cases stay open.
-        effort = Effort.FULL if self.hurt[stack[-1]] < 40 else Effort.NORMAL
-        failing = next((part for part in goal.conjuncts if not prove(situation.context, part, effort)), None)
-        if failing is not None:
-            self.hurt[stack[-1]] += 1
-            self._record(Obligation(kind, stack, reason, goal, situation))
-        return failing is None
+        effort = Effort.FULL if self.tentative else Effort.NORMAL
+        if all(prove(situation.context, part, effort) for part in goal.conjuncts):
+            return True
+        obligation = Obligation(kind, stack, reason, goal, situation)
+        if self.tentative:
+            self._record(obligation)
+        else:
+            self.hard.append(obligation)
+        return False
+
+    def attack_hard(self, deadline: float) -> None:
+        """Hard goals wait for the end, so that none is proved for a pass that is then discarded, or stalls the rest."""
+        failures: Counter[Stack] = Counter()
+        self.root.deadline = deadline
+        for obligation in self.hard:
+            context, goal = obligation.situation.context, obligation.goal
+            assert goal
+            # A place that has failed several times stays open anyway.
+            hopeful = failures[obligation.stack] <= _MOST_OPEN_PER_SITE and time.monotonic() < deadline
+            with suppress(OutOfTime):
+                if hopeful and all(prove(context, part, Effort.FULL) for part in goal.conjuncts):
+                    continue
+            failures[obligation.stack] += 1
+            self._record(obligation)
+        self.hard.clear()
 
     def _record(self, obligation: Obligation) -> None:
         for atom in obligation.goal.variables if obligation.goal and self.lengths else ():

@@ -39,6 +39,10 @@ class Verdict(NamedTuple):
     doubt: str | None = None
 
 
+def _has_data(conds: list[Cond]) -> bool:
+    return any(v.role == "data" for v in variables_in(*conds))
+
+
 class Confirmer:
     def __init__(self, run: Run, entry: Function, deadline: float) -> None:
         self.run, self.entry, self.deadline = run, entry, deadline
@@ -66,7 +70,8 @@ class Confirmer:
         outcome = Outcome()
         for model in self._models(search, candidate.model, conds):
             values = self._inputs(model, conds)
-            outcome = self._replay(obligation, model, values)
+            steps = _LONG if model is candidate.model or _has_data(conds) else _QUICK
+            outcome = self._replay(obligation, model, values, steps)
             if outcome.first and not outcome.fault and self._is_news(outcome.first):
                 return Verdict(Confirmed(outcome.first, values, False, outcome), f"{obligation.reason}; {_MASKED}")
             if outcome.fault:
@@ -98,7 +103,7 @@ class Confirmer:
 
     def _models(self, search: Search, first: Valuation, conds: list[Cond]) -> Iterator[Valuation]:
         yield first
-        data = any(v.role == "data" for v in variables_in(*conds))
+        data = _has_data(conds)
         if data and not self.run.deep:
             return  # the deep run will do better
         floor = 0 if data else self.steps_left - 5 * _QUICK
@@ -128,7 +133,7 @@ class Confirmer:
         chosen = {name: model.atom(group[0]) for name, group in self._chosen(conds).items()}
         return values | {name: value for name, value in chosen.items() if allowed or not name.startswith("each(")}
 
-    def _replay(self, obligation: Obligation, model: Valuation, inputs: dict[str, int | float]) -> Outcome:
+    def _replay(self, obligation: Obligation, model: Valuation, inputs: dict[str, int | float], steps: int) -> Outcome:
         """From the cheapest honest run to the most complete."""
         thread, suspect = obligation.situation.thread, None
         if thread:
@@ -140,7 +145,7 @@ class Confirmer:
         if outcome.stuck and not outcome.fault and (leaps := skips(obligation.situation.trail, model)):
             outcome = self._run(replace(plan, whole_grids=False, skips=leaps, steps=10 * _QUICK))
         if not outcome.fault and (outcome.stuck or (outcome.skipped_threads and suspect is None)):
-            outcome = self._run(replace(plan, steps=max(min(_LONG, self.steps_left), _QUICK)))
+            outcome = self._run(replace(plan, steps=max(min(steps, self.steps_left), _QUICK)))
         return outcome
 
     def _run(self, plan: Plan) -> Outcome:
