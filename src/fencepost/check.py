@@ -11,7 +11,7 @@ from fencepost.assumptions import Assumption
 from fencepost.config import DEFAULT_SECONDS, Options
 from fencepost.errors import UsageError
 from fencepost.findings import Ledger, standing_assumptions
-from fencepost.frontend import toolchain
+from fencepost.frontend import builds, toolchain
 from fencepost.frontend.clang import Failure
 from fencepost.frontend.program import LinkedProgram
 from fencepost.ir.nodes import Function, Place, Program, short_title
@@ -30,15 +30,12 @@ def check(options: Options, announce: Callable[[str], None] | None = None) -> Re
     stated = [assumptions.parse(text) for text in options.assume]
     tools = toolchain.ensure(options.clang, announce)
     deadline = time.monotonic() + (options.timeout or 0)
-    program = LinkedProgram(tools, options)
-    try:
-        chosen = entries.choose(program, options.entry)
-    except UsageError as error:  # the entry may be in a file that did not compile
-        raise UsageError(program.failures[0].message if program.failures else str(error)) from None
-    report = Report(assumptions=standing_assumptions(options))
-    report.unknown += [_not_compiled(failure) for failure in program.failures]
-    names = {entry: input_names(program, entry) for entry in chosen}
-    for n, entry in enumerate(chosen):
+    programs = [LinkedProgram(tools, options, build) for build in builds.make(tools, options)]
+    chosen = _entries(programs, options.entry)
+    report = Report(assumptions=[*standing_assumptions(options), *dict.fromkeys(n for p in programs for n in p.notes)])
+    report.unknown += [_not_compiled(failure) for failure in programs[0].failures]
+    names = {entry: input_names(program, entry) for program, entry in chosen}
+    for n, (program, entry) in enumerate(chosen):
         own = [a for a in stated if _applies(a, names[entry]) or not any(_applies(a, o) for o in names.values())]
         left = (deadline - time.monotonic()) / (len(chosen) - n) if options.timeout else DEFAULT_SECONDS
         report.entries.append(short_title(entry.title))
@@ -49,6 +46,21 @@ def check(options: Options, announce: Callable[[str], None] | None = None) -> Re
 # CPython keeps frames in 16 KB chunks, and maps and unmaps one each time a call crosses the end of the last. A frame
 # this large gets a chunk with as much again to spare, which holds the whole of the analysis.
 check.__code__ = check.__code__.replace(co_stacksize=2**17)
+
+
+def _entries(programs: list[LinkedProgram], wanted: str | None) -> list[tuple[LinkedProgram, Function]]:
+    """An entry in a file that several programs share is checked in the first."""
+    found: dict[object, tuple[LinkedProgram, Function]] = {}
+    refusals = []
+    for program in programs:
+        try:
+            for entry in entries.choose(program, wanted):
+                found.setdefault((entry.place, entry.title), (program, entry))
+        except UsageError as error:  # the entry may be in a file that did not compile
+            refusals.append(program.failures[0].message if program.failures else str(error))
+    if not found:
+        raise UsageError(refusals[0])
+    return list(found.values())
 
 
 def _not_compiled(failure: Failure) -> Unknown:

@@ -13,26 +13,34 @@ from typing import NamedTuple
 
 from fencepost.config import Options
 from fencepost.errors import UsageError
-from fencepost.frontend.remedies import remedy
-from fencepost.frontend.sources import LANGUAGES, Source, collect
+from fencepost.frontend import remedies
+from fencepost.frontend.sources import LANGUAGES, Source
 from fencepost.frontend.toolchain import CUDA_VERSION, LLVM_MAJOR, Toolchain, cache_dir
 
 OWN_HEADERS = Path(__file__).parent / "include"
 MAX_SOURCE_BYTES = 32 * 2**20
 # -O1 makes clang emit lifetime markers and inline bodies. The optimiser stays off: it deletes faults.
-_COMMON = "-g -fno-discard-value-names -O1 -Xclang -disable-llvm-passes -w -fno-color-diagnostics"
-_COMMON += " --no-default-config -ferror-limit=1 -U_FORTIFY_SOURCE -ffp-contract=off -fdebug-compilation-dir=."
+_COMMON = "-g -fno-discard-value-names -O1 -Xclang -disable-llvm-passes -Wno-everything -fno-color-diagnostics"
+_COMMON += " --no-default-config -ferror-limit=20 -U_FORTIFY_SOURCE -ffp-contract=off -fdebug-compilation-dir=."
 _OUTPUT = ("-c", "-emit-llvm", "-o", "-")
 _PRELUDE = OWN_HEADERS / "fencepost_nvcc.h"
-_SYSTEM_MACROS = ("-D_", "-U_", "-DNDEBUG", "-DCUDA")  # prefixes of those that can change the prelude
-_MOST_HEADERS = 16
-_MOST_REMEDIES = 12
+_SYSTEM_MACROS = (
+    "-D_",
+    "-U_",
+    "-DNDEBUG",
+    "-DCUDA",
+    "-std=",
+    "-fgpu-rdc",
+)  # prefixes of those that can change the prelude
+_MOST_HEADERS = 32
+_MOST_REMEDIES = 24
 
 
 class Unit(NamedTuple):
     path: Path
     side: str  # host or device
     bitcode: bytes
+    notes: tuple[str, ...] = ()  # on what it took to compile
 
 
 class Failure(NamedTuple):
@@ -40,17 +48,13 @@ class Failure(NamedTuple):
     message: str
 
 
-def compile_all(toolchain: Toolchain, options: Options) -> tuple[list[Unit], list[Failure]]:
-    """A file that does not compile does not stop the others, if there are any that do."""
-    sources = collect(options)
-    passes = [(source, side) for source in sources for side in _sides(source, alone=len(sources) == 1)]
+def compile_each(toolchain: Toolchain, options: Options, sources: list[Source], alone: bool) -> list[Unit | Failure]:
+    """The units of each file that compiles on all its sides, and one failure for each other file."""
+    passes = [(source, side) for source in sources for side in _sides(source, alone)]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         results = list(pool.map(lambda job: _compile(toolchain, options, *job), passes))
     failures = {result.path: result for result in reversed(results) if isinstance(result, Failure)}
-    units = [result for result in results if isinstance(result, Unit) and result.path not in failures]
-    if not units:
-        raise UsageError(next(reversed(failures.values())).message)
-    return units, list(failures.values())[::-1]
+    return [result for result in results if failures.get(result.path, result) is result]
 
 
 def _sides(source: Source, alone: bool) -> tuple[str, ...]:
@@ -72,15 +76,20 @@ def _sides(source: Source, alone: bool) -> tuple[str, ...]:
 
 
 def _compile(toolchain: Toolchain, options: Options, source: Source, side: str) -> Unit | Failure:
-    extra: list[str] | None = []
-    for _ in range(_MOST_REMEDIES):
-        assert extra is not None
-        done = _attempt(toolchain, options, source._replace(flags=(*source.flags, *extra)), side)
-        if not done.returncode:
-            return Unit(source.path, side, done.stdout)
-        errors = done.stderr.decode(errors="replace")
-        if (extra := remedy(toolchain, source, extra, errors)) is None:
-            break
+    extra: list[str] = []
+    try:
+        for _ in range(_MOST_REMEDIES):
+            done = _attempt(toolchain, options, source._replace(flags=(*source.flags, *extra)), side)
+            if not done.returncode:
+                return Unit(source.path, side, done.stdout, tuple(remedies.notes(extra)))
+            errors = done.stderr.decode(errors="replace")
+            given = (*source.flags, *(f"-I{folder}" for folder in options.include_dirs))
+            asked = source._replace(flags=given, std=options.std or source.std)
+            if (more := remedies.remedy(toolchain, asked, extra, errors)) is None:
+                break
+            extra = more
+    finally:
+        remedies.discard(extra)
     return Failure(source.path, _explain(source.path, errors))
 
 
@@ -132,7 +141,7 @@ def _run(command: list[str]) -> subprocess.CompletedProcess[bytes]:
 def _base_command(toolchain: Toolchain, options: Options, language: str, side: str) -> list[str]:
     command = [str(toolchain.clang), *_COMMON.split(), *toolchain.c_flags, "-x", language]
     if language != "c":
-        command += [*toolchain.cxx_flags, "-Wno-c++11-narrowing", "-Wno-register"]
+        command += toolchain.cxx_flags
     if options.std and ("++" in options.std) == (language != "c"):
         command.append(f"-std={options.std}")
     if language == "cuda":
@@ -166,8 +175,9 @@ def _precompiled(command: list[str]) -> Path | None:
 
 def _explain(path: Path, stderr: str) -> str:
     noise = ("too many errors emitted", " generated")
-    shown = re.split(r"^.*: note: candidate", stderr, flags=re.MULTILINE)[0]
+    first = "".join(re.split(r"^(?=.*error: )", stderr, flags=re.MULTILINE)[:2])
+    shown = re.split(r"^.*: note: candidate", first, flags=re.MULTILINE)[0]
     lines = [line for line in shown.splitlines() if not any(n in line for n in noise)]
-    missing = re.search(r"'([^']+)' file not found", stderr)
+    missing = re.search(r"'([^']+)' file not found", first)
     hint = [f"Pass -I with the folder that holds {missing[1]}."] if missing else []
     return "\n".join([f"{path} does not compile", *(line[:300] for line in lines[:16]), *hint])

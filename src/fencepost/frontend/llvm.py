@@ -33,7 +33,7 @@ _SIGNATURES = {
     "d:hp": "ConstRealGetDouble",
     "p:hp": "GetValueName2 DIFileGetFilename GetInlineAsmAsmString GetInlineAsmConstraintString "
     "GetStringAttributeValue GetRawDataValues DITypeGetName",
-    "p:h": "GetIndices PrintValueToString GetErrorMessage",
+    "p:h": "GetIndices GetSection PrintValueToString GetErrorMessage",
     "h:sqsu": "CreateMemoryBufferWithMemoryRangeCopy",
     "u:hhp": "ParseBitcodeInContext2",
     "h:hshh": "RunPassesOnFunction",

@@ -53,7 +53,15 @@ class Module:
 
     def symbol(self, value: int) -> str:
         local = self.llvm.GetLinkage(value) in LOCAL_LINKAGES
+        if self.is_managed(value):  # the host's shadow is always local, so its name has to tell
+            local = bool(re.match(r"_ZL|_ZZ|_ZN.*(_GLOBAL__N|L\d)", self.llvm.name(value)))
+            return f"device{self.index if local else ''}:{self.llvm.name(value)}"
         return f"{self.side}{self.index if local else ''}:{self.llvm.name(value)}"
+
+    def is_managed(self, value: int) -> bool:
+        """Clang has no `__managed__` for CUDA, so the prelude marks such a variable with a section."""
+        section = self.llvm.GetSection(value)
+        return bool(section) and self.llvm.ffi.string(self.llvm.ffi.cast("char *", section)) == b"fencepost.managed"
 
     def kind(self, value: int) -> str:
         return VALUE_KINDS.get(self.llvm.GetValueKind(value), "-")
@@ -175,6 +183,7 @@ class Module:
         space = Space.STATIC
         if self.side == "device":
             space = _DEVICE_SPACES.get(llvm.GetPointerAddressSpace(llvm.TypeOf(value)), Space.DEVICE)
+        space = Space.MANAGED if self.is_managed(value) else space
         sized, defined = llvm.TypeIsSized(handle), not llvm.IsDeclaration(value)
         size = self.size(handle) if sized and (defined or (space != Space.SHARED and self.size(handle))) else None
         try:

@@ -10,7 +10,8 @@ from fencepost.config import Options
 from fencepost.errors import UsageError
 from fencepost.frontend import library
 from fencepost.frontend import llvm as binding
-from fencepost.frontend.clang import OWN_HEADERS, compile_all, compile_contracts
+from fencepost.frontend.builds import Build
+from fencepost.frontend.clang import OWN_HEADERS, compile_contracts
 from fencepost.frontend.llvm import EXTERNAL_LINKAGE
 from fencepost.frontend.lower import STUB, lower
 from fencepost.frontend.module import Module
@@ -19,8 +20,8 @@ from fencepost.ir.nodes import Declared, Function, Global, link_name
 
 
 class LinkedProgram:
-    def __init__(self, toolchain: Toolchain, options: Options) -> None:
-        units, self.failures = compile_all(toolchain, options)
+    def __init__(self, toolchain: Toolchain, options: Options, build: Build) -> None:
+        units, self.failures, self.notes = build
         llvm = self._llvm = binding.load(toolchain.libllvm)
         context = llvm.ContextCreate()
         weakref.finalize(self, llvm.ContextDispose, context).atexit = False

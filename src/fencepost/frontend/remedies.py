@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import os
 import re
+import tempfile
 from collections.abc import Iterator
+from itertools import chain, pairwise
 from pathlib import Path
 
-from fencepost.frontend import cuda_headers
+from fencepost.frontend import cuda_headers, patches
 from fencepost.frontend.sources import Source
-from fencepost.frontend.toolchain import CUDA_VERSION, Toolchain, libraries_dir
+from fencepost.frontend.toolchain import CUDA_VERSION, Toolchain, cache_dir, libraries_dir
 
 _OWN_HEADERS = Path(__file__).parent / "include"
 # An error, and flags with which clang takes the code as nvcc or gcc does.
@@ -17,17 +20,118 @@ _FLAGS = {
         "-include",
         str(_OWN_HEADERS / "fencepost_texture_references.h"),
     ),
+    r"call to '(cuCtxCreate|cudaGraph|cudaStream(Get|Update)Capture)|identifier 'CUFFT_(MISSING_DEP|NV\w+_FAILURE)": (
+        "-include",
+        str(_OWN_HEADERS / "fencepost_cuda_13.h"),
+    ),
+    r"requires -fgpu-rdc": ("-fgpu-rdc",),
 }
+# An error, and the standard that the code was likely written for.
+_STANDARDS = {
+    r"reference to '(byte|data|size|empty|clamp|gcd|lcm|sample)' is ambiguous": "-std=gnu++14",
+    r"'(concept|requires|consteval|constinit|span|numbers|ranges|bit_cast)'|<=>|'auto' not allowed": "-std=gnu++20",
+}
+_USUAL_FOLDERS = ("include", "inc", "common", "Common")
+_LEVELS_UP = 3
+_MOST_FOLDERS = 20_000
+_REMAP = ("-Xclang", "-remap-file", "-Xclang")
 
 
 def remedy(toolchain: Toolchain, source: Source, flags: list[str], errors: str) -> list[str] | None:
     """The flags for the next try, in place of `flags`; None if nothing more can be done."""
     error = next((line.partition("error: ")[2] for line in errors.splitlines() if "error: " in line), "")
-    return next(([*flags, *more] for more in _candidates(source, error) if more[-1] not in flags), None)
+    more = next((more for more in _candidates(source, error) if more[-1] not in flags), None)
+    return [*flags, *more] if more else _patched(flags, errors)
 
 
 def _candidates(source: Source, error: str) -> Iterator[tuple[str, ...]]:
     missing = re.match(r"'([^']+)' file not found", error)
     if missing and (package := cuda_headers.package_of(missing[1])):
         yield "-isystem", str(cuda_headers.provide(libraries_dir(), package, missing[1], CUDA_VERSION))
+    if missing and (folder := _folder_of(missing[1], source)):
+        yield "-idirafter", str(folder)
     yield from (more for pattern, more in _FLAGS.items() if re.search(pattern, error))
+    if source.language != "c" and not source.std:
+        yield from ((flag,) for pattern, flag in _STANDARDS.items() if re.search(pattern, error))
+
+
+def notes(flags: list[str]) -> list[str]:
+    """What the reader of a report should know of these remedies."""
+    pairs = list(pairwise(flags))
+    found = [f"missing headers are those of {folder} (-I)" for flag, folder in pairs if flag == "-idirafter"]
+    found += [f"{file} was read with edits that make clang take it as nvcc does" for file in _copies(flags)]
+    return found + [f"the language is {flag[5:]} (--std)" for flag in flags if flag in _STANDARDS.values()]
+
+
+def _folder_of(header: str, source: Source) -> Path | None:
+    """The nearest folder of the project that has the header, unless another as near has a different one."""
+    if os.path.isabs(header):
+        return None
+    home = source.path.parent
+    above = [Path(os.path.normpath(home / ("../" * n))) for n in range(1, _LEVELS_UP + 1)]
+    outside = [up / name for up in above for name in _USUAL_FOLDERS if up.resolve() != Path(up.resolve().anchor)]
+    given = [Path(flag[2:]) for flag in source.flags if flag.startswith("-I")]
+    trees = map(_tree, (source.root or home, *given))
+    for folders in chain(([hint] for hint in source.hints), trees, [outside]):
+        found = [folder for folder in folders if os.path.isfile(folder / header)]
+        shared = {f: len(Path(os.path.commonpath([f.resolve(), home.resolve()])).parts) for f in found}
+        if nearest := [folder for folder in found if shared[folder] == max(shared.values())]:
+            return nearest[0] if len({_contents(str(folder / header)) for folder in nearest}) == 1 else None
+    return None
+
+
+def _tree(root: Path) -> list[Path]:
+    found = []
+    for folder, inner, _ in os.walk(root):
+        inner[:] = sorted(name for name in inner if not name.startswith("."))
+        found.append(Path(folder))
+        if len(found) == _MOST_FOLDERS:
+            break
+    return found
+
+
+def _contents(file: str) -> str:
+    """One character for each byte, since clang counts columns in bytes."""
+    try:
+        return Path(file).read_bytes().decode("latin-1")
+    except OSError:
+        return ""
+
+
+def _copies(flags: list[str]) -> dict[str, str]:
+    """The edited copy that stands in for each file. A later one holds the earlier edits too."""
+    return dict(flags[n + 2].rpartition(";")[::2] for n, flag in enumerate(flags) if flag == _REMAP[1])
+
+
+def _patched(flags: list[str], errors: str) -> list[str] | None:
+    copies, texts = _copies(flags), dict[str, list[str]]()
+
+    def text(file: str) -> list[str]:
+        if file not in texts:
+            is_ours = ";" in file or any(Path(file).is_relative_to(top) for top in (cache_dir(), _OWN_HEADERS.parent))
+            texts[file] = [] if is_ours else _contents(copies.get(file, file)).split("\n")
+        return texts[file]
+
+    # One edit to a line in each try, since it moves the columns of other errors.
+    for error in {error.spot[:2]: error for error in reversed(list(patches.diagnostics(errors)))}.values():
+        for pattern, patch in patches.PATCHES.items():
+            if re.match(pattern, error.message):
+                patch(text, error)
+    edited = {file: "\n".join(lines) for file, lines in texts.items() if lines}
+    edited = {file: new for file, new in edited.items() if new != _contents(copies.get(file, file))}
+    return (
+        [*flags, *(f for file, new in edited.items() for f in (*_REMAP, f"{file};{_stored(new)}"))] if edited else None
+    )
+
+
+def _stored(text: str) -> str:
+    with tempfile.NamedTemporaryFile(prefix="fencepost-", delete=False) as file:
+        file.write(text.encode("latin-1"))
+    return file.name
+
+
+def discard(flags: list[str]) -> None:
+    """Deletes the edited copies that the flags name."""
+    for n, flag in enumerate(flags):
+        if flag == _REMAP[1]:
+            Path(flags[n + 2].rpartition(";")[2]).unlink(missing_ok=True)

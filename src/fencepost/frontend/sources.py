@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from fencepost.config import Options
 from fencepost.errors import UsageError
+from fencepost.frontend import build_files
 
 _COMPILED = {".c": "c", ".cu": "cuda"} | dict.fromkeys((".cpp", ".cc", ".cxx", ".C"), "c++")
 LANGUAGES = _COMPILED | {".cuh": "cuda", ".hpp": "c++"}
@@ -35,13 +36,17 @@ class Source(NamedTuple):
     language: str | None
     flags: tuple[str, ...] = ()
     std: str | None = None
+    root: Path | None = None  # the folder that was named, if the file itself was not
+    spare: bool = False  # another file includes it, or the folder's build file does not name it
+    hints: tuple[Path, ...] = ()  # where the build file looks for headers
 
 
 def collect(options: Options) -> list[Source]:
     """Named files take their flags from the database. With none named, all of its files are taken."""
     known = _database(options.build_dir) if options.build_dir else {}
-    paths = [path for name in options.files for path in (_folder(name, known) if name.is_dir() else [name])]
-    chosen = {p.resolve(): known.get(p.resolve(), Source(p, _language(p)))._replace(path=p) for p in paths}
+    found = [source for name in options.files if name.is_dir() for source in _folder(name, known)]
+    found += [Source(name, _language(name)) for name in options.files if not name.is_dir()]
+    chosen = {s.path.resolve(): known.get(s.path.resolve(), s)._replace(path=s.path) for s in found}
     if not (chosen or known):
         raise UsageError("name a source file or a folder, or pass -p with a build folder")
     return list((chosen or known).values())
@@ -51,23 +56,28 @@ def _language(path: Path) -> str | None:
     return LANGUAGES.get(path.suffix) or LANGUAGES.get(path.suffix.lower())
 
 
-def _folder(folder: Path, known: dict[Path, Source]) -> list[Path]:
-    """Its sources, without those that another one includes, and without hidden or CMake's own folders."""
-    found = [
+def _folder(folder: Path, known: dict[Path, Source]) -> list[Source]:
+    """Its sources, without hidden or CMake's own folders."""
+    files = [
         path
         for path in sorted(folder.rglob("*"))
-        if (path.resolve() in known if known else path.suffix.lower() in _COMPILED)
+        if (path.resolve() in known or _language(path) or path.suffix == ".h")
         and path.is_file()
         and not any(part.startswith(".") or part == "CMakeFiles" for part in path.relative_to(folder).parts)
     ]
+    found = [path for path in files if (path.resolve() in known if known else path.suffix.lower() in _COMPILED)]
     if not found:
         raise UsageError(f"{folder} holds no CUDA, C or C++ source")
-    included = {
-        (path.parent / name).resolve()
-        for path in found
-        for name in re.findall(r'^\s*#\s*include\s*"([^"\0\n]+)"', _text(path), re.MULTILINE)
-    }
-    return [path for path in found if known or path.resolve() not in included]
+    included = set() if known else {p for path in files for p in _included(path, found)}
+    build = build_files.read(folder)
+    listed = [path for path in found if build and build.names(path) and path not in included] or found
+    return [Source(p, _language(p), root=folder, spare=p in included or p not in listed) for p in found]
+
+
+def _included(path: Path, sources: list[Path]) -> Iterator[Path]:
+    for name in re.findall(r'^\s*#\s*include\s*["<]([^">\0\n]+\.[cC](?:u|pp|c|xx)?)[">]', _text(path), re.MULTILINE):
+        beside = [source for source in sources if source.resolve() == (path.parent / name).resolve()]
+        yield from beside or (source for source in sources if f"/{source}".endswith(f"/{name}"))
 
 
 def _text(path: Path) -> str:

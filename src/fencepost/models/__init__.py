@@ -38,6 +38,12 @@ def find(program: Program, symbol: str) -> Model | None:
     return MODELS.get(stem) or (_unmodelled if _TOUCHES_BUFFERS.match(name) else _unknown)
 
 
+def is_modelled(symbol: str) -> bool:
+    """Whether it belongs to a library that is known here, so that no file of the user's has to define it."""
+    name = link_name(symbol)
+    return name in MODELS or bool(_TOUCHES_BUFFERS.match(name) or _STREAM_OUTPUT.match(name))
+
+
 def _unmodelled(machine: Machine, call: Call) -> None:
     machine.unsupported(f"`{call.title}` has no model")
     machine.clobber(call.args)

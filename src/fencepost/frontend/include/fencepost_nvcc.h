@@ -9,6 +9,17 @@
 #include <__clang_cuda_runtime_wrapper.h>
 #undef CURAND_MTGP32_KERNEL_H
 
+// These headers choose a compiler's dialect once. All later code sees nvcc, and takes the branches that nvcc would.
+#if __cplusplus >= 201103L && __has_include(<cuda/std/__cccl/compiler.h>)
+#include <cuda/std/__cccl/compiler.h>
+#include <nv/target>
+#endif
+#define __NVCC__ 1
+
+#undef __managed__
+#define __managed__ __attribute__((device, section("fencepost.managed")))
+#include "fencepost_atomics.h"
+
 #define __CUDACC_VER_MAJOR__ (CUDA_VERSION / 1000)
 #define __CUDACC_VER_MINOR__ (CUDA_VERSION % 1000 / 10)
 #define __CUDACC_VER_BUILD__ 0

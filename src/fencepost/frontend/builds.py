@@ -1,0 +1,161 @@
+"""Compiles the sources, and sorts them into programs: one for each `main`, with the files that it needs."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from fencepost import models
+from fencepost.config import Options
+from fencepost.errors import UsageError
+from fencepost.frontend import build_files
+from fencepost.frontend import llvm as binding
+from fencepost.frontend.clang import Failure, Unit, compile_each
+from fencepost.frontend.llvm import EXTERNAL_LINKAGE, LOCAL_LINKAGES
+from fencepost.frontend.module import Module
+from fencepost.frontend.sources import Source, collect, from_command
+from fencepost.frontend.toolchain import Toolchain
+from fencepost.ir.nodes import link_name, short_title
+
+_MAIN = "host:main"
+_MOST_LISTED = 8
+
+
+class Build(NamedTuple):
+    units: list[Unit]
+    failures: list[Failure]
+    notes: list[str]
+
+
+class _File(NamedTuple):
+    source: Source
+    units: list[Unit]
+    strong: set[str]  # the symbols that no other file may define
+    defined: set[str]
+    needed: set[str]
+
+
+def make(toolchain: Toolchain, options: Options) -> list[Build]:
+    """A file that does not compile does not stop the others, if there are any that do."""
+    sources = collect(options)
+    chosen = [source for source in sources if not source.spare] or sources
+    results, notes, flags = _compile_chosen(toolchain, options, chosen)
+    failures = [result for result in results if isinstance(result, Failure)]
+    if len(failures) == len(results):
+        raise UsageError(failures[0].message)
+    if len(sources) == 1:
+        return [_build([u for u in results if isinstance(u, Unit)], [], notes)]
+    files, spare = _files(toolchain, chosen, results), [source for source in sources if source not in chosen]
+    if spare and (_lacking(files) or not any(_MAIN in file.strong for file in files)):
+        results = compile_each(toolchain, options, [_with(source, flags) for source in spare], alone=False)
+        files += _files(toolchain, spare, results)
+        names = {short_title(binding.load(toolchain.libllvm).demangle(link_name(name))) for name in _lacking(files)}
+        failures += [r for r in results if isinstance(r, Failure) and _may_define(r.path, names)]
+    programs = _programs(files)
+    reported = {file.source.path for program in programs for file in program} | {failure.path for failure in failures}
+    if unused := [str(source.path) for source in sources if source.path not in reported]:
+        more = f" and {len(unused) - _MOST_LISTED} more" if len(unused) > _MOST_LISTED else ""
+        notes.append(f"these are not compiled into any program on their own: {', '.join(unused[:_MOST_LISTED])}{more}")
+    return [_build([unit for file in program for unit in file.units], failures, notes) for program in programs]
+
+
+def _build(units: list[Unit], failures: list[Failure], notes: list[str]) -> Build:
+    return Build(units, failures, list(dict.fromkeys([*notes, *(note for unit in units for note in unit.notes)])))
+
+
+def _with(source: Source, build: build_files.BuildFile | None) -> Source:
+    if build is None:
+        return source
+    told = from_command(source.path, ["cc", *build.flags], build.path.parent)
+    return source._replace(flags=told.flags, std=told.std)
+
+
+def _compile_chosen(
+    toolchain: Toolchain, options: Options, sources: list[Source]
+) -> tuple[list[Unit | Failure], list[str], build_files.BuildFile | None]:
+    """A Makefile's macros are used only if the files do not compile without them, and then for all files."""
+    homes = {source.root or source.path.parent for source in sources}
+    build = build_files.read(homes.pop()) if len(homes) == 1 and not options.build_dir else None
+    if build:
+        hints = tuple(build.path.parent / flag[2:] for flag in build.flags if flag.startswith("-I"))
+        sources = [source._replace(hints=hints) for source in sources]
+    results = compile_each(toolchain, options, sources, alone=len(sources) == 1)
+    if build and _failed(results) and any(flag.startswith("-D") for flag in build.flags):
+        again = compile_each(toolchain, options, [_with(source, build) for source in sources], alone=False)
+        if _failed(again) < _failed(results):
+            return again, [f"the flags are those of {build.path}: {' '.join(build.flags)}"], build
+    return results, [], None
+
+
+def _failed(results: list[Unit | Failure]) -> int:
+    return sum(isinstance(result, Failure) for result in results)
+
+
+def _files(toolchain: Toolchain, sources: list[Source], results: list[Unit | Failure]) -> list[_File]:
+    llvm = binding.load(toolchain.libllvm)
+    context, files = llvm.ContextCreate(), []
+    for source in sources:
+        file = _File(source, [r for r in results if isinstance(r, Unit) and r.path == source.path], set(), set(), set())
+        for module in (Module(llvm, context, unit, 0, ()) for unit in file.units):
+            for name, handle in (module.functions | module.variables).items():
+                if llvm.IsDeclaration(handle):
+                    file.needed.add(name)
+                elif (linkage := llvm.GetLinkage(handle)) not in LOCAL_LINKAGES:
+                    file.defined.add(name)
+                    file.strong.update([name] if linkage == EXTERNAL_LINKAGE and module.side == "host" else [])
+        files += [file] if file.units else []
+    llvm.ContextDispose(context)
+    return files
+
+
+def _missing(files: list[_File]) -> set[str]:
+    return {name for file in files for name in file.needed}.difference(*(file.defined for file in files))
+
+
+def _lacking(files: list[_File]) -> set[str]:
+    return {name for name in _missing(files) if not models.is_modelled(name)}
+
+
+def _may_define(path: Path, titles: set[str]) -> bool:
+    words = {re.sub(r"<.*", "", title).rpartition("::")[2] for title in titles}
+    heads = re.findall(r"(\w+)\s*\([^;{}]*\)\s*(?:const\s*)?[{:]", path.read_text(errors="replace"))
+    return not words.isdisjoint(heads)
+
+
+def _programs(files: list[_File]) -> list[list[_File]]:
+    chosen = [file for file in files if not file.source.spare] or files
+    mains = [f for f in chosen if _MAIN in f.strong] or [f for f in files if _MAIN in f.strong]
+    rest = [file for file in files if _MAIN not in file.strong]
+    if not mains:
+        return [_closure(chosen, rest)]
+    programs = []
+    for main in mains:
+        named = [file for file in rest if file.source.root is None and len(mains) == 1]
+        program = _closure([main, *named], rest)
+        # A file that nothing refers to may still have constructors, or the entry.
+        for file in rest:
+            near = len(mains) == 1 or file.source.path.is_relative_to(main.source.path.parent) or not file.source.root
+            if (
+                near
+                and not file.source.spare
+                and all(file.strong.isdisjoint(f.strong) and file is not f for f in program)
+            ):
+                program = _closure([*program, file], rest)
+        programs.append(program)
+    return programs
+
+
+def _closure(program: list[_File], others: list[_File]) -> list[_File]:
+    """As a linker treats an archive. Where the choice is in doubt all candidates go in, and linking refuses them."""
+
+    def rank(file: _File) -> tuple[bool, int]:
+        paths = [os.path.abspath(f.source.path) for f in (file, program[0])]
+        return not file.source.spare, len(Path(os.path.commonpath(paths)).parts)
+
+    while True:
+        offers = ([file for file in others if name in file.defined] for name in sorted(_missing(program)))
+        if not (candidates := next(filter(None, offers), None)):
+            return program
+        program = [*program, *(file for file in candidates if rank(file) == max(map(rank, candidates)))]

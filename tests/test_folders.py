@@ -1,0 +1,88 @@
+"""How the files of a folder are sorted into programs, and what is taken from its build file."""
+
+from pathlib import Path
+
+import pytest
+
+from fencepost.check import check
+from fencepost.config import Options
+from fencepost.errors import UsageError
+from fencepost.frontend import build_files
+
+MAIN = "int size(void);\nint main() { int a[4]; a[size()] = 0; }"
+
+
+def size(n):
+    return f"int size(void) {{ return {n}; }}"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    def run(files, under="."):
+        for name, text in files.items():
+            (tmp_path / name).parent.mkdir(exist_ok=True, parents=True)
+            (tmp_path / name).write_text(text)
+        return check(Options(files=(tmp_path / under,)))
+
+    return run
+
+
+def test_each_main_is_a_program_with_its_own_nearest_files(folder):
+    report = folder({"a/main.c": MAIN, "a/size.c": size(3), "b/main.c": MAIN, "b/size.c": size(4)})
+    assert report.entries == ["main", "main"]
+    assert [Path(finding.place.file).parent.name for finding in report.findings] == ["b"]
+
+
+def test_two_definitions_that_nothing_tells_apart_are_refused(folder):
+    with pytest.raises(UsageError, match="defined in both"):
+        folder({"main.c": MAIN, "one.c": size(3), "two.c": size(4)})
+
+
+@pytest.mark.parametrize(("stem", "verdict"), [("one", "safe"), ("two", "fault")])
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("Makefile", "OBJECTS = main.o {}.o\napp: $(OBJECTS)\n"), ("CMakeLists.txt", "add_executable(app main.c {}.c)")],
+)
+def test_the_build_file_tells_them_apart(folder, name, text, stem, verdict):
+    report = folder({"main.c": MAIN, "one.c": size(3), "two.c": size(4), "junk.c": "?", name: text.format(stem)})
+    assert report.verdict == verdict
+    assert any("junk.c" in note for note in report.assumptions)
+
+
+@pytest.mark.parametrize(("text", "verdict"), [(size(4), "fault"), (size("?"), "unknown")])
+def test_a_file_that_the_build_file_omits_counts_if_it_is_needed(folder, text, verdict):
+    report = folder({"main.c": MAIN, "lib/size.c": text, "Makefile": "app: main.c\n"})
+    assert report.verdict == verdict
+    assert any("does not compile" in unknown.reason for unknown in report.unknown) == (verdict == "unknown")
+
+
+def test_a_source_that_a_header_includes_is_not_compiled_again(folder):
+    files = {"main.c": f'#include "all.h"\n{MAIN}', "all.h": "#define N 3\n#include <size.c>", "x/size.c": size("N")}
+    assert folder(files).verdict == "safe"
+
+
+@pytest.mark.parametrize("place", ["app/deep/er", "include"])
+def test_a_missing_header_is_found_in_the_tree(folder, place):
+    report = folder({"app/main.c": f"#include <size.h>\n{MAIN}", f"{place}/size.h": size(4)}, "app")
+    assert report.verdict == "fault" and any(place in note for note in report.assumptions)
+
+
+def test_no_guess_is_made_between_different_headers(folder):
+    with pytest.raises(UsageError, match="Pass -I"):
+        folder({"main.c": f"#include <size.h>\n{MAIN}", "a/size.h": size(3), "b/size.h": size(4)})
+
+
+def test_a_makefiles_macros_serve_where_they_are_needed(folder):
+    report = folder({"main.c": MAIN + size("N"), "Makefile": "CFLAGS = -DN=4\napp: main.c\n"})
+    assert report.verdict == "fault" and any("-DN=4" in note for note in report.assumptions)
+
+
+def test_a_makefile_is_read_and_not_run(tmp_path):
+    (tmp_path / "more.mk").write_text("include Makefile\nDIRS = a b\nA = $(A) $(A)\n")
+    (tmp_path / "Makefile").write_text(
+        f"include more.mk\nDEBUG ?= no\nF := -DX=1 \\\n $(shell touch {tmp_path}/ran) # -DCOMMENT\n"
+        "ifeq ($(DEBUG),yes)\nF += -DDEBUG\nelse\nF += -std=c++14\nendif\n"
+        "app:\n\t$(CC) $(F) $(A) $(addprefix -I,$(DIRS)) -D Y\n"
+    )
+    assert build_files.read(tmp_path).flags == ["-DX=1", "-std=c++14", "-Ia", "-Ib", "-DY"]
+    assert not (tmp_path / "ran").exists()

@@ -1,0 +1,75 @@
+"""What nvcc accepts and clang, left alone, does not. `touch(i)` faults where `i` is 4."""
+
+import pytest
+from variants import assert_both_versions, outcome
+
+TOUCH = "__host__ __device__ void touch(int i) { int a[4]; a[i] = 0; }\n"
+LAUNCH = "\nvoid run() { k<<<1, «5|4»>>>(); }"
+DIALECT = {
+    "spaced chevrons": "__global__ void k() { touch(threadIdx.x); }\nvoid run() { k << <1, «5|4» >> > (); }",
+    "no template keyword": """template <class T> struct A { template <int N> static __device__ void f() { touch(N); } };
+        template <class T> __device__ void g() { A<T>::f<«4|3»>(); }
+        __global__ void k() { g<int>(); }"""
+    + LAUNCH,
+    "no typename": """template <class T> struct A { typedef T Index; };
+        template <class T> __device__ void g() { A<T>::Index i = threadIdx.x; touch(i); }
+        __global__ void k() { g<int>(); }"""
+    + LAUNCH,
+    "shared with a constructor": """struct S { int n; __device__ S() : n(0) {} };
+        __global__ void k() { __shared__ S s[4]; s[threadIdx.x].n = 0; }"""
+    + LAUNCH,
+    "spaces on one declaration": """__global__ void k();
+        struct S { __host__ __device__ void f(int); };
+        void S::f(int i) { touch(i); }
+        void k() { S().f(threadIdx.x); }"""
+    + LAUNCH,
+    "host call from both sides": """int same(int i) { return i; }
+        template <class T> __host__ __device__ T both(T i) { return same(i); }
+        __global__ void k() { touch(both<int>(threadIdx.x)); }"""
+    + LAUNCH,
+    "own atomicAdd": """__device__ double atomicAdd(double* p, double v) { return *p += v; }
+        __device__ double sums[4];
+        __global__ void k() { atomicAdd(sums + threadIdx.x, 1.0); }"""
+    + LAUNCH,
+    "built-in atomics": """__device__ int a[4];
+        __global__ void k() { __nv_atomic_fetch_add(a + threadIdx.x, 1, __NV_ATOMIC_RELAXED); }"""
+    + LAUNCH,
+    "branches": """__global__ void k() {
+        #if defined(__NVCC__) && __CUDA_ARCH__ == 800 && __CUDACC_VER_MAJOR__ >= 12
+            touch(threadIdx.x);
+        #endif
+        }"""
+    + LAUNCH,
+    "managed": """__device__ __managed__ int a = 1; static __managed__ int b;
+        __global__ void k() { touch(a + b); }
+        void run() { b = «3|2»; k<<<1, 1>>>(); }""",
+    "bare register in PTX": """__global__ void k() { int t; asm("mov.u32 %0, %tid.x;" : "=r"(t) : "r"(0) "r"(1));"
+    "touch(t); }"""
+    + LAUNCH,
+    "older standard": "#include <vector>\nusing namespace std; typedef char byte; void run() { touch(byte(«4|3»)); }",
+    "newer standard": "template <class T> concept Any = true; void f(Any auto i) { touch(i);} void run() { f(«4|3»); }",
+    "OpenMP": "#include <omp.h>\nvoid run() { omp_set_num_threads(2); touch(omp_get_thread_num() + «4|3»); }",
+    "CUDA 13": "void later(CUcontext* c) { cuCtxCreate(c, nullptr, 0, 0); } void run() { touch(«4|3»); }",
+}
+
+
+@pytest.mark.parametrize("name", DIALECT)
+def test_dialect(checked, name):
+    assert_both_versions(checked, TOUCH + DIALECT[name])
+
+
+def test_an_edit_is_reported_and_leaves_the_file_alone(checked, tmp_path):
+    source = "__global__ void k() {}\nvoid run() { k << <1, 2000 >> > (); }"
+    report = checked(source)
+    assert report.findings[0].place[:2] == (str(tmp_path / "program.cu"), 2)
+    assert any("program.cu was read with edits" in note for note in report.assumptions)
+    assert (tmp_path / "program.cu").read_text() == source
+
+
+def test_old_c(checked):
+    assert_both_versions(checked, "run() { char* p = malloc(4); p[«4|3»] = 0; }", name="a.c")
+
+
+def test_a_launch_from_the_device_is_unknown(checked):
+    source = "__global__ void inner() {}\n__global__ void k() { inner<<<1, 1>>>(); }\nvoid run() { k<<<1, 1>>>(); }"
+    assert any("has no model" in reason for reason in outcome(checked(source)))
