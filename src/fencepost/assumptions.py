@@ -4,14 +4,26 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import reduce
 from typing import NamedTuple
 
 from fencepost.errors import UsageError
+from fencepost.ir.tensors import CODES, MAX_RANK
 
 MAX_LENGTH, MAX_DEPTH = 2000, 100
-_TOKEN = re.compile(
-    r"\s*(0[xX][0-9a-fA-F]+|[0-9]+|[A-Za-z_]\w*(?:\[\d+\])?|<<|>>|[<>=!]=|&&|\|\||[-+*/%<>!(),&])", re.ASCII
-)
+_NAME = r"[A-Za-z_]\w*(?:\[\d+\])*(?:\.\w+(?:\(\s*-?\d*\s*\)|\[-?\d+\])?)?"
+_TOKEN = re.compile(rf"\s*(0[xX][0-9a-fA-F]+|[0-9]+|{_NAME}|<<|>>|[<>=!]=|&&|\|\||[-+*/%<>!(),&])", re.ASCII)
+# What is asked of a tensor, as C++ and Python spell it.
+_SYNONYMS = {
+    r"\.shape\[(.*)\]": r".size(\1)",
+    r"\.shape$": ".sizes()",
+    r"\.(ndim|ndimension\(\))$": ".dim()",
+    r"\.(dtype|scalar_type)\(\)": ".dtype",
+    r"\.is_cuda$": ".is_cuda()",
+}
+_DTYPES = {f"torch.{name}": code for name, code in CODES.items()}
+_DTYPES |= {f"torch.{a}": CODES[b] for a, b in (("half", "float16"), ("float", "float32"), ("double", "float64"))}
+_DTYPES |= {"torch.int": CODES["int32"], "torch.long": CODES["int64"]}
 _LEVELS = (("||",), ("&&",), ("&",), ("==", "!="), ("<", "<=", ">", ">="), ("<<", ">>"), ("+", "-"), ("*", "/", "%"))
 _PRECEDENCE = {op: level for level, ops in enumerate(_LEVELS) for op in ops}
 _ARITY = {"len": 1, "each": 1, "min": 2, "max": 2}
@@ -74,7 +86,7 @@ class _Parser:
             if op in COMPARISONS and previous in COMPARISONS:
                 raise self.fail("comparisons do not chain; join them with `&&`")
             depth += 1
-            left, previous = Node(op, (left, self.binary(level + 1, depth))), op
+            left, previous = _combined(op, left, self.binary(level + 1, depth)), op
         return left
 
     def _operand(self, depth: int) -> Node:
@@ -93,7 +105,7 @@ class _Parser:
             return Node("number", text=token)
         if not (token[0].isalpha() or token[0] == "_"):
             raise self.fail(f"expected a number or a name, found `{token}`")
-        return self._call(token, depth) if self.tokens[-1:] == ["("] else Node("name", text=token)
+        return self._call(token, depth) if self.tokens[-1:] == ["("] else _name(token)
 
     def _call(self, name: str, depth: int) -> Node:
         if name not in _ARITY:
@@ -106,8 +118,29 @@ class _Parser:
         if _ARITY[name] > 1:
             return Node(name, tuple(args))
         if args[0].op != "name":
-            raise self.fail(f"`{name}` takes the name of a pointer parameter")
+            raise self.fail(f"`{name}` takes the name of a pointer, tensor or list parameter")
         return Node("name", text=f"{name}({args[0].text})")
+
+
+def _name(token: str) -> Node:
+    if token in _DTYPES:
+        return Node("number", text=str(_DTYPES[token]))
+    token = "".join(token.split())
+    for spelling, usual in _SYNONYMS.items():
+        token = re.sub(spelling, usual, token)
+    return Node("name", text=token)
+
+
+def _combined(op: str, left: Node, right: Node) -> Node:
+    """`x.sizes() == y.sizes()` stands for a comparison of each dimension."""
+    if op not in ("==", "!=") or not all(side.text.endswith(".sizes()") for side in (left, right)):
+        return Node(op, (left, right))
+    parts = [
+        Node("==", tuple(Node("name", text=side.text.removesuffix("sizes()") + part) for side in (left, right)))
+        for part in ("dim()", *(f"size({n})" for n in range(MAX_RANK)))
+    ]
+    same = reduce(lambda a, b: Node("&&", (a, b)), parts)
+    return same if op == "==" else Node("!", (same,))
 
 
 def names_in(node: Node) -> list[str]:

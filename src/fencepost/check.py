@@ -14,10 +14,12 @@ from fencepost.findings import Ledger, standing_assumptions
 from fencepost.frontend import builds, toolchain
 from fencepost.frontend.clang import Failure
 from fencepost.frontend.program import LinkedProgram
+from fencepost.grouping import arranged
 from fencepost.ir.nodes import Function, Place, Program, short_title
 from fencepost.results import Report, Unknown
 from fencepost.symex.entry import explore, input_names
 from fencepost.symex.run import NeedsContents, Run
+from fencepost.symex.tensors.shapes import Tensors, Use
 from fencepost.terms import forget_atoms
 
 _EXPLORING_SHARE = 0.7  # of the time left; the rest is kept for confirming what was found
@@ -40,6 +42,7 @@ def check(options: Options, announce: Callable[[str], None] | None = None) -> Re
         left = (deadline - time.monotonic()) / (len(chosen) - n) if options.timeout else DEFAULT_SECONDS
         report.entries.append(short_title(entry.title))
         _check_entry(program, entry, options, own, time.monotonic() + left).add_to(report)
+    report.findings = arranged(report.findings)
     return report
 
 
@@ -78,15 +81,18 @@ def _check_entry(
     """Most programs index by arithmetic alone. Integers are followed through buffers only if that leaves doubt."""
 
     def explored(share: float, deep: bool, may_deepen: bool = False) -> Run:
-        run = Run(program, options, _after(share, deadline), deep, may_deepen)
-        explore(run, entry, stated)
-        return run
+        while True:
+            run = Run(program, options, _after(share, deadline), deep, may_deepen, tensors=Tensors(uses))
+            explore(run, entry, stated)
+            if run.timed_out or not run.tensors.stale:  # stale: it looked at more of a shape than it had variables for
+                return run
 
     def settled(run: Run, earlier: Ledger | None = None, share: float = 1) -> Ledger:
         run.attack_hard(_after(share / 2, deadline))
         return Ledger(run, entry, _after(share, deadline), earlier)
 
     forget_atoms()
+    uses: dict[str, Use] = {}
     try:
         ledger = settled(explored(_EXPLORING_SHARE, False, may_deepen=True))
     except NeedsContents:

@@ -5,16 +5,20 @@ import difflib
 from fencepost.errors import UsageError
 from fencepost.frontend.program import LinkedProgram
 from fencepost.ir.flow import callee_name, instructions_under
-from fencepost.ir.nodes import Function, link_name, short_title
+from fencepost.ir.nodes import Const, Function, Symbol, link_name, short_title
 
 _MOST_LISTED = 20
+_BINDINGS = "__fp_bindings"  # see fencepost_bindings.h
 
 
 def choose(program: LinkedProgram, wanted: str | None) -> list[Function]:
     functions = {f: external for name, external in program.user_functions() if (f := program.function(name))}
     if wanted is not None:
         return _named(program, list(functions), wanted)
-    chosen = [f for f in functions if link_name(f.name) == "main"] or _outermost_launchers(program, list(functions))
+    bindings = [f for f in functions if _BINDINGS in f.name]
+    functions = {f: external for f, external in functions.items() if f not in bindings}
+    chosen = [f for f in functions if link_name(f.name) == "main"]
+    chosen = chosen or _with_bound(program, list(functions), bindings)
     chosen = chosen or [f for f, external in functions.items() if external]
     if not chosen:
         hint = "; write a host function that allocates their buffers and launches them" if program.kernels() else ""
@@ -43,6 +47,14 @@ def _candidates(functions: list[Function], wanted: str) -> str:
     names.sort(key=lambda name: -difflib.SequenceMatcher(None, name, wanted).ratio())
     more = f", and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
     return f"; the candidates are: {', '.join(names[:_MOST_LISTED]) or 'none'}{more}"
+
+
+def _with_bound(program: LinkedProgram, functions: list[Function], bindings: list[Function]) -> list[Function]:
+    """What Python can call, and each outermost launcher that none of those reaches."""
+    operands = [a for f in bindings for block in f.blocks for i in block.body for a in i.args[i.op == "call" :]]
+    named = {a.value.name for a in operands if isinstance(a, Const) and isinstance(a.value, Symbol)}
+    launchers = _outermost_launchers(program, functions)
+    return [f for f in functions if f.name in named or f in launchers]
 
 
 def _outermost_launchers(program: LinkedProgram, functions: list[Function]) -> list[Function]:

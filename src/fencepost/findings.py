@@ -3,16 +3,23 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from fencepost.config import Options
-from fencepost.ir.nodes import Function, Place, short_title
+from fencepost.ir.labels import spelled
+from fencepost.ir.nodes import Function, Place, is_main, short_title
+from fencepost.ir.tensors import Shape, shape_in
 from fencepost.replay.plan import Fault, Outcome
 from fencepost.results import Finding, Frame, Report, Unknown
 from fencepost.symex.obligations import Obligation, Stack
 from fencepost.symex.run import Run
 from fencepost.terms import variables_in
 
+if TYPE_CHECKING:
+    from fencepost.witness.confirm import Confirmed, Confirmer
+
 _LONG_REPLAY = 1_000_000  # steps
+Key = tuple[str, int]  # a file and a line, or a missing check and 0
 
 
 def standing_assumptions(options: Options) -> list[str]:
@@ -33,8 +40,11 @@ def standing_assumptions(options: Options) -> list[str]:
 class Ledger:
     def __init__(self, run: Run, entry: Function, deadline: float, earlier: Ledger | None) -> None:
         self.run, self.entry = run, entry
-        self.findings: dict[tuple[str, int], Finding] = dict(earlier.findings) if earlier else {}
+        self.findings: dict[Key, Finding] = dict(earlier.findings) if earlier else {}
         self.refuted: set[Stack] = set(earlier.refuted) if earlier else set()
+        self.unchecked: set[Stack] = set(earlier.unchecked) if earlier else set()  # refuted by ill-formed tensors
+        self._at_place: dict[Key, Key] = {}
+        self._costly: set[Key] = set()  # where one replay was long enough
         self.doubts: dict[Stack, str] = {}
         self.needs_contents = False
         self.echoes: set[Place] = set()  # where a defect that is reported elsewhere shows too
@@ -46,43 +56,67 @@ class Ledger:
             self.run, self.doubts = earlier.run, earlier.doubts
 
     def _settle_all(self, deadline: float, done: frozenset[Stack]) -> None:
-        from fencepost.witness.confirm import Confirmer, Verdict  # Z3 is slow to load
+        from fencepost.witness.confirm import Confirmer  # Z3 is slow to load
+        from fencepost.witness.tensors import TensorConfirmer
 
-        confirmer = Confirmer(self.run, self.entry, deadline)
-        at_place: dict[tuple[str, int], tuple[str, int]] = {}
-        costly: set[tuple[str, int]] = set()  # where one replay was long enough
+        confirmer = (TensorConfirmer if self.run.tensors.arguments else Confirmer)(self.run, self.entry, deadline)
+        checks = self.run.tensors.checks
         for obligation in sorted(
             self.run.open,
-            key=lambda o: (o.goal is None, o.situation.thread is None and self.run.accesses.get(o.stack, False)),
+            key=lambda o: (
+                o.goal is None,
+                o.kind in checks,
+                o.situation.thread is None and self.run.accesses.get(o.stack, False),
+            ),
         ):
-            if obligation.stack in done:
-                continue
-            place = self._place(obligation.stack)[:2]
-            rival = self.findings.get(at_place.get(place, ("", 0)))
-            if rival and place in costly:
-                verdict = Verdict(doubt="not searched")
-            else:
-                verdict = confirmer.settle(obligation, rival.memory - 1 if rival else None)
-            if verdict.confirmed and verdict.confirmed.outcome.steps > _LONG_REPLAY:
-                costly.add(place)
-            if verdict.confirmed and verdict.doubt:  # a fault elsewhere
-                self._keep(self._finding(*verdict.confirmed))
-                self.refuted.add(verdict.confirmed.fault.stack)
-                self.doubts.setdefault(obligation.stack, verdict.doubt)
-                continue
-            if verdict.confirmed:
-                at_place[place] = self._keep(self._finding(*verdict.confirmed))
-            elif verdict.doubt and rival:
-                self.findings[at_place[place]] = replace(rival, smallest=False)
-            elif verdict.doubt:
-                self.doubts.setdefault(obligation.stack, verdict.doubt)
-                self.needs_contents |= not self.run.deep and _involves_data(obligation)
-            if verdict.confirmed or rival:
-                self.refuted.add(obligation.stack)
+            if obligation.kind in checks:
+                self._settle_check(confirmer, obligation, checks[obligation.kind].text)
+            elif obligation.stack not in done:
+                self._settle(confirmer, obligation)
 
-    def _keep(self, finding: Finding) -> tuple[str, int]:
-        key = (finding.cause or finding.place)[:2]
-        self.echoes.add(finding.place)
+    def _settle(self, confirmer: Confirmer, obligation: Obligation) -> None:
+        place = self._place(obligation.stack)[:2]
+        rival = self.findings.get(self._at_place.get(place, ("", 0)))
+        doubt: str | None
+        if rival and (place in self._costly or (rival.tensors and rival.group == "ordinary")):
+            confirmed, doubt = None, "not searched"
+        else:
+            confirmed, doubt = confirmer.settle(obligation, rival.memory - 1 if rival else None)
+        if confirmed and confirmed.outcome.steps > _LONG_REPLAY:
+            self._costly.add(place)
+        if confirmed and doubt:  # a fault elsewhere
+            self._keep(confirmed)
+            self.doubts.setdefault(obligation.stack, doubt)
+        elif confirmed and confirmed.missing:
+            self._keep(confirmed)
+        elif confirmed:
+            self._at_place[place] = self._keep(confirmed)
+        elif rival:
+            self.findings[self._at_place[place]] = replace(rival, smallest=rival.smallest and not doubt)
+            self.refuted.add(obligation.stack)
+        elif doubt:
+            self._doubt(obligation, doubt)
+
+    def _settle_check(self, confirmer: Confirmer, obligation: Obligation, check: str) -> None:
+        """One witness is enough for a check that is missing, however many accesses rely on it."""
+        if (check, 0) in self.findings:
+            self.unchecked.add(obligation.stack)
+            return
+        confirmed, doubt = confirmer.settle(obligation)
+        if confirmed:
+            self._keep(confirmed)
+        if doubt:
+            self._doubt(obligation, f"{doubt} (it relies on {check})")
+
+    def _doubt(self, obligation: Obligation, reason: str) -> None:
+        self.doubts.setdefault(obligation.stack, reason)
+        self.needs_contents |= not self.run.deep and _involves_data(obligation)
+
+    def _keep(self, confirmed: Confirmed) -> Key:
+        finding = self._finding(*confirmed)
+        key = _key(finding)
+        (self.unchecked if finding.missing else self.refuted).add(confirmed.fault.stack)
+        self.echoes |= set() if finding.missing else {finding.place}
         if key not in self.findings or _cost(finding) < _cost(self.findings[key]):
             self.findings[key] = finding
         return key
@@ -100,7 +134,10 @@ class Ledger:
         places = [frame.place for frame in self._frames(stack)]
         return next(filter(None, (*places, self.entry.place)), Place("", 0, 0, True))
 
-    def _finding(self, fault: Fault, inputs: dict[str, int | float], smallest: bool, outcome: Outcome) -> Finding:
+    def _finding(
+        self, fault: Fault, inputs: dict[str, int | float], smallest: bool, outcome: Outcome, missing: tuple[str, ...]
+    ) -> Finding:
+        shapes = {t.name: shape for t in self.run.tensors.arguments if (shape := shape_in(inputs, t.name))}
         place, thread = self._place(fault.stack), fault.thread
         cause = self._place(fault.cause.stack) if fault.cause else None
         return Finding(
@@ -115,18 +152,27 @@ class Ledger:
             block=thread.block if thread else None,
             thread=thread.thread if thread else None,
             entry=short_title(self.entry.title),
-            witness=inputs,
+            witness={name: value for name, value in inputs.items() if not self._is_plain(name, value, shapes)},
             memory=fault.memory,
             smallest=smallest,
             replay=_extent(outcome, on_device=thread is not None),
+            tensors=shapes,
+            command=_command(self.entry, inputs),
+            missing=missing,
+            subject=fault.subject,
         )
+
+    def _is_plain(self, name: str, value: float, shapes: dict[str, Shape]) -> bool:
+        """Whether a witness can leave the input out: it is the usual thing, or belongs to an absent element."""
+        tensor, _, what = name.partition(".")
+        if tensor in shapes:
+            return what in ("dtype", "is_cuda()") or (what.startswith("stride") and shapes[tensor].contiguous)
+        return not value and name.startswith("each(") and name[5:-1] in shapes
 
     def add_to(self, report: Report) -> None:
         run, entry = self.run, short_title(self.entry.title)
-        known = {(f.cause or f.place)[:2] for f in report.findings}
-        report.findings += [f for f in self.findings.values() if (f.cause or f.place)[:2] not in known]
-        report.findings.sort(key=lambda f: (f.memory >= 2**30, f.place[:3]))
-        faulty = {place[:2] for f in report.findings for place in (f.place, f.cause) if place}
+        report.findings += self.findings.values()
+        faulty = {place[:2] for f in report.findings if not f.missing for place in (f.place, f.cause) if place}
         faulty |= {place[:2] for place in self.echoes}
         listed = {(u.place[:2], u.reason) for u in report.unknown}
         for stack, reason in self.doubts.items():
@@ -137,7 +183,7 @@ class Ledger:
         self._count(report)
         report.kernels += [name for name in map(short_title, run.kernels) if name not in report.kernels]
         notes = list(run.assumed)
-        if run.buffers:
+        if set(run.buffers) - {tensor.name for tensor in run.tensors.arguments}:
             notes.append("pointer parameters are not null, do not overlap, and are aligned")
         if run.kernels:
             notes.append("a thread reads back what it wrote, until a barrier or an atomic (races are not checked)")
@@ -146,13 +192,25 @@ class Ledger:
     def _count(self, report: Report) -> None:
         """An access is a place in the user's source, however many paths and instances reach it."""
         accesses = {self._place(stack): on_device for stack, on_device in self.run.accesses.items()}
-        doubtful, refuted = ({self._place(stack) for stack in stacks} for stacks in (self.doubts, self.refuted))
+        doubtful, refuted = (
+            {self._place(stack) for stack in stacks} for stacks in (self.doubts, self.refuted | self.unchecked)
+        )
         report.accesses += len(accesses)
         report.proved += sum(place not in doubtful and place not in refuted for place in accesses)
         report.device_accesses += sum(accesses.values())
         report.device_settled += sum(
             on and (place in refuted or place not in doubtful) for place, on in accesses.items()
         )
+
+
+def _key(finding: Finding) -> Key:
+    return (" && ".join(finding.missing), 0) if finding.missing else (finding.cause or finding.place)[:2]
+
+
+def _command(entry: Function, inputs: dict[str, int | float]) -> tuple[str, ...] | None:
+    if not is_main(entry):
+        return None
+    return tuple(spelled(inputs, index) for index in range(1, int(inputs.get(entry.params[0].name, 1))))
 
 
 def _cost(finding: Finding) -> tuple[int, bool]:

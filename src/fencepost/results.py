@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from fencepost.ir.nodes import Place
+from fencepost.ir.tensors import Shape
+
+GROUPS = ("ordinary", "large", "arguments")  # in the order of the report
+LARGE = 2**30  # bytes
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,16 @@ class Finding:
     memory: int  # bytes allocated when the fault happens
     smallest: bool  # proved to need the least memory
     replay: str  # how much of the program was run to confirm it
+    tensors: dict[str, Shape] = field(default_factory=dict)  # the witness's tensors
+    command: tuple[str, ...] | None = None  # the arguments, where the entry is `main`
+    missing: tuple[str, ...] = ()  # checks that would refuse the witness's ill-formed tensors
+    also: tuple[Place, ...] = ()  # other accesses that fail for the same cause
+    subject: Hashable = None  # the buffer that is overrun, and at which end
+
+    @property
+    def group(self) -> str:
+        """One of GROUPS."""
+        return "arguments" if self.missing else "large" if self.memory >= LARGE else "ordinary"
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from fencepost.config import Options
 from fencepost.errors import UsageError
-from fencepost.frontend import remedies
+from fencepost.frontend import pytorch, remedies
 from fencepost.frontend.sources import LANGUAGES, Source
 from fencepost.frontend.toolchain import CUDA_VERSION, LLVM_MAJOR, Toolchain, cache_dir
 
@@ -95,17 +95,22 @@ def _compile(toolchain: Toolchain, options: Options, source: Source, side: str) 
 
 def _attempt(toolchain: Toolchain, options: Options, source: Source, side: str) -> subprocess.CompletedProcess[bytes]:
     path, language = source.path, source.language or "c"
-    base = _base_command(toolchain, replace(options, std=options.std or source.std), language, side)
     own = [*source.flags]
     own += [f"-I{folder}" for folder in options.include_dirs] + [f"-D{define}" for define in options.defines]
+    torch = pytorch.root_in(own) if language != "c" else None
+    std = options.std or (pytorch.standard(torch) if torch else source.std)
+    base, prelude = _base_command(toolchain, replace(options, std=std), language, side), _PRELUDE
+    if torch:
+        common, own = pytorch.split(own, torch)
+        base, prelude = [*base, *common], pytorch.PRELUDE
     # A name that starts with - or @ would be read as an option or a response file.
     own.append(os.path.join(".", path) if str(path)[0] in "-@" else str(path))
-    if language != "cuda":
+    if language != "cuda" and not torch:
         return _run([*base, *_OUTPUT, *own])
-    header = _precompiled([*base, *(flag for flag in own if flag.startswith(_SYSTEM_MACROS))])
+    header = _precompiled([*base, *(flag for flag in own if flag.startswith(_SYSTEM_MACROS))], prelude)
     done = _run([*base, *_OUTPUT, "-include-pch", str(header), *own]) if header else None
     if done is None or re.search(rb"precompiled|PCH|AST file", done.stderr):
-        done = _run([*base, *_OUTPUT, "-include", str(_PRELUDE), *own])
+        done = _run([*base, *_OUTPUT, "-include", str(prelude), *own])
         if header and not done.returncode:
             header.unlink(missing_ok=True)  # it was the header that failed
     return done
@@ -153,9 +158,9 @@ def _base_command(toolchain: Toolchain, options: Options, language: str, side: s
     return [*command, "-idirafter", str(OWN_HEADERS)]
 
 
-def _precompiled(command: list[str]) -> Path | None:
+def _precompiled(command: list[str], prelude: Path) -> Path | None:
     """The CUDA prelude, compiled once for each set of flags. None if it cannot be stored."""
-    key = hashlib.sha256(repr((command, _PRELUDE.stat().st_mtime_ns)).encode(errors="replace")).hexdigest()[:24]
+    key = hashlib.sha256(repr((command, prelude.stat().st_mtime_ns)).encode(errors="replace")).hexdigest()[:24]
     header = cache_dir() / "headers" / f"{key}.pch"
     if header.exists():
         return header
@@ -163,7 +168,7 @@ def _precompiled(command: list[str]) -> Path | None:
         header.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=header.parent) as folder:
             partial = Path(folder, "prelude.pch")
-            if _run([*command, "-S", "-Xclang", "-emit-pch", str(_PRELUDE), "-o", str(partial)]).returncode:
+            if _run([*command, "-S", "-Xclang", "-emit-pch", str(prelude), "-o", str(partial)]).returncode:
                 return None
             partial.rename(header)
         for old in sorted(header.parent.glob("*.pch"), key=lambda p: p.stat().st_mtime)[:-_MOST_HEADERS]:

@@ -6,6 +6,7 @@ import struct
 
 from fencepost.frontend.clang import Unit
 from fencepost.frontend.llvm import LOCAL_LINKAGES, OPCODES, TYPE_KINDS, VALUE_KINDS, Llvm, chain
+from fencepost.frontend.pytorch import is_header
 from fencepost.ir.nodes import (
     PTR,
     VOID,
@@ -212,7 +213,7 @@ class Module:
         handle = self.llvm.DIScopeGetFile(scope)
         if handle not in self._files:
             name = os.path.normpath(self.llvm.text(self.llvm.DIFileGetFilename, handle))
-            self._files[handle] = name, not os.path.realpath(name).startswith(self._system_dirs)
+            self._files[handle] = name, not (os.path.realpath(name).startswith(self._system_dirs) or is_header(name))
         return self._files[handle]
 
     def declared_types(self, function: int) -> dict[str, Declared]:

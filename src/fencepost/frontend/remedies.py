@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from itertools import chain, pairwise
 from pathlib import Path
 
-from fencepost.frontend import cuda_headers, patches
+from fencepost.frontend import cuda_headers, patches, pytorch
 from fencepost.frontend.sources import Source
 from fencepost.frontend.toolchain import CUDA_VERSION, Toolchain, cache_dir, libraries_dir
 
@@ -40,7 +40,8 @@ _REMAP = ("-Xclang", "-remap-file", "-Xclang")
 def remedy(toolchain: Toolchain, source: Source, flags: list[str], errors: str) -> list[str] | None:
     """The flags for the next try, in place of `flags`; None if nothing more can be done."""
     error = next((line.partition("error: ")[2] for line in errors.splitlines() if "error: " in line), "")
-    more = next((more for more in _candidates(source, error) if more[-1] not in flags), None)
+    candidates = chain(_candidates(source, error), pytorch.remedies([*source.flags, *flags], error))
+    more = next((more for more in candidates if more[-1] not in flags), None)
     return [*flags, *more] if more else _patched(flags, errors)
 
 

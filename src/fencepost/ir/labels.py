@@ -7,6 +7,7 @@ from pathlib import PurePath
 from weakref import WeakKeyDictionary
 
 from fencepost.ir.nodes import Instr, Program
+from fencepost.ir.tensors import describes_layout
 
 _LABELS: WeakKeyDictionary[Program, dict[tuple[tuple[Instr, ...], int], str]] = WeakKeyDictionary()
 
@@ -36,7 +37,7 @@ def word_label(argument: str, word: bytes) -> str:
 
 def is_size(name: str) -> bool:
     """Whether the input's being 0 can excuse an empty grid."""
-    return "==" not in name and not name.startswith("strlen(")
+    return "==" not in name and not describes_layout(name) and not name.startswith("strlen(")
 
 
 def spelled(inputs: Mapping[str, int | float], index: int) -> str:

@@ -21,6 +21,7 @@ class Space(StrEnum):
     MANAGED = "managed"
     PINNED = "pinned"
     ARGUMENT = "argument"
+    TENSOR = "tensor"
     CODE = "code"
 
     def reachable(self, on_device: bool) -> bool:

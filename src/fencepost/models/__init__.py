@@ -5,6 +5,7 @@ import pkgutil
 import re
 
 from fencepost.ir.nodes import Program, link_name
+from fencepost.models import torch
 from fencepost.models.machine import MODELS, Call, Machine, Model
 
 __all__ = ["Call", "Machine", "Model", "find"]
@@ -31,6 +32,8 @@ def find(program: Program, symbol: str) -> Model | None:
         return lambda machine, call: call.args[0]
     stem = ".".join(name.split(".")[:2]) if re.match(r"llvm\.(?!nvvm)", name) else re.sub(r"_(v2|ptsz|ptds)$", "", name)
     function = program.function(symbol)
+    if torch.NAMESPACE.match(name) and not (function and function.place and function.place.in_user_code):
+        return torch.find(program.title(symbol), function is not None)
     if function and (stem not in MODELS or (function.place and function.place.in_user_code)):
         return None
     if re.match(r"_ZSt\d+__throw_|_ZSt\d+__glibcxx_assert_fail", name):

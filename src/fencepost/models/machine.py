@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, NoReturn, Protocol
 
 from fencepost.config import Device
 from fencepost.ir.nodes import Space, Type
+from fencepost.models.tensors import Tensors
 
 Value = Any  # a register's value, opaque to models
 Number = Any  # an exact integer, concrete or symbolic, with + - and *
@@ -99,6 +100,8 @@ class Machine(Protocol):
     def strings(self) -> Strings: ...
     @property
     def outside(self) -> Outside: ...
+    @property
+    def tensors(self) -> Tensors: ...
     def bounds(self, value: Value, type_: Type, signed: bool) -> tuple[int, int] | None:
         """Limits on the number in a register; None if a replay does not know it."""
 

@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from fencepost.ir.nodes import Place
+from fencepost.ir.tensors import DTYPES, Shape
 from fencepost.results import Finding, Report
 
 SCHEMA = 1
@@ -48,4 +49,14 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "thread": finding.thread,
         "stack": [{"function": frame.function, **_place(frame.place)} for frame in finding.frames],
         "replay": finding.replay,
+        "group": finding.group,
+        "also": [_place(place) for place in finding.also],
+        "command_line": finding.command,
+        "tensors": {name: _tensor(shape) for name, shape in finding.tensors.items()},
+        "missing_checks": finding.missing,
     }
+
+
+def _tensor(shape: Shape) -> dict[str, Any]:
+    device = "cuda" if shape.on_device else "cpu"
+    return {"shape": shape.sizes, "strides": shape.strides, "dtype": DTYPES[shape.dtype].name, "device": device}

@@ -2,13 +2,17 @@
 
 import re
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 
 from fencepost.ir.nodes import Place
-from fencepost.results import Finding, Report, Unknown
+from fencepost.render import witness
+from fencepost.results import GROUPS, Finding, Report, Unknown
 
 _CODES = {"fault": "1;31", "unknown": "1;33", "safe": "1;32", "strong": "1", "margin": "34", "note": "31"}
 _WIDEST_SOURCE = 110
+_MOST_LARGE_IN_FULL = 2
+_MOST_PLACES = 8  # for one reason
 
 
 class _Painter:
@@ -21,11 +25,15 @@ class _Painter:
 
 def render(report: Report, colour: bool = False) -> str:
     paint = _Painter(colour)
-    sections = [_finding(finding, paint, len(report.entries) > 1) for finding in report.findings]
+    ordinary, large, unchecked = ([f for f in report.findings if f.group == group] for group in GROUPS)
+    in_full = large if len(large) <= _MOST_LARGE_IN_FULL else large[: not ordinary]
+    sections = [_finding(finding, paint, len(report.entries) > 1) for finding in (*ordinary, *in_full)]
+    sections += [_large(large[len(in_full) :], paint, len(report.entries) > 1)] * (len(large) > len(in_full))
+    sections += [_unchecked(entry, list(group), paint) for entry, group in groupby(unchecked, lambda f: f.entry)]
     reasons: dict[str, list[Unknown]] = {}
     for unknown in report.unknown:
         reasons.setdefault(unknown.reason, []).append(unknown)
-    sections += [_unknown(reason, group, paint) for reason, group in reasons.items()]
+    sections += [_unknown(reason, group, paint) for reason, group in sorted(reasons.items(), key=lambda r: -len(r[1]))]
     return "\n\n".join("\n".join(section) for section in (*sections, _summary(report, paint)))
 
 
@@ -73,10 +81,37 @@ def _finding(finding: Finding, paint: _Painter, name_entry: bool) -> list[str]:
     for frame in finding.frames[1:]:
         verb = "launched" if frame.place == finding.launch else "called"
         lines.append(f"  {verb} from {_plain(frame.function)} at {_where(frame.place)}")
-    inputs = ", ".join(f"{name}={value}" for name, value in finding.witness.items()) or "none needed"
+    lines += [f"  also overrun at {_where(other)}   {_source(other)}" for other in finding.also]
     label = ("smallest input" if finding.smallest else "failing input") + f" of {finding.entry}" * name_entry
-    lines.append(f"  {paint('strong', label)}: {_plain(inputs)} (needs {size_text(finding.memory)})")
+    lines.append(f"  {paint('strong', label)}: {_inputs(finding)} (needs {size_text(finding.memory)})")
     return [*lines, f"  replayed: {finding.replay}"]
+
+
+def _inputs(finding: Finding) -> str:
+    command = "" if finding.command is None else witness.command_line(finding.command)
+    return _plain(" with ".join(filter(None, (command, witness.inputs(finding))))) or "none needed"
+
+
+def _large(findings: list[Finding], paint: _Painter, name_entry: bool) -> list[str]:
+    lines = [f"{paint('fault', 'error')}: {paint('strong', _counted(len(findings), 'fault') + ' that need gigabytes')}"]
+    for finding in findings:
+        place = finding.cause or finding.place
+        threshold = f"{'from' if finding.smallest else 'at'} {size_text(finding.memory)}"
+        lines.append(f"  {paint('margin', '-->')} {_where(place)}   {paint('strong', threshold)}, {finding.kind}")
+        lines += _excerpt(place, finding.cause_detail or finding.message, paint)
+        lines += [f"      also at {_where(other)}" for other in (*[finding.place] * bool(finding.cause), *finding.also)]
+        lines.append(f"      {f'{_plain(finding.entry)}: ' * name_entry}{_inputs(finding)}")
+    return lines
+
+
+def _unchecked(entry: str, findings: list[Finding], paint: _Painter) -> list[str]:
+    title = f"{_plain(entry)} faults on mismatched or non-contiguous tensors that it does not refuse"
+    lines = [f"{paint('fault', 'error[unchecked-argument]')}: {paint('strong', title)}"]
+    for finding in findings:
+        lines.append(f"  missing check: {paint('strong', _plain(' && '.join(finding.missing)))}")
+        lines.append(f"    {paint('margin', '-->')} {_where(finding.place)}   {_plain(finding.message)}")
+        lines.append(f"        on {_inputs(finding)}")
+    return lines
 
 
 def size_text(count: int) -> str:
@@ -88,7 +123,8 @@ def size_text(count: int) -> str:
 
 def _unknown(reason: str, group: list[Unknown], paint: _Painter) -> list[str]:
     places = [f"  {paint('margin', '-->')} {_where(u.place)}   {_source(u.place)}" for u in group]
-    return [f"{paint('unknown', 'unknown')}: {_plain(reason)}", *places]
+    more = [f"  and {len(places) - _MOST_PLACES} more; --format json lists them"] * (len(places) > _MOST_PLACES)
+    return [f"{paint('unknown', 'unknown')}: {_plain(reason)}", *places[:_MOST_PLACES], *more]
 
 
 def _counted(count: int, noun: str, plural: str = "s") -> str:
@@ -97,7 +133,9 @@ def _counted(count: int, noun: str, plural: str = "s") -> str:
 
 def _summary(report: Report, paint: _Painter) -> list[str]:
     accesses = _counted(report.accesses, "access", "es")
-    parts = [_counted(len(report.findings), "finding")] * bool(report.findings)
+    unchecked = sum(f.group == "arguments" for f in report.findings)
+    parts = [_counted(len(report.findings) - unchecked, "finding")] * (len(report.findings) > unchecked)
+    parts += [_counted(unchecked, "missing check")] * bool(unchecked)
     parts += [f"{_counted(len(report.unknown), 'place')} undecided"] * bool(report.unknown)
     parts.append(f"{accesses} proved for every input" if not parts else f"{report.proved} of {accesses} proved")
     kernels = f"through {_counted(len(report.kernels), 'kernel')}" if report.kernels else "(no kernel ran)"

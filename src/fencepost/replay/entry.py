@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from fencepost.config import Options
 from fencepost.ir.nodes import ENTRY, Declared, Function, Param, Program, Space, is_main
-from fencepost.replay import integers
+from fencepost.replay import integers, tensors
 from fencepost.replay.argv import table_of_arguments
 from fencepost.replay.machine import ConcreteMachine
 from fencepost.replay.memory import Region
@@ -19,10 +19,11 @@ from fencepost.replay.world import Finished, World
 def replay(program: Program, entry: Function, options: Options, plan: Plan, deadline: float = math.inf) -> Outcome:
     world = World(program, options, plan, deadline)
     interpreter = ConcreteMachine(world).interpreter
-    args = [_argument(world, param, d) for param, d in zip(entry.params, program.declared(entry), strict=True)]
-    if is_main(entry):
-        args[1] = table_of_arguments(world, args[0])
     try:
+        given, declared = tensors.arguments(world, entry), program.declared(entry)
+        args = [given[n] if n in given else _argument(world, p, declared[n]) for n, p in enumerate(entry.params)]
+        if is_main(entry):
+            args[1] = table_of_arguments(world, args[0])
         with suppress(Finished):
             for function, values in (*((c, []) for c in program.constructors()), (entry, args)):
                 running = interpreter.invoke(function, values, ENTRY)

@@ -17,6 +17,7 @@ from fencepost.replay.interpreter import Interpreter
 from fencepost.replay.memory import Region
 from fencepost.replay.operations import name_after
 from fencepost.replay.outside import ConcreteOutside, ConcreteStrings
+from fencepost.replay.tensors import ConcreteTensors
 from fencepost.replay.values import NULL, UNKNOWN, Bytes, Cause, Pointer, Stuck, Value, number_of, wrap
 from fencepost.replay.world import Finished, World, describe
 
@@ -29,6 +30,7 @@ class ConcreteMachine:
         self.interpreter = Interpreter(world, self._call)
         self._titles: dict[str, str] = {}
         self.strings, self.outside = ConcreteStrings(self), ConcreteOutside(self)
+        self.tensors = ConcreteTensors(self)
 
     def _call(self, model: Model, instr: Instr, name: str, args: list[Value]) -> Value:
         self.instr = instr

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from fencepost.ir.nodes import I1, PTR, Instr, Space, Type, int_type
+from fencepost.ir.tensors import is_storage
 from fencepost.replay import floats, integers, memory
 from fencepost.replay.memory import Region
 from fencepost.replay.values import UNKNOWN, Bytes, Exact, Pointer, Stuck, Value, number_of, wrap
@@ -84,6 +85,10 @@ def _compare_pointers(world: World, instr: Instr, args: list[int]) -> Step:
         if a is UNKNOWN or b is UNKNOWN:
             r[dest] = UNKNOWN
         else:
+            a, b = (
+                p._replace(region=None) if p.region and not p.region.size and is_storage(p.region.site) else p
+                for p in (a, b)
+            )
             x, y = (a.offset, b.offset) if a.region is b.region else (memory.bits_of(a, 8), memory.bits_of(b, 8))
             r[dest] = integers.made(int(order(x, y)), 1, a.spoiled or b.spoiled)
 

@@ -47,6 +47,7 @@ class Fault(NamedTuple):
     cause: Cause | None
     thread: Suspect | None
     memory: int
+    subject: Any = None  # of an access out of bounds: the object's site, and whether it is below the start
 
 
 @dataclass

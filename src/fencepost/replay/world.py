@@ -93,9 +93,11 @@ class World:
     def typed(self, value: Value, type_: Type) -> Value:
         return memory.as_type(value, type_, self.numbered)
 
-    def fault(self, instr: Instr, kind: str, message: str, detail: str = "", cause: Cause | None = None) -> None:
+    def fault(
+        self, instr: Instr, kind: str, message: str, detail: str = "", cause: Cause | None = None, subject: Any = None
+    ) -> None:
         """Stops if this is the fault that is looked for. Else the run goes on as if it had not happened."""
-        fault = Fault(kind, (*self.calls, instr), message, detail, cause, self.thread, self.usage)
+        fault = Fault(kind, (*self.calls, instr), message, detail, cause, self.thread, self.usage, subject)
         self.outcome.first = self.outcome.first or fault
         if self.plan.target in (None, fault.stack):
             self.outcome.fault = fault
@@ -129,7 +131,7 @@ class World:
             self.fault(instr, "use-after-free", message, cause=region.freed)
             return 0 <= at <= region.size - size
         elif at < 0 or at + size > region.size:
-            self.fault(instr, "out-of-bounds", *_outside(region, at, size, verb), spoiled)
+            self.fault(instr, "out-of-bounds", *_outside(region, at, size, verb), spoiled, (region.site, at < 0))
         elif at % align or region.align < align:
             message = f"{verb} of {_bytes(size)} needs {align}-byte alignment in {describe(region)}"
             if at % min(align, region.align):

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from fencepost.ir.nodes import Space, Type, pack_type
+from fencepost.ir.tensors import is_storage
 from fencepost.prover import simplify
 from fencepost.symex import elastic, memory, packing
 from fencepost.symex.history import Copy, Fill
 from fencepost.symex.run import Run
 from fencepost.symex.state import Contents, State
+from fencepost.symex.tensors.demands import inside as inside_tensor
 from fencepost.symex.values import (
     ANYTHING,
     NOTHING,
@@ -75,6 +77,10 @@ def _demands(
     if not obj.size_known:
         hint = f"; state it with --assume 'len({obj.name}) >= ...'" if obj.space == Space.ARGUMENT else ""
         run.unsupported(state, f"the length of `{obj.name}` is not known{hint}", when)
+    elif is_storage(obj.site):
+        demands.append(
+            (("out-of-bounds", "the access may leave its tensor"), inside_tensor(run, state, obj, at, length, when))
+        )
     elif (
         at.value is None
         or length.value is None

@@ -18,6 +18,7 @@ from fencepost.symex.integers import limits
 from fencepost.symex.obligations import Obligation
 from fencepost.symex.run import Run
 from fencepost.symex.state import Contents, PathEnds, State
+from fencepost.symex.tensors.arguments import Arguments
 from fencepost.symex.values import Int, Object, Value, pointer, unknown
 from fencepost.terms import (
     FALSE,
@@ -49,7 +50,8 @@ from fencepost.terms import (
 def explore(run: Run, entry: Function, assumptions: list[Assumption]) -> None:
     """Leaves the outcome in `run`."""
     state = State(run.root)
-    names = _declare(run, entry, assumptions)
+    names, bound = _declare(run, entry, assumptions)
+    bound.constrain(state)
     run.root.deadline = math.inf  # a contradiction is reported however little time there is
     each = _assume(run, state, names, assumptions)
     state.context.deadline = run.root.deadline = run.deadline
@@ -57,7 +59,11 @@ def explore(run: Run, entry: Function, assumptions: list[Assumption]) -> None:
         lo, hi = state.context.range(p)
         run.inputs[name] = const(lo) if lo == hi else p
     declared = run.program.declared(entry)
-    args = [_argument(run, state, param, d, each) for param, d in zip(entry.params, declared, strict=True)]
+    given = bound.values(state, each)
+    args = [
+        given[n] if n in given else _argument(run, state, param, declared[n], each)
+        for n, param in enumerate(entry.params)
+    ]
     if is_main(entry):
         args[1] = table_of_arguments(run, state, run.inputs[entry.params[0].name])
     executor, states = Executor(run), [state]
@@ -71,14 +77,17 @@ def explore(run: Run, entry: Function, assumptions: list[Assumption]) -> None:
 
 
 def input_names(program: Program, entry: Function) -> set[str]:
-    return set(_declare(Run(program, Options(files=()), 0, False), entry, []))
+    return set(_declare(Run(program, Options(files=()), 0, False), entry, [])[0])
 
 
-def _declare(run: Run, entry: Function, assumptions: list[Assumption]) -> dict[str, Poly]:
-    """Every name that an assumption may use."""
+def _declare(run: Run, entry: Function, assumptions: list[Assumption]) -> tuple[dict[str, Poly], Arguments]:
+    """Every name that an assumption may use, and the parameters that PyTorch's bindings fill in."""
     used = {name for assumption in assumptions for name in names_in(assumption.tree)}
-    names: dict[str, Poly] = {}
+    bound = Arguments(run, entry, used)
+    names = dict(bound.names)
     for n, (param, declared) in enumerate(zip(entry.params, run.program.declared(entry), strict=True)):
+        if n in bound.registers:
+            continue
         if is_main(entry) and n < 2:
             for name in [param.name] if n == 0 else [f"argv[{i}]" for i in range(1, ARGUMENTS_FOLLOWED)]:
                 lo, hi = (1, 4096) if n == 0 else (-(2**31) * run.options.allow_negative, 2**31 - 1)
@@ -95,7 +104,7 @@ def _declare(run: Run, entry: Function, assumptions: list[Assumption]) -> dict[s
                 run.inputs[length] = names[length]
             if declared.pointee in (1, 2, 4, 8):
                 names[each] = variable(each, *limits(8 * declared.pointee, not declared.unsigned), "data")
-    return names
+    return names, bound
 
 
 def _assume(run: Run, state: State, names: dict[str, Poly], assumptions: list[Assumption]) -> dict[str, Within]:
@@ -161,7 +170,11 @@ def _number(assumption: Assumption, node: Node, names: dict[str, Poly]) -> Poly:
     if node.op == "name":
         if node.text not in names:
             close = difflib.get_close_matches(node.text, names, 1)
-            hint = f"did you mean `{close[0]}`?" if close else f"the inputs are: {', '.join(names) or 'none'}"
+            hint = (
+                f"did you mean `{close[0]}`?"
+                if close
+                else f"the inputs are: {', '.join(n for n in names if '(-' not in n)[:600] or 'none'}"
+            )
             raise assumption.error(f"`{node.text}` is not an integer input of the entry; {hint}")
         return names[node.text]
     if node.op not in _ARITHMETIC:

@@ -34,7 +34,7 @@ class Add(NamedTuple):
 
 
 class Within(NamedTuple):
-    """Integers of one size, of which a condition on `value` is assumed."""
+    """Integers of one size (0: of any), of which a condition on `value` is assumed."""
 
     size: int
     value: Atom

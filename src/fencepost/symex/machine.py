@@ -16,6 +16,7 @@ from fencepost.symex.outside import SymbolicOutside
 from fencepost.symex.run import Run
 from fencepost.symex.state import PathEnds, State
 from fencepost.symex.strings import SymbolicStrings
+from fencepost.symex.tensors.engine import SymbolicTensors
 from fencepost.symex.values import (
     ANYTHING,
     NULL,
@@ -44,6 +45,10 @@ class SymbolicMachine:
         self.run, self.state, self._enter = run, state, enter
         self.strings = SymbolicStrings(run, state)
         self.outside = SymbolicOutside(self.strings)
+        self.tensors = SymbolicTensors(self)
+
+    def on(self, state: State) -> SymbolicMachine:
+        return SymbolicMachine(self.run, state, self._enter)
 
     @property
     def device(self) -> Device:
@@ -229,6 +234,8 @@ class SymbolicMachine:
 
     def launch(self, stub: Value, shape: list[Poly], arguments: Value) -> None:
         kernel = self._kernel(stub)
+        if self.run.tensors.stale:
+            return
         if kernel is None or self.on_device:
             self.unsupported("the kernel that is launched here is not known")
             return

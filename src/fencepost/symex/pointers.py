@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from fencepost.ir.nodes import Instr, Space
+from fencepost.ir.tensors import is_storage
 from fencepost.symex import integers
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
 from fencepost.symex.values import ANYTHING, NOTHING, WILD, Int, Object, Ptr, Target, boolean, coin, joined, pointer
-from fencepost.terms import FALSE, ZERO, Cond, Poly, any_of, eq, ge, gt, ite, le, lt, variable, variables_in
+from fencepost.terms import ZERO, Cond, Poly, any_of, eq, ge, gt, ite, le, lt, variable, variables_in
 
 _ORDERS = {"gt": gt, "ge": ge, "lt": lt, "le": le}
 
@@ -62,5 +63,6 @@ def _related(run: Run, order: str, x: Target, y: Target) -> Cond:
     if x.object is y.object:
         return (eq if order == "eq" else _ORDERS[order])(x.offset, y.offset)
     if order == "eq":
-        return FALSE
+        empty = [eq(a.object.size) for a, b in ((x, y), (y, x)) if is_storage(a.object.site) and b.object is NOTHING]
+        return any_of(empty) & eq(x.offset, y.offset)
     return _ORDERS[order](_address(run, x.object) + x.offset, _address(run, y.object) + y.offset)

@@ -185,7 +185,7 @@ def value_written(context: Context, what: object, gap: Poly, length: Poly, size:
         return Reader(context, what.offset + gap, size).recall(what.source)
     if mod(gap, size) != ZERO:
         return None
-    if isinstance(what, Within) and what.size == size:
+    if isinstance(what, Within) and what.size in (0, size):
         value = renamed([what.value])
         return Recalled(value[what.value], Rewriter(value).cond(what.holds))
     return _table_entry(context, what, gap, size) if isinstance(what, Image) else None

@@ -15,6 +15,7 @@ from fencepost.ir.nodes import ENTRY, Function, Instr, Program
 from fencepost.prover import Context, Effort, OutOfTime, prove
 from fencepost.symex.obligations import Obligation, Situation, Stack, Thread
 from fencepost.symex.state import Contents, State
+from fencepost.symex.tensors.shapes import Tensors
 from fencepost.symex.values import Carried, Hazards, Object
 from fencepost.terms import FALSE, TRUE, ZERO, Atom, Cond, Poly, all_of, variable
 
@@ -103,6 +104,7 @@ class Run:
     summarising: tuple[int, ...] = ()  # when each loop that is being summarised was entered
     rigid: set[tuple[Object, int]] = field(default_factory=set)  # vectors that cannot be made elastic
     failed_guesses: dict[tuple[Loop, Stack, object], set[tuple[int, int]]] = field(default_factory=dict)
+    tensors: Tensors = field(default_factory=Tensors)
     interrupted: Stack = ()
     hard: list[Obligation] = field(default_factory=list)  # goals that a quick attack left open
 
@@ -166,8 +168,16 @@ class Run:
         state.context = state.context.assume(goal) or state.context
         return False
 
+    def leave_open(self, state: State, goal: Cond, kind: str, reason: str) -> None:
+        """For a goal that is expected to fail. No proof is tried, and the path does not go on as if it held."""
+        if self.checking and not (self.launch and not self.launch.stable):
+            with self.mode(tentative=False):
+                self._record(Obligation(kind, self.stack, reason, goal, self.situation(state)))
+
     def _settle(self, situation: Situation, goal: Cond, kind: str, reason: str, stack: Stack) -> bool:
         self.tick()
+        if self.tensors.stale:
+            return True
         if self.may_deepen and any(v.role == "data" for v in goal.variables):
             if not prove(situation.context, goal, Effort.NORMAL):
                 raise NeedsContents

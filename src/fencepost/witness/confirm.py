@@ -30,6 +30,7 @@ class Confirmed(NamedTuple):
     inputs: dict[str, int | float]
     smallest: bool
     outcome: Outcome
+    missing: tuple[str, ...] = ()  # checks on tensor arguments that the inputs would fail
 
 
 class Verdict(NamedTuple):

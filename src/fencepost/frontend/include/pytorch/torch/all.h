@@ -1,0 +1,14 @@
+// Tensors are in the precompiled header. Modules, optimisers and autograd are compiled only for a file that needs them.
+#pragma once
+#ifdef FENCEPOST_WHOLE_TORCH
+#include_next <torch/all.h>
+#else
+#include <torch/cuda.h>
+#include <torch/version.h>
+
+#include <ATen/Parallel.h>
+
+namespace torch {
+using NoGradGuard = at::NoGradGuard;
+}
+#endif

@@ -1,0 +1,43 @@
+"""Puts the findings of all entries in the order of the report, with one finding for one cause."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import replace
+
+from fencepost.results import GROUPS, Finding
+
+
+def arranged(findings: list[Finding]) -> list[Finding]:
+    cheapest: dict[Hashable, Finding] = {}
+    for finding in sorted(findings, key=lambda f: f.memory):
+        cheapest.setdefault(_defect(finding), finding)
+    merged: dict[Hashable, Finding] = {}
+    for finding in sorted(cheapest.values(), key=_order):
+        first = merged.setdefault(key := _overrun(finding), finding)
+        if first is not finding:
+            merged[key] = replace(first, also=(*first.also, finding.place))
+    return list(merged.values())
+
+
+def _defect(finding: Finding) -> Hashable:
+    """A line is one defect whichever entry reaches it. A check is missing from one entry."""
+    return (finding.entry, finding.missing) if finding.missing else (finding.cause or finding.place)[:2]
+
+
+def _overrun(finding: Finding) -> Hashable:
+    """Accesses of one launch that leave one buffer at the same end, on the same smallest input, share a cause."""
+    if finding.subject is None or finding.cause or finding.missing:
+        return _defect(finding)
+    scope = finding.launch or finding.frames[0].function if finding.frames else finding.place
+    return finding.entry, finding.subject, scope, tuple(finding.witness.items())
+
+
+def _order(finding: Finding) -> tuple[object, ...]:
+    group = finding.group
+    return (
+        GROUPS.index(group),
+        finding.memory * (group == "large"),
+        finding.entry * (group == "arguments"),
+        finding.place[:3],
+    )

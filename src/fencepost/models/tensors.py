@@ -1,0 +1,56 @@
+"""What the models of PyTorch need of an engine, beyond `Machine`. They never branch: a choice is a value."""
+
+from __future__ import annotations
+
+from typing import Any, Protocol
+
+from fencepost.ir.nodes import Space, Type
+
+Value = Any
+Number = Any
+Truth = Any  # concrete or symbolic, with & and |
+
+
+class Tensors(Protocol):
+    """An `origin` numbers one of the entry's tensors in a symbolic run. It is 0 for any other tensor."""
+
+    def number(self, value: Value, bits: int = 64, signed: bool = True) -> Number: ...
+    def eq(self, a: Number, b: Number) -> Truth: ...
+    def le(self, a: Number, b: Number) -> Truth: ...
+    def no(self, truth: Truth) -> Truth: ...
+    def pick(self, truth: Truth, yes: Number, no: Number) -> Number: ...
+    def quotient(self, a: Number, b: Number) -> Number:
+        """For `a` >= 0 and `b` > 0."""
+
+    def surely(self, truth: Truth) -> bool: ...
+    def limits(self, number: Number) -> tuple[int, int]: ...
+    def require(self, truth: Truth) -> None:
+        """PyTorch throws otherwise."""
+
+    def pack(self, pieces: list[tuple[int, int, Number]]) -> Value:
+        """A struct, from the offset, size and value of each field. They cover it."""
+
+    def peek(self, pointer: Value, offset: int, type_: Type) -> Value:
+        """This and the next three are PyTorch's own accesses, which are not checked."""
+
+    def poke(self, pointer: Value, offset: int, size: int, value: Value) -> None: ...
+    def overwrite(self, pointer: Value, length: Number | None, byte: int | None) -> None:
+        """With no length, all of the object becomes unknown. With no byte, the bytes do."""
+
+    def transfer(self, to: Value, source: Value, length: Number) -> None: ...
+    def record(self, size: int) -> Value:
+        """Memory that is never freed and is not counted."""
+
+    def is_record(self, pointer: Value) -> bool: ...
+    def points_to(self, pointer: Value, variable: str) -> Truth: ...
+    def storage(self, space: Space, size: Number, item: Number, holder: Value) -> Value:
+        """It is named after the variable `holder`."""
+
+    def dimension(self, origin: Number, index: Number, stride: bool) -> Number | None:
+        """A size or a stride, for an index that is in range. None if the record has it."""
+
+    def expose(self, origin: Number, strides: bool) -> None:
+        """All the sizes in the record, and perhaps the strides, are about to be read."""
+
+    def packed(self, data: Value, size: Number) -> Value | None:
+        """The contiguous copy of the entry's tensor that starts here, if one does."""

@@ -1,0 +1,196 @@
+"""Functions that make a tensor, convert one, or change its size."""
+
+from __future__ import annotations
+
+from math import prod
+
+from fencepost.ir.nodes import Space
+from fencepost.ir.tensors import CODES, MAX_RANK
+from fencepost.models.tensors import Number
+from fencepost.models.torch.calls import Arguments, operation
+from fencepost.models.torch.queries import CHANNELS_LAST
+from fencepost.models.torch.tensor import CPU, Header, Sizes, Tensor, Torch, dense_strides, padded
+
+_FLOAT, _LONG = CODES["float32"], CODES["int64"]
+
+
+def _new(torch: Torch, a: Arguments, shape: Sizes, dtype: Number = _FLOAT) -> Tensor:
+    """With no device and no tensor to take one from, it is host memory."""
+    dtype, device = (a.self.dtype, a.self.device) if a.tensors else (dtype, CPU)
+    placed = a.tensors or not torch.engine.surely(torch.engine.no(a.options.device.present))
+    space = Space.TENSOR if placed or a.pinned else Space.HEAP
+    return _formatted(torch, a, torch.new(shape, a.chosen(a.options.dtype, dtype), _device(a, device), space))
+
+
+def _device(a: Arguments, otherwise: Number) -> Number:
+    return a.chosen(a.options.device, otherwise)
+
+
+def _format(torch: Torch, a: Arguments) -> tuple[int, ...] | None:
+    layout = torch.fixed(a.chosen(a.options.format, 0))
+    if layout is None:
+        torch.give_up("a memory format that varies")
+    return CHANNELS_LAST.get(layout or 0)
+
+
+def _formatted(torch: Torch, a: Arguments, dense: Tensor) -> Tensor:
+    if (order := _format(torch, a)) is None:
+        return dense
+    torch.engine.require(torch.engine.eq(dense.rank, len(order)))
+    shape = dense.shape
+    steps = dict(zip(order, dense_strides([shape.items[n] for n in order]), strict=True))
+    torch.engine.overwrite(dense.data, None, None)
+    return torch.view(dense, shape, [steps.get(n, 1) for n in range(MAX_RANK)])
+
+
+def fill(torch: Torch, a: Arguments, tensor: Tensor) -> Tensor:
+    """Contents are known only where all their bytes are the same."""
+    value = 0 if "zero" in a.name else torch.fixed(a.scalars[0].integer) if _has_integer(a) else None
+    is_integer = torch.engine.surely(torch.engine.le(tensor.dtype, _LONG))
+    byte = 0 if value == 0 else 0xFF if value == -1 and is_integer else None
+    torch.engine.overwrite(tensor.data, tensor.bytes if tensor.is_contiguous else None, byte)
+    return tensor
+
+
+def _has_integer(a: Arguments) -> bool:
+    return bool(a.scalars) and a.scalars[0].integer is not None
+
+
+@operation("empty new_empty")
+def _empty(torch: Torch, a: Arguments) -> Tensor:
+    return _new(torch, a, a.lists[0])
+
+
+@operation("zeros ones full rand randn new_zeros new_ones new_full")
+def _filled(torch: Torch, a: Arguments) -> Tensor:
+    return fill(torch, a, _new(torch, a, a.lists[0], _LONG if _has_integer(a) else _FLOAT))
+
+
+@operation("empty_like")
+def like(torch: Torch, a: Arguments) -> Tensor:
+    return _formatted(torch, a, torch.like(a.self, a.chosen(a.options.dtype, a.self.dtype), _device(a, a.self.device)))
+
+
+@operation("zeros_like ones_like full_like rand_like randn_like")
+def _filled_like(torch: Torch, a: Arguments) -> Tensor:
+    return fill(torch, a, like(torch, a))
+
+
+@operation("zero_ fill_")
+def _fill_in_place(torch: Torch, a: Arguments) -> Tensor:
+    return fill(torch, a, a.self)
+
+
+@operation("arange")
+def _range(torch: Torch, a: Arguments) -> Tensor:
+    e, numbers = torch.engine, [scalar.integer for scalar in a.scalars]
+    if any(number is None for number in numbers):
+        torch.give_up("PyTorch's `arange` of floats")
+    start, end, step = ([0] * (len(numbers) == 1) + numbers + [1])[:3]
+    if not e.surely(e.le(1, step)):
+        torch.give_up("PyTorch's `arange` with a step that may not be positive")
+    e.require(e.le(start, end))
+    return _unknown(torch, _new(torch, a, padded([e.quotient(end - start + step - 1, step)]), _LONG))  # type: ignore[operator]
+
+
+@operation("randperm")
+def _permutation(torch: Torch, a: Arguments) -> Tensor:
+    return _unknown(torch, _new(torch, a, padded(a.integers[:1]), _LONG))
+
+
+def _unknown(torch: Torch, tensor: Tensor) -> Tensor:
+    torch.engine.overwrite(tensor.data, None, None)
+    return tensor
+
+
+@operation("empty_strided")
+def _strided(torch: Torch, a: Arguments) -> Tensor:
+    e, (shape, strides) = torch.engine, a.lists
+    e.require(e.eq(shape.count, strides.count) & torch.all(e.le(0, n) for n in (*shape.items, *strides.items)))
+    last = sum((n - 1) * step for n, step in zip(shape.items, strides.items, strict=True))
+    flat = _new(torch, a, padded([e.pick(e.le(1, prod(shape.items)), last + 1, 0)]))
+    return torch.view(flat, shape, strides.items)
+
+
+@operation("from_blob")
+def _from_blob(torch: Torch, a: Arguments) -> Tensor:
+    shape = a.lists[0]
+    header = Header(shape.count, prod(shape.items), a.chosen(a.options.dtype, _FLOAT), _device(a, CPU), 1)
+    dense = torch.make(header, shape.items, dense_strides(shape.items), a.pointers[0])
+    torch.machine.assume("what PyTorch itself reads and writes through from_blob lies inside the buffer")
+    return torch.view(dense, shape, a.lists[1].items) if a.lists[1:] else dense
+
+
+def copy(torch: Torch, to: Tensor, source: Tensor) -> Tensor:
+    e = torch.engine
+    if (
+        to.is_contiguous
+        and source.is_contiguous
+        and e.surely(e.eq(to.dtype, source.dtype) & e.eq(to.numel, source.numel))
+    ):
+        e.transfer(to.data, source.data, to.bytes)
+        return to
+    return _unknown(torch, to)
+
+
+@operation("copy_")
+def _copy_in_place(torch: Torch, a: Arguments) -> Tensor:
+    return copy(torch, a.self, a.tensors[1])
+
+
+@operation("clone pin_memory")
+def _clone(torch: Torch, a: Arguments) -> Tensor:
+    return copy(torch, _formatted(torch, a, torch.like(a.self, a.self.dtype, a.self.device)), a.self)
+
+
+def contiguous(torch: Torch, tensor: Tensor) -> Tensor:
+    if tensor.is_contiguous:
+        return tensor
+    if tensor.is_argument and (packed := torch.engine.packed(tensor.data, tensor.bytes)) is not None:
+        return torch.like(tensor, tensor.dtype, tensor.device, packed)
+    if not torch.engine.surely(torch.engine.eq(tensor.contiguous, 0)):
+        _may_alias(torch)
+    storage = torch.storage(tensor.numel, tensor.dtype)
+    return _unknown(torch, torch.like(tensor, tensor.dtype, tensor.device, storage))
+
+
+def _may_alias(torch: Torch) -> None:
+    torch.machine.assume(
+        "where PyTorch may return either a tensor or a copy of it, writes to one do not show in the other"
+    )
+
+
+@operation("contiguous")
+def _contiguous(torch: Torch, a: Arguments) -> Tensor:
+    if _format(torch, a) is None:
+        return contiguous(torch, a.self)
+    _may_alias(torch)
+    return like(torch, a)
+
+
+@operation("to toType type_as cpu cuda")
+def _to(torch: Torch, a: Arguments) -> Tensor:
+    """With nothing to change it gives the tensor itself, which may not be contiguous."""
+    e, source = torch.engine, a.self
+    other = a.tensors[-1]
+    dtype = a.chosen(a.options.dtype, other.dtype)
+    device = {"cpu": 0, "cuda": 1}.get(a.name, _device(a, other.device))
+    forced = a.flags[1] if a.flags[1:] else 0
+    if e.surely(e.eq(dtype, source.dtype) & e.eq(forced, 0)) and _format(torch, a) is None:
+        if e.surely(e.eq(device, source.device)):
+            return source
+        if not e.surely(e.no(e.eq(device, source.device))):
+            _may_alias(torch)
+    elif not e.surely(e.no(e.eq(dtype, source.dtype)) | e.eq(forced, 1)):
+        _may_alias(torch)
+    return copy(torch, _formatted(torch, a, torch.like(source, dtype, device)), source)
+
+
+@operation("resize_ resize_as_")
+def _resize(torch: Torch, a: Arguments) -> Tensor:
+    """PyTorch keeps storage that is large enough. Here it is always replaced, so the new size is all that is valid."""
+    shape = a.lists[0] if a.lists else a.tensors[1].shape
+    tensor: Tensor = a.self
+    torch.result = tensor.holder
+    torch.machine.assume("resize_ leaves a tensor contiguous")
+    return tensor.become(_unknown(torch, torch.new(shape, tensor.dtype, tensor.device)))

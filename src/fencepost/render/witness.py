@@ -1,0 +1,37 @@
+"""A witness in words: a command line, shapes and numbers."""
+
+import re
+import shlex
+
+from fencepost.ir.tensors import DTYPES, Shape
+from fencepost.results import Finding
+
+_LONGEST_WORD = 60
+
+
+def inputs(finding: Finding) -> str:
+    """All that the command line, if there is one, does not say."""
+    parts = [f"{name}={_tensor(shape)}" for name, shape in finding.tensors.items()]
+    parts += [f"{name}={value}" for name, value in finding.witness.items() if not _is_shown(finding, name)]
+    return ", ".join(parts)
+
+
+def _is_shown(finding: Finding, name: str) -> bool:
+    on_command_line = finding.command is not None and re.match(r"(argc|(strlen\()?argv\[)", name)
+    return bool(on_command_line) or name.partition(".")[0] in finding.tensors
+
+
+def _tensor(shape: Shape) -> str:
+    strides = "" if shape.contiguous else f" with strides ({', '.join(map(str, shape.strides))})"
+    device = "" if shape.on_device else " on the CPU"
+    return f"{DTYPES[shape.dtype].name}[{', '.join(map(str, shape.sizes))}]{strides}{device}"
+
+
+def command_line(arguments: tuple[str, ...]) -> str:
+    return " ".join(["./program", *map(_word, arguments)])
+
+
+def _word(text: str) -> str:
+    if len(text) > _LONGEST_WORD and set(text) == {"x"}:
+        return f"\"$(printf 'x%.0s' {{1..{len(text)}}})\""
+    return shlex.quote(text)

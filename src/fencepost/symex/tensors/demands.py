@@ -1,0 +1,132 @@
+"""What an access asks of a tensor argument, and whether that is a check which the entry lacks.
+
+This only sorts obligations into kinds. Each is either proved or left open, so a wrong guess at the author's intent
+changes the heading of a finding and never the verdict.
+"""
+
+from __future__ import annotations
+
+from fencepost.prover import Context, Effort, bounds_without, prove
+from fencepost.prover.solved import solved
+from fencepost.symex.run import Run
+from fencepost.symex.state import State
+from fencepost.symex.tensors.formulas import size_check
+from fencepost.symex.tensors.settling import settled
+from fencepost.symex.tensors.shapes import Argument, Check
+from fencepost.symex.values import Object
+from fencepost.terms import TRUE, Atom, Cond, Poly, Rewriter, all_of, atoms_in, const, ge, le
+
+_REASON = "the access may leave its tensor"
+_LARGEST_FIXED_NEED = 1 << 24  # bytes
+
+
+def inside(run: Run, state: State, obj: Object, at: Poly, length: Poly, when: Cond) -> Cond:
+    """What is left to prove of the access, once the part that is a missing check has been set aside."""
+    context, end = state.context, at + length
+    tensor = run.tensors.owners.get(obj)
+    if tensor is None:
+        return ge(at) & le(end, settled(context, obj.size))
+    run.tensors.accessed.add(obj)
+    if run.deep and {tensor.storage, tensor.packed} <= run.tensors.accessed:
+        run.unsupported(
+            state, f"`{tensor.name}` is accessed both directly and through contiguous(), so contents may mix"
+        )
+    involved = [t for t in run.tensors.arguments if not end.variables().isdisjoint(t.dense_strides)]
+    involved += [tensor] * (obj is tensor.storage and tensor not in involved)
+    dense = all_of(t.contiguous for t in involved)
+    if not context.truth(dense):
+        # Where strides are never read, the least that a tensor can have is one element, with every stride 0.
+        least = tensor.item if obj is tensor.storage and not tensor.loose else obj.size
+        general = le(end, settled(context, least))
+        if prove(context, ~when | general, Effort.NORMAL):
+            if least is obj.size:
+                return ge(at)
+        else:
+            open_ones = [t for t in involved if not context.truth(t.contiguous)]
+            text = " && ".join(f"{t.name}.is_contiguous()" for t in open_ones)
+            _set_aside(run, state, Check(tensor.name, text, dense), ~when | dense | general)
+    end = Rewriter({atom: p for t in involved for atom, p in t.dense_strides.items()}).poly(end)
+    size = settled(context, tensor.numel * tensor.item)
+    guarded = ~dense if any(t.loose for t in involved) else ~TRUE
+    return ge(at) & (guarded | _large_enough(run, state, tensor, end, size, length, when & ~guarded))
+
+
+def _large_enough(run: Run, state: State, tensor: Argument, end: Poly, size: Poly, length: Poly, when: Cond) -> Cond:
+    goal, context = le(end, size), state.context.assume(when)
+    if context is None or any(v.role in ("data", "vague") for v in end.variables()):
+        return goal
+    if any(v.role == "data" for v in goal.variables) or prove(context, goal, Effort.GLANCE):
+        return goal
+    need, rounded = _need(run, context, end)
+    if need is not None and prove(context, le(need, size), Effort.NORMAL):
+        return TRUE
+    known = solved(context).rewriter
+    own = set(known.poly(settled(context, tensor.numel)).variables())
+    if need is None:
+        unread = own & _unread(tensor)
+        if unread - {slot.size.top for slot in tensor.slots[1:] if slot.place is None} and not rounded:
+            if prove(context, goal, Effort.NORMAL):
+                return TRUE
+            _set_aside(run, state, Check(tensor.name, f"the size of {tensor.name}", TRUE), ~when | goal)
+            return TRUE
+        return goal
+    item = settled(context, tensor.item)
+    exact = need.constant <= 0 or need.value is not None or (not rounded and length == item == const(need.constant))
+    need = need if exact else _leading(need) if rounded else need - need.constant
+    if not _is_contract(tensor, known.poly(need), own, item, exact):
+        return goal
+    guards = all_of(g for g in state.guards if g.rank < run.tensors.newest_input)
+    check = Check(tensor.name, size_check(run.tensors, context, tensor, need), ~guards | le(need, size))
+    if not exact:
+        run.tensors.expected.append(check)
+        return goal
+    _set_aside(run, state, check, ~when | goal)
+    return TRUE
+
+
+def _unread(tensor: Argument) -> set[Atom]:
+    return {slot.size.top for slot in tensor.slots if slot.place not in tensor.use.read}
+
+
+def _is_contract(tensor: Argument, need: Poly, own: set[Atom], item: Poly, exact: bool) -> bool:
+    """Whether a caller could meet the need by choosing this tensor, rather than the code's being wrong about it."""
+    named = need.variables() - item.variables()
+    spare = own - named
+    if not named or not named <= own:
+        return bool(spare)
+    # In its own sizes, only a plain product is natural: `3 * x.size(0)` for a tensor of points.
+    monomial = need.terms[0][0]
+    plain = len(need.terms) == 1 and len(set(monomial)) == len(monomial) and all(a.kind == "var" for a in monomial)
+    unused = spare & _unread(tensor) or all(slot.place is not None for slot in tensor.slots)
+    return plain and bool(spare) and bool(unused) and (exact or not tensor.use.read.isdisjoint(range(-6, 6)))
+
+
+def _need(run: Run, context: Context, end: Poly) -> tuple[Poly | None, bool]:
+    """A bound on `end` in the inputs, and whether it comes of rounding a size up or down to whole blocks."""
+    *bounds, largest = bounds_without(context, end, run.tensors.newest_input, upper=True)
+    bounds = [settled(context, bound) for bound in bounds]
+    grid = run.launch.grid if run.launch else ()
+    rounding = {atom for size in grid for atom in size.atoms() if atom.kind == "div"}
+    if plain := [b for b in bounds if rounding.isdisjoint(atoms_in(b))]:
+        return min(plain, key=lambda b: (len(atoms_in(b)) > len(b.variables()), b.degree, len(b.terms))), False
+    for bound in bounds:
+        for atom in rounding.intersection(bound.atoms()):
+            factor, rest = bound.split(atom)
+            times, left = factor.divide(atom.args[1])
+            if not left.terms and context.range(factor)[0] >= 0:
+                bound = times * atom.args[0] + rest
+        if rounding.isdisjoint(atoms_in(bound)):
+            return bound, True
+    return largest if not bounds and largest.constant <= _LARGEST_FIXED_NEED else None, bool(bounds)
+
+
+def _leading(p: Poly) -> Poly:
+    return Poly(tuple(term for term in p.terms if len(term[0]) == p.degree))
+
+
+def _set_aside(run: Run, state: State, check: Check, goal: Cond) -> None:
+    kind = f"missing {check.text}"
+    run.tensors.checks.setdefault(kind, check)
+    if check not in run.tensors.expected:
+        run.tensors.expected.append(check)
+    run.leave_open(state, goal, kind, _REASON)

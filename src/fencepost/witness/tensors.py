@@ -1,0 +1,100 @@
+"""Witnesses for an entry that takes tensors: on well-formed arguments if there is one, and with plain shapes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from fencepost.ir.tensors import CODES, describe
+from fencepost.prover import Context
+from fencepost.symex.obligations import Obligation
+from fencepost.symex.tensors.shapes import Argument, Check
+from fencepost.terms import TRUE, Cond, Valuation, eq, ge, variables_in
+from fencepost.witness.confirm import Confirmer, Verdict
+
+
+class TensorConfirmer(Confirmer):
+    def settle(self, obligation: Obligation, at_most: int | None = None) -> Verdict:
+        """Only the last search, which is not restricted, can show that the obligation holds."""
+        tensors = self.run.tensors
+        self._goal = obligation.goal or TRUE
+        if (base := _assuming(obligation.situation.context, (t.realisable for t in tensors.arguments))) is None:
+            return Verdict()
+        own = tensors.checks.get(obligation.kind)
+        checks = [Check(t.name, f"{t.name}.is_contiguous()", t.contiguous) for t in tensors.arguments]
+        checks = [c for c in (*checks, *tensors.expected) if not own or not _is_part(c, own)]
+        formed = _assuming(base, (check.holds for check in checks))
+        plain = formed and self._plain(formed, obligation)
+        if obligation.goal is None:
+            return super().settle(_within(obligation, plain or base), at_most)
+        for context in dict.fromkeys(filter(None, (plain, formed, base))):
+            verdict = super().settle(_within(obligation, context), at_most)
+            if found := verdict.confirmed:
+                broken = [own] if own and not verdict.doubt else [c for c in checks if not self._model.holds(c.holds)]
+                missing = tuple(dict.fromkeys(check.text for check in self._relevant(broken)))
+                return verdict._replace(confirmed=found._replace(smallest=False, missing=missing))
+        return verdict
+
+    def _relevant(self, broken: list[Check]) -> list[Check]:
+        named = {v.name.partition(".")[0] for v in variables_in(self._goal)}
+        return [check for check in broken if check.tensor in named] or broken
+
+    def _plain(self, context: Context, obligation: Obligation) -> Context:
+        """Adds what makes a witness easy to read, and to believe. The search is repeated without it."""
+        tensors, start = self.run.tensors.arguments, context
+        context = context.assume(~self._goal) or context
+        for tensor in tensors:
+            dtypes = [eq(tensor.dtype, other.dtype) for other in tensors[:1] if other is not tensor]
+            wishes = [[eq(tensor.on_device, 1)], [*dtypes, *(eq(tensor.dtype, CODES[name]) for name in _USUAL)]]
+            wishes.append(_ranks(tensor))
+            wishes += [[ge(slot.size, 1)] for slot in tensor.slots]
+            for choices in wishes:
+                for wish in choices:
+                    if _is_consistent(context.assume(wish)):
+                        context, start = context.assume(wish) or context, start.assume(wish) or start
+                        break
+        return start
+
+    def _inputs(self, model: Valuation, conds: list[Cond]) -> dict[str, int | float]:
+        """A tensor holds one value throughout. It is left unknown where the fault's own address is read from it."""
+        self._model, values = model, super()._inputs(model, conds)
+        read = {v.name: v for v in variables_in(*conds) if v.role == "data"}
+        decisive = {v.name for v in variables_in(self._goal)}
+        for tensor in self.run.tensors.arguments:
+            name, each = f"`{tensor.name}`", f"each({tensor.name})"
+            values = {key: value for key, value in values.items() if key not in tensor.inputs}
+            if model.holds(tensor.present):
+                values |= describe(tensor.name, tensor.shape(model))
+                if name not in decisive and all(atom.name != each for atom in self.run.contents_assumed):
+                    values[each] = model.atom(read[name]) if name in read else 0
+        return values
+
+
+_USUAL = ("float32", "float16", "bfloat16", "int32", "int64", "float64", "uint8")
+
+
+def _ranks(tensor: Argument) -> list[Cond]:
+    looked_at = max((index + 1 for index in tensor.use.read if index >= 0), default=0)
+    natural = max(1, min(looked_at, tensor.leading) + tensor.trailing)
+    return [eq(tensor.rank, natural)] if tensor.leading < 6 else [ge(tensor.rank, 1)]
+
+
+def _is_consistent(context: Context | None) -> bool:
+    from fencepost.prover.solved import solved
+
+    return context is not None and solved(context).context is not None
+
+
+def _is_part(check: Check, own: Check) -> bool:
+    return check.text in own.text.split(" && ") or (
+        check.tensor == own.tensor and "contig" not in check.text + own.text
+    )
+
+
+def _assuming(context: Context | None, conds: Iterable[Cond]) -> Context | None:
+    for cond in conds:
+        context = context and context.assume(cond)
+    return context
+
+
+def _within(obligation: Obligation, context: Context) -> Obligation:
+    return obligation._replace(situation=obligation.situation._replace(context=context))
