@@ -190,7 +190,7 @@ def _to(torch: Torch, a: Arguments) -> Tensor:
 def _resize(torch: Torch, a: Arguments) -> Tensor:
     """PyTorch keeps storage that is large enough. Here it is always replaced, so the new size is all that is valid."""
     shape = a.lists[0] if a.lists else a.tensors[1].shape
-    tensor: Tensor = a.self
+    tensor = a.self
     torch.result = tensor.holder
     torch.machine.assume("resize_ leaves a tensor contiguous")
     return tensor.become(_unknown(torch, torch.new(shape, tensor.dtype, tensor.device)))
