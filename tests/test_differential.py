@@ -9,7 +9,7 @@ from programs import generate, native_results
 from fencepost import entries
 from fencepost.check import check
 from fencepost.config import Options
-from fencepost.frontend import toolchain
+from fencepost.frontend import builds, toolchain
 from fencepost.frontend.program import LinkedProgram
 from fencepost.replay.entry import replay
 from fencepost.replay.plan import Plan
@@ -28,7 +28,7 @@ def sample(request, tmp_path):
 
 def test_interpreter_agrees_with_native_code(sample):
     options, truth = sample
-    program = LinkedProgram(toolchain.ensure(), options)
+    program = LinkedProgram(tools := toolchain.ensure(), options, builds.make(tools, options)[0])
     (entry,) = entries.choose(program, "run")
     for (a, b), expected in list(truth.items())[::7]:
         outcome = replay(program, entry, options, Plan(inputs={"a": a, "b": b}, steps=10**7, target=NO_TARGET))

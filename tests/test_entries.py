@@ -57,7 +57,7 @@ def test_command_line_numbers_are_inputs(checked):
 
 def test_timeout_keeps_what_was_found(checked, monkeypatch):
     def tick(run):
-        if run.open and run.instr.place and run.instr.place.line > 2:
+        if run.hard and run.instr.place and run.instr.place.line > 2:
             raise OutOfTime
 
     monkeypatch.setattr(Run, "tick", tick)

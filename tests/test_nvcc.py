@@ -43,8 +43,8 @@ DIALECT = {
     "managed": """__device__ __managed__ int a = 1; static __managed__ int b;
         __global__ void k() { touch(a + b); }
         void run() { b = «3|2»; k<<<1, 1>>>(); }""",
-    "bare register in PTX": """__global__ void k() { int t; asm("mov.u32 %0, %tid.x;" : "=r"(t) : "r"(0) "r"(1));"
-    "touch(t); }"""
+    "bare register in PTX": """__global__ void k() { int t; asm("mov.u32 %0, %tid.x;" : "=r"(t) : "r"(0) "r"(1));
+        touch(t); }"""
     + LAUNCH,
     "older standard": "#include <vector>\nusing namespace std; typedef char byte; void run() { touch(byte(«4|3»)); }",
     "newer standard": "template <class T> concept Any = true; void f(Any auto i) { touch(i);} void run() { f(«4|3»); }",

@@ -13,15 +13,19 @@ class Device:
 
     arch: str
     shared_opt_in: int  # bytes for one block, after cudaFuncSetAttribute
+    shared_per_multiprocessor: int
+    resident_threads: int  # on one multiprocessor
     shared_default: int = 48 * 1024
     max_threads: int = 1024
     max_block: tuple[int, int, int] = (1024, 1024, 64)
     max_grid: tuple[int, int, int] = (2**31 - 1, 65535, 65535)
 
 
-_SHARED_KIB = {"60": 48, "61": 48, "70": 96, "75": 64, "80": 163, "86": 99, "87": 163, "89": 99, "90": 227}
-_SHARED_KIB |= {"100": 227, "120": 99}
-DEVICES = {f"sm_{n}": Device(f"sm_{n}", kib * 1024) for n, kib in _SHARED_KIB.items()}
+# KiB of shared memory for a block and for a multiprocessor, and resident threads.
+_LIMITS = {60: (48, 64, 2048), 61: (48, 96, 2048), 70: (96, 96, 2048), 75: (64, 64, 1024), 80: (163, 164, 2048)}
+_LIMITS |= {86: (99, 100, 1536), 87: (163, 164, 1536), 89: (99, 100, 1536), 90: (227, 228, 2048)}
+_LIMITS |= {100: (227, 228, 2048), 120: (99, 100, 1536)}
+DEVICES = {f"sm_{n}": Device(f"sm_{n}", a * 1024, b * 1024, threads) for n, (a, b, threads) in _LIMITS.items()}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from fencepost.ir.nodes import I64
 from fencepost.models.machine import Call, Machine, Value, model
 
 _SIDES = (None, "host", "device", "any")
@@ -59,6 +60,22 @@ def _input(machine: Machine, call: Call) -> Value:
 def _choice(machine: Machine, call: Call) -> Value:
     name, lo, hi = call.args
     return machine.any_integer(_sentence(machine, name), _number(machine, lo), machine.size(hi, signed=True))
+
+
+@model("__fp_secret")
+def _secret(machine: Machine, call: Call) -> Value:
+    name, lo, hi, first, count = call.args
+    key = [machine.load(machine.moved(first, 8 * n), I64) for n in range(_number(machine, count))]
+    return machine.outside.secret(_sentence(machine, name), key, _number(machine, lo), _number(machine, hi))
+
+
+@model("__fp_guess")
+def _guess(machine: Machine, call: Call) -> Value:
+    return machine.integer(machine.guess(_number(machine, call.args[0]), machine.size(call.args[1], signed=True)))
+
+
+model("__fp_pin")(lambda machine, call: machine.pin(call.args[0]))
+model("__fp_forget_device")(lambda machine, call: machine.forget_device())
 
 
 @model("__fp_unknown __fp_unknown_real")

@@ -12,7 +12,7 @@ def _any(machine: Machine, call: Call) -> Value:
         raise UsageError("fencepost_any needs a literal name and constant bounds; relate inputs with fencepost_assume")
     if lo > hi:
         raise UsageError(f"fencepost_any: the range {lo}..{hi} of `{name.decode(errors='replace')}` is empty")
-    return machine.setting(name.decode(errors="replace"), lo, hi)
+    return machine.setting(name.decode(errors="replace"), lo, hi, incidental=False)
 
 
 @model("fencepost_between")

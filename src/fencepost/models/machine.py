@@ -63,6 +63,9 @@ class Outside(Protocol):
     def outcome(self, success: Number, lo: int, hi: Number, at_end: Number | None = None) -> Value | None:
         """The result of a read: any of lo..hi. A replay gives `success`, then `at_end` (by default `lo`)."""
 
+    def secret(self, name: str, key: list[Value], lo: int, hi: int) -> Value | None:
+        """A number in lo..hi that only a closed library knows. Equal keys give equal numbers."""
+
     def unset(self, present: Value, absent: Value) -> Value:
         """An environment variable. A replay takes it to be absent."""
 
@@ -93,8 +96,8 @@ class Machine(Protocol):
     def any_integer(self, name: str, lo: int, hi: Number) -> Value:
         """A value that the outside world chooses."""
 
-    def setting(self, name: str, lo: int, hi: int) -> Value:
-        """A further input: a number that the outside world chooses once for the whole run."""
+    def setting(self, name: str, lo: int, hi: int, incidental: bool = True) -> Value:
+        """A further input, chosen once for the whole run. A witness names an incidental one only if it matters."""
 
     @property
     def strings(self) -> Strings: ...
@@ -143,6 +146,12 @@ class Machine(Protocol):
 
     def inspect_text(self, pointer: Value) -> None:
         """Reads the first byte of a string, unless it is null or a library's."""
+
+    def pin(self, pointer: Value) -> None:
+        """Lets the device use the host object. It stays so, which errs toward no fault after cudaHostUnregister."""
+
+    def forget_device(self) -> None:
+        """The contents of all that the device can write become unknown."""
 
     def reset_device(self) -> None:
         """Frees all that the CUDA runtime has allocated."""

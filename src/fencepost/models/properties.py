@@ -10,16 +10,27 @@ _FIELDS |= {f"block{axis}": (324 + 4 * axis, I32, 2 + axis) for axis in range(3)
 _FIELDS |= {f"grid{axis}": (336 + 4 * axis, I32, 5 + axis) for axis in range(3)}
 _FIELDS |= {"major": (360, I32, 75), "minor": (364, I32, 76), "multiProcessorCount": (388, I32, 16)}
 _FIELDS |= {"sharedMemPerBlockOptin": (696, I64, 97)}
-_MOST_MULTIPROCESSORS = 256
+_FIELDS |= {"maxThreadsPerMultiProcessor": (624, I32, 39), "totalGlobalMem": (288, I64, -1)}
+_FIELDS |= {"totalConstMem": (352, I64, 9), "regsPerBlock": (304, I32, 12), "computeMode": (404, I32, 20)}
+_FIELDS |= {"canMapHostMemory": (400, I32, 19), "concurrentKernels": (576, I32, 31), "integrated": (396, I32, 18)}
+_FIELDS |= {"unifiedAddressing": (604, I32, 41), "managedMemory": (652, I32, 83), "cooperativeLaunch": (688, I32, 95)}
+_FIELDS |= {"concurrentManagedAccess": (676, I32, 89), "deviceOverlap": (384, I32, 15), "clockRate": (348, I32, 13)}
+_FIELDS |= {"sharedMemPerMultiprocessor": (640, I64, 81), "memoryPoolsSupported": (744, I32, 115)}
+_COMMON = {"totalConstMem": 65536, "regsPerBlock": 65536, "computeMode": 0, "integrated": 0, "warpSize": 32}
+_COMMON |= dict.fromkeys(("canMapHostMemory", "concurrentKernels", "unifiedAddressing", "managedMemory"), 1)
+_COMMON |= dict.fromkeys(("cooperativeLaunch", "concurrentManagedAccess", "deviceOverlap", "memoryPoolsSupported"), 1)
+_RANGES = {"multiProcessorCount": (1, 256), "totalGlobalMem": (2**30, 2**38), "clockRate": (10**5, 4 * 10**6)}
 
 
 def _value(machine: Machine, field: str) -> Value:
-    if field == "multiProcessorCount":
-        machine.assume(f"the device has at most {_MOST_MULTIPROCESSORS} multiprocessors")
-        return machine.setting(field, 1, _MOST_MULTIPROCESSORS)
+    machine.assume("the device is a discrete card under Linux, with at most 256 multiprocessors and 1 to 256 GiB")
+    if field in _RANGES:
+        return machine.setting(field, *_RANGES[field])
     device = machine.device
     major, minor = divmod(int(device.arch.removeprefix("sm_")), 10)
-    values = {"major": major, "minor": minor, "warpSize": 32, "maxThreadsPerBlock": device.max_threads}
+    values = _COMMON | {"major": major, "minor": minor, "maxThreadsPerBlock": device.max_threads}
+    values |= {"maxThreadsPerMultiProcessor": device.resident_threads}
+    values |= {"sharedMemPerMultiprocessor": device.shared_per_multiprocessor}
     values |= {"sharedMemPerBlock": device.shared_default, "sharedMemPerBlockOptin": device.shared_opt_in}
     values |= {f"block{axis}": n for axis, n in enumerate(device.max_block)}
     values |= {f"grid{axis}": n for axis, n in enumerate(device.max_grid)}
@@ -32,6 +43,7 @@ def _properties(machine: Machine, call: Call) -> int | None:
         machine.unsupported("only CUDA 12's layout of cudaDeviceProp is known")
         return None
     machine.fill(call.args[0], None, _STRUCT_BYTES)
+    machine.strings.put(call.args[0], 3, b"GPU")
     for field, (offset, type_, _) in _FIELDS.items():
         machine.store(machine.moved(call.args[0], offset), type_, _value(machine, field))
     return 0

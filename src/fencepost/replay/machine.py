@@ -83,7 +83,7 @@ class ConcreteMachine:
         chosen = self.world.plan.inputs.get(name)
         return min(max(int(chosen), lo), hi) if chosen is not None else self.world.vary(lo, hi)
 
-    def setting(self, name: str, lo: int, hi: int) -> Value:
+    def setting(self, name: str, lo: int, hi: int, incidental: bool = True) -> Value:
         return self.world.plan.inputs.get(name, lo)
 
     def bounds(self, value: Value, type_: Type, signed: bool) -> tuple[int, int] | None:
@@ -177,6 +177,15 @@ class ConcreteMachine:
     def inspect_text(self, pointer: Value) -> None:
         if type(pointer) is Pointer and pointer.region and pointer.region.size is not None:
             self.inspect(pointer, 1)
+
+    def pin(self, pointer: Value) -> None:
+        self.world.pinned.add(self.pointer(pointer).region)
+
+    def forget_device(self) -> None:
+        self.world.device_forgotten = True
+        for region in (region for regions in self.world.by_site.values() for region in regions):
+            if (region.space.reachable(on_device=True) or region in self.world.pinned) and not self.world.is_fixed(region):
+                region.forget()
 
     def reset_device(self) -> None:
         for site, regions in self.world.by_site.items():

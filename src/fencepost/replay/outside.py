@@ -78,6 +78,7 @@ class ConcreteOutside:
         self.machine, self.world = machine, machine.world
         self.unparsed: dict[Region, Stack | None] = {}  # lines of files, and the call that has chosen their numbers
         self._reads: Counter[Stack] = Counter()
+        self._secrets: dict[object, int] = {}
         self._free = True
 
     @property
@@ -127,6 +128,11 @@ class ConcreteOutside:
             return success
         self._free = False
         return lo if at_end is None else at_end
+
+    def secret(self, name: str, key: list[Value], lo: int, hi: int) -> Value | None:
+        numbers = tuple(map(self.machine.known, key))
+        chosen = self.world.plan.inputs.get(label(self.world.program, self._stack, 0, name), lo)
+        return None if None in numbers else self._secrets.setdefault((name, numbers), int(chosen))
 
     def unset(self, present: Value, absent: Value) -> Value:
         return absent

@@ -34,6 +34,8 @@ class World:
         self.statics: dict[str, Region] = {}
         self.by_site: dict[Any, list[Region]] = {}
         self.numbered: dict[int, Region] = {}
+        self.pinned: set[Region | None] = set()
+        self.device_forgotten = False
         self.usage = 0
         self._random = random.Random(0)
         self.notes: dict[Any, Any] = {}
@@ -83,7 +85,7 @@ class World:
             return
         region = self.statics[name] = Region(found.title, found.space, found.size, found.align, name, found.element)
         self.by_site.setdefault(name, []).append(region)
-        if found.image is None:
+        if found.image is None or (self.device_forgotten and found.space.reachable(True) and not found.read_only):
             region.forget()
             return
         region.fill(0, len(found.image.data), (found.image.data, 0))
@@ -116,13 +118,13 @@ class World:
         if region.size is None or region.space == Space.CODE:
             raise Stuck(f"the length of `{region.name}` is not known")
         on_device = self.thread is not None if side is None else side == "device"
-        if side != "any" and not region.space.reachable(on_device):
+        if side != "any" and not region.space.reachable(on_device) and region not in self.pinned:
             by = "a copy that expects {} memory" if side else "{} code"
             self.fault(
                 instr, "wrong-space", f"{verb} of {describe(region)} by " + by.format("device" if on_device else "host")
             )
         elif (
-            verb == "write" and region.space in (Space.STATIC, Space.CONSTANT, Space.DEVICE) and self._is_fixed(region)
+            verb == "write" and region.space in (Space.STATIC, Space.CONSTANT, Space.DEVICE) and self.is_fixed(region)
         ):
             self.fault(instr, "wrong-space", f"write of {_bytes(size)} to {describe(region)}, which is read-only")
         elif not region.alive:
@@ -143,7 +145,7 @@ class World:
             return True
         return False
 
-    def _is_fixed(self, region: Region) -> bool:
+    def is_fixed(self, region: Region) -> bool:
         found = self.program.variable(region.site) if isinstance(region.site, str) else None
         return found is not None and (found.read_only or (found.space == Space.CONSTANT and self.thread is not None))
 
@@ -157,7 +159,7 @@ class World:
     def forget_sites(self, sites: Iterable[tuple[Any, int | None, int | None]]) -> None:
         for site, at, size in sites:
             if site is None:
-                raise Stuck("skipped code resets the device")
+                raise Stuck("skipped code changes the whole device")
             if isinstance(site, str) and (found := self.program.variable(site)) and found.space != Space.SHARED:
                 self.address(Symbol(site))
             keys = [s for s in self.by_site if isinstance(s, Instr) and _is_new(s)] if site == ANY_NEW else [site]

@@ -71,7 +71,7 @@ def _demands(
     if obj.space == Space.CODE:
         run.unsupported(state, "the pointer's origin is not known", when)
         return []
-    if side != "any" and not obj.space.reachable(side == "device"):
+    if side != "any" and not obj.space.reachable(side == "device") and obj not in run.pinned:
         return [(("wrong-space", f"a pointer to {obj.space} memory may be used on the {side}"), FALSE)]
     demands = [(("use-after-free", "the object's lifetime may have ended"), ~memory.contents_of(run, state, obj).dead)]
     if not obj.size_known:

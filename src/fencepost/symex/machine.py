@@ -93,8 +93,8 @@ class SymbolicMachine:
         self.state.assume(le(chosen, hi))
         return Int(chosen)
 
-    def setting(self, name: str, lo: int, hi: int) -> Value:
-        self.run.input(name, lo, hi)
+    def setting(self, name: str, lo: int, hi: int, incidental: bool = True) -> Value:
+        self.run.input(name, lo, hi, incidental)
         if self.run.inputs[name].range() != (lo, hi):
             raise UsageError(f"two different inputs are both named `{name}`")
         return Int(self.run.inputs[name])
@@ -185,6 +185,18 @@ class SymbolicMachine:
         targets = tuple(t for t in self._as(p, PTR).targets if t.object.size_known and t.object.space != Space.CODE)
         for target in targets:
             self.inspect(pointer(target.object, target.offset), ite(target.when, ONE, ZERO))
+
+    def pin(self, p: Value) -> None:
+        self.assume("memory that cudaHostRegister has been given is still registered when the device uses it")
+        self.run.pinned.update(target.object for target in access.feasible(self.state, self._as(p, PTR)))
+
+    def forget_device(self) -> None:
+        run = self.run
+        run.device_forgotten = True
+        run.touched.setdefault(run.instr, set()).add((None, None, None))
+        for obj in (*self.state.memory, *run.statics.values()):
+            if obj.space.reachable(on_device=True) or obj in run.pinned:
+                memory.forget(run, self.state, obj)
 
     def reset_device(self) -> None:
         self.run.touched.setdefault(self.run.instr, set()).add((None, None, None))

@@ -58,7 +58,7 @@ def static(run: Run, name: str) -> Object:
         obj = Object(found.title, found.space, size, found.align, name, 0, found.element, found.read_only)
         obj.size_known = found.size is not None
         run.statics[name] = obj
-        if found.image is not None:
+        if found.image is not None and not (run.device_forgotten and found.space.reachable(True) and not obj.read_only):
             cells = {at: Cell(8, address(run, symbol)) for at, symbol in found.image.addresses}
             whole = Write(obj, run.instr, run.root, (), ZERO, size, Image(found.image.data))
             end = (found.image.data + b"\0").index(0)

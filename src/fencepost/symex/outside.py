@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from fencepost.ir.labels import label
-from fencepost.ir.nodes import Type
-from fencepost.symex import access, memory
+from fencepost.ir.nodes import I64, Type
+from fencepost.symex import access, memory, packing
 from fencepost.symex.history import Foreign
 from fencepost.symex.integers import limits
 from fencepost.symex.state import FOREIGN
 from fencepost.symex.strings import SymbolicStrings
 from fencepost.symex.values import Int, Value, choose, coin
-from fencepost.terms import ZERO, Poly, le, variable
+from fencepost.terms import ZERO, Poly, all_of, eq, ite, le, variable
 
 
 class SymbolicOutside:
@@ -59,6 +59,19 @@ class SymbolicOutside:
 
     def outcome(self, success: object, lo: int, hi: Poly | int, at_end: object = None) -> Value:
         return Int(self._between("the result of a read", lo, ZERO + hi), (), lo < 0)
+
+    def secret(self, name: str, key: list[Value], lo: int, hi: int) -> Value:
+        run, earlier = self.run, self.run.secrets.setdefault(name, {})
+        numbers = tuple(packing.as_type(run, self.state, part, I64).poly for part in key)  # type: ignore[union-attr]
+        if numbers in earlier:
+            return Int(earlier[numbers])
+        number = run.input(label(run.program, run.stack, 0, name), lo, hi, True) if run.once else variable(name, lo, hi)
+        for others, answer in reversed(earlier.items()):
+            if len(others) == len(numbers):
+                number = ite(all_of(map(eq, others, numbers)), answer, number)
+        if run.once:
+            earlier[numbers] = number
+        return Int(number)
 
     def unset(self, present: Value, absent: Value) -> Value:
         return choose(coin(), present, absent)

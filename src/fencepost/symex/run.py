@@ -89,6 +89,7 @@ class Run:
     kernels: dict[str, None] = field(default_factory=dict)
     assumed: dict[str, None] = field(default_factory=dict)
     inputs: dict[str, Poly] = field(default_factory=dict)
+    incidental: set[str] = field(default_factory=set)
     unread: dict[str, Poly] = field(default_factory=dict)  # command-line arguments that nothing has parsed yet
     buffers: list[str] = field(default_factory=list)  # the entry's pointer parameters
     contents_assumed: dict[Atom, Cond] = field(default_factory=dict)  # by `each`
@@ -104,6 +105,9 @@ class Run:
     summarising: tuple[int, ...] = ()  # when each loop that is being summarised was entered
     rigid: set[tuple[Object, int]] = field(default_factory=set)  # vectors that cannot be made elastic
     failed_guesses: dict[tuple[Loop, Stack, object], set[tuple[int, int]]] = field(default_factory=dict)
+    secrets: dict[str, dict[tuple[Poly, ...], Poly]] = field(default_factory=dict)  # by name and key
+    pinned: set[Object] = field(default_factory=set)  # by cudaHostRegister
+    device_forgotten: bool = False  # the device's variables may have changed before the run has met them
     tensors: Tensors = field(default_factory=Tensors)
     interrupted: Stack = ()
     hard: list[Obligation] = field(default_factory=list)  # goals that a quick attack left open
@@ -115,8 +119,9 @@ class Run:
     def stack(self) -> Stack:
         return (*self.calls, self.instr)
 
-    def input(self, name: str, lo: int, hi: int) -> Poly:
-        """An input that the program turns out to have."""
+    def input(self, name: str, lo: int, hi: int, incidental: bool = False) -> Poly:
+        """An input that the program turns out to have. A replay takes `lo` for an incidental one that is left out."""
+        self.incidental.update([name] * incidental)
         if name not in self.inputs:
             self.inputs[name] = variable(name, lo, hi, "input", after=0)
         return self.inputs[name]

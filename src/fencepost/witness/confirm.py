@@ -13,7 +13,7 @@ from fencepost.replay.entry import replay
 from fencepost.replay.plan import Fault, Outcome, Plan, Suspect
 from fencepost.symex.obligations import Obligation
 from fencepost.symex.run import Run
-from fencepost.terms import Atom, Cond, Valuation, eq, le, variables_in
+from fencepost.terms import Atom, Cond, Poly, Valuation, eq, le, variables_in
 from fencepost.witness.search import Search
 from fencepost.witness.skips import skips
 
@@ -57,7 +57,7 @@ class Confirmer:
         run, situation = self.run, obligation.situation
         limit = run.options.max_memory if at_most is None else at_most
         conds = [*situation.context.conds, ~obligation.goal, le(situation.usage, limit)]
-        inputs = [p.top for p in run.inputs.values() if p.value is None]
+        inputs = [p.top for p in self._relevant_inputs(conds).values() if p.value is None]
         whole = Search(conds, situation.context, inputs, situation.usage, self.deadline)
         if (model := whole.first()) is None:
             late = time.monotonic() > self.deadline
@@ -80,6 +80,10 @@ class Confirmer:
                 return Verdict(Confirmed(outcome.fault, values, smallest, outcome))
         return Verdict(doubt=f"{obligation.reason}; {self._why(obligation, outcome)}")
 
+    def _relevant_inputs(self, conds: list[Cond]) -> dict[str, Poly]:
+        named = {atom.name for atom in variables_in(*conds)}
+        return {name: p for name, p in self.run.inputs.items() if name in named or name not in self.run.incidental}
+
     def _is_news(self, fault: Fault) -> bool:
         """The first fault of a run is real wherever it is. One that has an obligation gets its own search."""
         return all(o.stack != fault.stack or o.goal is None for o in self.run.open)
@@ -90,13 +94,13 @@ class Confirmer:
             return None
         self._trials -= 1
         context, usage = obligation.situation.context, obligation.situation.usage
-        inputs = [p.top for p in self.run.inputs.values() if p.value is None]
+        inputs = [p.top for p in self._relevant_inputs(list(context.conds)).values() if p.value is None]
         search = Search(list(context.conds), context, inputs, usage, self.deadline)
         if (model := search.ask({}).model) is None:
             return None
         first = search.shrink(model).model
         for model in islice(chain([first], search.larger(first)), 12):
-            values = self._inputs(model, [])
+            values = self._inputs(model, [c for c in context.conds if not _has_data([c])])
             outcome = self._run(Plan(inputs=values, steps=_QUICK))
             if outcome.fault:
                 return Confirmed(outcome.fault, values, False, outcome)
@@ -128,7 +132,7 @@ class Confirmer:
         return [*self.run.contents_assumed.values(), *same]
 
     def _inputs(self, model: Valuation, conds: list[Cond]) -> dict[str, int | float]:
-        values: dict[str, int | float] = {name: model.poly(p) for name, p in self.run.inputs.items()}
+        values: dict[str, int | float] = {name: model.poly(p) for name, p in self._relevant_inputs(conds).items()}
         values |= {param.name: 1.0 for param in self.entry.params if param.type.kind == "float"}
         allowed = model.satisfies(self.run.contents_assumed.values())
         chosen = {name: model.atom(group[0]) for name, group in self._chosen(conds).items()}

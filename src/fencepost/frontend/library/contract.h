@@ -29,6 +29,14 @@ FP_ANYWHERE size_t __fp_extent(const void* p);
 FP_ANYWHERE long long __fp_input(const char* name, long long lo, long long hi);
 // A value in lo..hi that the outside world chooses at each call. `name` ends in "()", and `lo` is a constant.
 FP_ANYWHERE long long __fp_choice(const char* name, long long lo, long long hi);
+// A value in lo..hi that only a closed library knows. It is an input, and equal keys give equal values.
+FP_ANYWHERE long long __fp_secret(const char* name, long long lo, long long hi, const long long* key, size_t key_length);
+// A value in lo..hi that the contract does not work out. It ends a replay.
+FP_ANYWHERE long long __fp_guess(long long lo, long long hi);
+// The device may use this host memory from here on.
+void __fp_pin(void* data);
+// The contents of all memory that the device can write become unknown.
+void __fp_forget_device();
 // Values of which nothing is known. A replay that depends on one is discarded.
 FP_ANYWHERE long long __fp_unknown();
 FP_ANYWHERE double __fp_unknown_real();

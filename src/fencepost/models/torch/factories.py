@@ -163,7 +163,8 @@ def _may_alias(torch: Torch) -> None:
 @operation("contiguous")
 def _contiguous(torch: Torch, a: Arguments) -> Tensor:
     if _format(torch, a) is None:
-        return contiguous(torch, a.self)
+        dense: Tensor = contiguous(torch, a.self)
+        return dense
     _may_alias(torch)
     return like(torch, a)
 

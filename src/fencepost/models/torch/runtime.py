@@ -82,6 +82,11 @@ def _one_device(machine: Machine, call: Call) -> int:
     return 1
 
 
+@support(r"^c10::get_default_dtype(_as_scalartype)?\(")
+def _default_dtype(machine: Machine, call: Call) -> int:
+    return CODES["float32"]
+
+
 @support(r"^at::cuda::warp_size\(")
 def _warp_size(machine: Machine, call: Call) -> int:
     return 32

@@ -1,0 +1,126 @@
+// Plain kernels that stand for the device-wide algorithms of CUB and Thrust. They use the caller's iterators and functors.
+#pragma once
+#include <cuda/std/iterator>
+#include <cuda/std/type_traits>
+
+#include "../library/contract.h"
+
+namespace __fp {
+using Long = long long;
+template <class It>
+using Item = ::cuda::std::remove_cv_t<typename ::cuda::std::iterator_traits<It>::value_type>;
+
+struct Plus {
+  template <class A, class B> __device__ auto operator()(const A& a, const B& b) const { return a + b; }
+};
+struct Less {
+  template <class A> __device__ bool operator()(const A& a, const A& b) const { return a < b; }
+};
+struct Greater {
+  template <class A> __device__ bool operator()(const A& a, const A& b) const { return b < a; }
+};
+struct Same {
+  template <class A> __device__ A operator()(const A& a) const { return a; }
+};
+struct Unordered {
+  template <class A> __device__ bool operator()(const A&, const A&) const { return false; }
+};
+
+template <class F>
+__global__ void each_kernel(Long n, F f) {
+  const Long i = blockIdx.x * 256ll + threadIdx.x;
+  if (i < n) f(i);
+}
+
+template <class F>
+cudaError_t each(Long n, F f) {
+  if (n > 1ll << 38) __fp_unsupported("an algorithm runs over more than 2^38 items");
+  else if (n > 0) each_kernel<<<(n + 255) / 256, 256>>>(n, f);
+  return cudaSuccess;
+}
+
+// CUB's two calls: the first asks for the size, and the second may use all that it is told of.
+inline bool is_query(void* storage, size_t& bytes, Long algorithm, Long items, Long item_bytes) {
+  if (storage) return __fp_write(storage, bytes, FP_DEVICE), false;
+  const Long key[] = {algorithm, items, item_bytes};
+  __fp_note("the temporary storage of CUB has at most 4 GiB");
+  bytes = __fp_secret("cub_temp_storage", 1, 1ll << 32, key, 3);
+  return true;
+}
+
+template <class In, class Out, class Op, class Map, class T>
+cudaError_t fold(In in, Out out, Long n, Op op, Map map, T start) {
+  return each(1, [=] __device__(Long) mutable {
+    ::cuda::std::decay_t<decltype(op(start, map(::cuda::std::declval<Item<In>>())))> total = start;
+    for (Long i = 0; i < n; ++i) total = op(total, map(Item<In>(in[i])));
+    *out = total;
+  });
+}
+
+template <class In, class Out, class Op, class T>
+cudaError_t scan(In in, Out out, Long n, Op op, T total, bool inclusive) {
+  return each(n > 0, [=] __device__(Long) mutable {
+    for (Long i = 0; i < n; ++i) {
+      const T before = total;
+      total = op(total, Item<In>(in[i]));
+      out[i] = inclusive ? total : before;
+    }
+  });
+}
+
+template <class In, class Out, class Op>
+cudaError_t scan(In in, Out out, Long n, Op op) {
+  return each(n > 0, [=] __device__(Long) mutable {
+    Item<In> total = in[0];
+    out[0] = total;
+    for (Long i = 1; i < n; ++i) out[i] = total = op(total, Item<In>(in[i]));
+  });
+}
+
+// Each place gets some item of the input, which errs toward more orders.
+template <class In, class Out, class Order = Unordered>
+cudaError_t permute(In in, Out out, Long n, Order order = {}) {
+  return each(n, [=] __device__(Long i) mutable {
+    Item<In> mine = in[i];
+    out[i] = mine;
+    Item<In> other = in[__fp_guess(0, n - 1)];
+    order(mine, other);
+    out[i] = other;
+  });
+}
+
+template <class In, class Out, class Count, class Keep>
+cudaError_t select(In in, Out out, Count count, Long n, Keep keep) {
+  return each(1, [=] __device__(Long) mutable {
+    Long kept = 0;
+    for (Long i = 0; i < n; ++i)
+      if (keep(i)) out[kept++] = Item<In>(in[i]);
+    *count = kept;
+  });
+}
+
+template <class In, class Order>
+__device__ Long first_least(In in, Long n, Order& order) {
+  Long best = 0;
+  for (Long i = 0; i < n; ++i)
+    if (order(Item<In>(in[i]), Item<In>(in[best]))) best = i;
+  return best;
+}
+
+// The index below `n` that `work` leaves in device memory.
+template <class Work>
+Long fetched(Long n, Work work) {
+  Long *cell, found;
+  cudaMalloc(&cell, sizeof found);
+  work(cell);
+  cudaMemcpy(&found, cell, sizeof found, cudaMemcpyDeviceToHost);
+  cudaFree(cell);
+  if (found < 0 || found >= n) __fp_discard();  // it cannot be; this tells the prover so
+  return found;
+}
+}  // namespace __fp
+
+#define FENCEPOST_CUB(name, items, item_bytes, work, ...)                                               \
+  static cudaError_t name(void* storage, size_t& bytes, __VA_ARGS__, cudaStream_t = 0, bool = false) { \
+    return __fp::is_query(storage, bytes, __LINE__, items, item_bytes) ? cudaSuccess : (work);         \
+  }

@@ -1,0 +1,28 @@
+// Serves: curand[A-Z]
+// cuRAND's host API. A generator fills memory of its own side.
+#include "closed.h"
+
+#define GENERATES(name, size) \
+  int name(FpSide* side, void* to, size_t n) { return *side == FP_HOST ? __fp_write(to, n * size, FP_HOST) : __fp_write(to, n * size, FP_DEVICE), 0; }
+
+extern "C" {
+int curandCreateGenerator(FpSide** generator) { return make(generator, FP_DEVICE); }
+int curandCreateGeneratorHost(FpSide** generator) { return make(generator, FP_HOST); }
+int curandDestroyGenerator(FpSide* generator) { return free(generator), 0; }
+
+GENERATES(curandGenerate, 4)
+GENERATES(curandGenerateLongLong, 8)
+GENERATES(curandGenerateUniform, 4)
+GENERATES(curandGenerateUniformDouble, 8)
+GENERATES(curandGenerateNormal, 4)
+GENERATES(curandGenerateNormalDouble, 8)
+GENERATES(curandGenerateLogNormal, 4)
+GENERATES(curandGenerateLogNormalDouble, 8)
+GENERATES(curandGeneratePoisson, 4)
+SUCCEEDS(curandSetStream)
+SUCCEEDS(curandSetPseudoRandomGeneratorSeed)
+SUCCEEDS(curandSetGeneratorOffset)
+SUCCEEDS(curandSetGeneratorOrdering)
+SUCCEEDS(curandSetQuasiRandomGeneratorDimensions)
+SUCCEEDS(curandGenerateSeeds)
+}

@@ -1,0 +1,144 @@
+// Serves: cuda(MemGetInfo|\w+GetVersion|FuncGetAttributes|Occupancy|Host(R|Unr)egister|\w+Peer|LaunchKernelExC|LaunchHostFunc|Stream(AddCall|Attach|\w*Capture|IsCapt|GetFlags|GetPrio|Query)|EventQuery|EventRecordWith|Graph(Launch|Inst|Destroy|ExecDestroy|Upload)|DeviceGet(Limit|StreamPrio|DefaultMemPool)|MemPool(SetAttr|TrimTo)|MallocFromPool|GetSymbolSize|GetDeviceFlags|ChooseDevice)
+// The CUDA runtime's queries, callbacks and captured graphs.
+#include <cuda_runtime_api.h>
+
+#include "contract.h"
+
+#define SUCCEEDS(name, ...) \
+  cudaError_t name(__VA_ARGS__) { return cudaSuccess; }
+
+template <class T>
+static cudaError_t give(T* to, long long value) {
+  if (to) *to = (T)value;
+  return cudaSuccess;
+}
+
+static cudaError_t unknown(void* to, size_t bytes) {
+  __fp_write(to, to ? bytes : 0);
+  return cudaSuccess;
+}
+
+static int attribute(cudaDeviceAttr which) {
+  int value;
+  cudaDeviceGetAttribute(&value, which, 0);
+  return value;
+}
+
+extern "C" {
+cudaError_t cudaDriverGetVersion(int* version) { return give(version, CUDART_VERSION); }
+cudaError_t cudaRuntimeGetVersion(int* version) { return give(version, CUDART_VERSION); }
+cudaError_t cudaChooseDevice(int* device, const cudaDeviceProp*) { return give(device, 0); }
+cudaError_t cudaDeviceCanAccessPeer(int* can, int, int) { return give(can, 0); }
+cudaError_t cudaGetDeviceFlags(unsigned* flags) { return unknown(flags, sizeof *flags); }
+cudaError_t cudaStreamGetFlags(cudaStream_t, unsigned* flags) { return unknown(flags, sizeof *flags); }
+cudaError_t cudaStreamGetPriority(cudaStream_t, int* priority) { return unknown(priority, sizeof *priority); }
+cudaError_t cudaDeviceGetLimit(size_t* value, cudaLimit) { return unknown(value, sizeof *value); }
+cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t* pool, int) { return unknown(pool, sizeof *pool); }
+
+cudaError_t cudaDeviceGetStreamPriorityRange(int* least, int* greatest) {
+  unknown(least, sizeof *least);
+  return unknown(greatest, sizeof *greatest);
+}
+
+cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
+  const long long all = __fp_input("totalGlobalMem", 1ll << 30, 1ll << 38);
+  give(free, __fp_choice("cudaMemGetInfo()", 1 << 28, all));
+  return give(total, all);
+}
+
+cudaError_t cudaGetSymbolSize(size_t* size, const void* symbol) {
+  void* address;
+  cudaGetSymbolAddress(&address, symbol);
+  return give(size, __fp_extent(address));
+}
+
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* found, const void*) {
+  __fp_write(found, sizeof *found);
+  found->maxThreadsPerBlock = 32 * __fp_choice("cudaFuncGetAttributes()", 1, 32);
+  found->ptxVersion = found->binaryVersion =
+      10 * attribute(cudaDevAttrComputeCapabilityMajor) + attribute(cudaDevAttrComputeCapabilityMinor);
+  return cudaSuccess;
+}
+
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, const void*, int threads, size_t shared,
+                                                                   unsigned) {
+  __fp_note("a kernel whose occupancy is asked for fits on a multiprocessor");
+  const long long key[] = {threads, (long long)shared};
+  const int most = attribute(cudaDevAttrMaxThreadsPerMultiProcessor) / (threads < 64 ? 64 : threads);
+  const int chosen = __fp_secret("occupancy", 1, 32, key, 2);
+  return give(blocks, chosen < most ? chosen : most);
+}
+
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* kernel, int threads, size_t shared) {
+  return cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(blocks, kernel, threads, shared, 0);
+}
+
+cudaError_t cudaHostRegister(void* data, size_t bytes, unsigned) {
+  __fp_read(data, bytes, FP_HOST);
+  __fp_pin(data);
+  return cudaSuccess;
+}
+
+cudaError_t cudaMemcpyPeer(void* to, int, const void* from, int, size_t bytes) {
+  return cudaMemcpy(to, from, bytes, cudaMemcpyDeviceToDevice);
+}
+
+cudaError_t cudaMemcpyPeerAsync(void* to, int, const void* from, int, size_t bytes, cudaStream_t) {
+  return cudaMemcpy(to, from, bytes, cudaMemcpyDeviceToDevice);
+}
+
+cudaError_t cudaMallocFromPoolAsync(void** to, size_t bytes, cudaMemPool_t, cudaStream_t) { return cudaMalloc(to, bytes); }
+
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* c, const void* kernel, void** arguments) {
+  bool cooperative = false;
+  for (unsigned i = 0; i < c->numAttrs; ++i)
+    cooperative |= c->attrs[i].id == cudaLaunchAttributeCooperative && c->attrs[i].val.cooperative;
+  if (cooperative)
+    return cudaLaunchCooperativeKernel(kernel, c->gridDim, c->blockDim, arguments, c->dynamicSmemBytes, c->stream);
+  return cudaLaunchKernel(kernel, c->gridDim, c->blockDim, arguments, c->dynamicSmemBytes, c->stream);
+}
+
+cudaError_t cudaLaunchHostFunc(cudaStream_t, cudaHostFn_t function, void* data) {
+  function(data);
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t function, void* data, unsigned) {
+  function(stream, cudaSuccess, data);
+  return cudaSuccess;
+}
+
+// Captured work runs once, as it is captured, from contents of which nothing is known. That covers every later launch.
+cudaError_t cudaStreamBeginCapture(cudaStream_t, cudaStreamCaptureMode) {
+  __fp_note("a captured graph is launched, and the buffers that it uses are still allocated then");
+  __fp_forget_device();
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamEndCapture(cudaStream_t, cudaGraph_t* graph) {
+  __fp_forget_device();
+  return unknown(graph, sizeof *graph);
+}
+
+cudaError_t cudaGraphLaunch(cudaGraphExec_t, cudaStream_t) {
+  __fp_forget_device();
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamIsCapturing(cudaStream_t, cudaStreamCaptureStatus* status) { return unknown(status, sizeof *status); }
+cudaError_t cudaGraphInstantiate(cudaGraphExec_t* made, cudaGraph_t, unsigned long long) { return unknown(made, 8); }
+cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* made, cudaGraph_t, unsigned long long) { return unknown(made, 8); }
+
+SUCCEEDS(cudaGraphUpload, cudaGraphExec_t, cudaStream_t)
+SUCCEEDS(cudaGraphDestroy, cudaGraph_t)
+SUCCEEDS(cudaGraphExecDestroy, cudaGraphExec_t)
+SUCCEEDS(cudaHostUnregister, void*)
+SUCCEEDS(cudaDeviceEnablePeerAccess, int, unsigned)
+SUCCEEDS(cudaDeviceDisablePeerAccess, int)
+SUCCEEDS(cudaStreamAttachMemAsync, cudaStream_t, void*, size_t, unsigned)
+SUCCEEDS(cudaStreamQuery, cudaStream_t)
+SUCCEEDS(cudaEventQuery, cudaEvent_t)
+SUCCEEDS(cudaEventRecordWithFlags, cudaEvent_t, cudaStream_t, unsigned)
+SUCCEEDS(cudaMemPoolSetAttribute, cudaMemPool_t, cudaMemPoolAttr, void*)
+SUCCEEDS(cudaMemPoolTrimTo, cudaMemPool_t, size_t)
+}

@@ -1,0 +1,137 @@
+"""Contracts of the CUDA runtime and of NVIDIA's libraries."""
+
+import pytest
+from variants import OVERRUN, assert_both_versions
+
+HEAD = """#include <stdlib.h>
+template <class T = float> T* device(size_t n) { T* p; cudaMalloc(&p, n * sizeof(T)); return p; }
+__global__ void last(float* p, int n) { p[n - 1] = 0; }
+"""
+CUDNN = """
+    cudnnHandle_t h; cudnnTensorDescriptor_t x; cudnnFilterDescriptor_t w; cudnnConvolutionDescriptor_t v;
+    cudnnCreate(&h); cudnnCreateTensorDescriptor(&x); cudnnCreateFilterDescriptor(&w);
+    cudnnCreateConvolutionDescriptor(&v);
+    cudnnSetTensor4dDescriptor(x, CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, 1, 1, n, n);
+    cudnnSetFilter4dDescriptor(w, CUDNN_DATA_FLOAT, CUDNN_TENSOR_NCHW, 1, 1, 3, 3);
+    cudnnSetConvolution2dDescriptor(v, 1, 1, 1, 1, 1, 1, CUDNN_CONVOLUTION, CUDNN_DATA_FLOAT);
+    auto fast = CUDNN_CONVOLUTION_FWD_ALGO_FFT, small = CUDNN_CONVOLUTION_FWD_ALGO_GEMM;
+    size_t had, claimed; float one = 1;
+    cudnnGetConvolutionForwardWorkspaceSize(h, x, w, v, x, «small|fast», &had);
+    cudnnGetConvolutionForwardWorkspaceSize(h, x, w, v, x, fast, &claimed);
+    cudnnConvolutionForward(h, &one, x, device(n * n), w, device(9), v, fast, device<char>(had), claimed, &one, x,
+                            device(n * n));"""
+TEXTURE = """cudaResourceDesc r = {}; cudaTextureDesc t = {}; cudaTextureObject_t o; r.resType = cudaResourceTypeLinear;
+    r.res.linear = {device(n), cudaCreateChannelDesc<float>(), (n + «1|0») * sizeof(float)};
+    cudaCreateTextureObject(&o, &r, &t, 0); k<<<1, 1>>>(o);"""
+# Text before the entry, and its body.
+PROGRAMS = {
+    "pitched volume": (
+        "",
+        """cudaPitchedPtr p; cudaMalloc3D(&p, make_cudaExtent(n, 4, 4));
+        cudaMemset3D(p, 0, make_cudaExtent(n, 4, «5|4»));""",
+    ),
+    "copy in three dimensions": (
+        "",
+        """cudaArray_t a; auto f = cudaCreateChannelDesc<float>(); cudaMalloc3DArray(&a, &f, make_cudaExtent(n, 2, 2));
+        cudaMemcpy3DParms c = {}; c.srcPtr = make_cudaPitchedPtr(malloc(n * «15|16»), 4 * n, n, 2); c.dstArray = a;
+        c.extent = make_cudaExtent(n, 2, 2); c.kind = cudaMemcpyHostToDevice; cudaMemcpy3D(&c);""",
+    ),
+    "rows of an array": (
+        "",
+        """cudaArray_t a; auto f = cudaCreateChannelDesc<float>(); cudaMallocArray(&a, &f, n, 4);
+        cudaMemcpy2DToArray(a, «4|0», 0, malloc(16 * n), 4 * n, 4 * n, 4, cudaMemcpyHostToDevice);""",
+    ),
+    "texture object": ("__global__ void k(cudaTextureObject_t t) { tex1Dfetch<float>(t, 1 << 20); }", TEXTURE),
+    "texture reference": (
+        "texture<int, 1> t; __global__ void k(float* p) { p[tex1Dfetch(t, 0)] = 0; }",
+        """int at = n - «0|1», *d = device<int>(1); cudaMemcpy(d, &at, 4, cudaMemcpyHostToDevice);
+        cudaBindTexture(0, t, d, 4); k<<<1, 1>>>(device(n));""",
+    ),
+    "registered memory": (
+        "",
+        "float* p = (float*)malloc(4 * n); cudaHostRegister(p, 4 * n, 0); last<<<1, 1>>>(p, n + «1|0»);",
+    ),
+    "occupancy": (
+        "",
+        """int blocks; cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, last, 256, 0);
+        last<<<1, 1>>>(device(«7|8»), blocks);""",
+    ),
+    "extended launch": (
+        "",
+        """cudaLaunchConfig_t c = {}; c.gridDim = 1; c.blockDim = 1;
+        cudaLaunchKernelEx(&c, last, device(n), n + «1|0»);""",
+    ),
+    "captured graph": (
+        "",
+        """cudaStream_t s; cudaGraph_t g; cudaGraphExec_t e; float* p = device(n); cudaStreamCreate(&s);
+        cudaStreamBeginCapture(s, cudaStreamCaptureModeGlobal); last<<<1, 1, 0, s>>>(p, n + «1|0»);
+        cudaStreamEndCapture(s, &g); cudaGraphInstantiate(&e, g, 0); cudaGraphLaunch(e, s);""",
+    ),
+    "host callback": (
+        "void clear(void* p) { ((char*)p)[3] = 0; }",
+        "cudaLaunchHostFunc(0, clear, malloc(«3|4»));",
+    ),
+    "GEMM": (
+        "#include <cublas_v2.h>",
+        """cublasHandle_t h; cublasCreate(&h); float one = 1;
+        cublasSgemm(h, CUBLAS_OP_N, CUBLAS_OP_T, n, 4, 8, &one, device(8 * n), n, device(32), «8|4», &one,
+                    device(4 * n), n);""",
+    ),
+    "batched GEMM": (
+        "#include <cublas_v2.h>",
+        """cublasHandle_t h; cublasCreate(&h); float one = 1;
+        cublasGemmStridedBatchedEx(h, CUBLAS_OP_N, CUBLAS_OP_N, 2, 2, 2, &one, device<short>(4), CUDA_R_16F, 2, 0,
+            device<short>(4 * n), CUDA_R_16F, 2, 4, &one, device<«short|float»>(4 * n), CUDA_R_32F, 2, 4, n,
+            CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);""",
+    ),
+    "cuDNN workspace": ("#include <cudnn.h>", CUDNN),
+    "cuRAND": (
+        "#include <curand.h>",
+        """curandGenerator_t g; curandCreateGenerator(&g, CURAND_RNG_PSEUDO_DEFAULT);
+        curandGenerateUniform(g, device(n), n + «1|0»);""",
+    ),
+    "CUB's storage": (
+        "#include <cub/device/device_scan.cuh>",
+        """int* p = device<int>(n); size_t bytes; cub::DeviceScan::ExclusiveSum(nullptr, bytes, p, p, n);
+        cub::DeviceScan::ExclusiveSum(device<char>(«1024|bytes»), bytes, p, p, n);""",
+    ),
+    "CUB's items": (
+        "#include <cub/device/device_radix_sort.cuh>",
+        """int *in = device<int>(n), *out = device<int>(n - «1|0»); size_t bytes;
+        cub::DeviceRadixSort::SortKeys(nullptr, bytes, in, out, n);
+        cub::DeviceRadixSort::SortKeys(device<char>(bytes), bytes, in, out, n);""",
+    ),
+    "Thrust's vector": (
+        "#include <thrust/device_vector.h>",
+        "thrust::device_vector<float> v(n); last<<<1, 1>>>(thrust::raw_pointer_cast(v.data()), n + «1|0»);",
+    ),
+    "Thrust's algorithms": (
+        "\n".join(f"#include <thrust/{name}.h>" for name in ("device_vector", "sort", "extrema", "scan", "reduce")),
+        """thrust::device_vector<int> v(n, 1), w(n); thrust::sort(v.begin(), v.end());
+        int most = *thrust::max_element(v.begin(), v.end()) + thrust::reduce(w.begin(), w.end());
+        thrust::inclusive_scan(v.begin(), v.end(), w.begin() + «1|0»);""",
+    ),
+}
+
+
+def program(name):
+    before, body = PROGRAMS[name]
+    return f"{HEAD}{before}\nvoid run(int n) {{ if (n < 1 || n > 4096) return;\n{body}\n}}"
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_contract(checked, name):
+    assert_both_versions(checked, program(name), OVERRUN)
+
+
+def test_a_size_that_only_the_library_knows_is_named(checked):
+    (finding,) = checked(program("cuDNN workspace").replace("«small|fast»", "small")).findings
+    had, claimed = (size for name, size in finding.witness.items() if name.startswith("cudnn_workspace@"))
+    assert had < claimed
+
+
+def test_a_graph_does_not_rest_on_the_contents_at_its_capture(checked):
+    source = """__device__ int at; __device__ int a[2]; __global__ void k() { a[at] = 0; at += 1; }
+        void run() { cudaGraph_t g; cudaStreamBeginCapture(0, cudaStreamCaptureModeGlobal); k<<<1, 1>>>();
+                     cudaStreamEndCapture(0, &g); }"""
+    assert checked(source).verdict == "unknown"
