@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sys
 import time
 from collections.abc import Callable
@@ -18,7 +19,7 @@ from fencepost.grouping import arranged
 from fencepost.ir.nodes import Function, Place, Program, short_title
 from fencepost.results import Report, Unknown
 from fencepost.symex.entry import explore, input_names
-from fencepost.symex.run import NeedsContents, Run
+from fencepost.symex.run import Run
 from fencepost.symex.tensors.shapes import Tensors, Use
 from fencepost.terms import forget_atoms
 
@@ -80,26 +81,24 @@ def _check_entry(
 ) -> Ledger:
     """Most programs index by arithmetic alone. Integers are followed through buffers only if that leaves doubt."""
 
-    def explored(share: float, deep: bool, may_deepen: bool = False) -> Run:
+    def explored(share: float, shallow: Ledger | None = None) -> Run:
+        proved = shallow.run.proved if shallow else set()
         while True:
-            run = Run(program, options, _after(share, deadline), deep, may_deepen, tensors=Tensors(uses))
+            run = Run(program, options, _after(share, deadline), bool(shallow), proved, tensors=Tensors(uses))
             explore(run, entry, stated)
             if run.timed_out or not run.tensors.stale:  # stale: it looked at more of a shape than it had variables for
                 return run
 
-    def settled(run: Run, earlier: Ledger | None = None, share: float = 1) -> Ledger:
-        run.attack_hard(_after(share / 2, deadline))
+    def settled(run: Run, share: float, earlier: Ledger | None = None) -> Ledger:
+        run.attack_hard(_after(share / 3, deadline))
+        run.root.deadline = math.inf  # the search keeps its own time
         return Ledger(run, entry, _after(share, deadline), earlier)
 
     forget_atoms()
     uses: dict[str, Use] = {}
-    try:
-        ledger = settled(explored(_EXPLORING_SHARE, False, may_deepen=True))
-    except NeedsContents:
-        deep = explored(_EXPLORING_SHARE * 2 / 3, True)
-        # A shallow run is much faster, and settles all that does not rest on contents.
-        return settled(deep, settled(explored(_EXPLORING_SHARE, False), share=0.8) if deep.timed_out else None)
-    return settled(explored(_EXPLORING_SHARE, True), ledger) if ledger.needs_contents else ledger
+    run = explored(_EXPLORING_SHARE)
+    ledger = settled(run, 0.4 if run.meets_data and not run.timed_out else 1)
+    return settled(explored(_EXPLORING_SHARE, ledger), 1, ledger) if ledger.needs_contents else ledger
 
 
 def _after(share: float, deadline: float) -> float:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ from fencepost.ir.nodes import Function, Place, is_main, short_title
 from fencepost.ir.tensors import Shape, shape_in
 from fencepost.replay.plan import Fault, Outcome
 from fencepost.results import Finding, Frame, Report, Unknown
+from fencepost.symex import lengths
 from fencepost.symex.obligations import Obligation, Stack
 from fencepost.symex.run import Run
 from fencepost.terms import variables_in
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from fencepost.witness.confirm import Confirmed, Confirmer
 
 _LONG_REPLAY = 1_000_000  # steps
+_LEAST_SHARE = {False: 0.2, True: 0.5}  # of the time left, for a cheap and for a thorough attempt
 Key = tuple[str, int]  # a file and a line, or a missing check and 0
 
 
@@ -48,11 +51,11 @@ class Ledger:
         self.doubts: dict[Stack, str] = {}
         self.needs_contents = False
         self.echoes: set[Place] = set()  # where a defect that is reported elsewhere shows too
-        timed_out = any(o.kind == "timeout" for o in run.open)
+        self._postpones = not run.deep and not run.timed_out  # what rests on contents, to a deep run
         if run.open:
             self._settle_all(deadline, frozenset(self.refuted))
-        self.needs_contents &= not timed_out
-        if earlier and timed_out:
+        self.needs_contents &= not run.timed_out
+        if earlier and run.timed_out:
             self.run, self.doubts = earlier.run, earlier.doubts
 
     def _settle_all(self, deadline: float, done: frozenset[Stack]) -> None:
@@ -60,21 +63,47 @@ class Ledger:
         from fencepost.witness.tensors import TensorConfirmer
 
         confirmer = (TensorConfirmer if self.run.tensors.arguments else Confirmer)(self.run, self.entry, deadline)
-        checks = self.run.tensors.checks
-        for obligation in sorted(
-            self.run.open,
+        checks, reasons = self.run.tensors.checks, dict[Obligation, str]()
+        waiting = sorted(
+            (o for o in self.run.open if not o.need and (o.kind in checks or o.stack not in done)),
             key=lambda o: (
                 o.goal is None,
                 o.kind in checks,
                 o.situation.thread is None and self.run.accesses.get(o.stack, False),
             ),
-        ):
-            if obligation.kind in checks:
-                self._settle_check(confirmer, obligation, checks[obligation.kind].text)
-            elif obligation.stack not in done:
-                self._settle(confirmer, obligation)
+        )
+        # Cheap attempts come first and each has a share of the time, so that one hard place hides no easy one.
+        for confirmer.thorough in (False, True):
+            doubted = []
+            for n, obligation in enumerate(waiting):
+                now = time.monotonic()
+                confirmer.deadline = now + (deadline - now) * max(
+                    _LEAST_SHARE[confirmer.thorough], 1 / (len(waiting) - n)
+                )
+                if doubt := self._attempt(confirmer, obligation):
+                    doubted.append(obligation)
+                    if obligation not in reasons or "time ran out" not in doubt:
+                        reasons[obligation] = doubt
+            waiting = doubted
+        for obligation in waiting:
+            self._doubt(obligation, reasons[obligation])
+        self._advise_lengths()
 
-    def _settle(self, confirmer: Confirmer, obligation: Obligation) -> None:
+    def _advise_lengths(self) -> None:
+        declared = dict(zip((p.name for p in self.entry.params), self.run.program.declared(self.entry), strict=True))
+        needs = [(o.stack, o.need) for o in self.run.open if o.need]
+        advice = {name: lengths.advice(self.run, name, declared[name]) for name in {need.buffer for _, need in needs}}
+        for stack, need in needs:
+            self.doubts.setdefault(stack, advice[need.buffer])
+
+    def _attempt(self, confirmer: Confirmer, obligation: Obligation) -> str | None:
+        """Gives the doubt that remains."""
+        if self._postpones and _is_about_data(obligation):
+            return f"{obligation.reason}; it depends on the contents of a buffer, and time ran out; raise --timeout"
+        check = self.run.tensors.checks.get(obligation.kind)
+        return self._settle_check(confirmer, obligation, check.text) if check else self._settle(confirmer, obligation)
+
+    def _settle(self, confirmer: Confirmer, obligation: Obligation) -> str | None:
         place = self._place(obligation.stack)[:2]
         rival = self.findings.get(self._at_place.get(place, ("", 0)))
         doubt: str | None
@@ -86,31 +115,31 @@ class Ledger:
             self._costly.add(place)
         if confirmed and doubt:  # a fault elsewhere
             self._keep(confirmed)
-            self.doubts.setdefault(obligation.stack, doubt)
-        elif confirmed and confirmed.missing:
+            return doubt
+        if confirmed and confirmed.missing:
             self._keep(confirmed)
         elif confirmed:
             self._at_place[place] = self._keep(confirmed)
         elif rival:
             self.findings[self._at_place[place]] = replace(rival, smallest=rival.smallest and not doubt)
             self.refuted.add(obligation.stack)
-        elif doubt:
-            self._doubt(obligation, doubt)
+        else:
+            return doubt
+        return None
 
-    def _settle_check(self, confirmer: Confirmer, obligation: Obligation, check: str) -> None:
+    def _settle_check(self, confirmer: Confirmer, obligation: Obligation, check: str) -> str | None:
         """One witness is enough for a check that is missing, however many accesses rely on it."""
         if (check, 0) in self.findings:
             self.unchecked.add(obligation.stack)
-            return
+            return None
         confirmed, doubt = confirmer.settle(obligation)
         if confirmed:
             self._keep(confirmed)
-        if doubt:
-            self._doubt(obligation, f"{doubt} (it relies on {check})")
+        return doubt and f"{doubt} (it relies on {check})"
 
     def _doubt(self, obligation: Obligation, reason: str) -> None:
         self.doubts.setdefault(obligation.stack, reason)
-        self.needs_contents |= not self.run.deep and _involves_data(obligation)
+        self.needs_contents |= not self.run.deep and (_is_about_data(obligation) or _involves_data(obligation))
 
     def _keep(self, confirmed: Confirmed) -> Key:
         finding = self._finding(*confirmed)
@@ -184,7 +213,7 @@ class Ledger:
         report.kernels += [name for name in map(short_title, run.kernels) if name not in report.kernels]
         notes = list(run.assumed)
         if set(run.buffers) - {tensor.name for tensor in run.tensors.arguments}:
-            notes.append("pointer parameters are not null, do not overlap, and are aligned")
+            notes.append("pointer parameters lead to the start of a buffer, do not overlap, and are aligned")
         if run.kernels:
             notes.append("a thread reads back what it wrote, until a barrier or an atomic (races are not checked)")
         report.assumptions += [note for note in notes if note not in report.assumptions]
@@ -217,6 +246,10 @@ def _cost(finding: Finding) -> tuple[int, bool]:
     return finding.memory, not finding.smallest
 
 
+def _is_about_data(obligation: Obligation) -> bool:
+    return obligation.goal is not None and any(v.role == "data" for v in obligation.goal.variables)
+
+
 def _involves_data(obligation: Obligation) -> bool:
     return obligation.goal is not None and any(
         v.role == "data" for v in variables_in(*obligation.situation.context.conds)
@@ -229,4 +262,5 @@ def _extent(outcome: Outcome, on_device: bool) -> str:
     else:
         text = "the host and the guilty thread" if on_device else "the host"
     skipped = f", skipping {outcome.skipped_rounds:,} loop rounds that are proved not to exit"
-    return text + skipped * bool(outcome.skipped_rounds)
+    loops = ", and passing over long loops on whose results the fault does not depend" * bool(outcome.skipped_loops)
+    return text + skipped * bool(outcome.skipped_rounds) + loops

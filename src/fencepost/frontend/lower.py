@@ -78,6 +78,7 @@ class _Lowering:
         self.blocks = {b: Block(i) for i, b in enumerate(handles)}
         self.block = next(iter(self.blocks.values()))
         self.current = 0
+        self.after_last_call: set[Block] = set()
         self.align = self.llvm.attribute_kind(b"align")
 
     def function(self, name: str) -> Function:
@@ -243,6 +244,9 @@ class _Lowering:
             types = [module.type_of(a) for a in (self.current, *arguments)]
             known = intrinsics.lookup(llvm.name(callee), types, bool(llvm.IsDeclaration(callee)))
         if known is None:
+            if llvm.GetCallSiteEnumAttribute(self.current, FUNCTION_INDEX, llvm.attribute_kind(b"noreturn")):
+                invokes = OPCODES[llvm.GetInstructionOpcode(self.current)] == "invoke"
+                self.after_last_call.add(self.blocks[llvm.GetNormalDest(self.current)] if invokes else self.block)
             attributes = [llvm.GetCallSiteEnumAttribute(self.current, i + 1, self.align) for i in range(len(arguments))]
             aligns = tuple(llvm.GetEnumAttributeValue(a) if a else 1 for a in attributes)
             self.emit("call", [callee, *arguments], Call(tuple(map(module.type_of, arguments)), aligns, catches))
@@ -281,6 +285,12 @@ class _Lowering:
         instr = self.emit("call", values, Call(tuple(map(self.module.type_of, values)), (1,) * len(values), False))
         instr.args = (Const(PTR, Symbol(f"host:{name}")), *instr.args)
 
+    def unreachable(self, values: list[int]) -> None:
+        """After a function that never returns, and has no body here, the program has ended."""
+        if self.block in self.after_last_call:
+            self.runtime_call("abort", [])
+        self.emit("stop", [])
+
     def resume(self, values: list[int]) -> None:
         self.runtime_call("__fp_resume", values)
         self.block.body.append(Instr("stop"))
@@ -299,7 +309,7 @@ _HANDLERS: dict[str, Callable[[_Lowering, list[int]], object]] = {
     "landingpad": lambda self, v: self.runtime_call("__fp_landing", v),
     "resume": _Lowering.resume,
     "ret": lambda self, v: self.emit("return", v),
-    "unreachable": lambda self, v: self.emit("stop", []),
+    "unreachable": _Lowering.unreachable,
     "load": lambda self, v: self.emit("load", v, self.access()),
     "store": lambda self, v: self.emit("store", v, self.access()),
     "atomicrmw": lambda self, v: self.emit(

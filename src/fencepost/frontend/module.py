@@ -232,13 +232,14 @@ class Module:
         return found
 
     def _declared(self, node: int) -> Declared:
-        llvm, pointer = self.llvm, False
+        llvm, pointer, name = self.llvm, False, ""
         while node:
             metadata = llvm.ValueAsMetadata(node)
             tag, size = llvm.GetDINodeTag(metadata), llvm.DITypeGetSizeInBits(metadata) // 8
+            name = name or (llvm.text(llvm.DITypeGetName, metadata) if pointer else "")
             if tag == _BASE_TYPE_TAG or (pointer and size):
                 unsigned = re.search("DW_ATE_(unsigned|boolean|UTF)", llvm.take(llvm.PrintValueToString(node)))
-                return Declared(bool(unsigned), size if pointer else 1)
+                return Declared(bool(unsigned), size if pointer else 1, name or "element")
             pointer |= tag in _POINTER_TAGS
             operands = llvm.node_operands(node)
             # The base type follows the file, scope and name, and the size and offset where those are operands too.

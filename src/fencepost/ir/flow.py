@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from weakref import WeakKeyDictionary
@@ -142,18 +142,31 @@ class Flow:
         passes = scaled or instr.op in ("add", "sub", "sext", "zext", "trunc")
         return passes and any(self._scales(a, variable, depth - 1, scaled) for a in instr.args)
 
-    def diamond(self, start: Block) -> tuple[Block, set[Block]] | None:
-        """The block where all paths from `start` meet again within the same round, and the blocks between."""
-        loop = self.innermost.get(start)
-        between: set[Block] = set()
-        frontier = set(start.ways)
-        while frontier:
+    def counts(self, loop: Loop) -> bool:
+        """Whether some variable of the loop takes a step in each round."""
+        nexts = [(phi, v) for phi in loop.header.phis for block, v in phi.incoming.items() if block in loop.blocks]
+        steps = [(phi, self.definitions.get(v)) for phi, v in nexts if isinstance(v, int)]
+        return any(step and step.op in ("add", "sub", "offset") and phi.dest in step.args for phi, step in steps)
+
+    def diamond(self, start: Block, live: Container[Block]) -> tuple[Block, set[Block]] | None:
+        """The block where all live paths from `start` meet again within the same round, and the blocks between."""
+        return self._meet(start, self.innermost.get(start), set(), set(start.ways), live)
+
+    def after(self, loop: Loop, live: Container[Block]) -> tuple[Block, set[Block]] | None:
+        """The same for the paths that leave a loop. Its own blocks count as between."""
+        exits = {way for block in loop.blocks for way in block.ways} - loop.blocks
+        return self._meet(loop.header, loop.parent, set(loop.blocks), exits, live)
+
+    def _meet(
+        self, start: Block, loop: Loop | None, between: set[Block], frontier: set[Block], live: Container[Block]
+    ) -> tuple[Block, set[Block]] | None:
+        while frontier := {block for block in frontier if block in live}:
             block = min(frontier, key=self.position.__getitem__)
             if self.position[block] <= self.position[start] or (loop and not frontier <= loop.blocks):
                 return None
             if len(frontier) == 1 and self.innermost.get(block) is loop and block not in self.loops:
                 return block, between
-            if not block.successors:
+            if not any(way in live for way in block.ways):
                 return None
             between.add(block)
             frontier = (frontier | set(block.ways)) - between
@@ -174,11 +187,14 @@ def callee_name(instr: Instr) -> str | None:
     return callee.value.name if isinstance(callee, Const) and isinstance(callee.value, Symbol) else None
 
 
-def instructions_under(program: Program, blocks: Iterable[Block]) -> Iterator[Instr]:
-    """The instructions of `blocks` and of every function that they call by name, handlers aside."""
+def instructions_under(
+    program: Program, blocks: Iterable[Block], live: Container[Block] | None = None
+) -> Iterator[Instr]:
+    """The instructions of `blocks` and of every function that they call by name, handlers and dead blocks aside."""
     work, seen = list(blocks), set()
     while work:
-        for instr in work.pop().body:
+        block = work.pop()
+        for instr in block.body if live is None or block in live else ():
             yield instr
             if instr.op == "call" and (name := callee_name(instr)) and name not in seen:
                 seen.add(name)

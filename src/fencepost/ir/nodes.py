@@ -162,6 +162,7 @@ class Declared(NamedTuple):
 
     unsigned: bool = False
     pointee: int = 1  # bytes
+    element: str = "byte"  # the name of the type that is pointed to
 
 
 @dataclass(eq=False)

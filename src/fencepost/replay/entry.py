@@ -51,7 +51,9 @@ def _argument(world: World, param: Param, declared: Declared) -> Value:
         region.forget()
     else:
         region.fill(
-            0, size or 0, (wrap(int(each), 8 * declared.pointee, False).to_bytes(declared.pointee, "little"), 0)
+            0,
+            1 << 62 if size is None else size,
+            (wrap(int(each), 8 * declared.pointee, False).to_bytes(declared.pointee, "little"), 0),
         )
     world.usage += size or 0
     return Pointer(region, 0)

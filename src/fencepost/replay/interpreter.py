@@ -7,16 +7,17 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from fencepost import models
-from fencepost.ir.flow import Loop, flow_of, instructions_under
+from fencepost.ir.flow import Loop, flow_of
 from fencepost.ir.nodes import PTR, Block, Const, Function, Image, Instr, Operand, Space, Symbol
 from fencepost.models.machine import Thrown
-from fencepost.replay import integers
+from fencepost.replay import skips
 from fencepost.replay.memory import Region
 from fencepost.replay.operations import OWNED, Registers, Step, compile_step
-from fencepost.replay.values import UNKNOWN, Cause, Exact, Pointer, Stuck, Value, number_of, wrap
+from fencepost.replay.values import UNKNOWN, Exact, Pointer, Stuck, Value, number_of, wrap
 from fencepost.replay.world import World
 
 MAX_CALL_DEPTH = 200
+_PATIENCE = 8_000  # steps in one loop, in a hurried run
 Wait = tuple[Instr, list[Value]]
 Running = Generator[Wait, Value, Value]
 CallModel = Callable[[models.Model, Instr, str, list[Value]], Value]
@@ -93,7 +94,8 @@ class Interpreter:
         for slot, symbol in code.shared:
             r[slot] = world.address(symbol)
         calls = world.calls = (*outer, site)
-        block = function.blocks[0]
+        block, entered = function.blocks[0], dict[Loop, int]()
+        skipping = flow_of(function).loops if world.plan.skips or world.plan.hurried else None
         while True:
             steps = code.blocks[block]
             world.fuel -= len(steps)
@@ -131,14 +133,19 @@ class Interpreter:
             else:
                 target = self._choose(function, block, r, operands)
             if target is None:
-                block = self._skip_both_ways(function, block, r)
+                block = skips.both_ways(world, function, block, r)
                 continue
             if target.phis:
                 dests, sources = code.moves[block, target]
                 for dest, value in zip(dests, [r[a] for a in sources], strict=True):
                     r[dest] = value
-            if world.plan.skips and (loop := flow_of(function).loops.get(target)) and block not in loop.blocks:
-                self._skip_rounds(function, loop, r)
+            if skipping and (loop := skipping.get(target)):
+                if block not in loop.blocks:
+                    skips.rounds(world, function, loop, r)
+                    entered[loop] = world.steps
+                elif world.plan.hurried and world.steps - entered[loop] > _PATIENCE:
+                    entered[loop] = world.plan.steps  # it is tried once
+                    target = skips.rest(world, function, loop, r) or target
             block = target
 
     def _copy_in(self, r: Registers, function: Function, n: int, value: Value, site: Instr) -> Pointer:
@@ -184,49 +191,3 @@ class Interpreter:
         if leaving is not None and (cause := value.spoiled or (value.origin if side != leaving else None)):
             self.world.overflow(instr, cause, "a loop's bound")
         return instr.targets[side]
-
-    def _skip_both_ways(self, function: Function, block: Block, r: Registers) -> Block:
-        """A test of unknown data does not matter if both ways meet again. What they compute becomes unknown."""
-        found = flow_of(function).diamond(block) if self.world.plan.touched else None
-        if found is None or not self._always_returns(found[1]):
-            raise Stuck("a branch depends on data that is not known")
-        join, between = found
-        self.world.forget_writes_of(between)
-        for phi in join.phis:
-            r[phi.dest] = UNKNOWN
-        return join
-
-    def _always_returns(self, blocks: set[Block]) -> bool:
-        return not any(instr.op == "stop" for instr in instructions_under(self.world.program, blocks))
-
-    def _skip_rounds(self, function: Function, loop: Loop, r: Registers) -> None:
-        world = self.world
-        types = {phi.dest: phi.type for phi in loop.header.phis}
-        for skip in world.plan.skips:
-            if skip.header is loop.header and skip.calls == world.calls:
-                starts = {n: world.typed(r[n], types[n]) for n in skip.steps}
-                if all(_starts_at(starts[n], start, types[n].bits) for n, (start, _) in skip.steps.items()):
-                    break
-        else:
-            return
-        world.plan.skips.remove(skip)
-        world.forget_writes_of(loop.blocks)
-        world.outcome.skipped_rounds += skip.rounds
-        for phi in loop.header.phis:
-            start, moved = starts.get(phi.dest, UNKNOWN), skip.rounds * skip.steps.get(phi.dest, (0, 0))[1]
-            if type(start) is Pointer:
-                r[phi.dest] = start._replace(offset=start.offset + moved)
-            elif start is UNKNOWN or not moved:
-                r[phi.dest] = start
-            else:
-                number = number_of(start) + moved
-                update = next(v for b, v in phi.incoming.items() if b in loop.blocks)
-                instr = flow_of(function).definitions.get(update) if isinstance(update, int) else None
-                origin = Cause((*world.calls, instr), f"the loop's variable reaches {number}") if instr else None
-                r[phi.dest] = integers.made(number, phi.type.bits, getattr(start, "spoiled", None), origin)
-
-
-def _starts_at(value: Value, start: int, bits: int) -> bool:
-    return (
-        value is not UNKNOWN and wrap((value.offset if type(value) is Pointer else number_of(value)) - start, bits) == 0
-    )

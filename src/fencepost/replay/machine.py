@@ -184,7 +184,9 @@ class ConcreteMachine:
     def forget_device(self) -> None:
         self.world.device_forgotten = True
         for region in (region for regions in self.world.by_site.values() for region in regions):
-            if (region.space.reachable(on_device=True) or region in self.world.pinned) and not self.world.is_fixed(region):
+            if (region.space.reachable(on_device=True) or region in self.world.pinned) and not self.world.is_fixed(
+                region
+            ):
                 region.forget()
 
     def reset_device(self) -> None:

@@ -145,7 +145,7 @@ def _store(world: World, instr: Instr, args: list[int]) -> Step:
         p = r[to] if type(r[to]) is Pointer else world.typed(r[to], PTR)
         if world.check(instr, p, size, "write", align):
             value = r[source]
-            if size == 1 and type(value) is Exact and p.region.element == 1 and p.region.size > 16:
+            if size == 1 and type(value) is Exact and p.region.element == 1 and (p.region.size or 17) > 16:
                 value = wrap(value.number, 8)  # a byte in a buffer is taken modulo 256 on purpose
             p.region.write(p.offset, size, value)
             if is_pointer:

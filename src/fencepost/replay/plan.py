@@ -37,6 +37,8 @@ class Plan:
     whole_grids: bool = True  # else only the suspect thread runs, and what the others may write becomes unknown
     skips: list[Skip] = field(default_factory=list)
     touched: Touched = field(default_factory=dict)
+    reached: set[Block] = field(default_factory=set)  # no input runs any other block
+    hurried: bool = False  # leaves a long counted loop that does not hold the target; what it writes becomes unknown
 
 
 class Fault(NamedTuple):
@@ -58,4 +60,6 @@ class Outcome:
     result: Any = None
     steps: int = 0
     skipped_rounds: int = 0
+    skipped_loops: int = 0
+    skipped_branches: bool = False
     skipped_threads: bool = False

@@ -40,6 +40,10 @@ class World:
         self._random = random.Random(0)
         self.notes: dict[Any, Any] = {}
 
+    @property
+    def steps(self) -> int:
+        return self.outcome.steps - self.fuel
+
     def refuel(self) -> None:
         self.outcome.steps += _CLOCK_EVERY
         self.fuel += _CLOCK_EVERY
@@ -115,7 +119,12 @@ class World:
         if region is None:
             self.fault(instr, "null-pointer", f"{verb} of {_bytes(size)} through a null pointer", cause=spoiled)
             return False
-        if region.size is None or region.space == Space.CODE:
+        if region.size is None and region.space == Space.ARGUMENT:  # it is as long as the run needs
+            if at < 0:
+                message = f"{verb} of {_bytes(size)}, {_bytes(-at)} before argument `{region.name}`"
+                self.fault(instr, "out-of-bounds", message, "", spoiled, (region.site, True))
+                return False
+        elif region.size is None or region.space == Space.CODE:
             raise Stuck(f"the length of `{region.name}` is not known")
         on_device = self.thread is not None if side is None else side == "device"
         if side != "any" and not region.space.reachable(on_device) and region not in self.pinned:
@@ -123,16 +132,14 @@ class World:
             self.fault(
                 instr, "wrong-space", f"{verb} of {describe(region)} by " + by.format("device" if on_device else "host")
             )
-        elif (
-            verb == "write" and region.space in (Space.STATIC, Space.CONSTANT, Space.DEVICE) and self.is_fixed(region)
-        ):
+        elif verb == "write" and region.space in (Space.STATIC, Space.CONSTANT, Space.DEVICE) and self.is_fixed(region):
             self.fault(instr, "wrong-space", f"write of {_bytes(size)} to {describe(region)}, which is read-only")
         elif not region.alive:
             end = "its scope has ended" if region.space in (Space.STACK, Space.LOCAL) else "it was freed"
             message = f"{verb} of {_bytes(size)} in {describe(region)} after {end}"
             self.fault(instr, "use-after-free", message, cause=region.freed)
-            return 0 <= at <= region.size - size
-        elif at < 0 or at + size > region.size:
+            return 0 <= at <= (region.size or 0) - size
+        elif region.size is not None and (at < 0 or at + size > region.size):
             self.fault(instr, "out-of-bounds", *_outside(region, at, size, verb), spoiled, (region.site, at < 0))
         elif at % align or region.align < align:
             message = f"{verb} of {_bytes(size)} needs {align}-byte alignment in {describe(region)}"
@@ -151,7 +158,7 @@ class World:
 
     def forget_writes_of(self, blocks: Iterable[Block]) -> None:
         """The blocks are being skipped, so whatever they may write becomes unknown."""
-        for instr in instructions_under(self.program, blocks):
+        for instr in instructions_under(self.program, blocks, self.plan.reached):
             if instr.op == "unsupported" or (instr.op == "call" and callee_name(instr) is None):
                 raise Stuck("skipped code has effects that are not known")
             self.forget_sites(self.plan.touched.get(instr, ()))
@@ -180,7 +187,7 @@ def _bytes(count: int) -> str:
 
 def describe(region: Region) -> str:
     name = f"{region.space} `{region.name}`" if region.name else f"a {region.space} buffer"
-    return f"{name} ({_bytes(region.size or 0)})"
+    return name if region.size is None else f"{name} ({_bytes(region.size)})"
 
 
 def _outside(region: Region, at: int, size: int, verb: str) -> tuple[str, str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from fencepost.ir.nodes import Space, Type, pack_type
 from fencepost.ir.tensors import is_storage
 from fencepost.prover import simplify
-from fencepost.symex import elastic, memory, packing
+from fencepost.symex import elastic, lengths, memory, packing
 from fencepost.symex.history import Copy, Fill
 from fencepost.symex.run import Run
 from fencepost.symex.state import Contents, State
@@ -74,9 +74,11 @@ def _demands(
     if side != "any" and not obj.space.reachable(side == "device") and obj not in run.pinned:
         return [(("wrong-space", f"a pointer to {obj.space} memory may be used on the {side}"), FALSE)]
     demands = [(("use-after-free", "the object's lifetime may have ended"), ~memory.contents_of(run, state, obj).dead)]
-    if not obj.size_known:
-        hint = f"; state it with --assume 'len({obj.name}) >= ...'" if obj.space == Space.ARGUMENT else ""
-        run.unsupported(state, f"the length of `{obj.name}` is not known{hint}", when)
+    if not obj.size_known and obj.space == Space.ARGUMENT:
+        lengths.demand(run, state, obj, at + length, when)
+        demands.append((("out-of-bounds", "the access may come before its buffer"), ge(at)))
+    elif not obj.size_known:
+        run.unsupported(state, f"the length of `{obj.name}` is not known", when)
     elif is_storage(obj.site):
         demands.append(
             (("out-of-bounds", "the access may leave its tensor"), inside_tensor(run, state, obj, at, length, when))

@@ -51,8 +51,8 @@ def explore(run: Run, entry: Function, assumptions: list[Assumption]) -> None:
     """Leaves the outcome in `run`."""
     state = State(run.root)
     names, bound = _declare(run, entry, assumptions)
-    bound.constrain(state)
     run.root.deadline = math.inf  # a contradiction is reported however little time there is
+    bound.constrain(state)
     each = _assume(run, state, names, assumptions)
     state.context.deadline = run.root.deadline = run.deadline
     for name, p in run.inputs.items():

@@ -156,6 +156,8 @@ class Executor:
     def _block(self, flow: Flow, block: Block, states: list[State], returned: list[State]) -> loops.Exits:
         run = self.run
         run.tick()
+        if not run.guessing:
+            run.reached.add(block)
         edges: loops.Exits = []
         for position, instr in enumerate(block.body[:-1]):
             run.instr = instr

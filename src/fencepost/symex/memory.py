@@ -187,6 +187,7 @@ def _places(state: State, obj: Object, at: Poly, size: int) -> range | None:
 def _at_symbolic(run: Run, state: State, obj: Object, contents: Contents, at: Poly, type_: Type) -> Value:
     places = _places(state, obj, at, type_.size) if contents.cells and type_.kind != "float" else None
     if places is None or (contents.layers and run.deep and type_.kind == "int" and contents.layers[-1].above):
+        run.lookups += type_.kind == "int" and type_.size > 1 and len(contents.cells) > 1 and obj.size.value is not None
         return _bulk(run, state, obj, contents, at, type_)
     options = [_at_constant(run, state, obj, contents, place, type_) for place in places]
     if type_.kind != "pack":

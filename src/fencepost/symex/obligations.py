@@ -39,6 +39,13 @@ class Situation(NamedTuple):
     thread: Thread | None
 
 
+class Need(NamedTuple):
+    """What an access asks of a pointer parameter whose length is not stated."""
+
+    buffer: str
+    end: Poly | None  # a bound in bytes, in the inputs alone, if one was found
+
+
 class Obligation(NamedTuple):
     """One that was not proved. With no goal there is nothing to refute: the reason says what is not understood."""
 
@@ -47,3 +54,4 @@ class Obligation(NamedTuple):
     reason: str
     goal: Cond | None
     situation: Situation
+    need: Need | None = None

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from fencepost.config import Options
 from fencepost.ir.flow import Loop
-from fencepost.ir.nodes import ENTRY, Function, Instr, Program
+from fencepost.ir.nodes import ENTRY, Block, Function, Instr, Program
 from fencepost.prover import Context, Effort, OutOfTime, prove
 from fencepost.symex.obligations import Obligation, Situation, Stack, Thread
 from fencepost.symex.state import Contents, State
@@ -29,10 +29,6 @@ _OVERFLOW = "an integer that reaches {} may have overflowed"
 
 class TooCoarse(Exception):
     """A goal failed while a cheap approximation was being tried."""
-
-
-class NeedsContents(Exception):
-    """A goal depends on integers read from a buffer, which only a deep run follows."""
 
 
 @dataclass(eq=False)
@@ -64,7 +60,9 @@ class Run:
     options: Options
     deadline: float
     deep: bool  # follow integers through buffers, at some cost
-    may_deepen: bool = False  # give up for a deep run as soon as a goal needs one
+    granted: set[tuple[Stack, str]] = field(default_factory=set)  # places and kinds that an earlier run has proved
+    checked: set[tuple[Stack, str]] = field(default_factory=set)
+    meets_data: bool = False  # an open goal depends on integers read from a buffer
     instr: Instr = ENTRY
     root: Context = field(init=False)
     calls: Stack = ()
@@ -86,6 +84,7 @@ class Run:
     addressed: dict[int, Object] = field(default_factory=dict)
     accesses: dict[Stack, bool] = field(default_factory=dict)  # and whether each is on the device
     touched: dict[Instr, set[tuple[Any, int | None, int | None]]] = field(default_factory=dict)
+    reached: set[Block] = field(default_factory=set)
     kernels: dict[str, None] = field(default_factory=dict)
     assumed: dict[str, None] = field(default_factory=dict)
     inputs: dict[str, Poly] = field(default_factory=dict)
@@ -135,6 +134,12 @@ class Run:
     def timed_out(self) -> bool:
         return any(obligation.kind == "timeout" for obligation in self.open)
 
+    @property
+    def proved(self) -> set[tuple[Stack, str]]:
+        """What holds whatever the buffers contain. Nothing does if some path was not followed to its end."""
+        whole = all(o.kind not in ("unsupported", "timeout") for o in self.open)
+        return self.checked - {(o.stack, o.kind) for o in self.open} if whole else set()
+
     def tick(self) -> None:
         if time.monotonic() > self.deadline:
             raise OutOfTime
@@ -181,17 +186,19 @@ class Run:
 
     def _settle(self, situation: Situation, goal: Cond, kind: str, reason: str, stack: Stack) -> bool:
         self.tick()
-        if self.tensors.stale:
+        if self.tensors.stale or (stack, kind) in self.granted:
             return True
-        if self.may_deepen and any(v.role == "data" for v in goal.variables):
-            if not prove(situation.context, goal, Effort.NORMAL):
-                raise NeedsContents
-            return True
-        effort = Effort.FULL if self.tentative else Effort.NORMAL
+        self.checked.add((stack, kind))
+        blind = not self.deep and any(v.role == "data" for v in goal.variables)
+        effort = Effort.FULL if self.tentative and not blind else Effort.NORMAL
         if all(prove(situation.context, part, effort) for part in goal.conjuncts):
             return True
         obligation = Obligation(kind, stack, reason, goal, situation)
-        if self.tentative:
+        self.meets_data |= blind
+        if blind:  # a deep run will do better than any effort here
+            with self.mode(tentative=False):
+                self._record(obligation)
+        elif self.tentative:
             self._record(obligation)
         else:
             self.hard.append(obligation)
@@ -217,7 +224,7 @@ class Run:
         for atom in obligation.goal.variables if obligation.goal and self.lengths else ():
             if atom.name.startswith("strlen(argv["):
                 self.inputs[atom.name] = atom.poly
-        same = [o for o in self.open if o.stack == obligation.stack and o.kind == obligation.kind]
+        same = [o for o in self.open if o.kind == obligation.kind and o.stack == obligation.stack]
         if self.tentative and not same:  # a place that fails without the approximation too gains nothing from a retry
             raise TooCoarse
         if any(o.goal == obligation.goal and o.situation.context is obligation.situation.context for o in same):

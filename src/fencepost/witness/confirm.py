@@ -14,7 +14,7 @@ from fencepost.replay.plan import Fault, Outcome, Plan, Suspect
 from fencepost.symex.obligations import Obligation
 from fencepost.symex.run import Run
 from fencepost.terms import Atom, Cond, Poly, Valuation, eq, le, variables_in
-from fencepost.witness.search import Search
+from fencepost.witness.search import Candidate, Search
 from fencepost.witness.skips import skips
 
 # Interpreter steps: for a quick run, for a whole grid, and for all the replays of one entry.
@@ -22,6 +22,7 @@ _QUICK, _LONG, _TOTAL = 200_000, 20_000_000, 40_000_000
 
 
 _SETUP = 5_000  # what starting a replay costs, in steps
+_LEAST_LEAP = 2_000  # rounds; fewer are simply run
 _MASKED = "a replay met another fault first"
 
 
@@ -48,7 +49,9 @@ class Confirmer:
     def __init__(self, run: Run, entry: Function, deadline: float) -> None:
         self.run, self.entry, self.deadline = run, entry, deadline
         self.steps_left = _TOTAL
+        self.thorough = False  # else only cheap searches and short replays are made
         self._trials = 3
+        self._candidates: dict[tuple[Obligation, int], tuple[Search, Candidate]] = {}
 
     def settle(self, obligation: Obligation, at_most: int | None = None) -> Verdict:
         """`at_most` restricts the search to inputs that need no more memory than that."""
@@ -57,26 +60,31 @@ class Confirmer:
         run, situation = self.run, obligation.situation
         limit = run.options.max_memory if at_most is None else at_most
         conds = [*situation.context.conds, ~obligation.goal, le(situation.usage, limit)]
-        inputs = [p.top for p in self._relevant_inputs(conds).values() if p.value is None]
-        whole = Search(conds, situation.context, inputs, situation.usage, self.deadline)
-        if (model := whole.first()) is None:
-            late = time.monotonic() > self.deadline
-            why = "time ran out; raise --timeout" if late else "neither a proof nor a failing input was found"
-            return Verdict(doubt=None if whole.impossible else f"{obligation.reason}; {why}")
-        search = whole
-        if uniform := self._uniform(conds):
-            search = Search([*conds, *uniform], situation.context, inputs, situation.usage, self.deadline)
-            model = search.first() or model
-        candidate = search.shrink(model)
-        outcome = Outcome()
+        if (obligation, limit) not in self._candidates:
+            inputs = [p.top for p in self._relevant_inputs(conds).values() if p.value is None]
+            search = Search(conds, situation.context, inputs, situation.usage, self.deadline)
+            if (model := search.first(self.thorough)) is None:
+                late = time.monotonic() > self.deadline
+                why = "time ran out; raise --timeout" if late else "neither a proof nor a failing input was found"
+                return Verdict(doubt=None if search.impossible else f"{obligation.reason}; {why}")
+            if uniform := self._uniform(conds):
+                search = Search([*conds, *uniform], situation.context, inputs, situation.usage, self.deadline)
+                model = search.first(self.thorough) or model
+            candidate = search.shrink(model)
+            self._candidates[obligation, limit] = (
+                search,
+                candidate._replace(smallest=candidate.smallest and not uniform),
+            )
+        search, candidate = self._candidates[obligation, limit]
+        search.deadline, outcome = self.deadline, Outcome()
         for model in self._models(search, candidate.model, conds):
             values = self._inputs(model, conds)
-            steps = _LONG if model is candidate.model or _has_data(conds) else _QUICK
+            steps = _LONG if self.thorough and (model is candidate.model or _has_data(conds)) else _QUICK
             outcome = self._replay(obligation, model, values, steps)
             if outcome.first and not outcome.fault and self._is_news(outcome.first):
                 return Verdict(Confirmed(outcome.first, values, False, outcome), f"{obligation.reason}; {_MASKED}")
             if outcome.fault:
-                smallest = candidate.smallest and model is candidate.model and search is whole
+                smallest = candidate.smallest and model is candidate.model
                 return Verdict(Confirmed(outcome.fault, values, smallest, outcome))
         return Verdict(doubt=f"{obligation.reason}; {self._why(obligation, outcome)}")
 
@@ -90,7 +98,7 @@ class Confirmer:
 
     def _try_small_inputs(self, obligation: Obligation) -> Confirmed | None:
         """Code that is not understood symbolically may still fault when it is simply run."""
-        if obligation.kind == "timeout" or self._trials <= 0:
+        if obligation.kind == "timeout" or self._trials <= 0 or not self.thorough:
             return None
         self._trials -= 1
         context, usage = obligation.situation.context, obligation.situation.usage
@@ -109,8 +117,8 @@ class Confirmer:
     def _models(self, search: Search, first: Valuation, conds: list[Cond]) -> Iterator[Valuation]:
         yield first
         data = _has_data(conds)
-        if data and not self.run.deep:
-            return  # the deep run will do better
+        if not self.thorough or (data and not self.run.deep):
+            return  # a later pass will do better
         floor = 0 if data else self.steps_left - 5 * _QUICK
         vague = data or any(v.role == "vague" for v in variables_in(*conds))
         for model in islice(search.larger(first), 32 if vague else 4):
@@ -145,11 +153,17 @@ class Confirmer:
             suspect = Suspect(
                 thread.launch, tuple(map(model.poly, thread.block)), tuple(map(model.poly, thread.thread))
             )
-        plan = Plan(inputs=inputs, steps=_QUICK, target=obligation.stack, suspect=suspect, touched=self.run.touched)
-        outcome = self._run(replace(plan, whole_grids=False))
-        if outcome.stuck and not outcome.fault and (leaps := skips(obligation.situation.trail, model)):
-            outcome = self._run(replace(plan, whole_grids=False, skips=leaps, steps=10 * _QUICK))
-        if not outcome.fault and (outcome.stuck or (outcome.skipped_threads and suspect is None)):
+        plan = Plan(inputs=inputs, steps=_QUICK, target=obligation.stack, suspect=suspect)
+        plan = replace(plan, touched=self.run.touched, reached=self.run.reached)
+        hurried = replace(plan, whole_grids=False, hurried=True, steps=3 * _QUICK)
+        leaps = skips(obligation.situation.trail, model, _LEAST_LEAP)
+        outcome = self._run(replace(hurried, skips=leaps))
+        if self.thorough and outcome.stuck and not outcome.fault:
+            leaps = skips(obligation.situation.trail, model, 1)
+            outcome = self._run(replace(hurried, skips=leaps, steps=10 * _QUICK))
+        if not outcome.fault and outcome.stuck and outcome.skipped_loops + outcome.skipped_rounds:
+            outcome = self._run(replace(plan, whole_grids=False, steps=max(steps // 10, _QUICK)))
+        if not outcome.fault and (outcome.stuck or outcome.skipped_branches or (outcome.skipped_threads and not suspect)):
             outcome = self._run(replace(plan, steps=max(min(steps, self.steps_left), _QUICK)))
         return outcome
 

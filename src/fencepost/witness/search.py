@@ -35,14 +35,14 @@ class Search:
         model = Valuation(answer.model.given | dict(pins))
         return smt.Answer("sat", model) if model.satisfies((*self.conds, *extra)) else smt.Answer("unknown")
 
-    def first(self) -> Valuation | None:
+    def first(self, thorough: bool = True) -> Valuation | None:
         """With all inputs fixed the query is nearly linear, so corners succeed where the whole query does not."""
-        for limit in (smt.SHORT, smt.LONG):
+        for limit in (smt.SHORT, smt.LONG)[: 1 + thorough]:
             answer = self.ask({}, limit=limit)
             self.impossible = answer.status == "unsat"
             if answer.status != "unknown":
                 return answer.model
-            for pins in islice(self._corners(), _MOST_CORNERS if limit == smt.SHORT else 0):
+            for pins in islice(self._corners(), 0 if limit == smt.LONG else _MOST_CORNERS if thorough else 9):
                 if model := self.ask(pins).model:
                     return model
         return None
@@ -89,8 +89,13 @@ class Search:
     def _lower_each(self, model: Valuation, atoms: list[Atom]) -> Valuation:
         for atom in atoms:
             pins = {other: model.atom(other) for other in atoms if other is not atom}
+            pins = {other: value for other, value in pins.items() if not self._tied(model, atom, other)}
             model = self._lower(model, atom, pins, le(self.usage, model.poly(self.usage)))
         return model
+
+    def _tied(self, model: Valuation, a: Atom, b: Atom) -> bool:
+        """Sizes that a check makes equal can only shrink together."""
+        return model.atom(a) == model.atom(b) > 1 and any(cond.variables >= {a, b} for cond in self.conds)
 
     def _lower(self, model: Valuation, atom: Atom, pins: dict[Atom, int], *extra: Cond) -> Valuation:
         floor = max(self.ranges[atom][0], min(0, model.atom(atom)))

@@ -10,14 +10,14 @@ from fencepost.terms import Rewriter, Valuation, any_of, const, lt, variables_in
 _FIXED = ("input", "block", "thread", "round")  # what a replay controls; all else may take any value
 
 
-def skips(trail: tuple[Summary, ...], model: Valuation) -> list[Skip]:
-    found = [_skip(summary, model) for summary in trail if model.satisfies(summary.entered)]
+def skips(trail: tuple[Summary, ...], model: Valuation, least: int) -> list[Skip]:
+    found = [_skip(s, model) for s in trail if model.poly(s.round) >= least and model.satisfies(s.entered)]
     return [skip for skip in found if skip]
 
 
 def _skip(summary: Summary, model: Valuation) -> Skip | None:
     rounds, leaves = model.poly(summary.round), any_of(summary.leaves)
-    if rounds == 0 or not summary.complete:
+    if not summary.complete:
         return None
     outer = [v for v in variables_in(leaves) if v < summary.born and v.role in _FIXED]
     early = Rewriter({v: const(model.atom(v)) for v in outer}).cond(leaves)

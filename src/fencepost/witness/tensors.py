@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from fencepost.ir.tensors import CODES, describe
+from fencepost.ir.tensors import CODES, MAX_RANK, describe
 from fencepost.prover import Context
 from fencepost.symex.obligations import Obligation
 from fencepost.symex.tensors.shapes import Argument, Check
@@ -75,7 +75,7 @@ _USUAL = ("float32", "float16", "bfloat16", "int32", "int64", "float64", "uint8"
 def _ranks(tensor: Argument) -> list[Cond]:
     looked_at = max((index + 1 for index in tensor.use.read if index >= 0), default=0)
     natural = max(1, min(looked_at, tensor.leading) + tensor.trailing)
-    return [eq(tensor.rank, natural)] if tensor.leading < 6 else [ge(tensor.rank, 1)]
+    return [eq(tensor.rank, rank) for rank in ([natural] if tensor.leading < MAX_RANK else range(1, MAX_RANK + 1))]
 
 
 def _is_consistent(context: Context | None) -> bool:

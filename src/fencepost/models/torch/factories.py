@@ -163,10 +163,10 @@ def _may_alias(torch: Torch) -> None:
 @operation("contiguous")
 def _contiguous(torch: Torch, a: Arguments) -> Tensor:
     if _format(torch, a) is None:
-        dense: Tensor = contiguous(torch, a.self)
-        return dense
+        return contiguous(torch, a.self)
     _may_alias(torch)
-    return like(torch, a)
+    copy: Tensor = like(torch, a)
+    return copy
 
 
 @operation("to toType type_as cpu cuda")

@@ -1,0 +1,53 @@
+"""The length that a pointer parameter needs, as a formula in the inputs. It errs toward too long."""
+
+from __future__ import annotations
+
+from fencepost.ir.nodes import Declared
+from fencepost.prover import Context, Effort, bounds_without, prove
+from fencepost.symex.formulas import NoFormula, formula
+from fencepost.symex.obligations import Need, Obligation
+from fencepost.symex.run import Run
+from fencepost.symex.state import State
+from fencepost.symex.values import Object
+from fencepost.terms import Cond, Poly, atoms_in, div, le
+
+_LARGEST_FIXED = 1 << 28  # bytes; a larger constant only reflects the range of a type
+_MOST_TERMS = 4
+
+
+def demand(run: Run, state: State, obj: Object, end: Poly, when: Cond) -> None:
+    if (context := state.context.assume(when)) is None or (run.launch and not run.launch.stable):
+        return
+    need = Need(obj.name, _bound(run, context, end))
+    if not any(o.need == need and o.stack == run.stack for o in run.open):
+        run.open.append(Obligation("length", run.stack, "", None, run.situation(state), need))
+
+
+def _bound(run: Run, context: Context, end: Poly) -> Poly | None:
+    *bounds, fixed = bounds_without(context, end, run.tensors.newest_input, upper=True)
+    bounds = [b for b in bounds if all(v.role == "input" for v in b.variables())]
+    bounds.sort(key=lambda b: len(atoms_in(b)))
+    bounds += [fixed] * (fixed.constant <= _LARGEST_FIXED)
+    least = (b for b in bounds if all(prove(context, le(b, other), Effort.NORMAL) for other in bounds))
+    return next(least, bounds[0] if bounds else None)
+
+
+def advice(run: Run, name: str, declared: Declared) -> str:
+    needs = {o.need.end: o.situation.context for o in run.open if o.need and o.need.buffer == name}
+    ends = [end for end in needs if end is not None]
+    for end in list(ends):
+        if any(other is not end and prove(needs[end], le(end, other), Effort.NORMAL) for other in ends):
+            ends.remove(end)
+    counts = [div(end + declared.pointee - 1, declared.pointee) for end in ends]
+    try:
+        if None in needs or len(counts) > _MOST_TERMS:
+            raise NoFormula
+        shown, stated = (_largest([formula(n, ceilings=ceilings) for n in counts]) for ceilings in (True, False))
+    except NoFormula:
+        return f"the length of `{name}` is not known; state it with --assume 'len({name}) >= ...'"
+    unit = f"{declared.element}s" if declared.element.isalpha() else f"values of {declared.element}"
+    return f"`{name}` needs {shown} {unit}; --assume 'len({name}) >= {stated}' completes the check"
+
+
+def _largest(terms: list[str]) -> str:
+    return terms[0] if len(terms) == 1 else f"max({terms[0]}, {_largest(terms[1:])})"
