@@ -134,7 +134,9 @@ def _arithmetic(name: str, types: list[Type]) -> Known | None:
 
 
 def host_assembly(text: str, constraints: str) -> Known:
-    """Only a compiler barrier is understood."""
+    """Only a compiler barrier, and questions to the processor, are understood."""
+    if re.fullmatch(r"\s*(cpuid|xgetbv|rdtscp?)[\s;]*", text) and "*" not in constraints:
+        return Known("opaque", "inline assembly", _NONE)
     if text.strip(" \t\n;") or "*" in constraints or "=" in constraints:
         raise not_understood(text)
     return Known("nothing")

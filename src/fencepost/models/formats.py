@@ -71,6 +71,14 @@ def _pieces(machine: Machine, form: bytes, values: list[Value]) -> Iterator[byte
             yield _field(machine, tuple(spec), value)
 
 
+@model("vsnprintf")
+def _vsnprintf(machine: Machine, call: Call) -> Value | None:
+    machine.assume("the values in a va_list suit their format")
+    if machine.known(call.args[1]) != 0:
+        machine.outside.line(call.args[0], machine.size(call.args[1]) - 1, foreign=False)
+    return machine.outside.outcome(None, 0, _LONGEST_WORD)
+
+
 @model("sprintf snprintf")
 def _sprintf(machine: Machine, call: Call) -> Value | None:
     limited = call.title == "snprintf"
@@ -88,11 +96,6 @@ def _sprintf(machine: Machine, call: Call) -> Value | None:
         written = machine.smaller(length, machine.size(call.args[1]) - 1)
     machine.strings.put(to, written, text)
     return machine.integer(length)
-
-
-@model("vsnprintf")
-def _vsnprintf(machine: Machine, call: Call) -> None:
-    machine.strings.put(call.args[0], machine.guess(0, machine.size(call.args[1]) - 1), None)
 
 
 @model("scanf fscanf sscanf __isoc99_scanf __isoc99_fscanf __isoc99_sscanf __isoc23_scanf __isoc23_fscanf")

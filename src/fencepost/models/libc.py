@@ -2,6 +2,7 @@
 
 from fencepost.ir.nodes import PTR, Space
 from fencepost.models.machine import Call, Machine, Value, model
+from fencepost.models.strings import null
 
 _MALLOC_ALIGN = 16
 
@@ -84,6 +85,20 @@ def _harmless(machine: Machine, call: Call) -> None:
 
 
 model("pthread_mutex_init pthread_mutex_lock pthread_mutex_unlock pthread_mutex_destroy")(lambda machine, call: 0)
+
+
+@model("llvm.va_start llvm.va_copy")
+def _argument_list(machine: Machine, call: Call) -> None:
+    """The list can be handed on. What va_arg reads from it is of unknown origin."""
+    machine.fill(call.args[0], None, 24)
+
+
+@model("memchr")
+def _memchr(machine: Machine, call: Call) -> Value:
+    length = machine.size(call.args[2])
+    machine.inspect(call.args[0], length)
+    found = machine.moved(call.args[0], machine.guess(0, length - machine.positive(length)))
+    return machine.maybe(found, null(machine), machine.positive(length))
 
 
 @model("time")

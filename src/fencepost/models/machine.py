@@ -19,6 +19,14 @@ class Call(NamedTuple):
     returns: Type
 
 
+class Option(NamedTuple):
+    """Of getopt."""
+
+    word: bytes
+    code: int
+    takes: int  # 0: no argument, 1: one, 2: perhaps one
+
+
 THROWN = "thrown"  # the key under which a machine remembers an exception in flight
 
 
@@ -44,6 +52,9 @@ class Strings(Protocol):
     def equal(self, pointer: Value, word: bytes) -> Value | None:
         """For a command-line argument: 0 if it is this word, else not 0."""
 
+    def resembles(self, pointer: Value, word: bytes) -> Value | None:
+        """The unknown result of comparing a string from outside with a word, which a witness may then try."""
+
 
 class Outside(Protocol):
     """Files, the terminal and the command line. What one place reads once is an input; in a loop it is data."""
@@ -62,6 +73,12 @@ class Outside(Protocol):
 
     def outcome(self, success: Number, lo: int, hi: Number, at_end: Number | None = None) -> Value | None:
         """The result of a read: any of lo..hi. A replay gives `success`, then `at_end` (by default `lo`)."""
+
+    def note_parsed(self, number: int) -> None:
+        """This call has read the number from a known string."""
+
+    def option(self, options: list[Option]) -> tuple[Value, Value]:
+        """What getopt may give: any code, and the argument that goes with it."""
 
     def secret(self, name: str, key: list[Value], lo: int, hi: int) -> Value | None:
         """A number in lo..hi that only a closed library knows. Equal keys give equal numbers."""

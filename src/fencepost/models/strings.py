@@ -83,6 +83,8 @@ def _compare(machine: Machine, call: Call) -> Value | int | None:
             machine.strings.measure(text)
     if call.title == "strcmp":
         return compared(machine, first, second)
+    if (a is None) != (b is None):
+        return machine.strings.resembles(first if b else second, a or b or b"")
     if a is None or b is None or (limit and count is None):
         return None
     return order(*((text.lower() if "case" in call.title else text)[:count] for text in (a, b)))
@@ -158,6 +160,7 @@ def parsed(machine: Machine, call: Call, start: Value, base: int | None) -> tupl
         return None, None
     text, bits = machine.text(start), call.returns.bits
     if text is not None and (found := leading_integer(text, base)):
+        machine.outside.note_parsed(found[0])
         return (found[0] if abs(found[0]) < 2 ** (bits - 1) else None), found[1]
     return machine.outside.spells(start, call.returns, "stou" not in call.title.replace("strtou", "stou")), None
 

@@ -180,7 +180,8 @@ class Interpreter:
             raise Stuck("execution reached a point that the compiler takes for unreachable")
         value = r[operands[0]]
         if type(value) is not int and (value := self.world.typed(value, instr.source)) is UNKNOWN:
-            return None
+            live = self.world.plan.reached.intersection(instr.targets)
+            return live.pop() if len(live) == 1 else None
         if instr.op == "switch":
             number = wrap(number_of(value), instr.source.bits)
             return next(

@@ -72,6 +72,8 @@ class ConcreteStrings:
     def equal(self, pointer: Value, word: bytes) -> None:
         """The bytes of an argument are known, so this is asked only of other strings."""
 
+    resembles = equal
+
 
 class ConcreteOutside:
     def __init__(self, machine: ConcreteMachine) -> None:
@@ -128,6 +130,12 @@ class ConcreteOutside:
             return success
         self._free = False
         return lo if at_end is None else at_end
+
+    def note_parsed(self, number: int) -> None:
+        self.world.outcome.parsed[self._stack] = number
+
+    def option(self, options: object) -> tuple[Value, Value]:
+        return UNKNOWN, UNKNOWN
 
     def secret(self, name: str, key: list[Value], lo: int, hi: int) -> Value | None:
         numbers = tuple(map(self.machine.known, key))

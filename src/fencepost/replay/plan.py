@@ -60,6 +60,7 @@ class Outcome:
     result: Any = None
     steps: int = 0
     skipped_rounds: int = 0
+    parsed: dict[Stack, int] = field(default_factory=dict)  # the last number that each call read from a string
     skipped_loops: int = 0
     skipped_branches: bool = False
     skipped_threads: bool = False

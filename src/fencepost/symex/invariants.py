@@ -23,6 +23,7 @@ class Variable(NamedTuple):
     bits: int
     step: Poly | None  # if it advances evenly
     nexts: list[tuple[Context, Poly]]
+    is_option: bool = False  # of the command line, and so unrelated to the others
 
     def initialised(self, born: int) -> bool:
         return self.start.rank < born and not (self.start.atom and self.start.top.name == UNINITIALISED)
@@ -55,8 +56,9 @@ def candidates(
             found += [ge(now), *(le(now, limits(v.bits, signed)[1]) for signed in (True, False))]
             found.append(ge(now, limits(v.bits, True)[0]))
     comparisons = list(dict.fromkeys(c for test in (stay, *tests) for c in _comparisons(test)))
+    related = [v for v in variables if not v.is_option]
     for v in uneven:
-        own = [even.cond(guess) for guess in _uneven(v, variables, rounds, born, comparisons)]
+        own = [even.cond(guess) for guess in _uneven(v, [] if v.is_option else related, rounds, born, comparisons)]
         # A short last round may break the pace, but then no further round runs.
         last = [even.cond(~part) for part in stay.conjuncts[:1] if v.symbol in part.variables]
         found += own + [guess | done for done in last for guess in own if rounds.top in guess.variables]

@@ -222,6 +222,8 @@ class _Summariser:
             step = steps.pop() if len(steps) == 1 else None
             even = step is not None and step.rank < self.born and (slot.type.bits > 1 or step == ZERO)
             self.variables[slot.key] = Variable(symbol.top, start, slot.type.bits, step if even else None, nexts)
+            if not even and self.run.arguments and self.run.command.learn(symbol.top, start, nexts, self.born):
+                self.variables[slot.key] = self.variables[slot.key]._replace(is_option=True)
 
     def _even(self) -> Rewriter:
         return Rewriter(

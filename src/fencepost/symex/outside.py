@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from fencepost.ir.labels import label
 from fencepost.ir.nodes import I64, Type
+from fencepost.models.machine import Option
 from fencepost.symex import access, memory, packing
 from fencepost.symex.history import Foreign
 from fencepost.symex.integers import limits
 from fencepost.symex.state import FOREIGN
 from fencepost.symex.strings import SymbolicStrings
-from fencepost.symex.values import Int, Value, choose, coin
-from fencepost.terms import ZERO, Poly, all_of, eq, ite, le, variable
+from fencepost.symex.values import NULL, Int, Value, choose, coin
+from fencepost.terms import ZERO, Poly, all_of, any_of, eq, ite, le, variable
 
 
 class SymbolicOutside:
@@ -25,7 +26,19 @@ class SymbolicOutside:
         lo, hi = limits(type_.bits, signed)
         if self.run.once:
             return Int(self.run.input(self._label(to, part), lo if self.run.options.allow_negative else 0, hi))
-        return Int(variable("a number from outside", lo if self.run.options.allow_negative else 0, hi, "data"))
+        number = variable("a number from outside", lo if self.run.options.allow_negative else 0, hi, "data")
+        self.run.command.parsers[number.top] = self.run.stack
+        return Int(number)
+
+    def note_parsed(self, number: int) -> None:
+        """Only a replay tells of it."""
+
+    def option(self, options: list[Option]) -> tuple[Value, Value]:
+        codes = [-1, ord("?"), *(option.code for option in options)]
+        code = variable("the option that getopt gives", min(codes), max(codes))
+        self.run.command.words[code.top] = {option.code: option.word for option in reversed(options)}
+        without, given = (any_of(eq(code, o.code) for o in options if o.takes != takes) for takes in (1, 0))
+        return Int(code, (), True), choose(given & (~without | coin()), self.strings.some(), NULL)
 
     def block(self, to: Value, length: Poly | int) -> None:
         run, state, length = self.run, self.state, ZERO + length
@@ -41,7 +54,8 @@ class SymbolicOutside:
         length = self._between("the length of a line", least, ZERO + most)
         self.strings.put(to, length, None)
         self.strings.mark(self.strings.pointer(to), length, True, FOREIGN * foreign)
-        self.run.assumed["text files hold no NUL, and no line of over 1 MiB"] = None
+        if foreign:
+            self.run.assumed["text files hold no NUL, and no line of over 1 MiB"] = None
         return Int(length)
 
     def _between(self, name: str, lo: int, hi: Poly) -> Poly:

@@ -13,6 +13,7 @@ from fencepost.config import Options
 from fencepost.ir.flow import Loop
 from fencepost.ir.nodes import ENTRY, Block, Function, Instr, Program
 from fencepost.prover import Context, Effort, OutOfTime, prove
+from fencepost.symex.command import CommandHints
 from fencepost.symex.obligations import Obligation, Situation, Stack, Thread
 from fencepost.symex.state import Contents, State
 from fencepost.symex.tensors.shapes import Tensors
@@ -107,6 +108,7 @@ class Run:
     secrets: dict[str, dict[tuple[Poly, ...], Poly]] = field(default_factory=dict)  # by name and key
     pinned: set[Object] = field(default_factory=set)  # by cudaHostRegister
     device_forgotten: bool = False  # the device's variables may have changed before the run has met them
+    command: CommandHints = field(default_factory=CommandHints)
     tensors: Tensors = field(default_factory=Tensors)
     interrupted: Stack = ()
     hard: list[Obligation] = field(default_factory=list)  # goals that a quick attack left open

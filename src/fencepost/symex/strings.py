@@ -151,7 +151,14 @@ class SymbolicStrings:
 
     def equal(self, value: Value, word: bytes) -> Value | None:
         if not (name := self.origin(value)).startswith("argv["):
-            return None
-        same = ge(self.run.input(word_label(name, word), 0, 1), 1)
+            return self.resembles(value, word)
+        same = ge(self.run.input(word_label(name, word), 0, 1, incidental=True), 1)
         self.state.assume(~same | eq(self.measure(value), len(word)))
         return Int(ite(same, ZERO, ite(ge(variable("order", 0, 1), 1), ONE, -ONE)), (), True)
+
+    def resembles(self, value: Value, word: bytes) -> Value | None:
+        if not word or not self.origin(value):
+            return None
+        order = variable("the order of two strings", -255, 255)
+        self.run.command.words[order.top] = {0: word}
+        return Int(order, (), True)

@@ -14,6 +14,7 @@ from fencepost.replay.plan import Fault, Outcome, Plan, Suspect
 from fencepost.symex.obligations import Obligation
 from fencepost.symex.run import Run
 from fencepost.terms import Atom, Cond, Poly, Valuation, eq, le, variables_in
+from fencepost.witness.command import Speller
 from fencepost.witness.search import Candidate, Search
 from fencepost.witness.skips import skips
 
@@ -51,6 +52,7 @@ class Confirmer:
         self.steps_left = _TOTAL
         self.thorough = False  # else only cheap searches and short replays are made
         self._trials = 3
+        self._speller = Speller(run.command, entry.params[0].name, self._run) if run.arguments else None
         self._candidates: dict[tuple[Obligation, int], tuple[Search, Candidate]] = {}
 
     def settle(self, obligation: Obligation, at_most: int | None = None) -> Verdict:
@@ -62,6 +64,7 @@ class Confirmer:
         conds = [*situation.context.conds, ~obligation.goal, le(situation.usage, limit)]
         if (obligation, limit) not in self._candidates:
             inputs = [p.top for p in self._relevant_inputs(conds).values() if p.value is None]
+            inputs += [atom for atom in variables_in(*conds) if atom in run.command.settings]
             search = Search(conds, situation.context, inputs, situation.usage, self.deadline)
             if (model := search.first(self.thorough)) is None:
                 late = time.monotonic() > self.deadline
@@ -78,19 +81,25 @@ class Confirmer:
         search, candidate = self._candidates[obligation, limit]
         search.deadline, outcome = self.deadline, Outcome()
         for model in self._models(search, candidate.model, conds):
-            values = self._inputs(model, conds)
+            values = self._telling(self._inputs(model, conds), obligation.goal)
+            values = self._speller.spell(values, model, variables_in(*conds)) if self._speller else values
             steps = _LONG if self.thorough and (model is candidate.model or _has_data(conds)) else _QUICK
             outcome = self._replay(obligation, model, values, steps)
             if outcome.first and not outcome.fault and self._is_news(outcome.first):
                 return Verdict(Confirmed(outcome.first, values, False, outcome), f"{obligation.reason}; {_MASKED}")
             if outcome.fault:
-                smallest = candidate.smallest and model is candidate.model
+                smallest = candidate.smallest and model is candidate.model and not run.command.settings
                 return Verdict(Confirmed(outcome.fault, values, smallest, outcome))
         return Verdict(doubt=f"{obligation.reason}; {self._why(obligation, outcome)}")
 
     def _relevant_inputs(self, conds: list[Cond]) -> dict[str, Poly]:
         named = {atom.name for atom in variables_in(*conds)}
         return {name: p for name, p in self.run.inputs.items() if name in named or name not in self.run.incidental}
+
+    def _telling(self, values: dict[str, int | float], goal: Cond) -> dict[str, int | float]:
+        """Without the incidental inputs that have their default value, and no part in the fault itself."""
+        idle = self.run.incidental - {atom.name for atom in goal.variables}
+        return {name: n for name, n in values.items() if name not in idle or n != self.run.inputs[name].range()[0]}
 
     def _is_news(self, fault: Fault) -> bool:
         """The first fault of a run is real wherever it is. One that has an obligation gets its own search."""
@@ -163,7 +172,9 @@ class Confirmer:
             outcome = self._run(replace(hurried, skips=leaps, steps=10 * _QUICK))
         if not outcome.fault and outcome.stuck and outcome.skipped_loops + outcome.skipped_rounds:
             outcome = self._run(replace(plan, whole_grids=False, steps=max(steps // 10, _QUICK)))
-        if not outcome.fault and (outcome.stuck or outcome.skipped_branches or (outcome.skipped_threads and not suspect)):
+        if not outcome.fault and (
+            outcome.stuck or outcome.skipped_branches or (outcome.skipped_threads and not suspect)
+        ):
             outcome = self._run(replace(plan, steps=max(min(steps, self.steps_left), _QUICK)))
         return outcome
 

@@ -1,0 +1,62 @@
+"""getopt and its long forms. On a command line that is not known, any option may come next."""
+
+from __future__ import annotations
+
+import re
+
+from fencepost.ir.nodes import I32, PTR
+from fencepost.models.machine import Call, Machine, Option, Value, model
+from fencepost.models.strings import null
+
+_ENTRY_BYTES = 32  # of struct option: name, has_arg, flag, val
+
+
+@model("getopt __posix_getopt getopt_long getopt_long_only")
+def _getopt(machine: Machine, call: Call) -> Value | int | None:
+    argc, argv, letters, *long = call.args
+    if (options := _options(machine, letters, long[0] if long else None)) is None:
+        machine.unsupported("getopt is followed only with fixed options that set no flag variable")
+        return None
+    if long and machine.known(long[1]) != 0:
+        machine.fill(long[1], None, 4)
+    index, count = machine.variable("optind"), machine.known(argc)
+    at = machine.known(machine.load(index, I32))
+    if at is not None and count is not None and (found := _next(machine, options, argv, max(at, 1), count)):
+        code, argument, after = found
+    else:
+        after = machine.guess(1, machine.size(argc, 32, signed=True))
+        code, argument = machine.outside.option(options)
+    machine.store(index, I32, machine.integer(after))
+    machine.store(machine.variable("optarg"), PTR, argument)
+    machine.fill(machine.variable("optopt"), None, 4)
+    return code
+
+
+def _options(machine: Machine, letters: Value, table: Value | None) -> list[Option] | None:
+    if (text := machine.text(letters)) is None or text.startswith(b"-"):
+        return None
+    options = [Option(b"-" + letter, letter[0], len(colons)) for letter, colons in re.findall(rb"([^:+])(:*)", text)]
+    while table is not None and machine.known(name := machine.load(table, PTR)) != 0:
+        takes, flag, code = (
+            machine.known(machine.load(machine.moved(table, at), type_))
+            for at, type_ in ((8, I32), (16, PTR), (24, I32))
+        )
+        if (word := machine.text(name)) is None or takes is None or flag != 0 or code is None:
+            return None
+        options.append(Option(b"--" + word, code, takes))
+        table = machine.moved(table, _ENTRY_BYTES)
+    return options
+
+
+def _next(machine: Machine, options: list[Option], argv: Value, at: int, count: int) -> tuple[int, Value, int] | None:
+    """The code, its argument and the next index, where the words are known and plainly spelt."""
+    rest = [machine.load(machine.moved(argv, 8 * n), PTR) for n in range(at, count)]
+    words = [machine.text(pointer) for pointer in rest]
+    if all(word is not None and not word.startswith(b"-") for word in words):
+        return -1, null(machine), at
+    for word, code, takes in options:
+        if word == words[0] and takes != 1:
+            return code, null(machine), at + 1
+        if word == words[0] and len(rest) > 1:
+            return code, rest[1], at + 2
+    return None

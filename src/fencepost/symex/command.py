@@ -1,0 +1,44 @@
+"""Hints that tie a run's variables to the options of a command line. Only witnesses use them, and replay checks those."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from fencepost.prover import Context
+from fencepost.symex.obligations import Stack
+from fencepost.terms import Atom, Poly, variables_in
+
+
+class Setting(NamedTuple):
+    """A variable that a loop over the arguments sets."""
+
+    default: Poly
+    parser: Stack | None  # the call that reads its number; none for a flag
+    words: tuple[bytes, ...]  # that may set it, the likeliest first
+
+
+@dataclass
+class CommandHints:
+    words: dict[Atom, dict[int, bytes]] = field(default_factory=dict)  # the values of a variable that mean a word
+    parsers: dict[Atom, Stack] = field(default_factory=dict)  # numbers that were read from a string
+    settings: dict[Atom, Setting] = field(default_factory=dict)
+
+    def learn(self, symbol: Atom, default: Poly, nexts: list[tuple[Context, Poly]], born: int) -> bool:
+        """Whether the loop's variable is one that an option sets."""
+        for context, new in nexts if self.words else ():
+            if new == symbol.poly or new.split(symbol)[0].value:
+                continue
+            own = variables_in(new, above=born)
+            tests = [v for v in (*variables_in(*context.conds, above=born), *own) if v in self.words]
+            words = [
+                word
+                for test in reversed(tests)
+                for value, word in self.words[test].items()
+                if context.atom_range(test)[0] <= value <= context.atom_range(test)[1]
+            ]
+            if words:
+                parser = next((self.parsers[v] for v in own if v in self.parsers), None)
+                self.settings[symbol] = Setting(default, parser, tuple(dict.fromkeys(words)))
+                return True
+        return False

@@ -1,0 +1,68 @@
+"""Spells the options of a command line that give a model's values."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache
+
+from fencepost.ir.labels import word_label
+from fencepost.replay.plan import Outcome, Plan
+from fencepost.symex.command import CommandHints, Setting
+from fencepost.terms import Atom, Valuation
+
+Inputs = dict[str, int | float]
+_FORMS = (("{w}", "{n}"), ("-{w}={n}",), ("{w}{n}",), ("-{w}", "{n}"), ("--{w}={n}",), ("--{w}", "{n}"), ("{w}={n}",))
+_PROBE = 97
+_PROBE_STEPS = 40_000
+_MOST_WORDS = 24
+
+
+class Speller:
+    def __init__(self, hints: CommandHints, argc: str, replay: Callable[[Plan], Outcome]) -> None:
+        self.hints, self.argc, self._replay = hints, argc, replay
+        self._spelling = cache(self._find_spelling)
+
+    def spell(self, inputs: Inputs, model: Valuation, variables: list[Atom]) -> Inputs:
+        """The options follow the arguments that are inputs in their own right."""
+        words: list[str] = []
+        flags: list[bytes] = []
+        settings = {v: self.hints.settings[v] for v in variables if v in self.hints.settings}
+        for atom, setting in settings.items():
+            if model.atom(atom) == model.poly(setting.default):
+                continue
+            if setting.parser is None:
+                flags.append(setting.words[0])
+            elif found := self._spelling(setting):
+                words += _words(*found, model.atom(atom))
+        flags += [word for v in variables if (word := self.hints.words.get(v, {}).get(model.atom(v)))]
+        for flag in (flag.decode(errors="surrogateescape") for flag in dict.fromkeys(flags)):
+            if not any(word.lstrip("-").partition("=")[0] == flag.lstrip("-") for word in words):
+                words.append(flag if flag.startswith("-") else f"-{flag}")
+        if not settings and not words:
+            return inputs
+        named = [_index(v.name) for v in variables if v.name.startswith("argv[")]
+        return self._with(inputs, min(max(named, default=0) + 1, int(inputs[self.argc])), words)
+
+    def _with(self, inputs: Inputs, first: int, words: list[str]) -> Inputs:
+        labels = (
+            word_label(f"argv[{n}]", word.encode(errors="surrogateescape")) for n, word in enumerate(words, first)
+        )
+        kept = {name: n for name, n in inputs.items() if "argv[" not in name or _index(name) < first}
+        return kept | {self.argc: first + len(words)} | dict.fromkeys(labels, 1)
+
+    def _find_spelling(self, setting: Setting) -> tuple[tuple[str, ...], bytes] | None:
+        """Tries the usual forms until a number arrives at the call that reads it."""
+        for form in _FORMS:
+            for word in setting.words[:_MOST_WORDS]:
+                plan = Plan(inputs=self._with({}, 1, _words(form, word, _PROBE)), steps=_PROBE_STEPS, target=())
+                if setting.parser and self._replay(plan).parsed.get(setting.parser) == _PROBE:
+                    return form, word
+        return None
+
+
+def _index(name: str) -> int:
+    return int(name.partition("[")[2].partition("]")[0])
+
+
+def _words(form: tuple[str, ...], word: bytes, number: int) -> list[str]:
+    return [part.format(w=word.decode(errors="surrogateescape"), n=number) for part in form]

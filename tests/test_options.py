@@ -1,0 +1,40 @@
+"""Options of a command line, which a loop reads."""
+
+import pytest
+from variants import assert_both_versions
+
+HEAD = "#include <getopt.h>\n#include <stdlib.h>\n#include <string.h>\n#include <strings.h>\n"
+BODY = "int a[100]; if (n < «101|100») a[n] = 0; return 0; }"
+PARSERS = {
+    ("-n", "100"): """int n = 1, m = 2, c; while ((c = getopt(argc, argv, "vm:n:")) != -1)
+        switch (c) { case 'm': m = atoi(optarg); break; case 'n': n = atoi(optarg); break; }""",
+    ("--rows", "100"): """static struct option all[] = {{"rows", 1, 0, 'r'}, {0}}; int n = 1, c;
+        while ((c = getopt_long(argc, argv, "", all, 0)) != -1) if (c == 'r') n = atoi(optarg);""",
+    ("--size", "100"): """int n = 1, m = 2; for (int i = 1; i + 1 < argc; ++i)
+        if (!strcmp(argv[i], "--other")) m = atoi(argv[++i]); else if (!strcmp(argv[i], "--size")) n = atoi(argv[++i]);""",
+    ("-n=100",): """int n = 1; for (int i = 1; i < argc; ++i)
+        if (strlen(argv[i]) > 3 && !strncasecmp(argv[i], "-n=", 3)) n = atoi(argv[i] + 3);""",
+    ("--big",): """int n = 1; for (int i = 1; i < argc; ++i) if (!strcmp(argv[i], "--big")) n = 100;""",
+}
+
+
+@pytest.mark.parametrize("command", PARSERS, ids=" ".join)
+def test_the_witness_is_a_command_line(checked, command):
+    source = f"{HEAD}int main(int argc, char** argv) {{ {PARSERS[command]}\n{BODY}"
+    (finding,) = assert_both_versions(checked, source, name="a.c", entry=None).findings
+    assert finding.command == command
+
+
+def test_an_option_without_an_argument_leaves_optarg_null(checked):
+    source = (
+        HEAD + """int main(int argc, char** argv) { return getopt(argc, argv, "«n|n:»") == 'n' && atoi(optarg); }"""
+    )
+    (finding,) = assert_both_versions(checked, source, "null-pointer", name="a.c", entry=None).findings
+    assert finding.command == ("-n",)
+
+
+def test_a_value_may_be_missing_after_the_last_word(checked):
+    source = f"""{HEAD}int main(int argc, char** argv) {{ int n = 0;
+        for (int i = 1; i < argc - «0|1»; ++i) if (!strcmp(argv[i], "-n")) n = atoi(argv[++i]); return n; }}"""
+    (finding,) = assert_both_versions(checked, source, "null-pointer", name="a.c", entry=None).findings
+    assert finding.command == ("-n",)
