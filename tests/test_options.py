@@ -38,3 +38,13 @@ def test_a_value_may_be_missing_after_the_last_word(checked):
         for (int i = 1; i < argc - «0|1»; ++i) if (!strcmp(argv[i], "-n")) n = atoi(argv[++i]); return n; }}"""
     (finding,) = assert_both_versions(checked, source, "null-pointer", name="a.c", entry=None).findings
     assert finding.command == ("-n",)
+
+
+def test_variadic_arguments_are_followed(checked):
+    source = """#include <stdarg.h>
+        static void set(int unused, ...) {
+            va_list rest; va_start(rest, unused);
+            int* a = va_arg(rest, int*); double x = va_arg(rest, double); a[va_arg(rest, int)] = x; va_end(rest);
+        }
+        void run(int n) { int a[4]; if (n < «5|4») set(0, a, 1.5, n); }"""
+    assert_both_versions(checked, source, name="a.c")

@@ -168,6 +168,7 @@ class Ledger:
     ) -> Finding:
         shapes = {t.name: shape for t in self.run.tensors.arguments if (shape := shape_in(inputs, t.name))}
         place, thread = self._place(fault.stack), fault.thread
+        frames = self._frames(fault.stack)
         cause = self._place(fault.cause.stack) if fault.cause else None
         return Finding(
             kind=fault.kind,
@@ -176,7 +177,10 @@ class Ledger:
             place=place,
             cause=cause if cause and cause[:2] != place[:2] else None,
             cause_detail=fault.cause.text if fault.cause else "",
-            frames=tuple(self._frames(fault.stack)),
+            frames=tuple(frames),
+            cause_frames=tuple(f for f in self._frames(fault.cause.stack)[1:] if f not in frames)
+            if fault.cause
+            else (),
             launch=self._place(thread.launch) if thread else None,
             block=thread.block if thread else None,
             thread=thread.thread if thread else None,

@@ -27,6 +27,7 @@ class Finding:
     cause: Place | None
     cause_detail: str
     frames: tuple[Frame, ...]  # in the user's code, innermost first
+    cause_frames: tuple[Frame, ...] = ()  # the calls that lead to the cause and not to the fault
     launch: Place | None
     block: tuple[int, ...] | None
     thread: tuple[int, ...] | None

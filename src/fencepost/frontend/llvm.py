@@ -21,7 +21,7 @@ _SIGNATURES = {
         InstructionGetDebugLoc DILocationGetScope""",
     "u:h": """GetValueKind GetTypeKind GetInstructionOpcode GetConstOpcode GetIntTypeWidth GetNumOperands CountParams
         CountIncoming GetAlignment GetICmpPredicate GetFCmpPredicate GetNumSuccessors GetNumArgOperands GetNSW
-        GetVolatile GetAtomicRMWBinOp IsDeclaration GetLinkage IsGlobalConstant GetPointerAddressSpace GetNumIndices
+        GetVolatile GetAtomicRMWBinOp IsDeclaration IsFunctionVarArg GetLinkage IsGlobalConstant GetPointerAddressSpace GetNumIndices
         CountStructElementTypes GetVectorSize GetFunctionCallConv DISubprogramGetLine TypeIsSized GetNumClauses
         GetMDNodeNumOperands DILocationGetLine DILocationGetColumn GetNumMaskElements GetDINodeTag""",
     "h:hu": "GetOperand GetParam GetIncomingValue GetIncomingBlock GetSuccessor StructGetTypeAtIndex "

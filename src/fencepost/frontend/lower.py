@@ -17,6 +17,7 @@ from fencepost.ir.nodes import (
     I1,
     I64,
     PTR,
+    REST,
     VOID,
     Access,
     Block,
@@ -78,12 +79,16 @@ class _Lowering:
         self.blocks = {b: Block(i) for i, b in enumerate(handles)}
         self.block = next(iter(self.blocks.values()))
         self.current = 0
+        self.rest: int | None = None
         self.after_last_call: set[Block] = set()
         self.align = self.llvm.attribute_kind(b"align")
 
     def function(self, name: str) -> Function:
         llvm, module = self.llvm, self.module
         params = [self._param(i) for i in range(llvm.CountParams(self.handle))]
+        if module.side == "host" and llvm.IsFunctionVarArg(llvm.GlobalGetValueType(self.handle)):
+            params.append(REST)
+            self.rest = self.register(0)
         for handle, block in self.blocks.items():
             for instruction in chain(llvm.GetFirstInstruction(handle), llvm.GetNextInstruction):
                 self.block, self.current = block, instruction
@@ -240,6 +245,9 @@ class _Lowering:
             if module.side == "device":
                 return self.ptx(text, constraints, arguments)
             known = intrinsics.host_assembly(text, constraints)
+        elif self.rest is not None and llvm.name(callee).startswith("llvm.va_start"):
+            self.runtime_call("__fp_va_start", arguments).args += (self.rest,)
+            return None
         elif module.kind(callee) == "function":
             types = [module.type_of(a) for a in (self.current, *arguments)]
             known = intrinsics.lookup(llvm.name(callee), types, bool(llvm.IsDeclaration(callee)))
@@ -249,7 +257,10 @@ class _Lowering:
                 self.after_last_call.add(self.blocks[llvm.GetNormalDest(self.current)] if invokes else self.block)
             attributes = [llvm.GetCallSiteEnumAttribute(self.current, i + 1, self.align) for i in range(len(arguments))]
             aligns = tuple(llvm.GetEnumAttributeValue(a) if a else 1 for a in attributes)
-            self.emit("call", [callee, *arguments], Call(tuple(map(module.type_of, arguments)), aligns, catches))
+            kinds, byval = tuple(map(module.type_of, arguments)), llvm.attribute_kind(b"byval")
+            copies = any(llvm.GetCallSiteEnumAttribute(self.current, i + 1, byval) for i in range(len(arguments)))
+            plain = not copies and all(type_.size <= 8 for type_ in kinds)
+            self.emit("call", [callee, *arguments], Call(kinds, aligns, catches, plain))
         elif known.op != "nothing":
             self.emit(known.op, [arguments[n] for n in known.order] or arguments[known.keep], known.info)
 
@@ -280,10 +291,11 @@ class _Lowering:
         ways = self.llvm.GetNormalDest(self.current), self.llvm.GetUnwindDest(self.current)
         self.block.body.append(Instr("jump", targets=tuple(self.blocks[way] for way in ways)))
 
-    def runtime_call(self, name: str, values: list[int]) -> None:
-        """For an instruction that `models/exceptions.py` carries out."""
+    def runtime_call(self, name: str, values: list[int]) -> Instr:
+        """For an instruction that a model carries out."""
         instr = self.emit("call", values, Call(tuple(map(self.module.type_of, values)), (1,) * len(values), False))
         instr.args = (Const(PTR, Symbol(f"host:{name}")), *instr.args)
+        return instr
 
     def unreachable(self, values: list[int]) -> None:
         """After a function that never returns, and has no body here, the program has ended."""

@@ -127,7 +127,7 @@ def _both_sides(text: Text, error: Diagnostic) -> None:
 
 
 def _own_atomic(text: Text, error: Diagnostic) -> None:
-    """Code for devices that had no atomicAdd on doubles brings its own."""
+    """Code for devices that had no atomicAdd on doubles or halves brings its own."""
     _edit(text, error.spot, lambda line: re.sub(r"\batomicAdd\b", "__fp_spare", line, count=1))
 
 
@@ -141,5 +141,5 @@ PATCHES: dict[str, Callable[[Text, Diagnostic], None]] = {
     r"initialization is not supported for __shared__": _shared_object,
     r"__\w+__ function '.*' cannot overload|out-of-line definition of": _merge_spaces,
     r"reference to __host__ function '.*' in __host__ __device__ function": _both_sides,
-    r"redefinition of 'atomicAdd'": _own_atomic,
+    r"redefinition of 'atomicAdd'|functions that differ only in their return type": _own_atomic,
 }

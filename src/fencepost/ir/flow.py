@@ -142,6 +142,16 @@ class Flow:
         passes = scaled or instr.op in ("add", "sub", "sext", "zext", "trunc")
         return passes and any(self._scales(a, variable, depth - 1, scaled) for a in instr.args)
 
+    def counters(self, loop: Loop) -> dict[int, int]:
+        """The integer variables of the loop that take a constant step in each round, and their steps."""
+        found = {}
+        for phi in loop.header.phis:
+            nexts = {value for block, value in phi.incoming.items() if block in loop.blocks}
+            step = self.definitions.get(value) if len(nexts) == 1 and isinstance(value := nexts.pop(), int) else None
+            if step and step.op == "add" and step.args[0] == phi.dest and isinstance(by := step.args[1], Const):
+                found |= {phi.dest: by.value} if isinstance(by.value, int) else {}
+        return found
+
     def counts(self, loop: Loop) -> bool:
         """Whether some variable of the loop takes a step in each round."""
         nexts = [(phi, v) for phi in loop.header.phis for block, v in phi.incoming.items() if block in loop.blocks]

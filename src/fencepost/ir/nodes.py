@@ -121,6 +121,7 @@ class Call(NamedTuple):
     types: tuple[Type, ...]
     aligns: tuple[int, ...]
     catches: bool
+    plain: bool = True  # every argument fits a register
 
 
 class Phi(NamedTuple):
@@ -207,6 +208,7 @@ def link_name(name: str) -> str:
     return name.partition(":")[2]
 
 
+REST = Param("...", PTR)  # the last of a variadic function: its further arguments, in slots of 8 bytes
 ANY_NEW = ("new",)  # a site that stands for every call of `operator new`
 ENTRY = Instr("entry")  # stands for the call of the entry function
 

@@ -1,6 +1,6 @@
 """The C library, the C++ runtime, and the compiler's memory intrinsics."""
 
-from fencepost.ir.nodes import PTR, Space
+from fencepost.ir.nodes import I32, PTR, Space
 from fencepost.models.machine import Call, Machine, Value, model
 from fencepost.models.strings import null
 
@@ -87,10 +87,14 @@ def _harmless(machine: Machine, call: Call) -> None:
 model("pthread_mutex_init pthread_mutex_lock pthread_mutex_unlock pthread_mutex_destroy")(lambda machine, call: 0)
 
 
-@model("llvm.va_start llvm.va_copy")
-def _argument_list(machine: Machine, call: Call) -> None:
-    """The list can be handed on. What va_arg reads from it is of unknown origin."""
-    machine.fill(call.args[0], None, 24)
+@model("__fp_va_start")
+def _start_list(machine: Machine, call: Call) -> None:
+    """x86-64's list, with the registers used up, so that va_arg takes each value from the slots."""
+    for at, type_, value in ((0, I32, machine.integer(48)), (4, I32, machine.integer(176)), (8, PTR, call.args[1])):
+        machine.store(machine.moved(call.args[0], at), type_, value)
+
+
+model("llvm.va_copy")(lambda machine, call: machine.copy(call.args[0], call.args[1], 24, (None, None)))
 
 
 @model("memchr")

@@ -48,6 +48,7 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "block": finding.block,
         "thread": finding.thread,
         "stack": [{"function": frame.function, **_place(frame.place)} for frame in finding.frames],
+        "cause_stack": [{"function": frame.function, **_place(frame.place)} for frame in finding.cause_frames],
         "replay": finding.replay,
         "group": finding.group,
         "also": [_place(place) for place in finding.also],

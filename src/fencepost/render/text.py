@@ -81,6 +81,7 @@ def _finding(finding: Finding, paint: _Painter, name_entry: bool) -> list[str]:
     for frame in finding.frames[1:]:
         verb = "launched" if frame.place == finding.launch else "called"
         lines.append(f"  {verb} from {_plain(frame.function)} at {_where(frame.place)}")
+    lines += [f"  the cause was called from {_plain(f.function)} at {_where(f.place)}" for f in finding.cause_frames]
     lines += [f"  also overrun at {_where(other)}   {_source(other)}" for other in finding.also]
     label = ("smallest input" if finding.smallest else "failing input") + f" of {finding.entry}" * name_entry
     lines.append(f"  {paint('strong', label)}: {_inputs(finding)} (needs {size_text(finding.memory)})")

@@ -8,7 +8,7 @@ from typing import Any
 
 from fencepost import models
 from fencepost.ir.flow import Loop, flow_of
-from fencepost.ir.nodes import PTR, Block, Const, Function, Image, Instr, Operand, Space, Symbol
+from fencepost.ir.nodes import PTR, REST, Block, Const, Function, Image, Instr, Operand, Space, Symbol
 from fencepost.models.machine import Thrown
 from fencepost.replay import skips
 from fencepost.replay.memory import Region
@@ -89,6 +89,8 @@ class Interpreter:
         r = code.template.copy()
         count = min(len(args), len(function.params))
         r[:count] = args[:count]
+        if function.params and function.params[-1] is REST and site.op == "call":
+            r[len(function.params) - 1] = self._slots(r, args, len(function.params) - 1, site)
         for n in code.copied:
             r[n] = self._copy_in(r, function, n, r[n], site)
         for slot, symbol in code.shared:
@@ -158,6 +160,15 @@ class Interpreter:
         )
         region.write(0, param.copied, value)
         r[OWNED] = (*r[OWNED], world.register(region))
+        return Pointer(region, 0)
+
+    def _slots(self, r: Registers, args: list[Value], named: int, site: Instr) -> Pointer:
+        if not site.info.plain:
+            raise Stuck("a variadic function is given a struct or a long double")
+        region = self.world.register(Region("...", Space.STACK, 8 * len(args[named:]), 16, site))
+        for n, (value, type_) in enumerate(zip(args[named:], site.info.types[named:], strict=True)):
+            region.write(8 * n, type_.size, value)
+        r[OWNED] = (*r[OWNED], region)
         return Pointer(region, 0)
 
     def _call(self, instr: Instr, values: list[Value]) -> Running:

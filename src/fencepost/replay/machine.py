@@ -131,7 +131,7 @@ class ConcreteMachine:
         self.world.usage += size
         if self.world.usage > self.world.options.max_memory:
             raise Stuck("the allocations exceed --max-memory")
-        return Pointer(self.world.register(Region("", space, size, align, self.instr)), 0)
+        return Pointer(self.world.register(Region("", space, size, align, (*self.world.calls, self.instr))), 0)
 
     def extent(self, pointer: Value) -> int:
         region, at, _ = self.pointer(pointer)

@@ -169,7 +169,7 @@ class World:
                 raise Stuck("skipped code changes the whole device")
             if isinstance(site, str) and (found := self.program.variable(site)) and found.space != Space.SHARED:
                 self.address(Symbol(site))
-            keys = [s for s in self.by_site if isinstance(s, Instr) and _is_new(s)] if site == ANY_NEW else [site]
+            keys = [s for s in self.by_site if isinstance(s, tuple) and _is_new(s[-1])] if site == ANY_NEW else [site]
             for region in (region for s in keys for region in self.by_site.get(s, ())):
                 if at is None or size is None:
                     region.forget()
@@ -177,8 +177,8 @@ class World:
                     region.fill(at, size, UNKNOWN)
 
 
-def _is_new(instr: Instr) -> bool:
-    return instr.op == "call" and link_name(callee_name(instr) or "").startswith("_Znw")
+def _is_new(instr: object) -> bool:
+    return isinstance(instr, Instr) and instr.op == "call" and link_name(callee_name(instr) or "").startswith("_Znw")
 
 
 def _bytes(count: int) -> str:

@@ -9,6 +9,7 @@ from fencepost import models
 from fencepost.ir.flow import Flow, Loop, flow_of, instructions_under
 from fencepost.ir.nodes import (
     PTR,
+    REST,
     Block,
     Const,
     Function,
@@ -93,6 +94,14 @@ class Executor:
 
     def _arguments(self, function: Function, state: State, args: list[Value], owned: list[Object]) -> list[Value]:
         run, values = self.run, []
+        if REST in function.params[-1:] and run.instr.op == "call":
+            named = len(function.params) - 1
+            owned.append(slots := memory.create(run, state, "...", Space.STACK, const(8 * len(args[named:])), 16))
+            for n, (value, type_) in enumerate(zip(args[named:], run.instr.info.types[named:], strict=True)):
+                memory.write(run, state, slots, const(8 * n), type_.size, value)
+            if not run.instr.info.plain:
+                run.unsupported(state, "a variadic function is given a struct or a long double")
+            args = [*args[:named], pointer(slots)]
         for param, value in zip(function.params, [*args, *[UNKNOWN_BYTES] * len(function.params)], strict=False):
             if param.copied:
                 if not function.is_kernel:
@@ -147,11 +156,26 @@ class Executor:
         def body(heads: list[State]) -> loops.Round:
             return self._region(flow, loop, {loop.header: heads}, [])
 
+        def execute(entry: State) -> loops.Exits:
+            return loops.execute(run, flow, loop, entry, body, self._is_short(flow, loop, entry))
+
         exits = []
         for state in states:
             with suppress(PathEnds):
-                exits += vectors.loop(run, loop, state, lambda entry: loops.execute(run, flow, loop, entry, body))
+                exits += vectors.loop(run, loop, state, execute)
         return exits
+
+    def _is_short(self, flow: Flow, loop: Loop, entry: State) -> bool:
+        """A guess, from the loop's test alone, that it makes two rounds at most."""
+        run, counters = self.run, flow.counters(loop)
+        if not counters or any(instr.op in ("call", "store", "atomic", *_COLLECTIVE) for instr in loop.header.body):
+            return False
+        state = entry.fork()
+        for register, step in counters.items():
+            if isinstance(start := state.registers[register], Int):
+                state.registers[register] = start._replace(poly=start.poly + loops.SHORT * step)
+        with run.mode(guessing=True, checking=False):
+            return all(target not in loop.blocks for target, _ in self._block(flow, loop.header, [state], []))
 
     def _block(self, flow: Flow, block: Block, states: list[State], returned: list[State]) -> loops.Exits:
         run = self.run

@@ -37,6 +37,8 @@ from fencepost.terms import (
 
 _MOST_ROUNDS = 66  # a 64-bit variable that doubles, with room to leave
 _MOST_COPIES = 1200
+SHORT = 2  # rounds that cost less than a summary
+_MOST_SHORT_COPIES = 8
 _MOST_PASSES = 12
 _ANY = 1 << 66
 
@@ -51,7 +53,9 @@ class Round(NamedTuple):
 Body = Callable[[list[State]], Round]
 
 
-def execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Body) -> Exits:
+def execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Body, short: bool) -> Exits:
+    if short and run.unrolled <= _MOST_SHORT_COPIES and (exits := _unroll(run, entry, body, SHORT + 1, 1)) is not None:
+        return exits
     if not run.launch and flow.chases_pointers(loop) and (exits := _walk(run, entry, body)) is not None:
         return exits
     geometric = flow.is_geometric(loop) and not run.guessing and not run.tentative

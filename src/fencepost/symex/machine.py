@@ -150,6 +150,7 @@ class SymbolicMachine:
         state.usage += size
         run.allocations += 1
         obj = memory.create(run, state, "", space, size, align)
+        obj.site = run.stack  # one wrapper of malloc may make every object of a program
         state.series += (obj,) * (run.unrolled > 1)
         if zeroed:
             memory.write_range(run, state, obj, ZERO, size, Fill(0))

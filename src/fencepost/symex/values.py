@@ -52,7 +52,7 @@ class Object:
     space: Space
     size: Poly
     align: int
-    site: Any  # the instruction or global name that made it, by which replay knows it too
+    site: Any  # the instruction, call stack or global name that made it, by which replay knows it too
     born: int  # see terms.mark
     element: int = 1
     read_only: bool = False

@@ -23,7 +23,7 @@ _QUICK, _LONG, _TOTAL = 200_000, 20_000_000, 40_000_000
 
 
 _SETUP = 5_000  # what starting a replay costs, in steps
-_LEAST_LEAP = 2_000  # rounds; fewer are simply run
+_LEAST_LEAP = 200  # rounds; fewer are simply run
 _MASKED = "a replay met another fault first"
 
 
@@ -166,10 +166,11 @@ class Confirmer:
         plan = replace(plan, touched=self.run.touched, reached=self.run.reached)
         hurried = replace(plan, whole_grids=False, hurried=True, steps=3 * _QUICK)
         leaps = skips(obligation.situation.trail, model, _LEAST_LEAP)
-        outcome = self._run(replace(hurried, skips=leaps))
-        if self.thorough and outcome.stuck and not outcome.fault:
-            leaps = skips(obligation.situation.trail, model, 1)
-            outcome = self._run(replace(hurried, skips=leaps, steps=10 * _QUICK))
+        outcome = self._run(replace(hurried, skips=list(leaps)))
+        if outcome.stuck and not outcome.fault:
+            more = skips(obligation.situation.trail, model, 1)
+            if self.thorough or len(more) > len(leaps):
+                outcome = self._run(replace(hurried, skips=more, steps=(10 if self.thorough else 3) * _QUICK))
         if not outcome.fault and outcome.stuck and outcome.skipped_loops + outcome.skipped_rounds:
             outcome = self._run(replace(plan, whole_grids=False, steps=max(steps // 10, _QUICK)))
         if not outcome.fault and (
