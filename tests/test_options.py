@@ -11,7 +11,8 @@ PARSERS = {
     ("--rows", "100"): """static struct option all[] = {{"rows", 1, 0, 'r'}, {0}}; int n = 1, c;
         while ((c = getopt_long(argc, argv, "", all, 0)) != -1) if (c == 'r') n = atoi(optarg);""",
     ("--size", "100"): """int n = 1, m = 2; for (int i = 1; i + 1 < argc; ++i)
-        if (!strcmp(argv[i], "--other")) m = atoi(argv[++i]); else if (!strcmp(argv[i], "--size")) n = atoi(argv[++i]);""",
+        if (!strcmp(argv[i], "--other")) m = atoi(argv[++i]);
+        else if (!strcmp(argv[i], "--size")) n = atoi(argv[++i]);""",
     ("-n=100",): """int n = 1; for (int i = 1; i < argc; ++i)
         if (strlen(argv[i]) > 3 && !strncasecmp(argv[i], "-n=", 3)) n = atoi(argv[i] + 3);""",
     ("--big",): """int n = 1; for (int i = 1; i < argc; ++i) if (!strcmp(argv[i], "--big")) n = 100;""",

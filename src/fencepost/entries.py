@@ -12,38 +12,39 @@ _BINDINGS = "__fp_bindings"  # see fencepost_bindings.h
 
 
 def choose(program: LinkedProgram, wanted: str | None) -> list[Function]:
-    functions = {f: external for name, external in program.user_functions() if (f := program.function(name))}
-    if wanted is not None:
-        return _named(program, list(functions), wanted)
+    """Lowering is slow, so functions are told apart by name where that is enough."""
+    names = dict(program.user_functions())
+    known = _named(program, list(names), wanted) if wanted is not None else [n for n in names if link_name(n) == "main"]
+    functions = {f: names[name] for name in known or names if (f := program.function(name))}
+    if known:
+        return list(functions)
     bindings = [f for f in functions if _BINDINGS in f.name]
     functions = {f: external for f, external in functions.items() if f not in bindings}
-    chosen = [f for f in functions if link_name(f.name) == "main"]
-    chosen = chosen or _with_bound(program, list(functions), bindings)
-    chosen = chosen or [f for f, external in functions.items() if external]
+    chosen = _with_bound(program, list(functions), bindings) or [f for f, external in functions.items() if external]
     if not chosen:
         hint = "; write a host function that allocates their buffers and launches them" if program.kernels() else ""
         raise UsageError(f"no entry: the source defines {'only kernels' if hint else 'no host function'}{hint}")
     return chosen
 
 
-def _named(program: LinkedProgram, functions: list[Function], wanted: str) -> list[Function]:
-    for spelling in (lambda f: (f.title, link_name(f.name), short_title(f.title)), _unqualified):
-        if found := [f for f in functions if wanted in spelling(f)]:
-            return found
+def _named(program: LinkedProgram, names: list[str], wanted: str) -> list[str]:
+    titles = {name: program.title(name) for name in names}
+    found = [name for name, title in titles.items() if wanted in (title, link_name(name), short_title(title))]
+    if found := found or [name for name, title in titles.items() if wanted in _unqualified(title)]:
+        return found
+    candidates = _candidates(list(titles.values()), wanted)
     if any(wanted == short_title(title).partition("<")[0] for title in program.kernels()):
-        raise UsageError(
-            f"`{wanted}` is a kernel; name the host function that launches it" + _candidates(functions, wanted)
-        )
-    raise UsageError(f"no function named `{wanted}`" + _candidates(functions, wanted))
+        raise UsageError(f"`{wanted}` is a kernel; name the host function that launches it{candidates}")
+    raise UsageError(f"no function named `{wanted}`{candidates}")
 
 
-def _unqualified(function: Function) -> tuple[str, ...]:
-    name = short_title(function.title).partition("<")[0]
+def _unqualified(title: str) -> tuple[str, ...]:
+    name = short_title(title).partition("<")[0]
     return name, name.rpartition("::")[2]
 
 
-def _candidates(functions: list[Function], wanted: str) -> str:
-    names = list(dict.fromkeys(short_title(f.title) for f in functions))
+def _candidates(titles: list[str], wanted: str) -> str:
+    names = list(dict.fromkeys(map(short_title, titles)))
     names.sort(key=lambda name: -difflib.SequenceMatcher(None, name, wanted).ratio())
     more = f", and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
     return f"; the candidates are: {', '.join(names[:_MOST_LISTED]) or 'none'}{more}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable
 from dataclasses import replace
 
@@ -9,15 +10,26 @@ from fencepost.results import GROUPS, Finding
 
 
 def arranged(findings: list[Finding]) -> list[Finding]:
+    """`findings` are in the order in which the program meets them."""
     cheapest: dict[Hashable, Finding] = {}
-    for finding in sorted(findings, key=lambda f: f.memory):
-        cheapest.setdefault(_defect(finding), finding)
+    for finding in findings:
+        if finding.memory < cheapest.setdefault(key := _defect(finding), finding).memory:
+            cheapest[key] = finding
     merged: dict[Hashable, Finding] = {}
-    for finding in sorted(cheapest.values(), key=_order):
+    for finding in cheapest.values():
         first = merged.setdefault(key := _overrun(finding), finding)
         if first is not finding:
             merged[key] = replace(first, also=(*first.also, finding.place))
-    return list(merged.values())
+    return sorted((f for f in merged.values() if not any(_implies(other, f) for other in merged.values())), key=_order)
+
+
+def _implies(strong: Finding, weak: Finding) -> bool:
+    """`p.numel() >= 3 * m` makes `p.numel() >= 3 * m - 1` needless."""
+    return (
+        strong.entry == weak.entry
+        and len(strong.missing) == len(weak.missing) == 1
+        and bool(re.fullmatch(rf"{re.escape(strong.missing[0])} - \d+", weak.missing[0]))
+    )
 
 
 def _defect(finding: Finding) -> Hashable:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from math import prod
 
+from fencepost.ir.labels import is_size
 from fencepost.ir.nodes import Place
 from fencepost.ir.tensors import Shape
 
 GROUPS = ("ordinary", "large", "arguments")  # in the order of the report
-LARGE = 2**30  # bytes
+LARGE = 2**30  # bytes allocated, or the product of the sizes where a fault comes before the allocation
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,8 @@ class Finding:
     @property
     def group(self) -> str:
         """One of GROUPS."""
-        return "arguments" if self.missing else "large" if self.memory >= LARGE else "ordinary"
+        sizes = prod(max(n, 1) for name, n in self.witness.items() if is_size(name) and not name.endswith("()"))
+        return "arguments" if self.missing else "large" if max(self.memory, sizes) >= LARGE else "ordinary"
 
 
 @dataclass(frozen=True)

@@ -21,9 +21,10 @@ _SIGNATURES = {
         InstructionGetDebugLoc DILocationGetScope""",
     "u:h": """GetValueKind GetTypeKind GetInstructionOpcode GetConstOpcode GetIntTypeWidth GetNumOperands CountParams
         CountIncoming GetAlignment GetICmpPredicate GetFCmpPredicate GetNumSuccessors GetNumArgOperands GetNSW
-        GetVolatile GetAtomicRMWBinOp IsDeclaration IsFunctionVarArg GetLinkage IsGlobalConstant GetPointerAddressSpace GetNumIndices
+        GetVolatile GetAtomicRMWBinOp IsDeclaration GetLinkage IsGlobalConstant GetPointerAddressSpace GetNumIndices
         CountStructElementTypes GetVectorSize GetFunctionCallConv DISubprogramGetLine TypeIsSized GetNumClauses
-        GetMDNodeNumOperands DILocationGetLine DILocationGetColumn GetNumMaskElements GetDINodeTag""",
+        GetMDNodeNumOperands DILocationGetLine DILocationGetColumn GetNumMaskElements GetDINodeTag
+        IsFunctionVarArg""",
     "h:hu": "GetOperand GetParam GetIncomingValue GetIncomingBlock GetSuccessor StructGetTypeAtIndex "
     "GetAggregateElement GetSwitchCaseValue",
     "i:hu": "GetMaskValue",

@@ -42,6 +42,9 @@ def _attack(context: Context, goal: Cond, effort: Effort) -> bool:
         return True
     if refuted(context, goal):
         return False
+    near = _near(context, goal)
+    if near is None or (near is not context and prove(near, goal, Effort.NORMAL)):
+        return True
     from fencepost.prover import smt
 
     known = solved(context)
@@ -52,10 +55,26 @@ def _attack(context: Context, goal: Cond, effort: Effort) -> bool:
     if answer.status != "unknown":
         return answer.status == "unsat"
     return (
-        _holds(known.context, known.rewriter.cond(goal), Budget(effort // 2))
+        (near is not context and smt.satisfy([*near.conds, ~goal], smt.SHORT).status == "unsat")
+        or _holds(known.context, known.rewriter.cond(goal), Budget(effort // 2))
         or _by_cases(known, goal, Budget(effort), 8)
         or smt.satisfy(query, smt.LONG).status == "unsat"
     )
+
+
+def _near(context: Context, goal: Cond) -> Context | None:
+    """Only the facts that bound the goal's own variables. A long host program leaves many others, which mislead."""
+    facts = [part for cond in context.conds for part in cond.conjuncts]
+    moving = {v for v in goal.variables if v.role != "input"}
+    own = [f for f in facts if not f.parts and max(f.variables, default=None) in moving]
+    named = goal.variables.union(*(f.variables for f in own))
+    kept = [f for f in facts if f in own or (f.variables <= named and not f.parts and len(f.poly.terms) <= 3)]
+    if len(kept) + 4 > len(facts):
+        return context
+    near: Context | None = context.ancestors[0]
+    for fact in kept:
+        near = near and near.assume(fact)
+    return near
 
 
 def decided(context: Context, cond: Cond, effort: Effort = Effort.GLANCE) -> bool | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fencepost.ir.nodes import Place
 from fencepost.render import witness
-from fencepost.results import GROUPS, Finding, Report, Unknown
+from fencepost.results import GROUPS, LARGE, Finding, Report, Unknown
 
 _CODES = {"fault": "1;31", "unknown": "1;33", "safe": "1;32", "strong": "1", "margin": "34", "note": "31"}
 _WIDEST_SOURCE = 110
@@ -94,10 +94,13 @@ def _inputs(finding: Finding) -> str:
 
 
 def _large(findings: list[Finding], paint: _Painter, name_entry: bool) -> list[str]:
-    lines = [f"{paint('fault', 'error')}: {paint('strong', _counted(len(findings), 'fault') + ' that need gigabytes')}"]
+    lines = [
+        f"{paint('fault', 'error')}: {paint('strong', _counted(len(findings), 'fault') + ' at sizes of gigabytes')}"
+    ]
     for finding in findings:
         place = finding.cause or finding.place
         threshold = f"{'from' if finding.smallest else 'at'} {size_text(finding.memory)}"
+        threshold = threshold if finding.memory >= LARGE else "before it is allocated"
         lines.append(f"  {paint('margin', '-->')} {_where(place)}   {paint('strong', threshold)}, {finding.kind}")
         lines += _excerpt(place, finding.cause_detail or finding.message, paint)
         lines += [f"      also at {_where(other)}" for other in (*[finding.place] * bool(finding.cause), *finding.also)]

@@ -1,4 +1,4 @@
-"""Hints that tie a run's variables to the options of a command line. Only witnesses use them, and replay checks those."""
+"""Hints that tie a run's variables to the options of a command line. A replay checks what comes of them."""
 
 from __future__ import annotations
 

@@ -40,7 +40,8 @@ def launch(run: Run, host: State, kernel: Function, shape: list[Poly], args: lis
         run.require(host, filled | excuse, "invalid-launch", "the grid or the block may be empty")
         host.context = before
     run.require(host, all_of(within), "invalid-launch", "the launch may exceed a limit of the device")
-    if run.guessing and kernel in run.outputs:  # a guess, like all else in such a pass
+    run.launches += 1
+    if (run.guessing or not (run.checking or run.deep)) and kernel in run.outputs:  # a later pass runs it for real
         for n in run.outputs[kernel]:
             for obj in _objects(args[n]):
                 memory.forget(run, host, obj)

@@ -11,7 +11,7 @@ from fencepost.symex.state import State
 from fencepost.symex.values import Object
 from fencepost.terms import Cond, Poly, atoms_in, div, le
 
-_LARGEST_FIXED = 1 << 28  # bytes; a larger constant only reflects the range of a type
+_LARGEST_FIXED = 1 << 26  # bytes
 _MOST_TERMS = 4
 
 
@@ -23,11 +23,16 @@ def demand(run: Run, state: State, obj: Object, end: Poly, when: Cond) -> None:
         run.open.append(Obligation("length", run.stack, "", None, run.situation(state), need))
 
 
+def is_natural(bound: Poly) -> bool:
+    """A huge coefficient only reflects the range of a type."""
+    return all(abs(c) <= _LARGEST_FIXED for _, c in bound.terms)
+
+
 def _bound(run: Run, context: Context, end: Poly) -> Poly | None:
     *bounds, fixed = bounds_without(context, end, run.tensors.newest_input, upper=True)
-    bounds = [b for b in bounds if all(v.role == "input" for v in b.variables())]
+    bounds = [b for b in bounds if is_natural(b) and all(v.role == "input" for v in b.variables())]
     bounds.sort(key=lambda b: len(atoms_in(b)))
-    bounds += [fixed] * (fixed.constant <= _LARGEST_FIXED)
+    bounds += [fixed] * is_natural(fixed)
     least = (b for b in bounds if all(prove(context, le(b, other), Effort.NORMAL) for other in bounds))
     return next(least, bounds[0] if bounds else None)
 

@@ -157,7 +157,7 @@ class _Summariser:
         self.tests: list[Cond] = []
         self.hopes: list[Cond] = []
         self.writes: list[Write] = []
-        self.allocates = self.looks_up = False
+        self.allocates = self.looks_up = self.launches = False
         self._numbers: dict[Cond, tuple[int, int]] = {}
         self._failed = (
             run.failed_guesses.setdefault((loop, run.calls, run.summarising[:1]), set()) if run.summarising else set()
@@ -175,7 +175,7 @@ class _Summariser:
     def probe(self) -> Exits:
         """Runs a round from arbitrary values, with no checks, to see what changes and by how much."""
         run, outermost = self.run, not self.run.guessing
-        point, allocations, lookups = run.savepoint(), run.allocations, run.lookups
+        point, allocations, lookups, launches = run.savepoint(), run.allocations, run.lookups, run.launches
         with run.mode(guessing=True, checking=False, summarising=(*run.summarising, self.born)):
             for _ in range(_MOST_PASSES):
                 run.roll_back(point)
@@ -190,6 +190,7 @@ class _Summariser:
             if outermost:
                 run.roll_back(point)
                 self.allocates = run.allocations != allocations
+                self.launches = run.launches != launches
                 self.looks_up = run.lookups != lookups
             self._learn(backs, exits)
             for _, state in () if outermost else exits:
@@ -295,6 +296,7 @@ class _Summariser:
         checking = run.checking and all(
             v.step is not None or not v.initialised(self.born) for v in self.variables.values()
         )
+        checking &= run.deep or not self.launches  # a pass without checks does not enter the kernels
         for attempt in range(_MOST_PASSES * 4):
             run.roll_back(point)
             if attempt >= _MOST_PASSES:

@@ -79,6 +79,7 @@ class Run:
     log: list[Write] = field(default_factory=list)
     ended: list[Context] = field(default_factory=list)  # paths on which the program or the thread stopped
     allocations: int = 0
+    launches: int = 0
     lookups: int = 0  # of sizes, or of buffers of different sizes, in small tables
     statics: dict[str, Object] = field(default_factory=dict)
     initial: dict[Object, Contents] = field(default_factory=dict)

@@ -26,13 +26,20 @@ class TensorConfirmer(Confirmer):
         plain = formed and self._plain(formed, obligation)
         if obligation.goal is None:
             return super().settle(_within(obligation, plain or base), at_most)
-        for context in dict.fromkeys(filter(None, (plain, formed, base))):
+        for context in dict.fromkeys(
+            filter(None, (plain, _usual(formed, tensors.arguments), _usual(base, tensors.arguments), base))
+        ):
             verdict = super().settle(_within(obligation, context), at_most)
             if found := verdict.confirmed:
                 broken = [own] if own and not verdict.doubt else [c for c in checks if not self._model.holds(c.holds)]
                 missing = tuple(dict.fromkeys(check.text for check in self._relevant(broken)))
                 return verdict._replace(confirmed=found._replace(smallest=False, missing=missing))
         return verdict
+
+    def _uniform(self, conds: list[Cond]) -> list[Cond]:
+        data = [v for v in variables_in(*conds) if v.role == "data"]
+        groups = ([v for v in data if v.name == f"`{tensor.name}`"] for tensor in self.run.tensors.arguments)
+        return [*super()._uniform(conds), *(eq(v.poly, group[0].poly) for group in groups for v in group[1:])]
 
     def _relevant(self, broken: list[Check]) -> list[Check]:
         named = {v.name.partition(".")[0] for v in variables_in(self._goal)}
@@ -76,6 +83,12 @@ def _ranks(tensor: Argument) -> list[Cond]:
     looked_at = max((index + 1 for index in tensor.use.read if index >= 0), default=0)
     natural = max(1, min(looked_at, tensor.leading) + tensor.trailing)
     return [eq(tensor.rank, rank) for rank in ([natural] if tensor.leading < MAX_RANK else range(1, MAX_RANK + 1))]
+
+
+def _usual(context: Context | None, tensors: list[Argument]) -> Context | None:
+    for tensor in tensors:
+        context = context and (context.assume(eq(tensor.on_device, 1)) or context)
+    return context
 
 
 def _is_consistent(context: Context | None) -> bool:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from fencepost.prover import Context, Effort, bounds_without, prove
 from fencepost.prover.solved import solved
+from fencepost.symex.lengths import is_natural
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
 from fencepost.symex.tensors.formulas import size_check
@@ -105,6 +106,7 @@ def _need(run: Run, context: Context, end: Poly) -> tuple[Poly | None, bool]:
     """A bound on `end` in the inputs, and whether it comes of rounding a size up or down to whole blocks."""
     *bounds, largest = bounds_without(context, end, run.tensors.newest_input, upper=True)
     bounds = [settled(context, bound) for bound in bounds]
+    bounds = [bound for bound in bounds if is_natural(bound)]
     grid = run.launch.grid if run.launch else ()
     rounding = {atom for size in grid for atom in size.atoms() if atom.kind == "div"}
     if plain := [b for b in bounds if rounding.isdisjoint(atoms_in(b))]:

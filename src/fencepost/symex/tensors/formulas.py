@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from math import prod
 
+from fencepost.ir.tensors import MAX_RANK
 from fencepost.prover import Context
 from fencepost.symex.formulas import NoFormula, formula
 from fencepost.symex.tensors.settling import settled
@@ -16,8 +17,10 @@ def size_check(tensors: Tensors, context: Context, tensor: Argument, need: Poly)
     count, left = need.divide(settled(context, tensor.item))
     looked_at = [slot for slot in tensor.slots if slot.place in tensor.use.read]
     rank = max((slot.place + 1 for slot in looked_at if slot.place is not None and slot.place >= 0), default=0)
-    if not left.terms and rank and count == settled(context, prod((s.size for s in tensor.slots[:rank]), start=ONE)):
-        return f"{tensor.name}.dim() == {rank}"
+    for n in () if left.terms else range(1, rank + 1):
+        whole = count == settled(context, prod((slot.size for slot in tensor.slots[:n]), start=ONE))
+        if whole and (n == rank or rank == MAX_RANK):  # a loop over the dimensions looks at them all
+            return f"{tensor.name}.dim() == {n}"
     products = {settled(context, t.numel): f"{t.name}.numel()" for t in tensors.arguments if t is not tensor}
     try:
         if left.terms:
