@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Container
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -46,26 +47,35 @@ class Ledger:
         self.findings: dict[Key, Finding] = dict(earlier.findings) if earlier else {}
         self.refuted: set[Stack] = set(earlier.refuted) if earlier else set()
         self.unchecked: set[Stack] = set(earlier.unchecked) if earlier else set()  # refuted by ill-formed tensors
+        self.replays: dict[object, Outcome] = earlier.replays if earlier else {}
         self._at_place: dict[Key, Key] = {}
         self._costly: set[Key] = set()  # where one replay was long enough
         self.doubts: dict[Stack, str] = {}
         self.needs_contents = False
         self.echoes: set[Place] = set()  # where a defect that is reported elsewhere shows too
         self._postpones = not run.deep and not run.timed_out  # what rests on contents, to a deep run
+        falls_back = earlier if run.timed_out else None
         if run.open:
-            self._settle_all(deadline, frozenset(self.refuted))
+            self._settle_all((time.monotonic() + deadline) / 2 if falls_back else deadline, frozenset(self.refuted))
+        if falls_back:
+            self.run, self.doubts = falls_back.run, {}
+            self._settle_all(deadline, frozenset(self.refuted), falls_back.doubts)
         self.needs_contents &= not run.timed_out
-        if earlier and run.timed_out:
-            self.run, self.doubts = earlier.run, earlier.doubts
 
-    def _settle_all(self, deadline: float, done: frozenset[Stack]) -> None:
+    def _settle_all(self, deadline: float, done: frozenset[Stack], only: Container[Stack] | None = None) -> None:
         from fencepost.witness.confirm import Confirmer  # Z3 is slow to load
         from fencepost.witness.tensors import TensorConfirmer
 
-        confirmer = (TensorConfirmer if self.run.tensors.arguments else Confirmer)(self.run, self.entry, deadline)
+        confirmer = (TensorConfirmer if self.run.tensors.arguments else Confirmer)(
+            self.run, self.entry, deadline, self.replays
+        )
         checks, reasons = self.run.tensors.checks, dict[Obligation, str]()
         waiting = sorted(
-            (o for o in self.run.open if not o.need and (o.kind in checks or o.stack not in done)),
+            (
+                o
+                for o in self.run.open
+                if (only is None or o.stack in only) and not o.need and (o.kind in checks or o.stack not in done)
+            ),
             key=lambda o: (
                 o.goal is None,
                 o.kind in checks,
@@ -98,7 +108,7 @@ class Ledger:
 
     def _attempt(self, confirmer: Confirmer, obligation: Obligation) -> str | None:
         """Gives the doubt that remains."""
-        if self._postpones and _is_about_data(obligation):
+        if self._postpones and (_is_about_data(obligation) or (confirmer.thorough and _involves_data(obligation))):
             return f"{obligation.reason}; it depends on the contents of a buffer, and time ran out; raise --timeout"
         check = self.run.tensors.checks.get(obligation.kind)
         return self._settle_check(confirmer, obligation, check.text) if check else self._settle(confirmer, obligation)

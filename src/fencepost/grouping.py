@@ -20,7 +20,9 @@ def arranged(findings: list[Finding]) -> list[Finding]:
         first = merged.setdefault(key := _overrun(finding), finding)
         if first is not finding:
             merged[key] = replace(first, also=(*first.also, finding.place))
-    return sorted((f for f in merged.values() if not any(_implies(other, f) for other in merged.values())), key=_order)
+    faulty = {f.place for f in findings if not f.missing and f.group == "ordinary"}
+    kept = [f for f in merged.values() if not (f.missing and f.place in faulty)]
+    return sorted((f for f in kept if not any(_implies(other, f) for other in kept)), key=_order)
 
 
 def _implies(strong: Finding, weak: Finding) -> bool:

@@ -40,7 +40,7 @@ _REMAP = ("-Xclang", "-remap-file", "-Xclang")
 def remedy(toolchain: Toolchain, source: Source, flags: list[str], errors: str) -> list[str] | None:
     """The flags for the next try, in place of `flags`; None if nothing more can be done."""
     error = next((line.partition("error: ")[2] for line in errors.splitlines() if "error: " in line), "")
-    candidates = chain(_candidates(source, error), pytorch.remedies([*source.flags, *flags], error))
+    candidates = chain(pytorch.remedies([*source.flags, *flags], error), _candidates(source, error))
     more = next((more for more in candidates if more[-1] not in flags), None)
     return [*flags, *more] if more else _patched(flags, errors)
 

@@ -251,9 +251,8 @@ class ConcreteMachine:
         title = f"launch of {kernel.title.partition('(')[0].removeprefix('void ')} is refused"
         geometry = f"grid {blocks}, block {threads}".replace(", ", ",").replace("),", "), ")
         if 0 in shape[:6]:
-            kind = (
-                "empty-input" if any(is_size(n) and not v for n, v in world.plan.inputs.items()) else "invalid-launch"
-            )
+            given = [*(v for n, v in world.plan.inputs.items() if is_size(n)), *world.outcome.parsed.values()]
+            kind = "empty-input" if 0 in given else "invalid-launch"
             if kind == "invalid-launch" or kind in world.options.enable:
                 world.fault(site, kind, f"{title}: the {'grid' if 0 in blocks else 'block'} is empty", geometry)
         elif why := grid.refusal(

@@ -56,11 +56,12 @@ class Fault(NamedTuple):
 class Outcome:
     fault: Fault | None = None  # at the target
     first: Fault | None = None  # anywhere
+    faults: dict[Stack, Fault] = field(default_factory=dict)  # the first at each place
     stuck: str | None = None
     result: Any = None
     steps: int = 0
     skipped_rounds: int = 0
     parsed: dict[Stack, int] = field(default_factory=dict)  # the last number that each call read from a string
     skipped_loops: int = 0
-    skipped_branches: bool = False
+    skipped_blocks: set[Block] = field(default_factory=set)  # for a test of unknown data, or as a long loop
     skipped_threads: bool = False

@@ -13,7 +13,6 @@ from fencepost.replay.world import World
 def both_ways(world: World, function: Function, block: Block, r: Registers) -> Block:
     """A test of unknown data does not matter if both ways meet again."""
     if join := _over(world, flow_of(function).diamond(block, world.plan.reached), r):
-        world.outcome.skipped_branches = True
         return join
     raise Stuck("a branch depends on data that is not known")
 
@@ -37,6 +36,7 @@ def _over(world: World, found: tuple[Block, set[Block]] | None, r: Registers) ->
     if target[:depth] == world.calls and any(instr in block.body for instr in target[depth:][:1] for block in between):
         return None
     world.forget_writes_of(between)
+    world.outcome.skipped_blocks |= between
     for block in between:  # with some ways dead, a value can reach the join without a phi
         for dest in (*(phi.dest for phi in block.phis), *(i.dest for i in block.body if i.dest is not None)):
             r[dest] = UNKNOWN

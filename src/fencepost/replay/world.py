@@ -105,6 +105,7 @@ class World:
         """Stops if this is the fault that is looked for. Else the run goes on as if it had not happened."""
         fault = Fault(kind, (*self.calls, instr), message, detail, cause, self.thread, self.usage, subject)
         self.outcome.first = self.outcome.first or fault
+        self.outcome.faults.setdefault(fault.stack, fault)
         if self.plan.target in (None, fault.stack):
             self.outcome.fault = fault
             raise Finished

@@ -147,7 +147,8 @@ def copy(
         return
     held = memory.contents_of(run, state, sources[0].object) if len(sources) == 1 else None
     by_cells = length.value is not None and 0 < length.value <= memory.SMALL
-    if length.value is not None and by_cells and (length.value <= 64 or held is None or not _has_history(held)):
+    few = 1024 if len(sources) == 1 and sources[0].object.read_only else 64  # the initialiser of a local table
+    if length.value is not None and by_cells and (length.value <= few or held is None or not _has_history(held)):
         value = fetch(run, state, sources, pack_type(length.value))
         for when, obj, at in targets:
             memory.write(run, state, obj, at, length.value, value, when)

@@ -14,7 +14,7 @@ from fencepost.symex.obligations import Thread
 from fencepost.symex.run import Launch, Run
 from fencepost.symex.state import Contents, PathEnds, State
 from fencepost.symex.values import Object, Ptr, Value
-from fencepost.terms import FALSE, Poly, all_of, ge, le, lt, mark, variable
+from fencepost.terms import FALSE, Poly, all_of, ge, le, lt, mark, ne, variable
 
 _MOST_PASSES = 10
 Enter = Callable[[Function, State, list[Value]], object]
@@ -34,7 +34,8 @@ def launch(run: Run, host: State, kernel: Function, shape: list[Poly], args: lis
     # An empty grid is excused only where some input is 0.
     strict = "empty-input" in run.options.enable
     sizes = [p for name, p in run.inputs.items() if is_size(name) and host.context.range(p)[0] == 0]
-    excuse = FALSE if strict else ~all_of(ge(p, 1) for p in sizes)
+    sizes += [v.poly for v in filled.variables if (option := run.command.settings.get(v)) and option.parser]
+    excuse = FALSE if strict else ~all_of(ne(p) for p in sizes)
     if not prove(host.context, filled, Effort.NORMAL):
         before = host.context
         run.require(host, filled | excuse, "invalid-launch", "the grid or the block may be empty")

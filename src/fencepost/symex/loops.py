@@ -244,7 +244,9 @@ class _Summariser:
         return False
 
     def wanders(self) -> bool:
-        """Whether the loop moves a pointer from object to object, and has no counter to end it."""
+        """Whether the loop looks for the end of a table, or moves from object to object with no counter to end it."""
+        if any(v.role == "data" for v in self.stay.conjuncts[0].variables):
+            return True
         moves = any(len(slot.objects) > 1 for slot in self.footprint.slots.values())
         counters = [v.symbol for v in self.variables.values() if v.step not in (None, ZERO)]
         return moves and self.stay.variables.isdisjoint(counters)

@@ -160,5 +160,5 @@ class SymbolicStrings:
         if not word or not self.origin(value):
             return None
         order = variable("the order of two strings", -255, 255)
-        self.run.command.words[order.top] = {0: word}
+        self.run.command.words[order.top] = {0: word.removesuffix(b"=")}
         return Int(order, (), True)

@@ -11,7 +11,7 @@ from fencepost.symex.command import CommandHints, Setting
 from fencepost.terms import Atom, Valuation
 
 Inputs = dict[str, int | float]
-_FORMS = (("{w}", "{n}"), ("-{w}={n}",), ("{w}{n}",), ("-{w}", "{n}"), ("--{w}={n}",), ("--{w}", "{n}"), ("{w}={n}",))
+_FORMS = (("{w}", "{n}"), ("-{w}={n}",), ("{w}={n}",), ("{w}{n}",), ("-{w}", "{n}"), ("--{w}={n}",), ("--{w}", "{n}"))
 _PROBE = 97
 _PROBE_STEPS = 40_000
 _MOST_WORDS = 24
@@ -52,8 +52,8 @@ class Speller:
 
     def _find_spelling(self, setting: Setting) -> tuple[tuple[str, ...], bytes] | None:
         """Tries the usual forms until a number arrives at the call that reads it."""
-        for form in _FORMS:
-            for word in setting.words[:_MOST_WORDS]:
+        for word in setting.words[:_MOST_WORDS]:
+            for form in (form for form in _FORMS if not (word.startswith(b"-") and form[0].startswith("-"))):
                 plan = Plan(inputs=self._with({}, 1, _words(form, word, _PROBE)), steps=_PROBE_STEPS, target=())
                 if setting.parser and self._replay(plan).parsed.get(setting.parser) == _PROBE:
                     return form, word

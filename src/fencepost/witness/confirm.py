@@ -47,8 +47,8 @@ def _has_data(conds: list[Cond]) -> bool:
 
 
 class Confirmer:
-    def __init__(self, run: Run, entry: Function, deadline: float) -> None:
-        self.run, self.entry, self.deadline = run, entry, deadline
+    def __init__(self, run: Run, entry: Function, deadline: float, replays: dict[object, Outcome]) -> None:
+        self.run, self.entry, self.deadline, self.replays = run, entry, deadline, replays
         self.steps_left = _TOTAL
         self.thorough = False  # else only cheap searches and short replays are made
         self._trials = 3
@@ -173,15 +173,22 @@ class Confirmer:
                 outcome = self._run(replace(hurried, skips=more, steps=(10 if self.thorough else 3) * _QUICK))
         if not outcome.fault and outcome.stuck and outcome.skipped_loops + outcome.skipped_rounds:
             outcome = self._run(replace(plan, whole_grids=False, steps=max(steps // 10, _QUICK)))
-        if not outcome.fault and (
-            outcome.stuck or outcome.skipped_branches or (outcome.skipped_threads and not suspect)
-        ):
-            outcome = self._run(replace(plan, steps=max(min(steps, self.steps_left), _QUICK)))
+        if not outcome.fault and (outcome.stuck or outcome.skipped_blocks or (outcome.skipped_threads and not suspect)):
+            outcome = self._run(replace(plan, steps=steps if self.steps_left > steps // 4 else _QUICK))
         return outcome
 
     def _run(self, plan: Plan) -> Outcome:
+        """A whole run that missed its target has seen every other fault of those inputs."""
+        key = (tuple(plan.inputs.items()), plan.steps)
+        seen = self.replays.get(key) if plan.whole_grids and plan.target else None
+        if seen and plan.target and (plan.target in seen.faults or not (seen.stuck and plan.suspect)):
+            passed_over = any(instr in plan.target for block in seen.skipped_blocks for instr in block.body)
+            if plan.target in seen.faults or not passed_over:
+                return replace(seen, fault=seen.faults.get(plan.target))
         outcome = replay(self.run.program, self.entry, self.run.options, plan, self.deadline)
         self.steps_left -= outcome.steps + _SETUP
+        if plan.whole_grids and not outcome.fault and time.monotonic() < self.deadline:
+            self.replays[key] = outcome
         return outcome
 
     def _why(self, obligation: Obligation, outcome: Outcome) -> str:

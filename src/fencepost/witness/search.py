@@ -8,7 +8,7 @@ from itertools import islice, product
 from typing import NamedTuple
 
 from fencepost.prover import Context, smt
-from fencepost.terms import Atom, Cond, Poly, Rewriter, Valuation, const, le, lt, variables_in
+from fencepost.terms import Atom, Cond, Poly, Rewriter, Valuation, const, ge, le, lt, variables_in
 
 _MOST_CORNERS = 48
 _MOST_MEMORY_QUERIES = 48
@@ -98,6 +98,8 @@ class Search:
         return model.atom(a) == model.atom(b) > 1 and any(cond.variables >= {a, b} for cond in self.conds)
 
     def _lower(self, model: Valuation, atom: Atom, pins: dict[Atom, int], *extra: Cond) -> Valuation:
+        if model.atom(atom) < 0 <= self.ranges[atom][1]:
+            model = self.ask(pins, ge(atom.poly), *extra).model or model
         floor = max(self.ranges[atom][0], min(0, model.atom(atom)))
         for n in range(140):
             value = model.atom(atom)

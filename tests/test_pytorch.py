@@ -1,0 +1,74 @@
+"""PyTorch extensions, with no harness."""
+
+import json
+
+import pytest
+from variants import assert_both_versions
+
+from fencepost.render import json as json_report
+from fencepost.render import text
+
+HEAD = """#include <torch/extension.h>
+#include <ATen/cuda/CUDAContext.h>
+#define DENSE(t) TORCH_CHECK(t.is_cuda() && t.is_contiguous())
+template <class T> __global__ void add(const T* x, const T* y, T* out, int64_t n) {
+  const int64_t i = blockIdx.x * 256l + threadIdx.x;
+  if (i < n) out[i] = x[i] + y[i];
+}
+void launch(const torch::Tensor& x, const torch::Tensor& y, torch::Tensor& out, int64_t n) {
+  AT_DISPATCH_FLOATING_TYPES(x.scalar_type(), "add", [&] {
+    add<<<(n + 255) / 256, 256, 0, at::cuda::getCurrentCUDAStream()>>>(
+        x.data_ptr<scalar_t>(), y.data_ptr<scalar_t>(), out.data_ptr<scalar_t>(), n);
+  });
+}
+"""
+PROGRAMS = {
+    "dispatch and a factory": """torch::Tensor run(torch::Tensor x) {
+        DENSE(x); TORCH_CHECK(x.dim() == 2 && x.numel() > 0);
+        auto out = torch::empty({x.size(0), x.size(«0|1»)}, x.options());
+        launch(x, x, out, x.numel()); return out; }""",
+    "accessors": """__global__ void k(torch::PackedTensorAccessor64<float, 2> a) {
+          a[blockIdx.x][a.size(1) - «0|1»] = 0; }
+        void run(torch::Tensor x) {
+          TORCH_CHECK(x.is_cuda() && x.dim() == 2 && x.size(0) > 0 && x.size(0) < 1000 && x.size(1) > 0);
+          k<<<x.size(0), 1>>>(x.packed_accessor64<float, 2>()); }""",
+    "a view has its own extent": """void run(torch::Tensor x) {
+        DENSE(x); TORCH_CHECK(x.dim() == 2 && x.size(0) > 1 && x.size(1) > 0);
+        auto out = torch::zeros_like(x), row = out[x.size(0) - 1];
+        launch(x, x, row, x.size(1) + «1|0»); }""",
+}
+UNCHECKED = (
+    HEAD
+    + """torch::Tensor run(torch::Tensor x, torch::Tensor y) {
+        DENSE(x); TORCH_CHECK(y.is_cuda() && x.dim() == 1 && y.dim() == 1 && x.size(0) > 0);
+        auto out = torch::empty_like(x); launch(x, y, out, x.size(0)); return out; }
+    PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("run", &run); }"""
+)
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_fault_on_well_formed_tensors(checked, name):
+    for finding in assert_both_versions(checked, HEAD + PROGRAMS[name]).findings:
+        assert (finding.group, finding.missing) == ("ordinary", ())
+
+
+def test_a_witness_reads_as_shapes(checked):
+    report = checked(HEAD + PROGRAMS["dispatch and a factory"].replace("«0|1»", "0"))
+    assert "[1, 2]" in text.render(report)
+    assert json.loads(json_report.render(report))["findings"][0]["tensors"]["x"]["shape"] == [1, 2]
+
+
+def test_ill_formed_arguments_are_reported_apart_with_the_missing_check(checked):
+    report = checked(UNCHECKED, entry=None)
+    assert report.entries == ["run"]
+    assert {f.group for f in report.findings} == {"arguments"}
+    assert {f.missing for f in report.findings} == {("y.is_contiguous()",), ("y.numel() >= x.size(0)",)}
+
+
+def test_a_shape_contract_completes_the_check(checked):
+    assert checked(UNCHECKED, assume=("y.is_contiguous()", "y.size(0) == x.size(0)")).verdict == "safe"
+
+
+def test_an_operation_without_a_model_forbids_safe(checked):
+    report = checked(HEAD + "torch::Tensor run(torch::Tensor x) { return at::linalg_inv(x); }")
+    assert "linalg_inv" in report.unknown[0].reason
