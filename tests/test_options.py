@@ -49,3 +49,18 @@ def test_variadic_arguments_are_followed(checked):
         }
         void run(int n) { int a[4]; if (n < «5|4») set(0, a, 1.5, n); }"""
     assert_both_versions(checked, source, name="a.c")
+
+
+def test_a_function_that_looks_up_an_option(checked):
+    source = f"""{HEAD}static int option(int argc, char** argv, const char* name) {{
+            int value = 1, length = strlen(name);
+            for (int i = 1; i < argc; ++i)
+                if (strlen(argv[i]) > length && !strncmp(argv[i], name, length)) value = atoi(argv[i] + length);
+            return value;
+        }}
+        int main(int argc, char** argv) {{
+            int a[100];
+            if (option(argc, argv, "-n=") < «101|100») a[option(argc, argv, "-n=")] = 0;
+        }}"""
+    (finding,) = assert_both_versions(checked, source, name="a.c", entry=None).findings
+    assert finding.command == ("-n=100",)

@@ -144,7 +144,7 @@ class Flow:
 
     def counters(self, loop: Loop) -> dict[int, int]:
         """The integer variables of the loop that take a constant step in each round, and their steps."""
-        found = {}
+        found: dict[int, int] = {}
         for phi in loop.header.phis:
             nexts = {value for block, value in phi.incoming.items() if block in loop.blocks}
             step = self.definitions.get(value) if len(nexts) == 1 and isinstance(value := nexts.pop(), int) else None

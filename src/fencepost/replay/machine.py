@@ -251,7 +251,9 @@ class ConcreteMachine:
         title = f"launch of {kernel.title.partition('(')[0].removeprefix('void ')} is refused"
         geometry = f"grid {blocks}, block {threads}".replace(", ", ",").replace("),", "), ")
         if 0 in shape[:6]:
-            given = [*(v for n, v in world.plan.inputs.items() if is_size(n)), *world.outcome.parsed.values()]
+            given = [v for n, v in world.plan.inputs.items() if is_size(n)]
+            if world.plan.target != (*world.calls, site):  # else the search has ruled out the options that matter
+                given += world.outcome.parsed.values()
             kind = "empty-input" if 0 in given else "invalid-launch"
             if kind == "invalid-launch" or kind in world.options.enable:
                 world.fault(site, kind, f"{title}: the {'grid' if 0 in blocks else 'block'} is empty", geometry)

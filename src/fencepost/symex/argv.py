@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from fencepost.ir.nodes import Space
 from fencepost.symex.run import Run
-from fencepost.symex.state import Cell, Contents, State, Text
+from fencepost.symex.state import Cell, Contents, Text
 from fencepost.symex.strings import LONGEST_ARGUMENT, pool
 from fencepost.symex.values import NULL, Object, Value, choose, pointer
 from fencepost.terms import ZERO, Poly, gt, mark, variable
@@ -12,7 +12,7 @@ from fencepost.terms import ZERO, Poly, gt, mark, variable
 ARGUMENTS_FOLLOWED = 16
 
 
-def table_of_arguments(run: Run, state: State, argc: Poly) -> Value:
+def table_of_arguments(run: Run, argc: Poly) -> Value:
     """The first few arguments are objects. One at a symbolic index is any string from outside."""
     run.buffers.clear()
     table = Object("argv", Space.STACK, (argc + 1) * 8, 8, ("argument", "argv"), mark(), 8)
@@ -23,6 +23,6 @@ def table_of_arguments(run: Run, state: State, argc: Poly) -> Value:
         text = Object(name, Space.STATIC, length + 1, 1, ("argument", i), 0)
         run.initial[text] = Contents({}, text=Text(length, ZERO, name))
         cells[8 * i] = Cell(8, choose(gt(argc, i), pointer(text), NULL))
-    state.memory[table] = Contents(cells)
+    run.initial[table] = Contents(cells)
     run.arguments = table, argc, pool(run)
     return pointer(table)

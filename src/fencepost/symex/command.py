@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 from fencepost.prover import Context
 from fencepost.symex.obligations import Stack
+from fencepost.symex.values import Value
 from fencepost.terms import Atom, Poly, variables_in
 
 
 class Setting(NamedTuple):
     """A variable that a loop over the arguments sets."""
 
-    default: Poly
+    default: Poly | None
     parser: Stack | None  # the call that reads its number; none for a flag
     words: tuple[bytes, ...]  # that may set it, the likeliest first
 
@@ -23,6 +24,7 @@ class CommandHints:
     words: dict[Atom, dict[int, bytes]] = field(default_factory=dict)  # the values of a variable that mean a word
     parsers: dict[Atom, Stack] = field(default_factory=dict)  # numbers that were read from a string
     settings: dict[Atom, Setting] = field(default_factory=dict)
+    answers: dict[object, Value | None] = field(default_factory=dict)  # see queries.py
 
     def learn(self, symbol: Atom, default: Poly, nexts: list[tuple[Context, Poly]], born: int) -> bool:
         """Whether the loop's variable is one that an option sets."""

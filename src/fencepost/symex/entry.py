@@ -65,7 +65,7 @@ def explore(run: Run, entry: Function, assumptions: list[Assumption]) -> None:
         for n, param in enumerate(entry.params)
     ]
     if is_main(entry):
-        args[1] = table_of_arguments(run, state, run.inputs[entry.params[0].name])
+        args[1] = table_of_arguments(run, run.inputs[entry.params[0].name])
     executor, states = Executor(run), [state]
     try:
         for constructor in run.program.constructors():

@@ -22,7 +22,7 @@ from fencepost.ir.nodes import (
 )
 from fencepost.models.machine import THROWN, Thrown
 from fencepost.prover import Effort, decided
-from fencepost.symex import access, integers, loops, memory, packing, vectors
+from fencepost.symex import access, integers, loops, memory, packing, queries, vectors
 from fencepost.symex.machine import SymbolicMachine
 from fencepost.symex.merge import merge_all, merge_similar
 from fencepost.symex.operations import HANDLERS
@@ -294,7 +294,11 @@ class Executor:
             assert function
             if vectors.is_special(name):
                 return vectors.call(run, function, calls, self.invoke)
-            return self.invoke(function, calls)
+            answers = [(state, queries.answer(run, function, state, args, self.invoke)) for state, args in calls]
+            run.instr, rest = instr, [call for call, (_, value) in zip(calls, answers, strict=True) if value is None]
+            return [(s, value) for s, value in answers if value is not None] + (
+                self.invoke(function, rest) if rest else []
+            )
         results = []
         for state, args in calls:
             run.instr = instr

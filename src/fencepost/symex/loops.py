@@ -245,7 +245,8 @@ class _Summariser:
 
     def wanders(self) -> bool:
         """Whether the loop looks for the end of a table, or moves from object to object with no counter to end it."""
-        if any(v.role == "data" for v in self.stay.conjuncts[0].variables):
+        indexes = any(instr.op == "offset" and len(instr.args) > 1 for instr in self.loop.header.body)
+        if indexes or any(v.role == "data" for v in self.stay.conjuncts[0].variables):
             return True
         moves = any(len(slot.objects) > 1 for slot in self.footprint.slots.values())
         counters = [v.symbol for v in self.variables.values() if v.step not in (None, ZERO)]

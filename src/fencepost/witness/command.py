@@ -18,8 +18,8 @@ _MOST_WORDS = 24
 
 
 class Speller:
-    def __init__(self, hints: CommandHints, argc: str, replay: Callable[[Plan], Outcome]) -> None:
-        self.hints, self.argc, self._replay = hints, argc, replay
+    def __init__(self, hints: CommandHints, argc: str, signed: bool, replay: Callable[[Plan], Outcome]) -> None:
+        self.hints, self.argc, self.signed, self._replay = hints, argc, signed, replay
         self._spelling = cache(self._find_spelling)
 
     def spell(self, inputs: Inputs, model: Valuation, variables: list[Atom]) -> Inputs:
@@ -28,12 +28,12 @@ class Speller:
         flags: list[bytes] = []
         settings = {v: self.hints.settings[v] for v in variables if v in self.hints.settings}
         for atom, setting in settings.items():
-            if model.atom(atom) == model.poly(setting.default):
+            if setting.default is not None and model.atom(atom) == model.poly(setting.default):
                 continue
             if setting.parser is None:
                 flags.append(setting.words[0])
             elif found := self._spelling(setting):
-                words += _words(*found, model.atom(atom))
+                words += _words(*found, model.atom(atom) if self.signed else max(model.atom(atom), 0))
         flags += [word for v in variables if (word := self.hints.words.get(v, {}).get(model.atom(v)))]
         for flag in (flag.decode(errors="surrogateescape") for flag in dict.fromkeys(flags)):
             if not any(word.lstrip("-").partition("=")[0] == flag.lstrip("-") for word in words):
@@ -55,7 +55,8 @@ class Speller:
         for word in setting.words[:_MOST_WORDS]:
             for form in (form for form in _FORMS if not (word.startswith(b"-") and form[0].startswith("-"))):
                 plan = Plan(inputs=self._with({}, 1, _words(form, word, _PROBE)), steps=_PROBE_STEPS, target=())
-                if setting.parser and self._replay(plan).parsed.get(setting.parser) == _PROBE:
+                parsed = self._replay(plan).parsed.items()
+                if any(n == _PROBE and stack[-1:] == (setting.parser or ())[-1:] for stack, n in parsed):
                     return form, word
         return None
 

@@ -13,7 +13,7 @@ from fencepost.replay.entry import replay
 from fencepost.replay.plan import Fault, Outcome, Plan, Suspect
 from fencepost.symex.obligations import Obligation
 from fencepost.symex.run import Run
-from fencepost.terms import Atom, Cond, Poly, Valuation, eq, le, variables_in
+from fencepost.terms import FALSE, Atom, Cond, Poly, Valuation, eq, ge, le, variables_in
 from fencepost.witness.command import Speller
 from fencepost.witness.search import Candidate, Search
 from fencepost.witness.skips import skips
@@ -52,7 +52,9 @@ class Confirmer:
         self.steps_left = _TOTAL
         self.thorough = False  # else only cheap searches and short replays are made
         self._trials = 3
-        self._speller = Speller(run.command, entry.params[0].name, self._run) if run.arguments else None
+        self._speller = (
+            Speller(run.command, entry.params[0].name, run.options.allow_negative, self._run) if run.arguments else None
+        )
         self._candidates: dict[tuple[Obligation, int], tuple[Search, Candidate]] = {}
 
     def settle(self, obligation: Obligation, at_most: int | None = None) -> Verdict:
@@ -144,9 +146,15 @@ class Confirmer:
         return groups
 
     def _uniform(self, conds: list[Cond]) -> list[Cond]:
-        """A replay gives each of those one value throughout."""
+        """A replay gives each of those one value throughout, and no option a negative one."""
         same = [eq(atom.poly, group[0].poly) for group in self._chosen(conds).values() for atom in group[1:]]
-        return [*self.run.contents_assumed.values(), *same]
+        options = [] if self.run.options.allow_negative else variables_in(*conds)
+        natural = [
+            ge(v.poly) | (FALSE if option.default is None else eq(v.poly, option.default))
+            for v in options
+            if (option := self.run.command.settings.get(v))
+        ]
+        return [*self.run.contents_assumed.values(), *same, *natural]
 
     def _inputs(self, model: Valuation, conds: list[Cond]) -> dict[str, int | float]:
         values: dict[str, int | float] = {name: model.poly(p) for name, p in self._relevant_inputs(conds).items()}
