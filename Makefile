@@ -23,5 +23,5 @@ lint: .venv/.installed
 
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable '.[dev,torch]'
+	$(BIN)/pip install --quiet --editable '.[dev,dask,torch]'
 	touch $@

@@ -17,6 +17,6 @@ def checked(tmp_path):
     def run(source, name="program.cu", entry="run", **options):
         path = tmp_path / name
         path.write_text(textwrap.dedent(source))
-        return check(Options(files=(path,), entry=entry, **options))
+        return check(Options(files=(path,), entry=entry, **{"cache": False} | options))
 
     return run

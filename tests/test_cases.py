@@ -28,7 +28,7 @@ KINDS = {
 def test_fault_is_found(case):
     lines = case.read_text().splitlines()
     marked = {n for n, line in enumerate(lines, 1) if "// FAULT" in line or "// CAUSE" in line}
-    report = check(Options(files=(case,), entry="run"))
+    report = check(Options(files=(case,), entry="run", cache=False))
     assert report.verdict == "fault"
     for finding in report.findings:
         assert finding.kind in KINDS.get(case.stem, {"out-of-bounds", "integer-overflow"})
@@ -37,6 +37,6 @@ def test_fault_is_found(case):
 
 @pytest.mark.parametrize("case", CASES, ids=lambda path: path.stem)
 def test_fix_is_proved(case):
-    report = check(Options(files=(case,), entry="run", defines=("FIXED",)))
+    report = check(Options(files=(case,), entry="run", cache=False, defines=("FIXED",)))
     assert (report.findings, report.unknown) == ([], [])
     assert report.proved == report.accesses > 0

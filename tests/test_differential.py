@@ -11,6 +11,7 @@ from fencepost.check import check
 from fencepost.config import Options
 from fencepost.frontend import builds, toolchain
 from fencepost.frontend.program import LinkedProgram
+from fencepost.frontend.sources import collect
 from fencepost.replay.entry import replay
 from fencepost.replay.plan import Plan
 from fencepost.replay.values import number_of
@@ -28,7 +29,7 @@ def sample(request, tmp_path):
 
 def test_interpreter_agrees_with_native_code(sample):
     options, truth = sample
-    program = LinkedProgram(tools := toolchain.ensure(), options, builds.make(tools, options)[0])
+    program = LinkedProgram(tools := toolchain.ensure(), options, builds.make(tools, options, collect(options))[0][0])
     (entry,) = entries.choose(program, "run")
     for (a, b), expected in list(truth.items())[::7]:
         outcome = replay(program, entry, options, Plan(inputs={"a": a, "b": b}, steps=10**7, target=NO_TARGET))

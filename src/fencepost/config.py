@@ -1,5 +1,6 @@
 """What a check is asked to do, and the device that it assumes."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,6 +44,11 @@ class Options:
     allow_negative: bool = False
     timeout: float | None = None
     clang: str | None = None
+    cache: bool = True
+    jobs: int = len(os.sched_getaffinity(0))
+    shard: tuple[int, int] = (1, 1)
+    dask: str | None = None  # the address of a scheduler
+    worker_memory: int = 8 * 2**30
 
     @property
     def device(self) -> Device:

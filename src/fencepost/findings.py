@@ -48,6 +48,8 @@ class Ledger:
         self.refuted: set[Stack] = set(earlier.refuted) if earlier else set()
         self.unchecked: set[Stack] = set(earlier.unchecked) if earlier else set()  # refuted by ill-formed tensors
         self.replays: dict[object, Outcome] = earlier.replays if earlier else {}
+        self._subjects: dict[object, int] = earlier._subjects if earlier else {}
+        self.hurried: bool = run.timed_out or bool(earlier and earlier.hurried)  # some step ran out of time
         self._at_place: dict[Key, Key] = {}
         self._costly: set[Key] = set()  # where one replay was long enough
         self.doubts: dict[Stack, str] = {}
@@ -94,6 +96,7 @@ class Ledger:
                     doubted.append(obligation)
                     if obligation not in reasons or "time ran out" not in doubt:
                         reasons[obligation] = doubt
+                self.hurried |= time.monotonic() > confirmer.deadline
             waiting = doubted
         for obligation in waiting:
             self._doubt(obligation, reasons[obligation])
@@ -202,7 +205,7 @@ class Ledger:
             tensors=shapes,
             command=_command(self.entry, inputs),
             missing=missing,
-            subject=fault.subject,
+            subject=fault.subject and self._subjects.setdefault(fault.subject, len(self._subjects) + 1),
         )
 
     def _is_plain(self, name: str, value: float, shapes: dict[str, Shape]) -> bool:
@@ -212,9 +215,9 @@ class Ledger:
             return what in ("dtype", "is_cuda()") or (what.startswith("stride") and shapes[tensor].contiguous)
         return not value and name.startswith("each(") and name[5:-1] in shapes
 
-    def add_to(self, report: Report) -> None:
+    def report(self) -> Report:
         run, entry = self.run, short_title(self.entry.title)
-        report.findings += self.findings.values()
+        report = Report(entries=[entry], findings=list(self.findings.values()), final=not self.hurried)
         faulty = {place[:2] for f in report.findings if not f.missing for place in (f.place, f.cause) if place}
         faulty |= {place[:2] for place in self.echoes}
         listed = {(u.place[:2], u.reason) for u in report.unknown}
@@ -224,13 +227,14 @@ class Ledger:
                 listed.add((place[:2], reason))
                 report.unknown.append(Unknown(place, reason, entry))
         self._count(report)
-        report.kernels += [name for name in map(short_title, run.kernels) if name not in report.kernels]
+        report.kernels = list(map(short_title, run.kernels))
         notes = list(run.assumed)
         if set(run.buffers) - {tensor.name for tensor in run.tensors.arguments}:
             notes.append("pointer parameters lead to the start of a buffer, do not overlap, and are aligned")
         if run.kernels:
             notes.append("a thread reads back what it wrote, until a barrier or an atomic (races are not checked)")
-        report.assumptions += [note for note in notes if note not in report.assumptions]
+        report.assumptions = notes
+        return report
 
     def _count(self, report: Report) -> None:
         """An access is a place in the user's source, however many paths and instances reach it."""

@@ -6,10 +6,34 @@ import re
 from collections.abc import Hashable
 from dataclasses import replace
 
-from fencepost.results import GROUPS, Finding
+from fencepost.results import GROUPS, Finding, Report
+
+_WHOLE_ENTRY = (
+    "time ran out",
+    "the check of this entry was lost",
+)  # reasons that a finding on the line does not explain
 
 
-def arranged(findings: list[Finding]) -> list[Finding]:
+def joined(parts: list[Report]) -> Report:
+    findings = [finding for part in parts for finding in part.findings]
+    faulty = {place[:2] for f in findings if not f.missing for place in (f.place, f.cause) if place}
+    unknown = {(u.place[:2], u.reason): u for part in reversed(parts) for u in reversed(part.unknown)}
+    order = dict.fromkeys((u.place[:2], u.reason) for part in parts for u in part.unknown)
+    return Report(
+        entries=[entry for part in parts for entry in part.entries],
+        findings=_arranged(findings),
+        unknown=[unknown[key] for key in order if key[0] not in faulty or key[1].startswith(_WHOLE_ENTRY)],
+        assumptions=list(dict.fromkeys(note for part in parts for note in part.assumptions)),
+        kernels=list(dict.fromkeys(kernel for part in parts for kernel in part.kernels)),
+        accesses=sum(part.accesses for part in parts),
+        proved=sum(part.proved for part in parts),
+        device_accesses=sum(part.device_accesses for part in parts),
+        device_settled=sum(part.device_settled for part in parts),
+        final=all(part.final for part in parts),
+    )
+
+
+def _arranged(findings: list[Finding]) -> list[Finding]:
     """`findings` are in the order in which the program meets them."""
     cheapest: dict[Hashable, Finding] = {}
     for finding in findings:

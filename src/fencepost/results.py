@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from math import prod
 
@@ -11,6 +11,7 @@ from fencepost.ir.nodes import Place
 from fencepost.ir.tensors import Shape
 
 GROUPS = ("ordinary", "large", "arguments")  # in the order of the report
+Progress = Callable[[int, int], None]  # entries done, and in all
 LARGE = 2**30  # bytes allocated, or the product of the sizes where a fault comes before the allocation
 
 
@@ -69,6 +70,7 @@ class Report:
     proved: int = 0
     device_accesses: int = 0
     device_settled: int = 0  # proved or refuted
+    final: bool = True  # more time or memory would change nothing
 
     @property
     def verdict(self) -> str:

@@ -58,10 +58,12 @@ def _setup(args: Namespace) -> int:
 
 def _check(args: Namespace) -> int:
     from fencepost.check import check
+    from fencepost.cli import progress
     from fencepost.render import json, text
 
     gc.set_threshold(200_000, 20, 100)  # terms are many, long-lived and hardly cyclic
-    report = check(to_options(args), _tell)
+    with progress.bar() as advance:
+        report = check(to_options(args), _tell, advance)
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     _show(json.render(report) if args.format == "json" else text.render(report, colour))
     return _EXIT_STATUS[report.verdict]

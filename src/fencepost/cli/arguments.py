@@ -38,7 +38,11 @@ def parser() -> ArgumentParser:
     add("--arch", choices=DEVICES, default=_DEFAULTS.arch, metavar="sm_NN", help="the GPU (default: %(default)s)")
     add("--max-memory", type=_size, default=_DEFAULTS.max_memory, metavar="SIZE", help="default: 192GiB")
     add("--allow-negative", action="store_true", help="let signed inputs be negative")
-    add("--no-cache", action="store_true", help="use no stored results")
+    add("--no-cache", action="store_true", help="neither use nor keep stored results")
+    add("--jobs", "-j", type=_count, default=_DEFAULTS.jobs, metavar="N", help="entries at a time (default: all cores)")
+    add("--shard", type=_shard, default=_DEFAULTS.shard, metavar="I/N", help="check every Nth entry, from the Ith")
+    add("--dask", metavar="ADDRESS", help="check the entries on this Dask cluster")
+    add("--worker-memory", type=_size, default=_DEFAULTS.worker_memory, metavar="SIZE", help="for one entry: 8GiB")
     setup = commands.add_parser("setup", help="install clang and the CUDA headers now, rather than on first use")
     for command in (check, setup):
         command.add_argument("--clang", metavar="PATH", help="use this clang 22, and install nothing")
@@ -52,6 +56,19 @@ def _seconds(text: str) -> float:
     except ValueError:
         pass
     raise ArgumentTypeError(f"{text!r} is not a positive number of seconds")
+
+
+def _count(text: str) -> int:
+    if not re.fullmatch(r"[1-9][0-9]{0,3}", text):
+        raise ArgumentTypeError(f"{text!r} is not a number from 1 to 9999")
+    return int(text)
+
+
+def _shard(text: str) -> tuple[int, int]:
+    found = re.fullmatch(r"([0-9]{1,6})/([0-9]{1,6})", text)
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise ArgumentTypeError(f"{text!r} is not I/N with I from 1 to N, such as 2/4")
+    return int(found[1]), int(found[2])
 
 
 def _size(text: str) -> int:
@@ -78,4 +95,9 @@ def to_options(args: Namespace) -> Options:
         allow_negative=args.allow_negative,
         timeout=args.timeout,
         clang=args.clang,
+        cache=not args.no_cache,
+        jobs=args.jobs,
+        shard=args.shard,
+        dask=args.dask,
+        worker_memory=args.worker_memory,
     )

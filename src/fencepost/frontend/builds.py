@@ -7,15 +7,15 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from fencepost import models
 from fencepost.config import Options
 from fencepost.errors import UsageError
 from fencepost.frontend import build_files
 from fencepost.frontend import llvm as binding
 from fencepost.frontend.clang import Failure, Unit, compile_each
+from fencepost.frontend.inputs import Inputs
 from fencepost.frontend.llvm import EXTERNAL_LINKAGE, LOCAL_LINKAGES
 from fencepost.frontend.module import Module
-from fencepost.frontend.sources import Source, collect, from_command
+from fencepost.frontend.sources import Source, from_command
 from fencepost.frontend.toolchain import Toolchain
 from fencepost.ir.nodes import link_name, short_title
 
@@ -37,19 +37,23 @@ class _File(NamedTuple):
     needed: set[str]
 
 
-def make(toolchain: Toolchain, options: Options) -> list[Build]:
-    """A file that does not compile does not stop the others, if there are any that do."""
-    sources = collect(options)
+def make(toolchain: Toolchain, options: Options, sources: list[Source]) -> tuple[list[Build], list[Inputs] | None]:
+    """A file that does not compile does not stop the others, if there are any that do.
+
+    The inputs are those of every file that was compiled; None if some are not known.
+    """
     chosen = [source for source in sources if not source.spare] or sources
     results, notes, flags = _compile_chosen(toolchain, options, chosen)
     failures = [result for result in results if isinstance(result, Failure)]
     if len(failures) == len(results):
         raise UsageError(failures[0].message)
     if len(sources) == 1:
-        return [_build([u for u in results if isinstance(u, Unit)], [], notes)]
+        return [_build([u for u in results if isinstance(u, Unit)], [], notes)], _inputs(results)
+    tried = list(results)
     files, spare = _files(toolchain, chosen, results), [source for source in sources if source not in chosen]
     if spare and (_lacking(files) or not any(_MAIN in file.strong for file in files)):
         results = compile_each(toolchain, options, [_with(source, flags) for source in spare], alone=False)
+        tried += results
         files += _files(toolchain, spare, results)
         names = {short_title(binding.load(toolchain.libllvm).demangle(link_name(name))) for name in _lacking(files)}
         failures += [r for r in results if isinstance(r, Failure) and _may_define(r.path, names)]
@@ -58,7 +62,19 @@ def make(toolchain: Toolchain, options: Options) -> list[Build]:
     if unused := [str(source.path) for source in sources if source.path not in reported]:
         more = f" and {len(unused) - _MOST_LISTED} more" if len(unused) > _MOST_LISTED else ""
         notes.append(f"these are not compiled into any program on their own: {', '.join(unused[:_MOST_LISTED])}{more}")
-    return [_build([unit for file in program for unit in file.units], failures, notes) for program in programs]
+    return [_build([u for file in program for u in file.units], failures, notes) for program in programs], _inputs(
+        tried
+    )
+
+
+def _inputs(results: list[Unit | Failure]) -> list[Inputs] | None:
+    known = [result.inputs for result in results if isinstance(result, Unit) and result.inputs]
+    return known if len(known) == len(results) else None
+
+
+def build_file(options: Options, sources: list[Source]) -> build_files.BuildFile | None:
+    homes = {source.root or source.path.parent for source in sources}
+    return build_files.read(homes.pop()) if len(homes) == 1 and not options.build_dir else None
 
 
 def _build(units: list[Unit], failures: list[Failure], notes: list[str]) -> Build:
@@ -76,9 +92,7 @@ def _compile_chosen(
     toolchain: Toolchain, options: Options, sources: list[Source]
 ) -> tuple[list[Unit | Failure], list[str], build_files.BuildFile | None]:
     """A Makefile's macros are used only if the files do not compile without them, and then for all files."""
-    homes = {source.root or source.path.parent for source in sources}
-    build = build_files.read(homes.pop()) if len(homes) == 1 and not options.build_dir else None
-    if build:
+    if build := build_file(options, sources):
         hints = tuple(build.path.parent / flag[2:] for flag in build.flags if flag.startswith("-I"))
         sources = [source._replace(hints=hints) for source in sources]
     results = compile_each(toolchain, options, sources, alone=len(sources) == 1)
@@ -115,6 +129,8 @@ def _missing(files: list[_File]) -> set[str]:
 
 
 def _lacking(files: list[_File]) -> set[str]:
+    from fencepost import models  # slow to load, and needless for one file
+
     return {name for name in _missing(files) if not models.is_modelled(name)}
 
 

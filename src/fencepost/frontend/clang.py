@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 from fencepost.config import Options
 from fencepost.errors import UsageError
-from fencepost.frontend import pytorch, remedies
+from fencepost.frontend import inputs, pytorch, remedies, store
+from fencepost.frontend.inputs import Inputs
 from fencepost.frontend.sources import LANGUAGES, Source
 from fencepost.frontend.toolchain import CUDA_VERSION, LLVM_MAJOR, Toolchain, cache_dir
 
@@ -41,6 +42,7 @@ class Unit(NamedTuple):
     side: str  # host or device
     bitcode: bytes
     notes: tuple[str, ...] = ()  # on what it took to compile
+    inputs: Inputs | None = None  # if they are known, and the result may be stored
 
 
 class Failure(NamedTuple):
@@ -51,8 +53,8 @@ class Failure(NamedTuple):
 def compile_each(toolchain: Toolchain, options: Options, sources: list[Source], alone: bool) -> list[Unit | Failure]:
     """The units of each file that compiles on all its sides, and one failure for each other file."""
     passes = [(source, side) for source in sources for side in _sides(source, alone)]
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        results = list(pool.map(lambda job: _compile(toolchain, options, *job), passes))
+    with ThreadPoolExecutor(max(options.jobs, 2)) as pool:
+        results = list(pool.map(lambda job: _stored_or_compiled(toolchain, options, *job), passes))
     failures = {result.path: result for result in reversed(results) if isinstance(result, Failure)}
     return [result for result in results if failures.get(result.path, result) is result]
 
@@ -75,27 +77,53 @@ def _sides(source: Source, alone: bool) -> tuple[str, ...]:
     return ("host", "device") if source.language == "cuda" else ("host",)
 
 
+def _stored_or_compiled(toolchain: Toolchain, options: Options, source: Source, side: str) -> Unit | Failure:
+    key = (toolchain, options.include_dirs, options.defines, options.std, options.arch, source, side)
+    if options.cache and isinstance(stored := store.load(key), Unit):
+        return stored
+    unit = _compile(toolchain, options, source, side)
+    if isinstance(unit, Unit) and unit.inputs:
+        store.save(key, [unit.inputs], unit)
+    return unit
+
+
 def _compile(toolchain: Toolchain, options: Options, source: Source, side: str) -> Unit | Failure:
     extra: list[str] = []
-    try:
-        for _ in range(_MOST_REMEDIES):
-            done = _attempt(toolchain, options, source._replace(flags=(*source.flags, *extra)), side)
-            if not done.returncode:
-                return Unit(source.path, side, done.stdout, tuple(remedies.notes(extra)))
-            errors = done.stderr.decode(errors="replace")
-            given = (*source.flags, *(f"-I{folder}" for folder in options.include_dirs))
-            asked = source._replace(flags=given, std=options.std or source.std)
-            if (more := remedies.remedy(toolchain, asked, extra, errors)) is None:
-                break
-            extra = more
-    finally:
-        remedies.discard(extra)
+    given = (*source.flags, *(f"-I{folder}" for folder in options.include_dirs))
+    with tempfile.TemporaryDirectory(prefix="fencepost-") as scratch:
+        rule, started = Path(scratch, "rule"), os.stat(scratch).st_ctime_ns  # by the clock that stamps files
+        try:
+            for _ in range(_MOST_REMEDIES):
+                done, header = _attempt(toolchain, options, source._replace(flags=(*source.flags, *extra)), side, rule)
+                if not done.returncode:
+                    read = _inputs(toolchain, [*given, *extra], (rule, header), started) if options.cache else None
+                    return Unit(source.path, side, done.stdout, tuple(remedies.notes(extra)), read)
+                errors = done.stderr.decode(errors="replace")
+                asked = source._replace(flags=given, std=options.std or source.std)
+                if (more := remedies.remedy(toolchain, asked, extra, errors)) is None:
+                    break
+                extra = more
+        finally:
+            remedies.discard(extra)
     return Failure(source.path, _explain(source.path, errors))
 
 
-def _attempt(toolchain: Toolchain, options: Options, source: Source, side: str) -> subprocess.CompletedProcess[bytes]:
+def _inputs(toolchain: Toolchain, flags: list[str], rules: tuple[Path, Path | None], started: int) -> Inputs | None:
+    try:
+        own, prelude = (inputs.listed_in(rule.read_bytes()) if rule else [] for rule in rules)
+    except OSError:
+        return None
+    folders = [flag.removeprefix("-I") for flag in flags if flag.startswith("-I") or not flag.startswith("-")]
+    fixed = (os.path.join(cache_dir(), ""), os.path.join(OWN_HEADERS.parent, ""))
+    return inputs.observe([*own, *prelude, str(toolchain.clang)], folders, fixed, started)
+
+
+def _attempt(
+    toolchain: Toolchain, options: Options, source: Source, side: str, rule: Path
+) -> tuple[subprocess.CompletedProcess[bytes], Path | None]:
+    """Also gives the file that lists what the precompiled header was made of, if one was used."""
     path, language = source.path, source.language or "c"
-    own = [*source.flags]
+    own = [*source.flags, "-MD", "-MT", "unit", "-MF", str(rule)]
     own += [f"-I{folder}" for folder in options.include_dirs] + [f"-D{define}" for define in options.defines]
     torch = pytorch.root_in(own) if language != "c" else None
     std = options.std or (pytorch.standard(torch) if torch else source.std)
@@ -106,19 +134,20 @@ def _attempt(toolchain: Toolchain, options: Options, source: Source, side: str) 
     # A name that starts with - or @ would be read as an option or a response file.
     own.append(os.path.join(".", path) if str(path)[0] in "-@" else str(path))
     if language != "cuda" and not torch:
-        return _run([*base, *_OUTPUT, *own])
+        return _run([*base, *_OUTPUT, *own]), None
     header = _precompiled([*base, *(flag for flag in own if flag.startswith(_SYSTEM_MACROS))], prelude)
     done = _run([*base, *_OUTPUT, "-include-pch", str(header), *own]) if header else None
-    if done is None or re.search(rb"precompiled|PCH|AST file", done.stderr):
-        done = _run([*base, *_OUTPUT, "-include", str(prelude), *own])
-        if header and not done.returncode:
-            header.unlink(missing_ok=True)  # it was the header that failed
-    return done
+    if header and done and not re.search(rb"precompiled|PCH|AST file", done.stderr):
+        return done, header.with_suffix(".d")
+    done = _run([*base, *_OUTPUT, "-include", str(prelude), *own])
+    if header and not done.returncode:
+        header.unlink(missing_ok=True)  # it was the header that failed
+    return done, None
 
 
 def compile_contracts(toolchain: Toolchain, options: Options, path: Path) -> list[Unit]:
     """A file of `library/`. Its bitcode is stored, and does not depend on the user's flags."""
-    plain = Options(files=(), arch=options.arch)
+    plain = Options(files=(), arch=options.arch, cache=False)
     source = Source(path, LANGUAGES[path.suffix], ("-fno-builtin", "-fno-exceptions"))
     texts = [file.read_bytes() for file in (path, *sorted(path.parent.glob("*.h")))]
     units = []
@@ -162,17 +191,20 @@ def _precompiled(command: list[str], prelude: Path) -> Path | None:
     """The CUDA prelude, compiled once for each set of flags. None if it cannot be stored."""
     key = hashlib.sha256(repr((command, prelude.stat().st_mtime_ns)).encode(errors="replace")).hexdigest()[:24]
     header = cache_dir() / "headers" / f"{key}.pch"
-    if header.exists():
+    if header.exists() and header.with_suffix(".d").exists():
         return header
     try:
         header.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=header.parent) as folder:
             partial = Path(folder, "prelude.pch")
-            if _run([*command, "-S", "-Xclang", "-emit-pch", str(prelude), "-o", str(partial)]).returncode:
+            rule = ("-MD", "-MT", "prelude", "-MF", str(partial.with_suffix(".d")))
+            if _run([*command, *rule, "-S", "-Xclang", "-emit-pch", str(prelude), "-o", str(partial)]).returncode:
                 return None
+            partial.with_suffix(".d").rename(header.with_suffix(".d"))
             partial.rename(header)
         for old in sorted(header.parent.glob("*.pch"), key=lambda p: p.stat().st_mtime)[:-_MOST_HEADERS]:
             old.unlink()
+            old.with_suffix(".d").unlink(missing_ok=True)
     except OSError:
         return None
     return header

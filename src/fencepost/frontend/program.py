@@ -15,13 +15,14 @@ from fencepost.frontend.clang import OWN_HEADERS, compile_contracts
 from fencepost.frontend.llvm import EXTERNAL_LINKAGE
 from fencepost.frontend.lower import STUB, lower
 from fencepost.frontend.module import Module
-from fencepost.frontend.toolchain import Toolchain
+from fencepost.frontend.toolchain import Toolchain, ensure
 from fencepost.ir.nodes import Declared, Function, Global, link_name
 
 
 class LinkedProgram:
     def __init__(self, toolchain: Toolchain, options: Options, build: Build) -> None:
         units, self.failures, self.notes = build
+        self._made_from = options, build
         llvm = self._llvm = binding.load(toolchain.libllvm)
         context = llvm.ContextCreate()
         weakref.finalize(self, llvm.ContextDispose, context).atexit = False
@@ -47,6 +48,10 @@ class LinkedProgram:
                 self._link(self._modules[-1], is_contract=True)
         self._functions: dict[str, Function] = {}
         self._variables: dict[str, Global] = {}
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Another machine links it again, with its own toolchain."""
+        return _relinked, self._made_from
 
     def _symbols(self) -> Iterator[str]:
         return (link_name(name) for module in self._modules for name in (*module.functions, *module.variables))
@@ -126,3 +131,7 @@ class LinkedProgram:
 
     def kernels(self) -> list[str]:
         return [self.title(self.on_device(name)) for name in self._bodies if STUB in name]
+
+
+def _relinked(options: Options, build: Build) -> LinkedProgram:
+    return LinkedProgram(ensure(options.clang), options, build)

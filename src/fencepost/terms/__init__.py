@@ -2,7 +2,7 @@
 
 from fencepost.terms.atoms import absolute, bitwise, div, ite, length, maximum, minimum, mod, power, rounded
 from fencepost.terms.cond import FALSE, TRUE, Cond, all_of, any_of, between, eq, ge, gt, le, lt, ne
-from fencepost.terms.poly import ONE, ZERO, Atom, Poly, const, forget_atoms, mark, variable
+from fencepost.terms.poly import ONE, ZERO, Atom, Poly, const, mark, variable
 from fencepost.terms.walk import Rewriter, Valuation, atoms_in, variables_in
 
 __all__ = [
@@ -24,7 +24,6 @@ __all__ = [
     "const",
     "div",
     "eq",
-    "forget_atoms",
     "ge",
     "gt",
     "ite",

@@ -248,8 +248,3 @@ def derived(kind: str, args: tuple[Any, ...], bounds: Range) -> Poly:
     if key not in _derived:
         _derived[key] = _atom(_just_after(max(arg.rank for arg in args)), kind, args, bounds)
     return _derived[key].poly
-
-
-def forget_atoms() -> None:
-    """Releases the table of shared atoms. Terms made before and after must not be mixed."""
-    _derived.clear()
