@@ -3,8 +3,8 @@ import textwrap
 import pytest
 from hypothesis import settings
 
-from fencepost.check import check
 from fencepost.config import Options
+from fencepost.pipeline import check
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=300)
 settings.load_profile("seeded")

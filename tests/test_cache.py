@@ -6,9 +6,9 @@ import time
 import pytest
 
 from fencepost import schedule
-from fencepost.check import check
 from fencepost.config import Options
 from fencepost.frontend import store
+from fencepost.pipeline import check
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from fencepost.check import check
 from fencepost.config import Options
+from fencepost.pipeline import check
 
 CASES = sorted(Path(__file__).with_name("cases").iterdir())
 KINDS = {

@@ -7,11 +7,11 @@ import pytest
 from programs import generate, native_results
 
 from fencepost import entries
-from fencepost.check import check
 from fencepost.config import Options
 from fencepost.frontend import builds, toolchain
 from fencepost.frontend.program import LinkedProgram
 from fencepost.frontend.sources import collect
+from fencepost.pipeline import check
 from fencepost.replay.entry import replay
 from fencepost.replay.plan import Plan
 from fencepost.replay.values import number_of

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from fencepost.check import check
 from fencepost.config import Options
 from fencepost.errors import UsageError
 from fencepost.frontend import build_files
+from fencepost.pipeline import check
 
 MAIN = "int size(void);\nint main() { int a[4]; a[size()] = 0; }"
 

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fencepost.check import check
 from fencepost.config import Options
 from fencepost.errors import UsageError
 from fencepost.frontend.sources import from_command
+from fencepost.pipeline import check
 
 PROJECT = {
     "my include/api.h": "struct Op { virtual void apply(int* p, int n) = 0; };\nextern Op* chosen;\n",

@@ -6,29 +6,61 @@ import math
 import sys
 import time
 
-from fencepost.assumptions import Assumption
+from fencepost.assumptions import Assumption, parse
 from fencepost.config import Options
 from fencepost.findings import Ledger
 from fencepost.ir.nodes import Function, Program
 from fencepost.results import Report
-from fencepost.symex.entry import explore
+from fencepost.symex.entry import explore, input_names
 from fencepost.symex.run import Run
 from fencepost.symex.tensors.shapes import Tensors, Use
 
 _EXPLORING_SHARE = 0.7  # of the time left; the rest is kept for confirming what was found
+_SKETCH_SECONDS = 10
 _RECURSION_LIMIT = 20_000
 
 
 def analyse(seconds: float, program: Program, name: str, options: Options, stated: list[Assumption]) -> Report:
-    sys.setrecursionlimit(_RECURSION_LIMIT)
-    entry, deadline = program.function(name), time.monotonic() + seconds
+    entry = program.function(name)
     assert entry
-    return _check_entry(program, entry, options, stated, deadline).report()
+    return analyse_function(seconds, program, entry, options, stated)
+
+
+def analyse_function(
+    seconds: float, program: Program, entry: Function, options: Options, stated: list[Assumption]
+) -> Report:
+    sys.setrecursionlimit(_RECURSION_LIMIT)
+    deadline = time.monotonic() + seconds
+    if options.over:
+        return _mapped(program, entry, options, stated, deadline)
+    ledger = _check_entry(program, entry, options, stated, deadline)
+    if ledger.findings and ledger.run.inputs:
+        ledger.add_conditions(deadline)
+    report = ledger.report()
+    if options.sketch and report.findings:
+        from fencepost.witness.maps import sketch
+
+        report.maps = sketch(ledger.run, entry, report.findings[0], min(deadline, time.monotonic() + _SKETCH_SECONDS))
+    return report
 
 
 # CPython keeps frames in 16 KB chunks, and maps and unmaps one each time a call crosses the end of the last. A frame
 # this large gets a chunk with as much again to spare, which holds the whole of the analysis.
-analyse.__code__ = analyse.__code__.replace(co_stacksize=2**17)
+analyse_function.__code__ = analyse_function.__code__.replace(co_stacksize=2**17)
+
+
+def _mapped(program: Program, entry: Function, options: Options, stated: list[Assumption], deadline: float) -> Report:
+    from fencepost.witness.maps import chart
+
+    names = input_names(program, entry)
+    within = [parse(f"{name} >= {lo} && {name} <= {hi}") for name, lo, hi in options.over if name in names]
+    ledger = _check_entry(program, entry, options, [*stated, *within], _after(0.5, deadline))
+    report = ledger.report()
+    report.maps, report.final = [chart(ledger.run, entry, options.over, deadline)], False
+    report.assumptions += ["tensors are contiguous, and pass the checks that `check` finds missing"] * bool(
+        ledger.run.tensors.arguments
+    )
+    return report
 
 
 def _check_entry(

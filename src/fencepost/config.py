@@ -3,7 +3,11 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
+import platformdirs
+
+VERSION = "0.1.0"
 DEFAULT_SECONDS = 150  # for each entry, where no timeout is given
 OPTIONAL_KINDS = ("empty-input", "rejection")
 
@@ -29,11 +33,28 @@ _LIMITS |= {100: (227, 228, 2048), 120: (99, 100, 1536)}
 DEVICES = {f"sm_{n}": Device(f"sm_{n}", a * 1024, b * 1024, threads) for n, (a, b, threads) in _LIMITS.items()}
 
 
+class Axis(NamedTuple):
+    """An input of a map, and its first and last value."""
+
+    name: str
+    lo: int
+    hi: int
+
+
+class Entry(NamedTuple):
+    name: str
+    assume: tuple[str, ...] = ()
+    optional: bool = False  # it may be in a file that is not being checked
+
+
 @dataclass(frozen=True, kw_only=True)
 class Options:
     files: tuple[Path, ...]
     build_dir: Path | None = None
     entry: str | None = None
+    entries: tuple[Entry, ...] = ()  # from a configuration file
+    over: tuple[Axis, ...] = ()  # make a map of these
+    sketch: bool = False  # make a small map around each entry's first finding
     assume: tuple[str, ...] = ()
     include_dirs: tuple[Path, ...] = ()
     defines: tuple[str, ...] = ()
@@ -53,3 +74,7 @@ class Options:
     @property
     def device(self) -> Device:
         return DEVICES[self.arch]
+
+
+def cache_dir() -> Path:
+    return Path(os.environ.get("FENCEPOST_CACHE") or platformdirs.user_cache_dir("fencepost"))

@@ -2,7 +2,7 @@
 
 import difflib
 
-from fencepost.errors import UsageError
+from fencepost.errors import NothingToCheck, UsageError
 from fencepost.frontend.program import LinkedProgram
 from fencepost.ir.flow import callee_name, instructions_under
 from fencepost.ir.nodes import Const, Function, Symbol, link_name, short_title
@@ -23,7 +23,7 @@ def choose(program: LinkedProgram, wanted: str | None) -> list[Function]:
     chosen = _with_bound(program, list(functions), bindings) or [f for f, external in functions.items() if external]
     if not chosen:
         hint = "; write a host function that allocates their buffers and launches them" if program.kernels() else ""
-        raise UsageError(f"no entry: the source defines {'only kernels' if hint else 'no host function'}{hint}")
+        raise NothingToCheck(f"no entry: the source defines {'only kernels' if hint else 'no host function'}{hint}")
     return chosen
 
 
@@ -35,7 +35,7 @@ def _named(program: LinkedProgram, names: list[str], wanted: str) -> list[str]:
     candidates = _candidates(list(titles.values()), wanted)
     if any(wanted == short_title(title).partition("<")[0] for title in program.kernels()):
         raise UsageError(f"`{wanted}` is a kernel; name the host function that launches it{candidates}")
-    raise UsageError(f"no function named `{wanted}`{candidates}")
+    raise NothingToCheck(f"no function named `{wanted}`{candidates}")
 
 
 def _unqualified(title: str) -> tuple[str, ...]:

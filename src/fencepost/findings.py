@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 
 from fencepost.config import Options
 from fencepost.ir.labels import spelled
-from fencepost.ir.nodes import Function, Place, is_main, short_title
-from fencepost.ir.tensors import Shape, shape_in
+from fencepost.ir.nodes import Function, Place, Program, is_main, short_title
+from fencepost.ir.tensors import Shape, parameters, shape_in
 from fencepost.replay.plan import Fault, Outcome
-from fencepost.results import Finding, Frame, Report, Unknown
+from fencepost.results import Argument, Finding, Frame, Report, Signature, Unknown
 from fencepost.symex import lengths
 from fencepost.symex.obligations import Obligation, Stack
 from fencepost.symex.run import Run
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 _LONG_REPLAY = 1_000_000  # steps
 _LEAST_SHARE = {False: 0.2, True: 0.5}  # of the time left, for a cheap and for a thorough attempt
+_MOST_EXPLAINED = 8  # findings of one entry that get a condition
 Key = tuple[str, int]  # a file and a line, or a missing check and 0
 
 
@@ -50,7 +51,7 @@ class Ledger:
         self.replays: dict[object, Outcome] = earlier.replays if earlier else {}
         self._subjects: dict[object, int] = earlier._subjects if earlier else {}
         self.hurried: bool = run.timed_out or bool(earlier and earlier.hurried)  # some step ran out of time
-        self._at_place: dict[Key, Key] = {}
+        self._at_place: dict[Key, Key] = dict(earlier._at_place) if earlier else {}
         self._costly: set[Key] = set()  # where one replay was long enough
         self.doubts: dict[Stack, str] = {}
         self.needs_contents = False
@@ -65,12 +66,9 @@ class Ledger:
         self.needs_contents &= not run.timed_out
 
     def _settle_all(self, deadline: float, done: frozenset[Stack], only: Container[Stack] | None = None) -> None:
-        from fencepost.witness.confirm import Confirmer  # Z3 is slow to load
-        from fencepost.witness.tensors import TensorConfirmer
+        from fencepost.witness.tensors import confirmer_for
 
-        confirmer = (TensorConfirmer if self.run.tensors.arguments else Confirmer)(
-            self.run, self.entry, deadline, self.replays
-        )
+        confirmer = confirmer_for(self.run)(self.run, self.entry, deadline, self.replays)
         checks, reasons = self.run.tensors.checks, dict[Obligation, str]()
         waiting = sorted(
             (
@@ -206,6 +204,8 @@ class Ledger:
             command=_command(self.entry, inputs),
             missing=missing,
             subject=fault.subject and self._subjects.setdefault(fault.subject, len(self._subjects) + 1),
+            overrun=fault.overrun,
+            signature=_signature(self.run.program, self.entry),
         )
 
     def _is_plain(self, name: str, value: float, shapes: dict[str, Shape]) -> bool:
@@ -214,6 +214,20 @@ class Ledger:
         if tensor in shapes:
             return what in ("dtype", "is_cuda()") or (what.startswith("stride") and shapes[tensor].contiguous)
         return not value and name.startswith("each(") and name[5:-1] in shapes
+
+    def add_conditions(self, deadline: float) -> None:
+        """Says when each finding happens, and gives a guard where the conditions rule out all that is open."""
+        from fencepost.witness.conditions import Conditions
+
+        conditions, clauses = Conditions(self.run, self.entry, deadline), []
+        for key, finding in list(self.findings.items())[:_MOST_EXPLAINED]:
+            places = {finding.place[:2], *(place for place, owner in self._at_place.items() if owner == key)}
+            own = [o for o in self.run.open if self._place(o.stack)[:2] in places]
+            if not finding.missing:
+                clauses.append(conditions.of(own, finding.witness))
+                self.findings[key] = replace(finding, condition=tuple(clause.text for clause in clauses[-1]))
+        if len(clauses) == len(self.findings) and (guard := conditions.guard(clauses)):
+            self.findings = {key: replace(finding, guard=guard) for key, finding in self.findings.items()}
 
     def report(self) -> Report:
         run, entry = self.run, short_title(self.entry.title)
@@ -242,6 +256,7 @@ class Ledger:
         doubtful, refuted = (
             {self._place(stack) for stack in stacks} for stacks in (self.doubts, self.refuted | self.unchecked)
         )
+        report.marks = {p: "faulty" if p in refuted else "unknown" if p in doubtful else "proved" for p in accesses}
         report.accesses += len(accesses)
         report.proved += sum(place not in doubtful and place not in refuted for place in accesses)
         report.device_accesses += sum(accesses.values())
@@ -252,6 +267,20 @@ class Ledger:
 
 def _key(finding: Finding) -> Key:
     return (" && ".join(finding.missing), 0) if finding.missing else (finding.cause or finding.place)[:2]
+
+
+def _signature(program: Program, entry: Function) -> Signature:
+    objects = {p.registers[0]: p for p in parameters(entry)}
+    covered = {n for p in objects.values() for n in p.registers}
+    arguments = []
+    for n, (param, declared) in enumerate(zip(entry.params, program.declared(entry), strict=True)):
+        if (held := objects.get(n)) and held.element != "result":
+            kinds = {("tensor",): "tensor", ("tensor", "optional"): "optional"}
+            arguments.append(Argument(held.name, kinds.get((held.element, *held.wrappers), "other")))
+        elif n not in covered:
+            is_object = param.copied or ".coerce" in param.name or param.name == "this"
+            arguments.append(Argument(param.name, "other" if is_object else param.type.kind, declared.pointee))
+    return Signature(short_title(entry.title), tuple(arguments), program.recipe(entry.name))
 
 
 def _command(entry: Function, inputs: dict[str, int | float]) -> tuple[str, ...] | None:

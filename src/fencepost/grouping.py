@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from fencepost.results import GROUPS, Finding, Report
 
+_WORSE = ("proved", "unknown", "faulty")
 _WHOLE_ENTRY = (
     "time ran out",
     "the check of this entry was lost",
@@ -30,6 +31,8 @@ def joined(parts: list[Report]) -> Report:
         device_accesses=sum(part.device_accesses for part in parts),
         device_settled=sum(part.device_settled for part in parts),
         final=all(part.final for part in parts),
+        marks=dict(sorted((mark for part in parts for mark in part.marks.items()), key=lambda m: _WORSE.index(m[1]))),
+        maps=[chart for part in parts for chart in part.maps],
     )
 
 
@@ -37,13 +40,14 @@ def _arranged(findings: list[Finding]) -> list[Finding]:
     """`findings` are in the order in which the program meets them."""
     cheapest: dict[Hashable, Finding] = {}
     for finding in findings:
-        if finding.memory < cheapest.setdefault(key := _defect(finding), finding).memory:
+        if finding.memory < cheapest.setdefault(key := _defect(finding), finding).memory and not finding.recorded:
             cheapest[key] = finding
     merged: dict[Hashable, Finding] = {}
     for finding in cheapest.values():
         first = merged.setdefault(key := _overrun(finding), finding)
         if first is not finding:
-            merged[key] = replace(first, also=(*first.also, finding.place))
+            common = tuple(clause for clause in first.condition if clause in finding.condition)
+            merged[key] = replace(first, also=(*first.also, finding.place), condition=common)
     faulty = {f.place for f in findings if not f.missing and f.group == "ordinary"}
     kept = [f for f in merged.values() if not (f.missing and f.place in faulty)]
     return sorted((f for f in kept if not any(_implies(other, f) for other in kept)), key=_order)
@@ -73,6 +77,8 @@ def _overrun(finding: Finding) -> Hashable:
 
 def _order(finding: Finding) -> tuple[object, ...]:
     group = finding.group
+    if finding.recorded:
+        return (finding.recorded.number, *finding.place[:3])
     return (
         GROUPS.index(group),
         finding.memory * (group == "large"),

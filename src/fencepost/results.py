@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from math import prod
+from typing import NamedTuple
 
+from fencepost.config import Axis
 from fencepost.ir.labels import is_size
-from fencepost.ir.nodes import Place
+from fencepost.ir.nodes import Overrun, Place, Recipe
 from fencepost.ir.tensors import Shape
 
 GROUPS = ("ordinary", "large", "arguments")  # in the order of the report
@@ -19,6 +21,28 @@ LARGE = 2**30  # bytes allocated, or the product of the sizes where a fault come
 class Frame:
     function: str
     place: Place
+
+
+class Argument(NamedTuple):
+    """A parameter of an entry, as far as a reproducer needs to know it."""
+
+    name: str
+    kind: str  # int, float, ptr, tensor, optional (a tensor), or other
+    element: int = 1  # bytes behind a pointer
+
+
+class Signature(NamedTuple):
+    function: str
+    arguments: tuple[Argument, ...]
+    recipe: Recipe | None
+
+
+class Recorded(NamedTuple):
+    """The call in a trace that a finding is about."""
+
+    number: int
+    text: str
+    errors: tuple[str, ...]  # what the GPU reported
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,10 +68,27 @@ class Finding:
     missing: tuple[str, ...] = ()  # checks that would refuse the witness's ill-formed tensors
     also: tuple[Place, ...] = ()  # other accesses that fail for the same cause
     subject: Hashable = None  # the buffer that is overrun, and at which end
+    overrun: Overrun | None = None
+    condition: tuple[str, ...] = ()  # all of these are proved to hold whenever it happens
+    guard: str | None = None  # a statement for the start of the entry, with which the entry is proved safe
+    signature: Signature | None = None
+    recorded: Recorded | None = None
+    status: str = "new"  # or why it does not fail a build: ignored, baseline or older
+    note: str = ""  # on that status
+
+    @property
+    def file(self) -> str:
+        return self.place.file
+
+    @property
+    def line(self) -> int:
+        return self.place.line
 
     @property
     def group(self) -> str:
         """One of GROUPS."""
+        if self.recorded:
+            return "ordinary"
         sizes = prod(max(n, 1) for name, n in self.witness.items() if is_size(name) and not name.endswith("()"))
         return "arguments" if self.missing else "large" if max(self.memory, sizes) >= LARGE else "ordinary"
 
@@ -57,6 +98,54 @@ class Unknown:
     place: Place
     reason: str
     entry: str
+    ignored: bool = False
+
+
+class Notice(NamedTuple):
+    place: Place
+    text: str
+
+
+Range = tuple[int, int]  # inclusive
+
+
+class Row(NamedTuple):
+    """Sizes of a map's first input. The rest are safe."""
+
+    faulting: list[Range]
+    unknown: list[Range]
+
+
+@dataclass(frozen=True)
+class Map:
+    entry: str
+    axes: tuple[Axis, ...]
+    rows: list[Row]  # one for each value of the second input, if there is one
+    replayed: int  # sizes
+    reasons: list[str]  # for those that are unknown
+    pinned: dict[str, int] = field(default_factory=dict)  # other inputs
+
+    @property
+    def verdict(self) -> str:
+        faulting, unknown = (any(ranges) for ranges in zip(*self.rows, strict=True))
+        return "fault" if faulting else "unknown" if unknown else "safe"
+
+    def safe(self, row: Row) -> list[Range]:
+        return without([self.axes[0][1:]], [*row.faulting, *row.unknown])
+
+
+def without(ranges: list[Range], holes: list[Range]) -> list[Range]:
+    """`ranges` are in order and apart, and so is the result."""
+    left, pending = [], sorted(holes, reverse=True)
+    for lo, hi in ranges:
+        while pending and pending[-1][0] <= hi and lo <= hi:
+            start, end = pending[-1]
+            left += [(lo, start - 1)] * (lo < start)
+            lo = max(lo, end + 1)
+            if end <= hi:
+                pending.pop()
+        left += [(lo, hi)] * (lo <= hi)
+    return left
 
 
 @dataclass(kw_only=True)
@@ -71,6 +160,13 @@ class Report:
     device_accesses: int = 0
     device_settled: int = 0  # proved or refuted
     final: bool = True  # more time or memory would change nothing
+    marks: dict[Place, str] = field(default_factory=dict)  # each access: proved, faulty or unknown
+    maps: list[Map] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
+    fixed: list[Finding] = field(default_factory=list)  # since the revision that was compared
+    launches: tuple[int, int] | None = None  # of a trace: distinct ones that were checked, and that had no source
+    files: list[str] = field(default_factory=list)  # that were compiled
+    texts: dict[str, str] = field(default_factory=dict)  # of sources that are not files
 
     @property
     def verdict(self) -> str:

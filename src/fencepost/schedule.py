@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import math
+import re
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
-from contextlib import contextmanager
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from fencepost import assumptions, entries, workers
 from fencepost.analysis import analyse
@@ -20,47 +24,92 @@ from fencepost.frontend.program import LinkedProgram
 from fencepost.frontend.toolchain import Toolchain
 from fencepost.grouping import joined
 from fencepost.ir.nodes import Function, Place, short_title
+from fencepost.record.trace import Trace
 from fencepost.results import Progress, Report, Unknown
 from fencepost.symex.entry import input_names
+
+
+class _Task(NamedTuple):
+    title: str
+    place: Place | None
+    function: Callable[..., Report]  # takes its seconds, and then the arguments
+    args: tuple[object, ...]
 
 
 def check_all(
     tools: Toolchain,
     options: Options,
     made: list[Build],
-    stated: list[Assumption],
     deadline: float | None,
     progress: Progress | None,
+    trace: Trace | None,
 ) -> Report:
     programs = [LinkedProgram(tools, options, build) for build in made]
-    every, (shard, shards) = _entries(programs, options.entry), options.shard
-    names = {entry: input_names(program, entry) if stated else set() for program, entry in every}
-    chosen, futures = every[shard - 1 :: shards], list[Future[Report]]()
+    common = Report(unknown=[_not_compiled(failure) for failure in programs[0].failures])
+    tasks = _calls(trace, programs, options, common) if trace else _checks(programs, options, common)
+    shard, shards = options.shard
+    common.assumptions += [note for program in programs for note in program.notes]
+    common.assumptions += [f"the entries of the other shards are checked elsewhere (--shard {shard}/{shards})"] * (
+        shards > 1
+    )
+    report = joined([common, *_run(tasks[shard - 1 :: shards], options, deadline, progress)])
+    if trace:  # an error of the GPU is explained by a finding at or before its call
+        first = min((finding.recorded.number for finding in report.findings if finding.recorded), default=math.inf)
+        report.unknown = [u for u in report.unknown if int((re.match(r"call #(\d+),", u.reason) or "00")[1]) < first]
+        report.accesses, report.proved = len(report.marks), list(report.marks.values()).count("proved")
+    return replace(
+        report, launches=common.launches, files=sorted({str(file) for program in programs for file in program.files})
+    )
+
+
+def _checks(programs: list[LinkedProgram], options: Options, common: Report) -> list[_Task]:
+    stated, every = list(map(assumptions.parse, options.assume)), _configured(programs, options)
+    if options.over and len(every) > 1:
+        raise UsageError(
+            f"a map is of one entry; choose with --entry: {', '.join(entry.title for _, entry, _ in every[:20])}"
+        )
+    names = {entry: input_names(program, entry) if stated else set() for program, entry, _ in every}
+    common.assumptions, tasks = standing_assumptions(options), []
+    for program, entry, configured in every:
+        own = [a for a in stated if _applies(a, names[entry]) or not any(_applies(a, o) for o in names.values())]
+        own += map(assumptions.parse, configured)
+        common.assumptions += [f"{text} (in {short_title(entry.title)})" for text in configured]
+        tasks.append(_Task(short_title(entry.title), entry.place, analyse, (program, entry.name, options, own)))
+    return tasks
+
+
+def _calls(trace: Trace, programs: list[LinkedProgram], options: Options, common: Report) -> list[_Task]:
+    from fencepost.traces import calls
+
+    jobs, unknown, common.launches = calls.sort(trace, programs)
+    common.unknown += unknown
+    common.assumptions = [*calls.ASSUMPTIONS, f"the source is what ran, compiled for {options.arch} (--arch)"]
+    return [_Task(f"call #{job.event.number}", None, calls.check_call, (job, options)) for job in jobs]
+
+
+def _run(tasks: list[_Task], options: Options, deadline: float | None, progress: Progress | None) -> list[Report]:
+    futures: list[Future[Report]] = []
+    running: set[Future[Report]] = set()
     if progress:
-        progress(0, len(chosen))
-    with _pool(options) as (pool, task, width):
-        for n, (program, entry) in enumerate(chosen):
-            if len(running := [future for future in futures if not future.done()]) >= width:
-                wait(running, return_when=FIRST_COMPLETED)  # so that its share is of the time that is then left
-            own = [a for a in stated if _applies(a, names[entry]) or not any(_applies(a, o) for o in names.values())]
-            seconds = (deadline - time.monotonic()) / -(-(len(chosen) - n) // width) if deadline else DEFAULT_SECONDS
-            futures.append(pool.submit(task, max(seconds, 0), program, entry.name, options, own))
+        progress(0, len(tasks))
+    with _pool(options) as (submit, width):
+        for n, task in enumerate(tasks):
+            if len(running) >= width:  # so that its share is of the time that is then left
+                running = wait(running, return_when=FIRST_COMPLETED).not_done
+            seconds = (deadline - time.monotonic()) / -(-(len(tasks) - n) // width) if deadline else DEFAULT_SECONDS
+            futures.append(submit(task.function, max(seconds, 0), *task.args))
+            running.add(futures[-1])
             if progress:
-                futures[-1].add_done_callback(lambda _: progress(sum(f.done() for f in futures), len(chosen)))
-        parts = [_result(future, entry) for future, (_, entry) in zip(futures, chosen, strict=True)]
-    notes = [note for program in programs for note in program.notes]
-    notes += [f"the entries of the other shards are checked elsewhere (--shard {shard}/{shards})"] * (shards > 1)
-    common = Report(assumptions=[*standing_assumptions(options), *notes])
-    common.unknown = [_not_compiled(failure) for failure in programs[0].failures]
-    return joined([common, *parts])
+                futures[-1].add_done_callback(lambda _: progress(sum(f.done() for f in futures), len(tasks)))
+        return [_result(future, task) for future, task in zip(futures, tasks, strict=True)]
 
 
 @contextmanager
-def _pool(options: Options) -> Iterator[tuple[Executor, Callable[..., Report], int]]:
-    """The executor, what to give it, and how many tasks it runs at a time."""
+def _pool(options: Options) -> Iterator[tuple[Callable[..., Future[Report]], int]]:
+    """An executor's `submit`, and how many tasks it runs at a time."""
     if options.dask is None:
         with workers.Forks(options.jobs, options.worker_memory) as forks:
-            yield forks, analyse, options.jobs
+            yield forks.submit, options.jobs
         return
     try:
         from distributed import Client
@@ -71,19 +120,33 @@ def _pool(options: Options) -> Iterator[tuple[Executor, Callable[..., Report], i
     except (OSError, ValueError) as error:
         raise UsageError(f"cannot reach a Dask scheduler at {options.dask}: {error}") from None
     with client:
-        task = partial(workers.alone, options.worker_memory, analyse)
-        yield client.get_executor(pure=False), task, max(sum(client.nthreads().values()), 1)
+        submit = partial(client.get_executor(pure=False).submit, workers.alone, options.worker_memory)
+        yield submit, max(sum(client.nthreads().values()), 1)
 
 
-def _result(future: Future[Report], entry: Function) -> Report:
+def _result(future: Future[Report], task: _Task) -> Report:
     try:
         return future.result()
     except UsageError:
         raise
     except Exception as error:  # a cluster has its own ways to lose a task
-        title, place = short_title(entry.title), entry.place or Place("", 0, 0, True)
+        title, place = task.title, task.place or Place("", 0, 0, True)
         lost = Unknown(place, f"the check of this entry was lost: {error}", title)
         return Report(entries=[title], unknown=[lost], final=False)
+
+
+def _configured(
+    programs: list[LinkedProgram], options: Options
+) -> list[tuple[LinkedProgram, Function, tuple[str, ...]]]:
+    """The entries, each with the assumptions that the configuration gives it."""
+    found = []
+    for name, assume, optional in options.entries:
+        with suppress(*[UsageError] * (optional or options.entry is not None)):
+            found += [(program, entry, assume) for program, entry in _entries(programs, name)]
+    if found and options.entry is None:
+        return found
+    own = {entry: assume for _, entry, assume in found}
+    return [(program, entry, own.get(entry, ())) for program, entry in _entries(programs, options.entry)]
 
 
 def _entries(programs: list[LinkedProgram], wanted: str | None) -> list[tuple[LinkedProgram, Function]]:
@@ -95,9 +158,9 @@ def _entries(programs: list[LinkedProgram], wanted: str | None) -> list[tuple[Li
             for entry in entries.choose(program, wanted):
                 found.setdefault((entry.place, entry.title), (program, entry))
         except UsageError as error:  # the entry may be in a file that did not compile
-            refusals.append(program.failures[0].message if program.failures else str(error))
+            refusals.append(UsageError(program.failures[0].message) if program.failures else error)
     if not found:
-        raise UsageError(refusals[0])
+        raise refusals[0]
     return list(found.values())
 
 

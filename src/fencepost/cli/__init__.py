@@ -1,32 +1,34 @@
-"""The `fencepost` command. Nothing else prints."""
+"""The `fencepost` command."""
 
-import gc
 import os
 import sys
+import textwrap
 from argparse import Namespace
 from collections.abc import Sequence
 from typing import NoReturn
 
-from fencepost.cli.arguments import parser, to_options
+from fencepost.cli.arguments import parser
+from fencepost.cli.output import show, tell
 from fencepost.errors import UsageError
+from fencepost.kinds import KINDS
+from fencepost.render.source import plain
 
-_EXIT_STATUS = {"safe": 0, "fault": 1, "unknown": 3}
 _USAGE, _INTERNAL, _INTERRUPTED = 2, 101, 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = parser().parse_args(argv)
     try:
-        return _setup(args) if args.command == "setup" else _check(args)
+        return _dispatch(args)
     except UsageError as error:
-        _tell(f"fencepost: error: {error}")
+        tell("\n".join(map(plain, f"fencepost: error: {error}".split("\n"))))
         return _USAGE
     except KeyboardInterrupt:
         return _INTERRUPTED
     except Exception as error:
         if os.environ.get("FENCEPOST_DEBUG"):
             sys.excepthook(type(error), error, error.__traceback__)
-        _tell(f"fencepost: internal error: {error!r}\nPlease report it. FENCEPOST_DEBUG=1 shows the traceback.")
+        tell(f"fencepost: internal error: {error!r}\nPlease report it. FENCEPOST_DEBUG=1 shows the traceback.")
         return _INTERNAL
 
 
@@ -37,33 +39,34 @@ def command() -> NoReturn:
     os._exit(status)
 
 
-def _tell(message: str) -> None:
-    print(message, file=sys.stderr)
+def _dispatch(args: Namespace) -> int:
+    """Each command loads only what it needs."""
+    if args.command in ("check", "map"):
+        from fencepost.cli import checking
 
+        return (checking.check if args.command == "check" else checking.chart)(args)
+    if args.command in ("record", "show"):
+        from fencepost.cli import recording
 
-def _show(text: str) -> None:
-    try:
-        sys.stdout.buffer.write(f"{text}\n".encode(sys.stdout.encoding, "replace"))
-        sys.stdout.flush()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-
-
-def _setup(args: Namespace) -> int:
-    from fencepost.frontend import toolchain
-
-    _show(f"Ready: {toolchain.ensure(args.clang, _tell).clang}")
+        return (recording.record if args.command == "record" else recording.list_calls)(args)
+    show({"setup": _setup, "explain": _explain, "completion": _completion}[args.command](args))
     return 0
 
 
-def _check(args: Namespace) -> int:
-    from fencepost.check import check
-    from fencepost.cli import progress
-    from fencepost.render import json, text
+def _setup(args: Namespace) -> str:
+    from fencepost.frontend import toolchain
 
-    gc.set_threshold(200_000, 20, 100)  # terms are many, long-lived and hardly cyclic
-    with progress.bar() as advance:
-        report = check(to_options(args), _tell, advance)
-    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-    _show(json.render(report) if args.format == "json" else text.render(report, colour))
-    return _EXIT_STATUS[report.verdict]
+    return f"Ready: {toolchain.ensure(args.clang, tell).clang}"
+
+
+def _explain(args: Namespace) -> str:
+    if args.kind is None:
+        return "\n".join(f"{name:18}{kind.summary}" for name, kind in KINDS.items())
+    summary, example, repair = KINDS[args.kind]
+    return f"{textwrap.fill(f'{args.kind}: {summary}', 100)}\n\n    {example}\n\n{textwrap.fill(repair, 100)}"
+
+
+def _completion(args: Namespace) -> str:
+    import shtab
+
+    return shtab.complete(parser(), args.shell)

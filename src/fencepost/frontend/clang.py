@@ -11,12 +11,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from fencepost.config import Options
+from fencepost.config import Options, cache_dir
 from fencepost.errors import UsageError
 from fencepost.frontend import inputs, pytorch, remedies, store
 from fencepost.frontend.inputs import Inputs
 from fencepost.frontend.sources import LANGUAGES, Source
-from fencepost.frontend.toolchain import CUDA_VERSION, LLVM_MAJOR, Toolchain, cache_dir
+from fencepost.frontend.toolchain import CUDA_VERSION, LLVM_MAJOR, Toolchain
 
 OWN_HEADERS = Path(__file__).parent / "include"
 MAX_SOURCE_BYTES = 32 * 2**20
@@ -43,6 +43,7 @@ class Unit(NamedTuple):
     bitcode: bytes
     notes: tuple[str, ...] = ()  # on what it took to compile
     inputs: Inputs | None = None  # if they are known, and the result may be stored
+    flags: tuple[str, ...] = ()
 
 
 class Failure(NamedTuple):
@@ -97,7 +98,9 @@ def _compile(toolchain: Toolchain, options: Options, source: Source, side: str) 
                 done, header = _attempt(toolchain, options, source._replace(flags=(*source.flags, *extra)), side, rule)
                 if not done.returncode:
                     read = _inputs(toolchain, [*given, *extra], (rule, header), started) if options.cache else None
-                    return Unit(source.path, side, done.stdout, tuple(remedies.notes(extra)), read)
+                    flags = (*given, *extra, *(f"-D{define}" for define in options.defines))
+                    flags += tuple(f"-std={std}" for std in [options.std or source.std] if std)
+                    return Unit(source.path, side, done.stdout, tuple(remedies.notes(extra)), read, flags)
                 errors = done.stderr.decode(errors="replace")
                 asked = source._replace(flags=given, std=options.std or source.std)
                 if (more := remedies.remedy(toolchain, asked, extra, errors)) is None:

@@ -16,13 +16,17 @@ from fencepost.frontend.llvm import EXTERNAL_LINKAGE
 from fencepost.frontend.lower import STUB, lower
 from fencepost.frontend.module import Module
 from fencepost.frontend.toolchain import Toolchain, ensure
-from fencepost.ir.nodes import Declared, Function, Global, link_name
+from fencepost.ir.nodes import Declared, Function, Global, Recipe, link_name
+
+_NEEDS = {"main": "main( |$)", "cuda": "(__)?cuda[A-Z]", "harness": "fencepost_", "-lcuda": "cu[A-Z]"}
+_NEEDS |= {f"-l{name}": f"{name}[A-Z]" for name in ("cublas", "cublasLt", "cudnn", "cufft", "curand", "cusparse")}
 
 
 class LinkedProgram:
     def __init__(self, toolchain: Toolchain, options: Options, build: Build) -> None:
         units, self.failures, self.notes = build
         self._made_from = options, build
+        self.files = list(dict.fromkeys(unit.path for unit in units))
         llvm = self._llvm = binding.load(toolchain.libllvm)
         context = llvm.ContextCreate()
         weakref.finalize(self, llvm.ContextDispose, context).atexit = False
@@ -98,6 +102,19 @@ class LinkedProgram:
     def title(self, name: str) -> str:
         return self._llvm.demangle(link_name(name))
 
+    def recipe(self, name: str) -> Recipe | None:
+        units = [
+            unit for unit in self._made_from[1].units if name in self._bodies and unit.path == self._bodies[name].path
+        ]
+        if not units:
+            return None
+        symbols = " ".join(
+            link_name(name) for module in self._modules if module.path in self.files for name in module.functions
+        )
+        needs = frozenset(need for need, pattern in _NEEDS.items() if re.search(rf"(^| )({pattern})", symbols))
+        others = tuple(str(file) for file in self.files if file != units[0].path)
+        return Recipe(str(units[0].path), others, units[0].flags, len(units) > 1, needs)
+
     def on_device(self, host_name: str) -> str:
         """The kernel behind a launch stub, or the device variable behind its host shadow."""
         side, _, name = host_name.partition(":")
@@ -118,6 +135,8 @@ class LinkedProgram:
         return [function for function in found if function]
 
     def declared(self, function: Function) -> list[Declared]:
+        if not function.params:
+            return []
         module = self._bodies[function.name]
         types = module.declared_types(module.functions[function.name])
         return [types.get(param.name, Declared()) for param in function.params]
@@ -129,8 +148,11 @@ class LinkedProgram:
             if place and place.in_user_code and place.line and STUB not in name and "_GLOBAL__sub" not in name:
                 yield name, self._is_strong(module, name)
 
+    def kernel_names(self) -> list[str]:
+        return [self.on_device(name) for name in self._bodies if STUB in name]
+
     def kernels(self) -> list[str]:
-        return [self.title(self.on_device(name)) for name in self._bodies if STUB in name]
+        return list(map(self.title, self.kernel_names()))
 
 
 def _relinked(options: Options, build: Build) -> LinkedProgram:

@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from itertools import chain, pairwise
 from pathlib import Path
 
+from fencepost.config import cache_dir
 from fencepost.frontend import cuda_headers, patches, pytorch
 from fencepost.frontend.sources import Source
-from fencepost.frontend.toolchain import CUDA_VERSION, Toolchain, cache_dir, libraries_dir
+from fencepost.frontend.toolchain import CUDA_VERSION, Toolchain, libraries_dir
 
 _OWN_HEADERS = Path(__file__).parent / "include"
 # An error, and flags with which clang takes the code as nvcc or gcc does.

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fencepost.config import Options
-from fencepost.errors import UsageError
+from fencepost.errors import NothingToCheck, UsageError
 from fencepost.frontend import build_files
 
 _COMPILED = {".c": "c", ".cu": "cuda"} | dict.fromkeys((".cpp", ".cc", ".cxx", ".C"), "c++")
@@ -67,7 +67,7 @@ def _folder(folder: Path, known: dict[Path, Source]) -> list[Source]:
     ]
     found = [path for path in files if (path.resolve() in known if known else path.suffix.lower() in _COMPILED)]
     if not found:
-        raise UsageError(f"{folder} holds no CUDA, C or C++ source")
+        raise NothingToCheck(f"{folder} holds no CUDA, C or C++ source")
     included = set() if known else {p for path in files for p in _included(path, found)}
     build = build_files.read(folder)
     listed = [path for path in found if build and build.names(path) and path not in included] or found

@@ -11,8 +11,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from fencepost.config import cache_dir
 from fencepost.frontend.inputs import Inputs
-from fencepost.frontend.toolchain import cache_dir
 
 MOST_BYTES = 2**30
 _DIGEST_BYTES = 32

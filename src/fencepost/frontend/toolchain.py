@@ -7,8 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-import platformdirs
-
+from fencepost.config import cache_dir
 from fencepost.errors import UsageError
 from fencepost.frontend import cuda_headers
 
@@ -40,10 +39,6 @@ class Toolchain:
     c_flags: tuple[str, ...]
     cxx_flags: tuple[str, ...]
     cuda_includes: tuple[Path, ...]
-
-
-def cache_dir() -> Path:
-    return Path(os.environ.get("FENCEPOST_CACHE") or platformdirs.user_cache_dir("fencepost"))
 
 
 def libraries_dir() -> Path:

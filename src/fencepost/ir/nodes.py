@@ -63,6 +63,15 @@ class Place(NamedTuple):
     in_user_code: bool
 
 
+class Overrun(NamedTuple):
+    """An access that leaves its buffer, in bytes."""
+
+    buffer: str
+    size: int
+    offset: int
+    length: int
+
+
 class Symbol(NamedTuple):
     """The address of a global or a function, plus bytes."""
 
@@ -191,6 +200,16 @@ class Global:
     read_only: bool
 
 
+class Recipe(NamedTuple):
+    """What it takes to build a function natively."""
+
+    home: str  # the file that is compiled to get it
+    others: tuple[str, ...]
+    flags: tuple[str, ...]  # of `home`, as clang spells them
+    is_cuda: bool  # whether `home` is
+    needs: frozenset[str]  # main, cuda, harness, and libraries by their link names
+
+
 class Program(Protocol):
     """Names are unique across files, and across the host and device sides."""
 
@@ -201,6 +220,7 @@ class Program(Protocol):
     def declared(self, function: Function) -> list[Declared]: ...
     def exported_variables(self) -> list[str]: ...
     def title(self, name: str) -> str: ...
+    def recipe(self, name: str) -> Recipe | None: ...
 
 
 def link_name(name: str) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 
 from fencepost.ir.nodes import Place
 from fencepost.ir.tensors import DTYPES, Shape
+from fencepost.render.advice import advice
 from fencepost.results import Finding, Report
 
 SCHEMA = 1
@@ -15,7 +16,9 @@ def render(report: Report) -> str:
         "schema": SCHEMA,
         "verdict": report.verdict,
         "findings": [_finding(finding) for finding in report.findings],
-        "unknown": [_place(u.place) | {"reason": u.reason, "entry": u.entry} for u in report.unknown],
+        "unknown": [
+            _place(u.place) | {"reason": u.reason, "entry": u.entry, "ignored": u.ignored} for u in report.unknown
+        ],
         "assumptions": report.assumptions,
         "entries": report.entries,
         "kernels": report.kernels,
@@ -25,6 +28,9 @@ def render(report: Report) -> str:
             "device": report.device_accesses,
             "device_settled": report.device_settled,
         },
+        "fixed": [_finding(finding) for finding in report.fixed],
+        "warnings": [_place(notice.place) | {"message": notice.text} for notice in report.notices],
+        "launches": report.launches and dict(zip(("checked", "unchecked"), report.launches, strict=True)),
     }
     return json.dumps(document, indent=2)
 
@@ -55,6 +61,12 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "command_line": finding.command,
         "tensors": {name: _tensor(shape) for name, shape in finding.tensors.items()},
         "missing_checks": finding.missing,
+        "condition": finding.condition,
+        "guard": finding.guard,
+        "advice": advice(finding),
+        "status": finding.status,
+        "note": finding.note,
+        "call": finding.recorded and finding.recorded._asdict(),
     }
 
 

@@ -4,9 +4,17 @@ import re
 import shlex
 
 from fencepost.ir.tensors import DTYPES, Shape
+from fencepost.render.source import plain
 from fencepost.results import Finding
 
 _LONGEST_WORD = 60
+
+
+def whole(finding: Finding) -> str:
+    if finding.recorded:
+        return plain(f"call #{finding.recorded.number}: {finding.recorded.text}")
+    command = "" if finding.command is None else command_line(finding.command)
+    return plain(" with ".join(filter(None, (command, inputs(finding))))) or "none needed"
 
 
 def inputs(finding: Finding) -> str:

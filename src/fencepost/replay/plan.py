@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from fencepost.ir.nodes import Block, Instr
+from fencepost.ir.nodes import Block, Instr, Overrun
 from fencepost.replay.values import Cause, Stack
 
 Coordinates = tuple[int, ...]
@@ -50,6 +50,7 @@ class Fault(NamedTuple):
     thread: Suspect | None
     memory: int
     subject: Any = None  # of an access out of bounds: the object's site, and whether it is below the start
+    overrun: Overrun | None = None
 
 
 @dataclass

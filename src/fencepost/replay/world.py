@@ -9,7 +9,7 @@ from typing import Any
 
 from fencepost.config import Options
 from fencepost.ir.flow import callee_name, instructions_under
-from fencepost.ir.nodes import ANY_NEW, Block, Instr, Program, Space, Symbol, Type, link_name
+from fencepost.ir.nodes import ANY_NEW, Block, Instr, Overrun, Program, Space, Symbol, Type, link_name
 from fencepost.replay import memory
 from fencepost.replay.memory import Region
 from fencepost.replay.plan import Coordinates, Fault, Outcome, Plan, Suspect
@@ -100,10 +100,17 @@ class World:
         return memory.as_type(value, type_, self.numbered)
 
     def fault(
-        self, instr: Instr, kind: str, message: str, detail: str = "", cause: Cause | None = None, subject: Any = None
+        self,
+        instr: Instr,
+        kind: str,
+        message: str,
+        detail: str = "",
+        cause: Cause | None = None,
+        subject: Any = None,
+        overrun: Overrun | None = None,
     ) -> None:
         """Stops if this is the fault that is looked for. Else the run goes on as if it had not happened."""
-        fault = Fault(kind, (*self.calls, instr), message, detail, cause, self.thread, self.usage, subject)
+        fault = Fault(kind, (*self.calls, instr), message, detail, cause, self.thread, self.usage, subject, overrun)
         self.outcome.first = self.outcome.first or fault
         self.outcome.faults.setdefault(fault.stack, fault)
         if self.plan.target in (None, fault.stack):
@@ -141,7 +148,15 @@ class World:
             self.fault(instr, "use-after-free", message, cause=region.freed)
             return 0 <= at <= (region.size or 0) - size
         elif region.size is not None and (at < 0 or at + size > region.size):
-            self.fault(instr, "out-of-bounds", *_outside(region, at, size, verb), spoiled, (region.site, at < 0))
+            overrun = Overrun(describe(region), region.size, _effective(region, at), size)
+            self.fault(
+                instr,
+                "out-of-bounds",
+                *_outside(region, overrun.offset, size, verb),
+                spoiled,
+                (region.site, at < 0),
+                overrun,
+            )
         elif at % align or region.align < align:
             message = f"{verb} of {_bytes(size)} needs {align}-byte alignment in {describe(region)}"
             if at % min(align, region.align):
@@ -191,10 +206,14 @@ def describe(region: Region) -> str:
     return name if region.size is None else f"{name} ({_bytes(region.size)})"
 
 
+def _effective(region: Region, at: int) -> int:
+    """Shared addresses have 32 bits."""
+    wraps = region.space == Space.SHARED and (at + (1 << 31)) % (1 << 32) < 1 << 31
+    return at % (1 << 32) - (1 << 32) if wraps else at
+
+
 def _outside(region: Region, at: int, size: int, verb: str) -> tuple[str, str]:
     extent = region.size or 0
-    if region.space == Space.SHARED and (at + (1 << 31)) % (1 << 32) < 1 << 31:
-        at = at % (1 << 32) - (1 << 32)  # shared addresses have 32 bits
     if at < 0:
         where = f"{_bytes(-at)} before"
     else:

@@ -22,6 +22,7 @@ Enter = Callable[[Function, State, list[Value]], object]
 
 def launch(run: Run, host: State, kernel: Function, shape: list[Poly], args: list[Value], enter: Enter) -> None:
     """`shape` holds the grid's three sizes, the block's three, and the bytes of dynamic shared memory."""
+    run.accepted = run.accepted or host.context
     shape = [simplify(host.context, p) for p in shape]
     grid, block, dynamic = tuple(shape[:3]), tuple(shape[3:6]), shape[6]
     static, name = shared_use(run.program, kernel)

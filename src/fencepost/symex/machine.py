@@ -144,6 +144,7 @@ class SymbolicMachine:
         run, state, size = self.run, self.state, _poly(size)
         if self.on_device:
             run.unsupported(state, "allocation inside a kernel is not supported")
+        run.accepted = run.accepted or state.context
         if not state.context.assume(le(size, run.options.max_memory)):
             self.stop()
         state.assume(le(size, run.options.max_memory))

@@ -112,6 +112,7 @@ class Run:
     command: CommandHints = field(default_factory=CommandHints)
     tensors: Tensors = field(default_factory=Tensors)
     interrupted: Stack = ()
+    accepted: Context | None = None  # at the first allocation or launch, by which bad inputs are usually refused
     hard: list[Obligation] = field(default_factory=list)  # goals that a quick attack left open
 
     def __post_init__(self) -> None:
@@ -142,6 +143,11 @@ class Run:
         """What holds whatever the buffers contain. Nothing does if some path was not followed to its end."""
         whole = all(o.kind not in ("unsupported", "timeout") for o in self.open)
         return self.checked - {(o.stack, o.kind) for o in self.open} if whole else set()
+
+    def is_partial(self, obligation: Obligation) -> bool:
+        """Whether it also stands for paths that were not recorded."""
+        same = sum(o.kind == obligation.kind and o.stack == obligation.stack for o in self.open)
+        return same > _MOST_OPEN_PER_SITE or obligation.kind in ("length", "timeout")
 
     def tick(self) -> None:
         if time.monotonic() > self.deadline:

@@ -83,8 +83,7 @@ class Confirmer:
         search, candidate = self._candidates[obligation, limit]
         search.deadline, outcome = self.deadline, Outcome()
         for model in self._models(search, candidate.model, conds):
-            values = self._telling(self._inputs(model, conds), obligation.goal)
-            values = self._speller.spell(values, model, variables_in(*conds)) if self._speller else values
+            values = self._spelled(obligation.goal, model, conds)
             steps = _LONG if self.thorough and (model is candidate.model or _has_data(conds)) else _QUICK
             outcome = self._replay(obligation, model, values, steps)
             if outcome.first and not outcome.fault and self._is_news(outcome.first):
@@ -93,6 +92,22 @@ class Confirmer:
                 smallest = candidate.smallest and model is candidate.model and not run.command.settings
                 return Verdict(Confirmed(outcome.fault, values, smallest, outcome))
         return Verdict(doubt=f"{obligation.reason}; {self._why(obligation, outcome)}")
+
+    def usual(self, obligation: Obligation) -> Obligation | None:
+        """The obligation on well-formed arguments only; None if it cannot arise there."""
+        return obligation
+
+    def reproduces(self, obligation: Obligation, model: Valuation, conds: list[Cond]) -> bool:
+        """Whether a replay of the model's inputs meets any fault."""
+        assert obligation.goal
+        self.steps_left, values = _TOTAL, self._spelled(obligation.goal, model, conds)
+        if self._run(replace(self._plan(obligation, model, values), whole_grids=False, hurried=True)).first:
+            return True
+        return self._replay(obligation, model, values, _LONG if _has_data(conds) else _QUICK).first is not None
+
+    def _spelled(self, goal: Cond, model: Valuation, conds: list[Cond]) -> dict[str, int | float]:
+        values = self._telling(self._inputs(model, conds), goal)
+        return self._speller.spell(values, model, variables_in(*conds)) if self._speller else values
 
     def _relevant_inputs(self, conds: list[Cond]) -> dict[str, Poly]:
         named = {atom.name for atom in variables_in(*conds)}
@@ -163,15 +178,18 @@ class Confirmer:
         chosen = {name: model.atom(group[0]) for name, group in self._chosen(conds).items()}
         return values | {name: value for name, value in chosen.items() if allowed or not name.startswith("each(")}
 
-    def _replay(self, obligation: Obligation, model: Valuation, inputs: dict[str, int | float], steps: int) -> Outcome:
-        """From the cheapest honest run to the most complete."""
+    def _plan(self, obligation: Obligation, model: Valuation, inputs: dict[str, int | float]) -> Plan:
         thread, suspect = obligation.situation.thread, None
         if thread:
             suspect = Suspect(
                 thread.launch, tuple(map(model.poly, thread.block)), tuple(map(model.poly, thread.thread))
             )
         plan = Plan(inputs=inputs, steps=_QUICK, target=obligation.stack, suspect=suspect)
-        plan = replace(plan, touched=self.run.touched, reached=self.run.reached)
+        return replace(plan, touched=self.run.touched, reached=self.run.reached)
+
+    def _replay(self, obligation: Obligation, model: Valuation, inputs: dict[str, int | float], steps: int) -> Outcome:
+        """From the cheapest honest run to the most complete."""
+        plan = self._plan(obligation, model, inputs)
         hurried = replace(plan, whole_grids=False, hurried=True, steps=3 * _QUICK)
         leaps = skips(obligation.situation.trail, model, _LEAST_LEAP)
         outcome = self._run(replace(hurried, skips=list(leaps)))
@@ -181,7 +199,9 @@ class Confirmer:
                 outcome = self._run(replace(hurried, skips=more, steps=(10 if self.thorough else 3) * _QUICK))
         if not outcome.fault and outcome.stuck and outcome.skipped_loops + outcome.skipped_rounds:
             outcome = self._run(replace(plan, whole_grids=False, steps=max(steps // 10, _QUICK)))
-        if not outcome.fault and (outcome.stuck or outcome.skipped_blocks or (outcome.skipped_threads and not suspect)):
+        if not outcome.fault and (
+            outcome.stuck or outcome.skipped_blocks or (outcome.skipped_threads and not plan.suspect)
+        ):
             outcome = self._run(replace(plan, steps=steps if self.steps_left > steps // 4 else _QUICK))
         return outcome
 

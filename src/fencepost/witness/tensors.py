@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from fencepost.ir.tensors import CODES, MAX_RANK, describe
 from fencepost.prover import Context
 from fencepost.symex.obligations import Obligation
+from fencepost.symex.run import Run
 from fencepost.symex.tensors.shapes import Argument, Check
 from fencepost.terms import TRUE, Cond, Valuation, eq, ge, variables_in
 from fencepost.witness.confirm import Confirmer, Verdict
@@ -20,8 +21,7 @@ class TensorConfirmer(Confirmer):
         if (base := _assuming(obligation.situation.context, (t.realisable for t in tensors.arguments))) is None:
             return Verdict()
         own = tensors.checks.get(obligation.kind)
-        checks = [Check(t.name, f"{t.name}.is_contiguous()", t.contiguous) for t in tensors.arguments]
-        checks = [c for c in (*checks, *tensors.expected) if not own or not _is_part(c, own)]
+        checks = [check for check in self._expected() if not own or not _is_part(check, own)]
         formed = _assuming(base, (check.holds for check in checks))
         plain = formed and self._plain(formed, obligation)
         if obligation.goal is None:
@@ -35,6 +35,19 @@ class TensorConfirmer(Confirmer):
                 missing = tuple(dict.fromkeys(check.text for check in self._relevant(broken)))
                 return verdict._replace(confirmed=found._replace(smallest=False, missing=missing))
         return verdict
+
+    def _expected(self) -> list[Check]:
+        tensors = self.run.tensors
+        return [
+            *(Check(t.name, f"{t.name}.is_contiguous()", t.contiguous) for t in tensors.arguments),
+            *tensors.expected,
+        ]
+
+    def usual(self, obligation: Obligation) -> Obligation | None:
+        tensors, self._goal = self.run.tensors, obligation.goal or TRUE
+        wishes = [*(t.realisable for t in tensors.arguments), *(check.holds for check in self._expected())]
+        context = None if obligation.kind in tensors.checks else _assuming(obligation.situation.context, wishes)
+        return _within(obligation, context) if context else None
 
     def _uniform(self, conds: list[Cond]) -> list[Cond]:
         data = [v for v in variables_in(*conds) if v.role == "data"]
@@ -111,3 +124,7 @@ def _assuming(context: Context | None, conds: Iterable[Cond]) -> Context | None:
 
 def _within(obligation: Obligation, context: Context) -> Obligation:
     return obligation._replace(situation=obligation.situation._replace(context=context))
+
+
+def confirmer_for(run: Run) -> type[Confirmer]:
+    return TensorConfirmer if run.tensors.arguments else Confirmer

@@ -12,12 +12,19 @@ from fencepost import assumptions
 from fencepost.config import Options
 from fencepost.frontend import builds, store, toolchain
 from fencepost.frontend.sources import collect
+from fencepost.record.trace import Trace
 from fencepost.results import Progress, Report
 
 
-def check(options: Options, announce: Callable[[str], None] | None = None, progress: Progress | None = None) -> Report:
-    """Raises UsageError for input that cannot be checked."""
-    stated = [assumptions.parse(text) for text in options.assume]
+def check(
+    options: Options,
+    announce: Callable[[str], None] | None = None,
+    progress: Progress | None = None,
+    trace: Trace | None = None,
+) -> Report:
+    """Checks the entries, or else the calls of a trace. Raises UsageError for input that cannot be checked."""
+    for text in (*options.assume, *(text for entry in options.entries for text in entry.assume)):
+        assumptions.parse(text)
     tools = toolchain.ensure(options.clang, announce)
     deadline = options.timeout and time.monotonic() + options.timeout
     sources = collect(options)
@@ -29,15 +36,15 @@ def check(options: Options, announce: Callable[[str], None] | None = None, progr
         sources,
         builds.build_file(options, [s for s in sources if not s.spare]),
     )
-    if options.cache and isinstance(stored := store.load(key), Report):
+    if options.cache and not trace and isinstance(stored := store.load(key), Report):
         return stored
     with ThreadPoolExecutor(1) as beside:  # the analysis takes as long to load as clang takes to run
         beside.submit(importlib.import_module, "fencepost.schedule")
         made, inputs = builds.make(tools, options, sources)
     from fencepost.schedule import check_all
 
-    report = check_all(tools, options, made, stated, deadline, progress)
-    if inputs and report.final:
+    report = check_all(tools, options, made, deadline, progress, trace)
+    if inputs and report.final and not trace:
         store.save(key, inputs, report)
     store.trim()
     return report

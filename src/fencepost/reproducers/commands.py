@@ -1,0 +1,94 @@
+"""The commands that build a reproducer, and run it under the sanitizer that can see its fault."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from fencepost.config import cache_dir
+from fencepost.frontend.clang import OWN_HEADERS
+from fencepost.ir.nodes import Recipe
+from fencepost.results import Finding
+
+_SANITIZE = (
+    "-fsanitize=address",
+    "-fsanitize=signed-integer-overflow",
+    "-fsanitize=alignment",
+    "-fno-sanitize-recover=all",
+)
+_TORCH = (
+    """$(python3 -c 'import sysconfig, torch; t = torch.__path__[0]; print("-I" + sysconfig.get_path("include"), """
+    """f"-I{t}/include -I{t}/include/torch/csrc/api/include -L{t}/lib -Xlinker -rpath={t}/lib")') """
+    "-Xlinker --no-as-needed -lc10 -ltorch_cpu -ltorch"
+)
+
+
+class Build:
+    def __init__(self, finding: Finding, recipe: Recipe, folder: Path, stem: str) -> None:
+        self.recipe, self._folder, self._stem = recipe, folder, stem
+        self._is_large = finding.group == "large"
+        self.uses_torch = any(re.search(r"/torch/include/?$", flag) for flag in recipe.flags)
+        self.uses_cuda = "cuda" in recipe.needs or recipe.is_cuda
+        self.is_c = recipe.home.endswith(".c")
+        self.wraps_main = "main" in recipe.needs
+        on_device = finding.thread is not None or finding.recorded or finding.kind in ("invalid-launch", "empty-input")
+        self.on_host = not (on_device or re.search(r"\b(global|managed|pinned|constant) (`|buffer)", finding.message))
+        self.file = stem + (".cu" if recipe.is_cuda else ".c" if self.is_c else ".cpp")
+
+    def _relative(self, path: str) -> str:
+        relative = os.path.relpath(os.path.realpath(path), self._folder)
+        return relative if relative.startswith(".") else f"./{relative}"
+
+    def _flags(self) -> Iterator[str]:
+        """The user's, without those that only got the file through clang."""
+        flags = iter(self.recipe.flags)
+        for flag in flags:
+            if flag in ("-I", "-isystem", "-iquote", "-idirafter", "-include") or flag.startswith("-I"):
+                path = (flag[2:] if flag.startswith("-I") else "") or next(flags)
+                if not path.startswith((str(cache_dir()), str(OWN_HEADERS))) and "/torch/include" not in path:
+                    yield from (
+                        ("-include", self._relative(path)) if flag == "-include" else (f"-I{self._relative(path)}",)
+                    )
+            elif flag.startswith(("-D", "-U")) and "FENCEPOST" not in flag:
+                yield flag.replace(",", "\\,") if self.uses_cuda else flag
+            elif flag.startswith("-std=") and not self.uses_torch and not (self.uses_cuda and "++" not in flag):
+                yield flag.replace("gnu++", "c++") if self.uses_cuda else flag
+            elif flag == "-fgpu-rdc":
+                yield "-rdc=true"
+
+    def command(self) -> str:
+        """No optimiser runs, because it may remove the access. Gigabytes of work need it, and keep the access."""
+        recipe, host = self.recipe, list(_SANITIZE) * self.on_host
+        if self.uses_cuda:
+            words = [
+                "nvcc",
+                "-g",
+                "-lineinfo" if self._is_large or self.on_host else "-G",
+                "-arch=native",
+                "--extended-lambda",
+            ]
+            words += ["--expt-relaxed-constexpr", *["-Xcompiler", ",".join(host)] * self.on_host]
+        else:
+            words = ["cc" if self.is_c and all(file.endswith(".c") for file in recipe.others) else "c++", "-g", *host]
+        words += [
+            *self._flags(),
+            *["-I."] * ("harness" in recipe.needs),
+            self.file,
+            *map(self._relative, recipe.others),
+        ]
+        words += ["-Xlinker", "--wrap=main"] * self.wraps_main + sorted(n for n in recipe.needs if n.startswith("-l"))
+        if not self.uses_torch:
+            return shlex.join([*words, "-lm", "-o", self._stem])
+        unbound = ["-Xcompiler"] * self.uses_cuda + [
+            "-no-pie",
+            "-Xlinker",
+            "--unresolved-symbols=ignore-all",
+        ]  # Python's
+        cuda = " -lc10_cuda -ltorch_cuda" * self.uses_cuda
+        return f"{shlex.join([*words, '-std=c++20', *unbound])} {_TORCH}{cuda} -o {self._stem}"
+
+    def run(self) -> str:
+        return "compute-sanitizer --padding 4096 --error-exitcode 1 " * (not self.on_host) + f"./{self._stem}"

@@ -1,0 +1,1 @@
+"""Checks the calls of a trace against the source of their kernels."""
