@@ -24,4 +24,5 @@ lint: .venv/.installed
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable '.[dev,dask,torch]'
+	$(BIN)/python -m compileall -q src
 	touch $@

@@ -3,6 +3,7 @@ import textwrap
 import pytest
 from hypothesis import settings
 
+from fencepost.cli import main
 from fencepost.config import Options
 from fencepost.pipeline import check
 
@@ -20,3 +21,10 @@ def checked(tmp_path):
         return check(Options(files=(path,), entry=entry, **{"cache": False} | options))
 
     return run
+
+
+@pytest.fixture
+def command(tmp_path, capfd, monkeypatch):
+    """Runs the command in an empty folder, and gives its status, output and errors."""
+    monkeypatch.chdir(tmp_path)
+    return lambda *words: (main(list(map(str, words))), *capfd.readouterr())

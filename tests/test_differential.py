@@ -1,10 +1,9 @@
-"""Random programs against their native build. FENCEPOST_SEEDS=N widens the sweep."""
+"""Random programs against their native build. benchmarks/trust.py runs thousands."""
 
-import os
 import shutil
 
 import pytest
-from programs import generate, native_results
+from programs import contradiction, generate, generate_kernel, mutants, native_results
 
 from fencepost import entries
 from fencepost.config import Options
@@ -20,7 +19,7 @@ pytestmark = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compil
 NO_TARGET = ()
 
 
-@pytest.fixture(params=range(int(os.environ.get("FENCEPOST_SEEDS", 40))))
+@pytest.fixture(params=range(30))
 def sample(request, tmp_path):
     path = tmp_path / "program.c"
     path.write_text(generate(request.param))
@@ -42,7 +41,17 @@ def test_interpreter_agrees_with_native_code(sample):
 
 def test_no_false_verdict(sample):
     options, truth = sample
-    report = check(options)
-    assert report.verdict != "safe" or None not in truth.values()
-    for finding in report.findings:
-        assert finding.kind == "integer-overflow" or truth[finding.witness["a"], finding.witness["b"]] is None
+    assert contradiction(check(options), truth) is None
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_no_false_verdict_on_what_threads_pass_to_each_other(tmp_path, seed):
+    (path := tmp_path / "program.cu").write_text(generate_kernel(seed))
+    assert contradiction(check(Options(files=(path,), entry="run", timeout=20)), native_results(path)) is None
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_false_verdict_on_a_mutant(tmp_path, seed):
+    for mutant in mutants(generate(seed), seed):
+        (path := tmp_path / "program.c").write_text(mutant)
+        assert contradiction(check(Options(files=(path,), entry="run", timeout=20)), native_results(path)) is None

@@ -125,3 +125,24 @@ def test_device_properties_are_those_of_the_architecture(checked):
     """
     (finding,) = checked(source).findings
     assert (finding.kind, finding.witness) == (OVERRUN, {"multiProcessorCount": 129})
+
+
+def test_rounds_are_not_skipped_on_a_guess_at_an_earlier_loop(checked):
+    source = """
+        __global__ void clear(int nodes, int* cells) {
+          for (int k = threadIdx.x; k < 8 * nodes; k += 6144) cells[k] = -1;
+        }
+        void run(int n) {
+          if (n > 1000) return;
+          int nodes = n + 1024, *cells;
+          while ((nodes & 31) != 0) nodes++;
+          cudaMalloc(&cells, sizeof(int) * 8 * nodes);
+          clear<<<1, 256>>>(nodes, cells);
+        }
+    """
+    assert not checked(source).findings
+
+
+def test_a_loop_with_no_test_of_its_own(checked):
+    source = "void stop(void); int run(int n) { int a[4] = {0}; for (unsigned i = 0;; ++i) { a[i % 4] = n; stop(); } }"
+    assert checked(source, name="program.c").verdict == "safe"

@@ -6,6 +6,10 @@ OVERRUN = "out-of-bounds"
 _CHOICE = re.compile("«(.*?)\\|(.*?)»", re.DOTALL)
 
 
+def versions(source):
+    return _CHOICE.sub(r"\1", source), _CHOICE.sub(r"\2", source)
+
+
 def outcome(report):
     return sorted({finding.kind for finding in report.findings}) or [unknown.reason for unknown in report.unknown]
 

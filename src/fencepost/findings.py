@@ -222,7 +222,7 @@ class Ledger:
         conditions, clauses = Conditions(self.run, self.entry, deadline), []
         for key, finding in list(self.findings.items())[:_MOST_EXPLAINED]:
             places = {finding.place[:2], *(place for place, owner in self._at_place.items() if owner == key)}
-            own = [o for o in self.run.open if self._place(o.stack)[:2] in places]
+            own = [o for o in self.run.open if self._place(o.stack)[:2] in places and not o.need]
             if not finding.missing:
                 clauses.append(conditions.of(own, finding.witness))
                 self.findings[key] = replace(finding, condition=tuple(clause.text for clause in clauses[-1]))

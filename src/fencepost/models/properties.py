@@ -16,14 +16,25 @@ _FIELDS |= {"canMapHostMemory": (400, I32, 19), "concurrentKernels": (576, I32, 
 _FIELDS |= {"unifiedAddressing": (604, I32, 41), "managedMemory": (652, I32, 83), "cooperativeLaunch": (688, I32, 95)}
 _FIELDS |= {"concurrentManagedAccess": (676, I32, 89), "deviceOverlap": (384, I32, 15), "clockRate": (348, I32, 13)}
 _FIELDS |= {"sharedMemPerMultiprocessor": (640, I64, 81), "memoryPoolsSupported": (744, I32, 115)}
+_FIELDS |= {"pageableMemoryAccess": (672, I32, 88), "pageableMemoryAccessUsesHostPageTables": (704, I32, 100)}
+_FIELDS |= {"directManagedMemAccessFromHost": (708, I32, 101), "hostNativeAtomicSupported": (664, I32, 86)}
+_FIELDS |= {"tccDriver": (596, I32, 35), "streamPrioritiesSupported": (628, I32, 78)}
+_FIELDS |= {"regsPerMultiprocessor": (648, I32, 82), "asyncEngineCount": (600, I32, 40)}
+_FIELDS |= {"l2CacheSize": (616, I32, 38), "hostRegisterSupported": (728, I32, 99)}
+_FIELDS |= {"maxBlocksPerMultiProcessor": (712, I32, 106)}
 _COMMON = {"totalConstMem": 65536, "regsPerBlock": 65536, "computeMode": 0, "integrated": 0, "warpSize": 32}
 _COMMON |= dict.fromkeys(("canMapHostMemory", "concurrentKernels", "unifiedAddressing", "managedMemory"), 1)
 _COMMON |= dict.fromkeys(("cooperativeLaunch", "concurrentManagedAccess", "deviceOverlap", "memoryPoolsSupported"), 1)
+_COMMON |= dict.fromkeys(("pageableMemoryAccess", "pageableMemoryAccessUsesHostPageTables", "tccDriver"), 0)
+_COMMON |= dict.fromkeys(("directManagedMemAccessFromHost", "hostNativeAtomicSupported"), 0)
+_COMMON |= {"streamPrioritiesSupported": 1, "hostRegisterSupported": 1, "regsPerMultiprocessor": 65536}
 _RANGES = {"multiProcessorCount": (1, 256), "totalGlobalMem": (2**30, 2**38), "clockRate": (10**5, 4 * 10**6)}
+_RANGES |= {"asyncEngineCount": (1, 8), "l2CacheSize": (2**18, 2**28), "maxBlocksPerMultiProcessor": (16, 32)}
 
 
 def _value(machine: Machine, field: str) -> Value:
     machine.assume("the device is a discrete card under Linux, with at most 256 multiprocessors and 1 to 256 GiB")
+    machine.assume("the device cannot use ordinary host memory (no HMM)")
     if field in _RANGES:
         return machine.setting(field, *_RANGES[field])
     device = machine.device

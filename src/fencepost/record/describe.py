@@ -15,7 +15,7 @@ from fencepost.record.trace import Event, HostFrame, Pointer
 _LONGEST_STRUCT, _LONGEST_NAME = 16, 100  # fields, and letters
 _PLUMBING = re.compile(
     r"__device_stub__|__wrapper__device_stub|^(cudaError )?_*cuda[A-Z]|^libcudart|"
-    r"^_+(libc_)?start|^_?Py|^c10::(impl|Dispatcher|KernelF)|^at::_ops::|^start_thread|clone3?$"
+    r"^_+(libc_)?start|^_?Py|^c10::(impl|Dispatcher|KernelF)|^at::_ops::|^(torch::jit|pybind11)::|^start_thread|clone3?$"
 )
 _SYSTEM_FILE = re.compile(r"/(libcudart|libc|libpython|libstdc\+\+)[^/]*\.so|/python[\d.]*$")
 

@@ -17,6 +17,15 @@ from fencepost.results import Argument, Finding, Signature
 _AMPLE = 1 << 26  # bytes, behind a pointer whose length the fault does not depend on
 _ASAN = "detect_leaks=0:allocator_may_return_null=1:protect_shadow_gap=0:verify_asan_link_order=0"
 _ANY_POINTER = "struct AnyPointer { void* p; template <class T> operator T*() const { return (T*)p; } };"
+_EMPTY_BLOCKS = """\
+// AddressSanitizer lets a program use one byte of a block of none.
+LINKAGE void* __real_calloc(size_t, size_t);
+LINKAGE void* __wrap_calloc(size_t count, size_t size) {
+  void* block = __real_calloc(count, size);
+  if (!count || !size) __asan_poison_memory_region(block, 1);
+  return block;
+}
+LINKAGE void* __wrap_malloc(size_t size) { return __wrap_calloc(size, 1); }"""
 _ALLOCATORS = {"managed": "cudaMallocManaged", "pinned": "cudaMallocHost"}
 
 
@@ -50,6 +59,9 @@ def _program(build: Build, helpers: list[str], statements: list[str], unset: lis
     headers = ["stdio.h", "stdlib.h", "string.h", *["cuda_runtime.h"] * build.uses_cuda]
     if build.on_host:
         helpers = [*helpers, f'{linkage}const char* __asan_default_options(void) {{ return "{_ASAN}"; }}']
+    if build.wraps_malloc:
+        headers.append("sanitizer/asan_interface.h")
+        helpers += _EMPTY_BLOCKS.replace("LINKAGE ", linkage).splitlines()
     ending = ["return 0;"]
     if build.uses_cuda:
         ending = [

@@ -29,13 +29,16 @@ _TORCH = (
 class Build:
     def __init__(self, finding: Finding, recipe: Recipe, folder: Path, stem: str) -> None:
         self.recipe, self._folder, self._stem = recipe, folder, stem
-        self._is_large = finding.group == "large"
+        self._is_optimised = finding.group == "large" or finding.kind == "misaligned"
         self.uses_torch = any(re.search(r"/torch/include/?$", flag) for flag in recipe.flags)
         self.uses_cuda = "cuda" in recipe.needs or recipe.is_cuda
         self.is_c = recipe.home.endswith(".c")
         self.wraps_main = "main" in recipe.needs
         on_device = finding.thread is not None or finding.recorded or finding.kind in ("invalid-launch", "empty-input")
-        self.on_host = not (on_device or re.search(r"\b(global|managed|pinned|constant) (`|buffer)", finding.message))
+        self.on_host = not self.uses_cuda or not (
+            on_device or re.search(r"\b(global|managed|pinned|constant) (`|buffer)", finding.message)
+        )
+        self.wraps_malloc = self.on_host and finding.overrun is not None and not finding.overrun.size
         self.file = stem + (".cu" if recipe.is_cuda else ".c" if self.is_c else ".cpp")
 
     def _relative(self, path: str) -> str:
@@ -60,13 +63,13 @@ class Build:
                 yield "-rdc=true"
 
     def command(self) -> str:
-        """No optimiser runs, because it may remove the access. Gigabytes of work need it, and keep the access."""
+        """The optimiser may remove the access, so it runs only for gigabytes of work, and to make vector accesses."""
         recipe, host = self.recipe, list(_SANITIZE) * self.on_host
         if self.uses_cuda:
             words = [
                 "nvcc",
                 "-g",
-                "-lineinfo" if self._is_large or self.on_host else "-G",
+                "-lineinfo" if self._is_optimised or self.on_host else "-G",
                 "-arch=native",
                 "--extended-lambda",
             ]
@@ -80,6 +83,7 @@ class Build:
             *map(self._relative, recipe.others),
         ]
         words += ["-Xlinker", "--wrap=main"] * self.wraps_main + sorted(n for n in recipe.needs if n.startswith("-l"))
+        words += [word for name in ("malloc", "calloc") for word in ("-Xlinker", f"--wrap={name}")] * self.wraps_malloc
         if not self.uses_torch:
             return shlex.join([*words, "-lm", "-o", self._stem])
         unbound = ["-Xcompiler"] * self.uses_cuda + [

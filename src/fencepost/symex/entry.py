@@ -120,7 +120,7 @@ def _assume(run: Run, state: State, names: dict[str, Poly], assumptions: list[As
         with suppress(PathEnds):
             view.assume(cond)
             if not prove(view.context, FALSE, Effort.FULL):
-                state.assume(cond if not buffers else all_of([]))
+                state.assume(all_of(part for part in cond.conjuncts if all(v.role != "data" for v in part.variables)))
                 continue
         raise assumption.error(
             "contradicts the other assumptions or the inputs' types: no input satisfies them all"

@@ -246,7 +246,7 @@ class _Summariser:
     def wanders(self) -> bool:
         """Whether the loop looks for the end of a table, or moves from object to object with no counter to end it."""
         indexes = any(instr.op == "offset" and len(instr.args) > 1 for instr in self.loop.header.body)
-        if indexes or any(v.role == "data" for v in self.stay.conjuncts[0].variables):
+        if indexes or any(v.role == "data" for test in self.stay.conjuncts[:1] for v in test.variables):
             return True
         moves = any(len(slot.objects) > 1 for slot in self.footprint.slots.values())
         counters = [v.symbol for v in self.variables.values() if v.step not in (None, ZERO)]
@@ -339,7 +339,16 @@ class _Summariser:
             values[slot.key] = slot.value(self._now(slot), hazards, self.rounds)
         head, layers = self.footprint.head(values)
         steps = {k: (v.start, v.step) for k, v in self.variables.items() if isinstance(k, int) and v.step is not None}
-        summary = Summary(self.loop.header, run.calls, self.entry.guards, self.rounds, self.born, steps)
+        summary = Summary(
+            self.loop.header,
+            run.calls,
+            self.entry.guards,
+            self.rounds,
+            self.born,
+            steps,
+            self.entry.context,
+            run.rounds[:-1],
+        )
         head.trail = (*head.trail, summary)
         try:
             for guess in sorted(guesses, key=lambda g: g.kind == "or"):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from fencepost.ir.nodes import Block, Instr
 from fencepost.prover import Context
-from fencepost.terms import Cond, Poly
+from fencepost.terms import Atom, Cond, Poly
 
 Stack = tuple[Instr, ...]  # calls, outermost first; host calls, then device calls
 
@@ -22,6 +22,8 @@ class Summary:
     round: Poly
     born: int
     steps: dict[int, tuple[Poly, Poly]]  # register: (start, step), for those that advance evenly
+    context: Context  # on entry
+    around: tuple[Atom, ...]  # the rounds of the loops that it is in
     leaves: list[Cond] = field(default_factory=list)  # each way in which a round can fail to reach the next
     complete: bool = False
 

@@ -35,8 +35,9 @@ from fencepost.terms import (
 from fencepost.terms.poly import from_dict
 
 _MOST_CLAUSES, _MOST_RESIDUES, _LONGEST_TEXT = 3, 3, 70
-_WORK, _HARD = 60, 25  # queries for one finding, and what one costs that Z3 gives up on
+_WORK, _HARD = 60, 25  # queries for each half of the guesses, and what one costs that Z3 gives up on
 _LIMIT = smt.SHORT // 5
+_UNTOLD = re.compile(r"\.\.\.|\.(dtype|is_)|==|^strlen\(")  # inputs whose numbers mean nothing to a reader
 _SMALL = 4096  # an upper bound above this only reflects a limit of the device or of memory
 
 
@@ -49,7 +50,7 @@ class Clause(NamedTuple):
 class Conditions:
     def __init__(self, run: Run, entry: Function, deadline: float) -> None:
         self.run, self.entry, self.deadline = run, entry, deadline
-        self._inputs = {p.top: name for name, p in run.inputs.items() if p.value is None and "..." not in name}
+        self._inputs = {p.top: name for name, p in run.inputs.items() if p.value is None and not _UNTOLD.search(name)}
         self._work = 0
 
     def of(self, obligations: list[Obligation], witness: Mapping[str, int | float]) -> list[Clause]:
@@ -61,9 +62,14 @@ class Conditions:
         self._accepted = self.run.accepted or obligations[0].situation.context
         self._chosen: list[Clause] = []
         for clause in self._guesses():
-            if self._work <= 0 or len(self._chosen) == _MOST_CLAUSES:
+            if len(self._chosen) == _MOST_CLAUSES:
                 break
-            if len(clause.text) <= _LONGEST_TEXT and self._is_telling(clause.cond) and self._is_needed(clause.cond):
+            if (
+                self._work > 0
+                and len(clause.text) <= _LONGEST_TEXT
+                and self._is_telling(clause.cond)
+                and self._is_needed(clause.cond)
+            ):
                 self._chosen.append(clause)
         for clause in self._chosen[:-1]:
             others = self._accepted.assume(all_of(other.cond for other in self._chosen if other is not clause))
@@ -95,7 +101,7 @@ class Conditions:
         """It names only parameters, never divides by 0, and rounds as C does."""
         owners = {p.name for p in self.entry.params} | {t.name for t in self.run.tensors.arguments}
         for atom in atoms_in(cond):
-            if atom.kind == "var" and not (atom.name.partition(".")[0] in owners and ".dtype" not in atom.name):
+            if atom.kind == "var" and atom.name.partition(".")[0] not in owners:
                 return False
             if atom.kind in ("div", "mod"):
                 contexts = [o.situation.context for o in self.run.open]
@@ -144,7 +150,13 @@ class Conditions:
         facts = [part for o in self._own[:1] for cond in o.situation.context.conds for part in cond.conjuncts]
         moving = [atom for atom in variables_in(*broken, *facts) if atom in self._inputs]
         yield from self._spelled(broken)
-        yield from self._residues(moving, broken, facts)
+        moving.sort(key=lambda atom: atom.name.startswith("len("))
+        if (
+            any(o.kind != "integer-overflow" for o in self._own)
+            or max(map(self._witness.atom, moving), default=0) < _SMALL
+        ):
+            yield from self._residues(moving, broken, facts)
+        self._work = _WORK
         before, worst = len(self._chosen), sorted(self._projections(), key=lambda cond: len(atoms_in(cond)))
         yield from takewhile(lambda _: len(self._chosen) == before, self._spelled(worst))
         yield from self._spelled(
@@ -168,7 +180,7 @@ class Conditions:
             ]
             for option in [o for part in parts[:4] for o in part.parts or (part,) if o.kind == "ge"]:
                 *bounds, _ = bounds_without(context, option.poly, self.run.tensors.newest_input, upper=False)
-                conds = (~ge(_reduced(bound, context)) for bound in bounds)
+                conds = (~ge(_reduced(bound.primitive(), context)) for bound in bounds)
                 yield from (cond for cond in conds if all(abs(c) < _SMALL for m, c in cond.poly.terms if m))
 
     def _thresholds(self, p: Poly) -> Iterator[Clause]:
@@ -191,7 +203,7 @@ class Conditions:
         rests = [(mod(atom.poly, m), f"{atom.name} % {m}", atom, m) for m in moduli for atom in moving]
         rests = [rest for rest in rests if rest[0] != rest[2].poly]
         guesses = chain(
-            (clause for rest in reversed(rests) for clause in self._few(*rest)),
+            (clause for rest in sorted(rests, key=lambda rest: -rest[3]) for clause in self._few(*rest)),
             (Clause(ne(rest), f"{name} != 0") for rest, name, atom, m in rests if not self._is_bounded(atom, m)),
             (
                 Clause(ne(a[0]) | ne(b[0]), f"({a[1]} != 0 || {b[1]} != 0)")
@@ -199,7 +211,7 @@ class Conditions:
                 if a[3] == b[3] and len(moving) <= 3 and not any(self._is_bounded(*rest[2:]) for rest in (a, b))
             ),
         )
-        yield from takewhile(lambda _: len(self._chosen) == before, guesses)
+        yield from takewhile(lambda _: len(self._chosen) == before and self._work > 0, guesses)
 
     def _few(self, rest: Poly, name: str, atom: Atom, m: int) -> Iterator[Clause]:
         for _ in range(_MOST_RESIDUES):
@@ -237,7 +249,7 @@ class Conditions:
 
 def _reduced(p: Poly, context: Context) -> Poly:
     """Without the positive inputs that divide it."""
-    for atom in p.atoms():
+    for atom in p.atoms() * p.degree:
         quotient, rest = p.divide(atom.poly)
         p = quotient if not rest.terms and context.atom_range(atom)[0] > 0 else p
     return p

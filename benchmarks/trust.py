@@ -1,0 +1,68 @@
+"""Compares verdicts on random programs, and on mutants of those that are proved, with every input run natively."""
+
+import argparse
+import importlib
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import fencepost
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+programs = importlib.import_module("programs")
+KERNEL_EVERY, SECONDS = 20, 10
+
+
+def judge(source: str, suffix: str, only_faulty: bool = False) -> tuple[str, str, str | None] | None:
+    """The truth, the verdict, and what is wrong with it."""
+    with tempfile.TemporaryDirectory() as scratch:
+        (path := Path(scratch, f"program{suffix}")).write_text(source)
+        try:
+            truth = programs.native_results(path)
+        except subprocess.TimeoutExpired:  # a mutant may never end
+            return None
+        if only_faulty and None not in truth.values():
+            return None
+        report = fencepost.check(path, "run", timeout=SECONDS, jobs=1, cache=False)
+    lost = next((unknown.reason for unknown in report.unknown if "internal error" in unknown.reason), None)
+    return (
+        "faulty" if None in truth.values() else "sound",
+        report.verdict,
+        programs.contradiction(report, truth) or lost,
+    )
+
+
+def sample(mutate_below: int, seed: int) -> list[tuple[str, ...]]:
+    is_kernel = seed % KERNEL_EVERY == KERNEL_EVERY - 1
+    source = programs.generate_kernel(seed) if is_kernel else programs.generate(seed)
+    results = [("kernels" if is_kernel else "programs", first := judge(source, ".cu" if is_kernel else ".c"))]
+    if seed < mutate_below and not is_kernel and first == ("sound", "safe", None):
+        results += [("mutants", judge(mutant, ".c", only_faulty=True)) for mutant in programs.mutants(source, seed)]
+    for group, result in results:
+        if result and result[2]:
+            print(f"WRONG: seed {seed} of the {group}: {result[2]}", flush=True)
+    return [(group, result[0], "wrong" if result[2] else result[1]) for group, result in results if result]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--programs", type=int, default=5000)
+    parser.add_argument("--mutate", type=int, default=600, help="how many of the first programs")
+    parser.add_argument("--jobs", type=int)
+    args, counts = parser.parse_args(), Counter[tuple[str, ...]]()
+    for module in ("schedule", "witness.tensors", "witness.conditions"):  # once, and not in each check
+        importlib.import_module(f"fencepost.{module}")
+    with ProcessPoolExecutor(args.jobs) as pool:
+        for n, results in enumerate(pool.map(partial(sample, args.mutate), range(args.programs)), 1):
+            counts.update(results)
+            if n % 500 == 0 or n == args.programs:
+                print(f"after {n}:", "; ".join(f"{' '.join(key)} {counts[key]}" for key in sorted(counts)), flush=True)
+    sys.exit(any(key[2] == "wrong" for key in counts))
+
+
+if __name__ == "__main__":
+    main()
