@@ -12,6 +12,7 @@ demo: .venv/.installed
 	$(BIN)/fencepost check $(DEMO) -DFIXED
 
 test: .venv/.installed
+	$(BIN)/python -m compileall -q src
 	$(BIN)/fencepost setup
 	$(BIN)/pytest -q -n auto
 
