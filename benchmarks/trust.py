@@ -12,7 +12,7 @@ from pathlib import Path
 
 import fencepost
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 programs = importlib.import_module("programs")
 KERNEL_EVERY, SECONDS = 20, 10
 

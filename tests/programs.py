@@ -204,7 +204,7 @@ _MUTATIONS = [
     (r"if \(v\d* >= 0 && v\d* < n\)", "if (1)"),
     (r"v\d* >= 0 && ", ""),
     (r"(?<=calloc\()n", "n - 1"),
-    (r"long (?=v\d* =)", "unsigned "),
+    (r"(?<!unsigned )long (?=v\d* =)", "unsigned "),
     (r"(?<=const int n = )a", "b"),
 ]
 

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 _LONG_REPLAY = 1_000_000  # steps
 _LEAST_SHARE = {False: 0.2, True: 0.5}  # of the time left, for a cheap and for a thorough attempt
+_COSTLY_RUN = 5000  # work, past which a deep run is not made for a function that already has a finding
 _MOST_EXPLAINED = 8  # findings of one entry that get a condition
 Key = tuple[str, int]  # a file and a line, or a missing check and 0
 
@@ -109,10 +110,30 @@ class Ledger:
 
     def _attempt(self, confirmer: Confirmer, obligation: Obligation) -> str | None:
         """Gives the doubt that remains."""
-        if self._postpones and (_is_about_data(obligation) or (confirmer.thorough and _involves_data(obligation))):
+        confirmer.frugal = bool(near := self._finding_near(obligation))
+        is_data = _is_about_data(obligation) or (confirmer.thorough and _involves_data(obligation))
+        if near and self._postpones and is_data and self.run.work > _COSTLY_RUN:
+            return f"{obligation.reason}; it is looked into once the fault at line {near.line} is repaired"
+        if self._postpones and is_data:
             return f"{obligation.reason}; it depends on the contents of a buffer, and time ran out; raise --timeout"
         check = self.run.tensors.checks.get(obligation.kind)
         return self._settle_check(confirmer, obligation, check.text) if check else self._settle(confirmer, obligation)
+
+    def _finding_near(self, obligation: Obligation) -> Finding | None:
+        """One in the same function, which may be the reason for the doubt too."""
+        here = [frame.function for frame in self._frames(obligation.stack)][:2]
+        return (
+            next(
+                (
+                    f
+                    for f in self.findings.values()
+                    if f.frames and f.frames[0].function in here[: 1 + ("operator()" in here[0])]
+                ),
+                None,
+            )
+            if here
+            else None
+        )
 
     def _settle(self, confirmer: Confirmer, obligation: Obligation) -> str | None:
         place = self._place(obligation.stack)[:2]
@@ -150,7 +171,10 @@ class Ledger:
 
     def _doubt(self, obligation: Obligation, reason: str) -> None:
         self.doubts.setdefault(obligation.stack, reason)
-        self.needs_contents |= not self.run.deep and (_is_about_data(obligation) or _involves_data(obligation))
+        is_put_off = self.run.work > _COSTLY_RUN and self._finding_near(obligation)
+        self.needs_contents |= not (self.run.deep or is_put_off) and (
+            _is_about_data(obligation) or _involves_data(obligation)
+        )
 
     def _keep(self, confirmed: Confirmed) -> Key:
         finding = self._finding(*confirmed)

@@ -163,7 +163,7 @@ def _drawing(overrun: Overrun) -> str:
     edge, space = start if before else start + width, min(max(gap * scale, 6 * bool(gap)), room)
     out, inside = min(max(outside * scale, 8), 80), min(length - outside, size) * scale
     x = edge - space - out if before else edge + space - inside
-    label = f"bytes {offset:,} to {offset + length - 1:,}" + f", {gap:,} away" * bool(gap)
+    label = f"bytes {offset:,} to {offset + length - 1:,}"
     anchor, label_x = ("start", x) if before else ("end", x + out + inside)
     return (
         f'<svg class="buffer" viewBox="0 0 940 84" font-size="13" role="img"><title>{_t(label)}</title>'

@@ -78,6 +78,7 @@ class Run:
     open: list[Obligation] = field(default_factory=list)
     log: list[Write] = field(default_factory=list)
     ended: list[Context] = field(default_factory=list)  # paths on which the program or the thread stopped
+    work: int = 0  # blocks and goals
     allocations: int = 0
     launches: int = 0
     lookups: int = 0  # of sizes, or of buffers of different sizes, in small tables
@@ -150,6 +151,7 @@ class Run:
         return same > _MOST_OPEN_PER_SITE or obligation.kind in ("length", "timeout")
 
     def tick(self) -> None:
+        self.work += 1
         if time.monotonic() > self.deadline:
             raise OutOfTime
 

@@ -90,6 +90,9 @@ class Conditions:
             return None
         tests = [" && ".join(self._widened(clause) for clause in clauses) for clauses in distinct]
         test = tests[0] if len(tests) == 1 else " || ".join(f"({text})" for text in tests)
+        test = (
+            test[1:-1] if [len(clauses) for clauses in distinct] == [1] and distinct[0][0].cond.kind == "or" else test
+        )
         if self.run.tensors.arguments:
             return f'TORCH_CHECK(!({test}), "these sizes are not supported");'
         leave = (

@@ -51,6 +51,7 @@ class Confirmer:
         self.run, self.entry, self.deadline, self.replays = run, entry, deadline, replays
         self.steps_left = _TOTAL
         self.thorough = False  # else only cheap searches and short replays are made
+        self.frugal = False  # no long replays, and few larger sizes
         self._trials = 3
         self._speller = (
             Speller(run.command, entry.params[0].name, run.options.allow_negative, self._run) if run.arguments else None
@@ -84,7 +85,11 @@ class Confirmer:
         search.deadline, outcome = self.deadline, Outcome()
         for model in self._models(search, candidate.model, conds):
             values = self._spelled(obligation.goal, model, conds)
-            steps = _LONG if self.thorough and (model is candidate.model or _has_data(conds)) else _QUICK
+            steps = (
+                _LONG
+                if self.thorough and not self.frugal and (model is candidate.model or _has_data(conds))
+                else _QUICK
+            )
             outcome = self._replay(obligation, model, values, steps)
             if outcome.first and not outcome.fault and self._is_news(outcome.first):
                 return Verdict(Confirmed(outcome.first, values, False, outcome), f"{obligation.reason}; {_MASKED}")
@@ -147,7 +152,7 @@ class Confirmer:
             return  # a later pass will do better
         floor = 0 if data else self.steps_left - 5 * _QUICK
         vague = data or any(v.role == "vague" for v in variables_in(*conds))
-        for model in islice(search.larger(first), 32 if vague else 4):
+        for model in islice(search.larger(first), 32 if vague and not self.frugal else 4):
             if self.steps_left <= floor:
                 return
             yield model
