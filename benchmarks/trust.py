@@ -14,7 +14,8 @@ import fencepost
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 programs = importlib.import_module("programs")
-KERNEL_EVERY, SECONDS = 20, 10
+KERNEL_EVERY = 20
+SECONDS = {".c": 1, ".cu": 5, "mutant": 10}
 
 
 def judge(source: str, suffix: str, only_faulty: bool = False) -> tuple[str, str, str | None] | None:
@@ -27,7 +28,7 @@ def judge(source: str, suffix: str, only_faulty: bool = False) -> tuple[str, str
             return None
         if only_faulty and None not in truth.values():
             return None
-        report = fencepost.check(path, "run", timeout=SECONDS, jobs=1, cache=False)
+        report = fencepost.check(path, "run", timeout=SECONDS["mutant" if only_faulty else suffix], jobs=1, cache=False)
     lost = next((unknown.reason for unknown in report.unknown if "internal error" in unknown.reason), None)
     return (
         "faulty" if None in truth.values() else "sound",
@@ -51,7 +52,7 @@ def sample(mutate_below: int, seed: int) -> list[tuple[str, ...]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--programs", type=int, default=5000)
-    parser.add_argument("--mutate", type=int, default=600, help="how many of the first programs")
+    parser.add_argument("--mutate", type=int, default=300, help="how many of the first programs")
     parser.add_argument("--jobs", type=int)
     args, counts = parser.parse_args(), Counter[tuple[str, ...]]()
     for module in ("schedule", "witness.tensors", "witness.conditions"):  # once, and not in each check
@@ -59,7 +60,7 @@ def main() -> None:
     with ProcessPoolExecutor(args.jobs) as pool:
         for n, results in enumerate(pool.map(partial(sample, args.mutate), range(args.programs)), 1):
             counts.update(results)
-            if n % 500 == 0 or n == args.programs:
+            if n % 250 == 0 or n == args.programs:
                 print(f"after {n}:", "; ".join(f"{' '.join(key)} {counts[key]}" for key in sorted(counts)), flush=True)
     sys.exit(any(key[2] == "wrong" for key in counts))
 

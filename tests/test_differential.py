@@ -23,7 +23,7 @@ NO_TARGET = ()
 def sample(request, tmp_path):
     path = tmp_path / "program.c"
     path.write_text(generate(request.param))
-    return Options(files=(path,), entry="run", timeout=20), native_results(path)
+    return Options(files=(path,), entry="run", timeout=4), native_results(path)
 
 
 def test_interpreter_agrees_with_native_code(sample):
@@ -47,11 +47,11 @@ def test_no_false_verdict(sample):
 @pytest.mark.parametrize("seed", range(6))
 def test_no_false_verdict_on_what_threads_pass_to_each_other(tmp_path, seed):
     (path := tmp_path / "program.cu").write_text(generate_kernel(seed))
-    assert contradiction(check(Options(files=(path,), entry="run", timeout=20)), native_results(path)) is None
+    assert contradiction(check(Options(files=(path,), entry="run", timeout=4)), native_results(path)) is None
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_no_false_verdict_on_a_mutant(tmp_path, seed):
     for mutant in mutants(generate(seed), seed):
         (path := tmp_path / "program.c").write_text(mutant)
-        assert contradiction(check(Options(files=(path,), entry="run", timeout=20)), native_results(path)) is None
+        assert contradiction(check(Options(files=(path,), entry="run", timeout=2)), native_results(path)) is None

@@ -86,3 +86,13 @@ def test_a_makefile_is_read_and_not_run(tmp_path):
     )
     assert build_files.read(tmp_path).flags == ["-DX=1", "-std=c++14", "-Ia", "-Ib", "-DY"]
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_folder_of_libraries_that_share_names(tmp_path):
+    for name, size in (("two", 2), ("three", 3)):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "table.c").write_text(
+            f"int at(int i) {{ static int t[{size}]; return t[i > 2 ? 2 : i < 0 ? 0 : i]; }}"
+        )
+    (tmp_path / "loop.h").symlink_to("loop.h")
+    assert [Path(f.file).parent.name for f in check(Options(files=(tmp_path,))).findings] == ["two"]

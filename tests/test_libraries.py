@@ -1,7 +1,7 @@
 """Contracts of the CUDA runtime and of NVIDIA's libraries."""
 
 import pytest
-from variants import OVERRUN, assert_both_versions
+from variants import OVERRUN, assert_both_versions, outcome, versions
 
 HEAD = """#include <stdlib.h>
 template <class T = float> T* device(size_t n) { T* p; cudaMalloc(&p, n * sizeof(T)); return p; }
@@ -135,3 +135,44 @@ def test_a_graph_does_not_rest_on_the_contents_at_its_capture(checked):
         void run() { cudaGraph_t g; cudaStreamBeginCapture(0, cudaStreamCaptureModeGlobal); k<<<1, 1>>>();
                      cudaStreamEndCapture(0, &g); }"""
     assert checked(source).verdict == "unknown"
+
+
+CONTRACTS = {
+    "a real transform": """
+        extern "C" int cufftPlan2d(int*, int, int, int), cufftExecR2C(int, float*, float2*);
+        void run(int x, int y) {
+          if (x < 1 || y < 1 || x > 4096 || y > 4096) return;
+          float* in; float2* out; int plan;
+          cudaMalloc(&in, 4L * x * y); cudaMalloc(&out, 8L * x * («(y + 1) / 2|y / 2 + 1»));
+          cufftPlan2d(&plan, x, y, 0x2a); cufftExecR2C(plan, in, out);
+        }""",
+    "the driver's memory": """
+        #include <cuda.h>
+        void run(int n) {
+          CUdeviceptr p; CUdevice device; char data[64] = {};
+          if (n > «65|64» || cuInit(0) || cuDeviceGet(&device, 0) || cuMemAlloc(&p, 64)) return;
+          cuMemsetD8(p, 0, n); cuMemcpyHtoD(p, data, 64); cuMemFree(p);
+        }""",
+    "a graph of nodes": """
+        __global__ void fill(float* p, int n) { if (threadIdx.x «<=|<» n) p[threadIdx.x] = 0; }
+        void run(int n) {
+          float* p; cudaGraph_t graph; cudaGraphNode_t node;
+          cudaMalloc(&p, 4L * n + 4 * !n); cudaGraphCreate(&graph, 0);
+          void* args[] = {&p, &n};
+          cudaKernelNodeParams params = {(void*)fill, 1, 64, 0, args};
+          cudaGraphAddKernelNode(&node, graph, nullptr, 0, &params);
+        }""",
+    "qsort's comparison": """
+        #include <stdlib.h>
+        static int order(const void* a, const void* b) { return *(«long|int»*)a < *(int*)b; }
+        void run(int n) { qsort(calloc(n, 4), n, 4, order); }""",
+    "a stream on the heap": """
+        #include <fstream>
+        int run() { std::istream* in = new std::ifstream("f"); int a[2] = {}; delete in; return a[«2|1»]; }""",
+}
+
+
+@pytest.mark.parametrize("name", CONTRACTS)
+def test_further_contracts(checked, name):
+    faulty, fixed = (outcome(checked(source)) for source in versions(CONTRACTS[name]))
+    assert (fixed, OVERRUN in faulty) == ([], True)

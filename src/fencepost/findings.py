@@ -79,6 +79,7 @@ class Ledger:
             ),
             key=lambda o: (
                 o.goal is None,
+                o.kind == "integer-overflow" and bool(self.run.tensors.arguments),  # the slowest, and the least likely
                 o.kind in checks,
                 o.situation.thread is None and self.run.accesses.get(o.stack, False),
             ),

@@ -89,8 +89,9 @@ class Finding:
         """One of GROUPS."""
         if self.recorded:
             return "ordinary"
-        sizes = prod(max(n, 1) for name, n in self.witness.items() if is_size(name) and not name.endswith("()"))
-        return "arguments" if self.missing else "large" if max(self.memory, sizes) >= LARGE else "ordinary"
+        sizes = [max(n, 1) for name, n in self.witness.items() if is_size(name) and not name.endswith("()")]
+        is_large = max(self.memory, prod(sizes), 8 * max(sizes, default=0)) >= LARGE
+        return "arguments" if self.missing else "large" if is_large else "ordinary"
 
 
 @dataclass(frozen=True)

@@ -145,7 +145,7 @@ def _programs(files: list[_File]) -> list[list[_File]]:
     mains = [f for f in chosen if _MAIN in f.strong] or [f for f in files if _MAIN in f.strong]
     rest = [file for file in files if _MAIN not in file.strong]
     if not mains:
-        return [_closure(chosen, rest)]
+        return [_closure(group, rest) for group in _libraries(chosen)]
     programs = []
     for main in mains:
         named = [file for file in rest if file.source.root is None and len(mains) == 1]
@@ -161,6 +161,22 @@ def _programs(files: list[_File]) -> list[list[_File]]:
                 program = _closure([*program, file], rest)
         programs.append(program)
     return programs
+
+
+def _libraries(files: list[_File]) -> list[list[_File]]:
+    """Found files that define one name twice are of several libraries: one for each folder, or else for each file."""
+
+    def clash(group: list[_File]) -> bool:
+        names = [name for file in group if file.source.root for name in file.strong]
+        return len(names) > len(set(names))
+
+    if not clash(files):
+        return [files]
+    folders = [
+        [f for f in files if f.source.path.parent == home]
+        for home in dict.fromkeys(f.source.path.parent for f in files)
+    ]
+    return [part for group in folders for part in ([[file] for file in group] if clash(group) else [group])]
 
 
 def _closure(program: list[_File], others: list[_File]) -> list[_File]:

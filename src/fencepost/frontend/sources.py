@@ -1,6 +1,7 @@
 """Which files make up the program, and with what flags: from names, folders and compile_commands.json."""
 
 import json
+import os
 import re
 import shlex
 from collections.abc import Iterator
@@ -61,8 +62,8 @@ def _folder(folder: Path, known: dict[Path, Source]) -> list[Source]:
     files = [
         path
         for path in sorted(folder.rglob("*"))
-        if (path.resolve() in known or _language(path) or path.suffix == ".h")
-        and path.is_file()
+        if os.path.isfile(path)
+        and (_language(path) or path.suffix == ".h" or (known and path.resolve() in known))
         and not any(part.startswith(".") or part == "CMakeFiles" for part in path.relative_to(folder).parts)
     ]
     found = [path for path in files if (path.resolve() in known if known else path.suffix.lower() in _COMPILED)]
@@ -76,7 +77,8 @@ def _folder(folder: Path, known: dict[Path, Source]) -> list[Source]:
 
 def _included(path: Path, sources: list[Path]) -> Iterator[Path]:
     for name in re.findall(r'^\s*#\s*include\s*["<]([^">\0\n]+\.[cC](?:u|pp|c|xx)?)[">]', _text(path), re.MULTILINE):
-        beside = [source for source in sources if source.resolve() == (path.parent / name).resolve()]
+        named = [source for source in sources if source.name == name.rpartition("/")[2]]
+        beside = [source for source in named if os.path.realpath(source) == os.path.realpath(path.parent / name)]
         yield from beside or (source for source in sources if f"/{source}".endswith(f"/{name}"))
 
 

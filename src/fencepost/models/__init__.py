@@ -31,6 +31,8 @@ def find(program: Program, symbol: str) -> Model | None:
     if _STREAM_OUTPUT.match(name):
         return lambda machine, call: call.args[0]
     stem = ".".join(name.split(".")[:2]) if re.match(r"llvm\.(?!nvvm)", name) else re.sub(r"_(v2|ptsz|ptds)$", "", name)
+    if re.match(r"(_ZL?\d+)?nvtx[A-Z]", name):  # annotations for a profiler, which its header calls through a table
+        return lambda machine, call: None
     function = program.function(symbol)
     if torch.NAMESPACE.match(name) and not (function and function.place and function.place.in_user_code):
         return torch.find(program.title(symbol), function is not None)

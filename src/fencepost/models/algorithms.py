@@ -37,12 +37,6 @@ def _sort(machine: Machine, call: Call) -> None:
 family(r"_ZSt(7shuffle|14random_shuffle)I")(lambda machine, call: _reorder(machine, call, False))
 
 
-@model("qsort")
-def _qsort(machine: Machine, call: Call) -> None:
-    machine.fill(call.args[0], None, machine.size(call.args[1]) * machine.size(call.args[2]))
-    machine.unsupported("the comparison that qsort calls is not checked")
-
-
 _SIZES = {"c": 1, "a": 1, "h": 1, "b": 1, "s": 2, "t": 2, "i": 4, "j": 4, "f": 4, **dict.fromkeys("lmxyd", 8)}
 
 

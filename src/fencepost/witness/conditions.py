@@ -191,7 +191,7 @@ class Conditions:
         for pick, compare in ((max, le), (min, ge)):
             for _ in range(3):
                 values = [model.poly(p) for model in self._failing]
-                if pick(values) >= _SMALL if pick is max else pick(values) < 2:
+                if pick(values) >= _SMALL if pick is max else pick(values) < max(2, values[0] // _SMALL):
                     break
                 yield from self._spelled([compare(p, pick(values))])
                 if len(values) == len(self._failing):

@@ -1,4 +1,4 @@
-// Serves: (fopen|fopen64|fdopen|tmpfile|std(in|out|err)|__errno_location|[de]rand48|strtok|strtok_r|\w*getopt\w*|_ZSt\d(cin|cout|cerr|clog))$|_ZNS.*(stream|_error|invalid_argument|out_of_range)|_ZTVSt|__cxa_begin_catch|_ZSt\d+__throw_|__cxa_bad_cast|__cxa_throw
+// Serves: (fopen|fopen64|fdopen|tmpfile|std(in|out|err)|__errno_location|[de]rand48|strtok|strtok_r|qsort|\w*getopt\w*|_ZSt\d(cin|cout|cerr|clog))$|_ZNS.*(stream|_error|invalid_argument|out_of_range)|_ZTVSt|__cxa_begin_catch|_ZSt\d+__throw_|__cxa_bad_cast|__cxa_throw
 // The objects behind the models of the C and C++ libraries, and the functions that need loops.
 #include "contract.h"
 
@@ -19,8 +19,10 @@ int optind = 1, opterr = 1, optopt;
 int __fp_errno;
 void* __fp_caught;
 
-// All zero, so that a cast to a virtual base of a stream gives the stream itself.
-extern const long __fp_stream_table[8] = {};
+// The offsets are zero, so that a cast to a virtual base of a stream gives the stream itself. The destructors follow.
+static void destroy_stream(void*) {}
+static void delete_stream(void* stream) { operator delete(stream); }
+extern const void* const __fp_stream_table[8] = {0, 0, 0, 0, (void*)destroy_stream, (void*)delete_stream};
 #define STREAM(name, symbol) Stream name __asm__(symbol) = {__fp_stream_table + 4}
 STREAM(in, "_ZSt3cin");
 STREAM(out, "_ZSt4cout");
@@ -33,6 +35,12 @@ extern const void* const __fp_error_table[3] = {(void*)destroy_error, (void*)des
 
 double drand48() { return __fp_choice("drand48()", 0, (1ll << 48) - 1) / 281474976710656.0; }
 double erand48(unsigned short*) { return drand48(); }
+
+// The comparison is given any elements, in any order that sorting may have left them in.
+void qsort(char* first, size_t count, size_t size, int (*compare)(const void*, const void*)) {
+  __fp_write(first, count * size);
+  if (count > 1) compare(first + size * __fp_choice("qsort()", 0, count - 1), first + size * __fp_choice("qsort()", 0, count - 1));
+}
 
 char* strtok_r(char* text, const char* separators, char** next) {
   char* start = text ? text : *next;

@@ -1,0 +1,66 @@
+// Serves: cufft[A-Z]
+// cuFFT's plans and transforms. A real signal of n values has n/2+1 complex ones in its last dimension.
+#include "closed.h"
+
+namespace {
+enum { R2C = 0x2a, C2R = 0x2c, D2Z = 0x6a, Z2D = 0x6c, MOST_PLANS = 16 };
+struct Layout {
+  long long span, distance;  // in elements: of one signal, and from one to the next
+};
+struct Plan {
+  long long batch;
+  Layout in, out;
+} plans[MOST_PLANS];
+int made;
+
+Layout layout(int rank, const int* n, bool halved, const int* embed, long long stride, long long distance) {
+  long long last = 0;
+  for (int d = 0; d < rank; ++d) {
+    const long long length = halved && d == rank - 1 ? n[d] / 2 + 1 : n[d];
+    last = last * (embed ? embed[d] : length) + length - 1;
+  }
+  return embed ? Layout{last * stride + 1, distance} : Layout{last + 1, last + 1};
+}
+
+// In place, a real signal is padded to the size of the complex one, which is then what is demanded.
+int transform(int handle, void* in, size_t in_bytes, void* out, size_t out_bytes) {
+  const Plan& plan = plans[handle];
+  if (plan.batch < 1) return 1;
+  __fp_strided(in, in_bytes > out_bytes, FP_DEVICE, in_bytes, plan.in.span, plan.batch, plan.in.distance);
+  __fp_strided(out, true, FP_DEVICE, out_bytes, plan.out.span, plan.batch, plan.out.distance);
+  return 0;
+}
+}  // namespace
+
+extern "C" {
+int cufftPlanMany(int* handle, int rank, const int* n, const int* in_embed, int in_stride, int in_distance,
+                  const int* out_embed, int out_stride, int out_distance, int type, int batch) {
+  if (made == MOST_PLANS) __fp_unsupported("more than 16 cuFFT plans are made"), __fp_discard();
+  for (int d = 0; d < rank; ++d)
+    if (n[d] < 1) batch = 0;  // the plan is refused, and so is each transform with it
+  plans[*handle = made++] = {batch, layout(rank, n, type == C2R || type == Z2D, in_embed, in_stride, in_distance),
+                             layout(rank, n, type == R2C || type == D2Z, out_embed, out_stride, out_distance)};
+  return batch < 1;
+}
+
+int cufftPlan1d(int* handle, int n, int type, int batch) { return cufftPlanMany(handle, 1, &n, 0, 0, 0, 0, 0, 0, type, batch); }
+
+int cufftPlan2d(int* handle, int x, int y, int type) {
+  const int n[] = {x, y};
+  return cufftPlanMany(handle, 2, n, 0, 0, 0, 0, 0, 0, type, 1);
+}
+
+int cufftPlan3d(int* handle, int x, int y, int z, int type) {
+  const int n[] = {x, y, z};
+  return cufftPlanMany(handle, 3, n, 0, 0, 0, 0, 0, 0, type, 1);
+}
+
+int cufftDestroy(int handle) { return made -= handle == made - 1, 0; }
+int cufftExecC2C(int plan, void* in, void* out) { return transform(plan, in, 8, out, 8); }
+int cufftExecR2C(int plan, void* in, void* out) { return transform(plan, in, 4, out, 8); }
+int cufftExecC2R(int plan, void* in, void* out) { return transform(plan, in, 8, out, 4); }
+int cufftExecZ2Z(int plan, void* in, void* out) { return transform(plan, in, 16, out, 16); }
+int cufftExecD2Z(int plan, void* in, void* out) { return transform(plan, in, 8, out, 16); }
+int cufftExecZ2D(int plan, void* in, void* out) { return transform(plan, in, 16, out, 8); }
+SUCCEEDS(cufftSetStream)
+}

@@ -1,0 +1,52 @@
+// Serves: cu(Init|Device|Ctx|Mem|Stream|Event|GetError|DriverGet)
+// The driver API's devices, contexts and plain memory. Kernels that it loads from a binary are not followed.
+#include <cuda_runtime_api.h>
+
+#include "closed.h"
+
+extern "C" {
+int cuDriverGetVersion(int* version) { return cudaDriverGetVersion(version); }
+int cuDeviceGetCount(int* count) { return cudaGetDeviceCount(count); }
+int cuDeviceGet(int* device) { return cudaGetDevice(device); }
+int cuCtxGetDevice(int* device) { return cudaGetDevice(device); }
+int cuDeviceGetAttribute(int* value, cudaDeviceAttr which) { return cudaDeviceGetAttribute(value, which, 0); }
+int cuDeviceTotalMem_v2(size_t* total) { return cudaMemGetInfo(nullptr, total); }
+int cuMemGetInfo_v2(size_t* free, size_t* total) { return cudaMemGetInfo(free, total); }
+int cuGetErrorString(int, const char** text) { return *text = "error", 0; }
+int cuGetErrorName(int, const char** text) { return *text = "error", 0; }
+
+int cuDeviceGetName(char* name, int room) {
+  if (room < 1) return 1;
+  __fp_write(name, room);
+  return name[0] = 0;
+}
+
+int cuMemAlloc_v2(void** to, size_t bytes) { return cudaMalloc(to, bytes); }
+int cuMemAllocManaged(void** to, size_t bytes) { return cudaMallocManaged(to, bytes); }
+int cuMemAllocHost_v2(void** to, size_t bytes) { return cudaMallocHost(to, bytes); }
+int cuMemHostAlloc(void** to, size_t bytes) { return cudaMallocHost(to, bytes); }
+int cuMemFreeHost(void* data) { return cudaFreeHost(data); }
+
+typedef unsigned long long Address;
+int cuMemFree_v2(Address data) { return cudaFree((void*)data); }
+int cuMemsetD8_v2(Address to, unsigned char byte, size_t n) { return cudaMemset((void*)to, byte, n); }
+int cuMemcpyHtoD_v2(Address to, const void* from, size_t n) { return cudaMemcpy((void*)to, from, n, cudaMemcpyHostToDevice); }
+int cuMemcpyDtoH_v2(void* to, Address from, size_t n) { return cudaMemcpy(to, (void*)from, n, cudaMemcpyDeviceToHost); }
+int cuMemcpyDtoD_v2(Address to, Address from, size_t n) { return cudaMemcpy((void*)to, (void*)from, n, cudaMemcpyDeviceToDevice); }
+
+MAKES_HANDLE(cuCtxCreate_v2)
+MAKES_HANDLE(cuCtxCreate_v4)
+MAKES_HANDLE(cuCtxGetCurrent)
+MAKES_HANDLE(cuDevicePrimaryCtxRetain)
+MAKES_HANDLE(cuStreamCreate)
+MAKES_HANDLE(cuEventCreate)
+SUCCEEDS(cuInit)
+SUCCEEDS(cuCtxSetCurrent)
+SUCCEEDS(cuCtxSynchronize)
+SUCCEEDS(cuStreamSynchronize)
+SUCCEEDS(cuStreamDestroy_v2)
+SUCCEEDS(cuEventRecord)
+SUCCEEDS(cuEventSynchronize)
+SUCCEEDS(cuEventDestroy_v2)
+int cuCtxDestroy_v2() { return cudaDeviceReset(); }
+}
