@@ -43,3 +43,18 @@ def test_an_index_from_data_has_no_formula(checked):
 def test_a_function_that_never_returns_ends_the_run(checked):
     source = "__attribute__((noreturn)) void die(void); void run(int n) { int a[4]; if (n > 3) die(); a[n] = 0; }"
     assert checked(source, "a.c").verdict == "safe"
+
+
+def test_the_members_of_a_dim3_are_inputs(checked):
+    source = """
+        __global__ void fill(float* p, int2 size) { p[blockIdx.y * size.x + threadIdx.x] = 0; }
+        void run(dim3 grid, int2 size) {
+          if (size.x < 32 || size.x > 99 || size.y > 99 || grid.x != 1 || grid.z != 1 || grid.y > 99) return;
+          float* p;
+          cudaMalloc(&p, 4 * size.x * size.y + 4);
+          fill<<<grid, 32>>>(p, size);
+        }
+    """
+    (finding,) = checked(source).findings
+    assert finding.witness == {"grid.x": 1, "grid.y": 1, "grid.z": 1, "size.x": 32, "size.y": 0}
+    assert checked(source, assume=("grid.y <= size.y",)).verdict == "safe"

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 
 from fencepost.config import Options
 from fencepost.ir.labels import spelled
-from fencepost.ir.nodes import Function, Place, Program, is_main, short_title
-from fencepost.ir.tensors import Shape, parameters, shape_in
+from fencepost.ir.nodes import Function, Place, is_main, short_title
+from fencepost.ir.tensors import Shape, shape_in
 from fencepost.replay.plan import Fault, Outcome
-from fencepost.results import Argument, Finding, Frame, Report, Signature, Unknown
+from fencepost.results import Finding, Frame, Report, Unknown
+from fencepost.signatures import signature
 from fencepost.symex import lengths
 from fencepost.symex.obligations import Obligation, Stack
 from fencepost.symex.run import Run
@@ -230,7 +231,7 @@ class Ledger:
             missing=missing,
             subject=fault.subject and self._subjects.setdefault(fault.subject, len(self._subjects) + 1),
             overrun=fault.overrun,
-            signature=_signature(self.run.program, self.entry),
+            signature=signature(self.run.program, self.entry),
         )
 
     def _is_plain(self, name: str, value: float, shapes: dict[str, Shape]) -> bool:
@@ -292,20 +293,6 @@ class Ledger:
 
 def _key(finding: Finding) -> Key:
     return (" && ".join(finding.missing), 0) if finding.missing else (finding.cause or finding.place)[:2]
-
-
-def _signature(program: Program, entry: Function) -> Signature:
-    objects = {p.registers[0]: p for p in parameters(entry)}
-    covered = {n for p in objects.values() for n in p.registers}
-    arguments = []
-    for n, (param, declared) in enumerate(zip(entry.params, program.declared(entry), strict=True)):
-        if (held := objects.get(n)) and held.element != "result":
-            kinds = {("tensor",): "tensor", ("tensor", "optional"): "optional"}
-            arguments.append(Argument(held.name, kinds.get((held.element, *held.wrappers), "other")))
-        elif n not in covered:
-            is_object = param.copied or ".coerce" in param.name or param.name == "this"
-            arguments.append(Argument(param.name, "other" if is_object else param.type.kind, declared.pointee))
-    return Signature(short_title(entry.title), tuple(arguments), program.recipe(entry.name))
 
 
 def _command(entry: Function, inputs: dict[str, int | float]) -> tuple[str, ...] | None:

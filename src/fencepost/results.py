@@ -27,7 +27,7 @@ class Argument(NamedTuple):
     """A parameter of an entry, as far as a reproducer needs to know it."""
 
     name: str
-    kind: str  # int, float, ptr, tensor, optional (a tensor), or other
+    kind: str  # int, float, vector, ptr, tensor, optional (a tensor), or other
     element: int = 1  # bytes behind a pointer
 
 

@@ -36,7 +36,7 @@ class Context:
         self.known: set[Cond] = set(parent.known) if parent else set()
         self.memo: dict[Any, Any] = {}
         self._limits: dict[Atom, Range] = dict(parent._limits) if parent else {}
-        self._ranges: dict[Atom, Range] = {}
+        self._ranges: dict[Atom, Range] = dict(parent._ranges) if parent else {}
         self._truths: dict[Cond, bool | None] = {}
         self._children: dict[Cond, Context | None] = {}
 
@@ -112,8 +112,9 @@ class Context:
             self._truths[cond] = self._truth(cond)
         return self._truths[cond]
 
-    def _changed(self) -> None:
-        self._ranges.clear()
+    def _changed(self, rank: int) -> None:
+        """An atom's range follows from what is known of older ones."""
+        self._ranges = {atom: found for atom, found in self._ranges.items() if atom < rank}
         self._truths.clear()
 
     def _truth(self, cond: Cond) -> bool | None:
@@ -134,7 +135,7 @@ class Context:
         if cond is FALSE or ~cond in self.known:
             raise _Contradiction
         self.known.add(cond)
-        self._changed()
+        self._changed(cond.rank + 1)
         if cond.kind == "and":
             for part in cond.parts:
                 self._add(part)
@@ -206,7 +207,7 @@ class Context:
             if same and same[0].constant <= fact.constant:
                 return False
             self.facts[atom] = (*(f for f in filed if f not in same), fact)
-            self._changed()
+            self._changed(atom + 1)
         self._narrow(fact)
         return True
 
@@ -223,7 +224,7 @@ class Context:
                 raise _Contradiction
             if (lo, hi) != old:
                 self._limits[atom] = lo, hi
-                self._changed()
+                self._changed(atom)
 
     def _sign(self, p: Poly) -> int:
         lo, hi = self.range(p)

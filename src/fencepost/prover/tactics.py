@@ -9,6 +9,7 @@ from fencepost.prover.solved import Solved, extend, solved
 from fencepost.terms import FALSE, TRUE, Atom, Cond, Poly, Rewriter, all_of, atoms_in, const, eq, ge, le, variables_in
 
 _STEPS_PER_CASE = 150
+_STEEP = 5  # factors in a term, from which Z3 seldom finds a proof
 _WIDEST_SPLIT = 64  # values of one variable
 
 
@@ -51,15 +52,23 @@ def _attack(context: Context, goal: Cond, effort: Effort) -> bool:
     if known.context is None:
         return True
     query = _slice(known.context.conds, ~known.rewriter.cond(goal))
+    reduced, solved_goal = known.context, known.rewriter.cond(goal)
+
+    def eliminated() -> bool:
+        return _holds(reduced, solved_goal, Budget(effort // 2)) or _by_cases(known, goal, Budget(effort), 8)
+
+    if (is_steep := _degree(goal) >= _STEEP) and eliminated():
+        return True
     answer = smt.satisfy(query, smt.SHORT)
     if answer.status != "unknown":
         return answer.status == "unsat"
-    return (
-        (near is not context and smt.satisfy([*near.conds, ~goal], smt.SHORT).status == "unsat")
-        or _holds(known.context, known.rewriter.cond(goal), Budget(effort // 2))
-        or _by_cases(known, goal, Budget(effort), 8)
-        or smt.satisfy(query, smt.LONG).status == "unsat"
+    return (near is not context and smt.satisfy([*near.conds, ~goal], smt.SHORT).status == "unsat") or (
+        not is_steep and (eliminated() or smt.satisfy(query, smt.LONG).status == "unsat")
     )
+
+
+def _degree(cond: Cond) -> int:
+    return max(map(_degree, cond.parts)) if cond.parts else cond.poly.degree if cond.poly.terms else 0
 
 
 def _near(context: Context, goal: Cond) -> Context | None:

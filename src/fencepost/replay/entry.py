@@ -7,12 +7,13 @@ from contextlib import suppress
 
 from fencepost.config import Options
 from fencepost.ir.nodes import ENTRY, Declared, Function, Param, Program, Space, is_main
+from fencepost.ir.vectors import members
 from fencepost.replay import integers, tensors
 from fencepost.replay.argv import table_of_arguments
 from fencepost.replay.machine import ConcreteMachine
 from fencepost.replay.memory import Region
 from fencepost.replay.plan import Outcome, Plan
-from fencepost.replay.values import UNKNOWN, Pointer, Stuck, Value, wrap
+from fencepost.replay.values import UNKNOWN, Bytes, Pointer, Stuck, Value, wrap
 from fencepost.replay.world import Finished, World
 
 
@@ -21,6 +22,9 @@ def replay(program: Program, entry: Function, options: Options, plan: Plan, dead
     interpreter = ConcreteMachine(world).interpreter
     try:
         given, declared = tensors.arguments(world, entry), program.declared(entry)
+        for n, held in members(entry).items():
+            values = [integers.made(int(plan.inputs.get(name, 0)), 32) for name in held.names]
+            given[n] = Bytes(((0, 4, values[0]), (4, 4, values[1]))) if values[1:] else values[0]
         args = [given[n] if n in given else _argument(world, p, declared[n]) for n, p in enumerate(entry.params)]
         if is_main(entry):
             args[1] = table_of_arguments(world, args[0])

@@ -127,6 +127,8 @@ def _argument(
     each = left.pop(f"each({name})", 0)
     if argument.kind in ("int", "float"):
         return f"/*{local[4:]}*/ {_number(left.pop(name, 1))}"
+    if argument.kind == "vector":
+        return "{" + ", ".join(_number(left.pop(key)) for axis in "xyzw" if (key := f"{name}.{axis}") in left) + "}"
     if argument.kind == "ptr":
         count = left.pop(f"len({name})", _AMPLE // argument.element)
         statements.append(_allocation(local, count * argument.element, build))

@@ -10,6 +10,7 @@ from contextlib import suppress
 from fencepost.assumptions import Assumption, Node, names_in
 from fencepost.config import Options
 from fencepost.ir.nodes import Declared, Function, Param, Program, Space, is_main
+from fencepost.ir.vectors import members
 from fencepost.prover import Effort, OutOfTime, prove
 from fencepost.symex.argv import ARGUMENTS_FOLLOWED, table_of_arguments
 from fencepost.symex.executor import Executor
@@ -19,7 +20,7 @@ from fencepost.symex.obligations import Obligation
 from fencepost.symex.run import Run
 from fencepost.symex.state import Contents, PathEnds, State
 from fencepost.symex.tensors.arguments import Arguments
-from fencepost.symex.values import Int, Object, Value, pointer, unknown
+from fencepost.symex.values import Int, Object, Pack, Piece, Value, pointer, unknown
 from fencepost.terms import (
     FALSE,
     ONE,
@@ -60,6 +61,9 @@ def explore(run: Run, entry: Function, assumptions: list[Assumption]) -> None:
         run.inputs[name] = const(lo) if lo == hi else p
     declared = run.program.declared(entry)
     given = bound.values(state, each)
+    for n, held in members(entry).items():
+        pieces = tuple(Piece(4 * at, 4, Int(run.inputs[name])) for at, name in enumerate(held.names))
+        given[n] = Pack(pieces) if pieces[1:] else pieces[0].value
     args = [
         given[n] if n in given else _argument(run, state, param, declared[n], each)
         for n, param in enumerate(entry.params)
@@ -85,6 +89,10 @@ def _declare(run: Run, entry: Function, assumptions: list[Assumption]) -> tuple[
     used = {name for assumption in assumptions for name in names_in(assumption.tree)}
     bound = Arguments(run, entry, used)
     names = dict(bound.names)
+    for held in members(entry).values():
+        lo, hi = limits(32, held.signed)
+        for name in held.names:
+            names[name] = run.inputs[name] = variable(name, lo * run.options.allow_negative, hi, "input")
     for n, (param, declared) in enumerate(zip(entry.params, run.program.declared(entry), strict=True)):
         if n in bound.registers:
             continue

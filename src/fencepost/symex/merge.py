@@ -111,14 +111,16 @@ def _merge(run: Run, a: State, b: State) -> State | None:
     mine, theirs = a.guards[n:], b.guards[n:]
     first = mine[0] if mine and theirs and ~mine[0] == theirs[0] else all_of(mine)
     either = any_of([all_of(mine), all_of(theirs)])
-    merged_memory = {obj: _contents(run, first, a, b, obj) for obj in a.memory | b.memory}
+    merged_memory = a.memory | b.memory
+    unlike = [
+        obj for obj, contents in merged_memory.items() if contents is not a.memory.get(obj) or obj not in b.memory
+    ]
+    merged_memory.update((obj, _contents(run, first, a, b, obj)) for obj in unlike)
     base = a.context.ancestors[_shared(a.context.ancestors, b.context.ancestors) - 1]
     lives = [live for _, live, _ in run.frames][-len(a.callers) :]
     frames = [_registers(first, x, y, live) for x, y, live in zip(_frames(a), _frames(b), lives, strict=True)]
     changed = [v for new, old in zip(frames, _frames(b), strict=True) for r, v in new.items() if v is not old[r]]
-    for obj, contents in merged_memory.items():
-        if contents is not a.memory.get(obj) or contents is not b.memory.get(obj):
-            changed += [cell.value for cell in contents.cells.values()]
+    changed += [cell.value for obj in unlike for cell in merged_memory[obj].cells.values()]
     wanted = set(either.variables).union(*map(variables_of, changed))
     context = base.assume(any_of([_still_wanted(s, len(base.conds), wanted) for s in (a, b)]))
     if context is None:

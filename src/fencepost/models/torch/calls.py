@@ -40,7 +40,7 @@ _KINDS = {
 }
 _PAIRS = ("sizes", "tensors", "some_integer")
 # Of c10::TensorOptions: offsets, and bits in the byte of flags.
-DEVICE, DTYPE, LAYOUT, FORMAT, FLAGS = 0, 2, 4, 5, 6
+DEVICE, DTYPE, FORMAT, FLAGS = 0, 2, 5, 6
 HAS_DEVICE, HAS_DTYPE, HAS_LAYOUT, HAS_PINNED, HAS_FORMAT = 4, 8, 16, 64, 128
 _SCALAR_INTEGER, _SCALAR_VALUE = 1, 16  # c10::Scalar's tag for one, and the offset of its value
 
