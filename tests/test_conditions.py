@@ -109,3 +109,9 @@ def test_bad_axes(command, over, message):
 def test_ranges_subtract_as_sets(ends, holes):
     ranges, holes = list(zip(sorted(ends)[::2], sorted(ends)[1::2], strict=False)), [(a, a + n) for a, n in holes]
     assert sizes(without(ranges, holes)) == sorted(set(sizes(ranges)) - set(sizes(holes)))
+
+
+@pytest.mark.parametrize("flags", [["--over=a=50..50"], ["--over=a=0..99", "--assume=a == 50"]])
+def test_a_map_of_one_size(command, flags):
+    Path("a.c").write_text(program("41", "a"))
+    assert json.loads(command("map", "a.c", *flags, "--format", "json")[1])["faulting"] == [[50, 50]]

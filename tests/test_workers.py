@@ -1,10 +1,12 @@
 """Entries in parallel, in shards and on a cluster, and workers that fail."""
 
 import os
+import select
 import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -76,7 +78,8 @@ def test_an_interrupt_ends_the_children(tmp_path):
             time.sleep(0.01)
         parent.send_signal(signal.SIGINT)
         assert parent.wait() == 130
-    assert not Path(f"/proc/{child}").exists()
+    with suppress(ProcessLookupError):
+        assert select.select([os.pidfd_open(child)], [], [], 60)[0]
 
 
 def test_a_dask_cluster_gives_the_same_report(checked):

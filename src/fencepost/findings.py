@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Container
 from dataclasses import replace
+from math import prod
 from typing import TYPE_CHECKING
 
 from fencepost.config import Options
@@ -249,8 +250,11 @@ class Ledger:
         for key, finding in list(self.findings.items())[:_MOST_EXPLAINED]:
             places = {finding.place[:2], *(place for place, owner in self._at_place.items() if owner == key)}
             own = [o for o in self.run.open if self._place(o.stack)[:2] in places and not o.need]
+            if not finding.cause_detail:  # an overflow on this line is a finding of its own
+                own = [o for o in own if o.kind != "integer-overflow"]
+            counts = {f"{name}.numel()": prod(shape.sizes) for name, shape in finding.tensors.items()}
             if not finding.missing:
-                clauses.append(conditions.of(own, finding.witness))
+                clauses.append(conditions.of(own, finding.witness | counts))
                 self.findings[key] = replace(finding, condition=tuple(clause.text for clause in clauses[-1]))
         if len(clauses) == len(self.findings) and (guard := conditions.guard(clauses)):
             self.findings = {key: replace(finding, guard=guard) for key, finding in self.findings.items()}

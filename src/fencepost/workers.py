@@ -67,7 +67,8 @@ class Forks(Executor):
         for child, waiter in list(self._running.items()):
             with suppress(ProcessLookupError):
                 os.kill(child, signal.SIGKILL)
-            waiter.join()
+            with suppress(RuntimeError):  # an interrupt came while it was being started
+                waiter.join()
 
 
 def patience(seconds: float) -> float:

@@ -184,7 +184,9 @@ class Conditions:
             for option in [o for part in parts[:4] for o in part.parts or (part,) if o.kind == "ge"]:
                 *bounds, _ = bounds_without(context, option.poly, self.run.tensors.newest_input, upper=False)
                 conds = (~ge(_reduced(bound.primitive(), context)) for bound in bounds)
-                yield from (cond for cond in conds if all(abs(c) < _SMALL for m, c in cond.poly.terms if m))
+                yield from (
+                    cond for cond in conds if all(c < _SMALL and (not m or c > -_SMALL) for m, c in cond.poly.terms)
+                )
 
     def _thresholds(self, p: Poly) -> Iterator[Clause]:
         """A guess that fails leaves a new failing input, and so a weaker guess."""
@@ -202,6 +204,7 @@ class Conditions:
         atoms = atoms_in(*broken, *facts)
         found = {atom.args[1].value for atom in atoms if atom.kind in ("div", "mod")}
         found |= {atom.hi + 1 for atom in atoms if atom.role == "thread"}
+        found |= {abs(c) for cond in facts for m, c in cond.poly.terms if len(m) == 1 and m[0].role == "round"}
         moduli, before = sorted(m for m in found if m and 1 < m <= _SMALL), len(self._chosen)
         rests = [(mod(atom.poly, m), f"{atom.name} % {m}", atom, m) for m in moduli for atom in moving]
         rests = [rest for rest in rests if rest[0] != rest[2].poly]

@@ -94,7 +94,8 @@ class _Surveyor:
         self.run, self.confirmer, self.axis = run, confirmer, axis
         self.replayed, self.reasons = 0, dict[str, None]()
         size = run.inputs[axis.name]
-        self.size = size if size.value is None else variable(axis.name, axis.lo, axis.hi, "input")
+        self.size = size if size.value is None else variable(axis.name, size.value, size.value + 1, "input")
+        self.pin = eq(self.size, size)  # where the assumptions leave one size
 
     def row(self, fixed: list[Cond]) -> Row:
         faulting: list[Range] = []
@@ -116,7 +117,12 @@ class _Walk:
     def __init__(self, surveyor: _Surveyor, obligation: Obligation, fixed: list[Cond]) -> None:
         self.surveyor, self.obligation, self.size = surveyor, obligation, surveyor.size
         situation, goal = obligation.situation, obligation.goal
-        self.conds = [*situation.context.conds, *fixed, le(situation.usage, surveyor.run.options.max_memory)]
+        self.conds = [
+            *situation.context.conds,
+            *fixed,
+            surveyor.pin,
+            le(situation.usage, surveyor.run.options.max_memory),
+        ]
         self.conds += [~goal] if goal else []
         self.is_exact = goal is not None and all(v.role not in ("data", "vague") for v in goal.variables)
         self.others = [v for v in variables_in(*self.conds, *surveyor.run.inputs.values()) if v is not self.size.top]
