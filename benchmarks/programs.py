@@ -1,4 +1,4 @@
-"""Checks each named folder as one program, and counts the verdicts and the reasons for `unknown`."""
+"""Checks each named folder or file as one program, and counts the verdicts and the reasons for `unknown`."""
 
 import argparse
 import json

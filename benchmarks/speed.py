@@ -21,7 +21,7 @@ PEER_SECONDS = 30
 PEERS = {
     "eva": ("frama-c -eva -main run -cpp-extra-args={define} {file}", ".c", r"\[eva:alarm\]", r" 0 alarms generated"),
     "analyzer": (
-        "clang --analyze -Xanalyzer -analyzer-checker=security.ArrayBound {define} {file}",
+        "clang --analyze -Xanalyzer -analyzer-checker=alpha.security.ArrayBoundV2 {define} {file}",
         ".c.cpp",
         "warning:",
         None,

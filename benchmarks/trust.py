@@ -52,13 +52,16 @@ def sample(mutate_below: int, seed: int) -> list[tuple[str, ...]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--programs", type=int, default=5000)
-    parser.add_argument("--mutate", type=int, default=300, help="how many of the first programs")
+    parser.add_argument("--first", type=int, default=0, help="the seed to start from")
+    parser.add_argument("--mutate", type=int, default=300, help="the seed below which proved programs are mutated")
     parser.add_argument("--jobs", type=int)
     args, counts = parser.parse_args(), Counter[tuple[str, ...]]()
     for module in ("schedule", "witness.tensors", "witness.conditions"):  # once, and not in each check
         importlib.import_module(f"fencepost.{module}")
     with ProcessPoolExecutor(args.jobs) as pool:
-        for n, results in enumerate(pool.map(partial(sample, args.mutate), range(args.programs)), 1):
+        for n, results in enumerate(
+            pool.map(partial(sample, args.mutate), range(args.first, args.first + args.programs)), 1
+        ):
             counts.update(results)
             if n % 250 == 0 or n == args.programs:
                 print(f"after {n}:", "; ".join(f"{' '.join(key)} {counts[key]}" for key in sorted(counts)), flush=True)
