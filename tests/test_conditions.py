@@ -63,6 +63,7 @@ def test_no_guard_is_offered_while_a_place_is_undecided():
 def test_a_periodic_fault(command):
     (finding,) = fencepost.check(BLOCKS).findings
     assert finding.condition == ("width % 96 is 6 or 7",)
+    assert finding.replay == "the host and the guilty thread"  # its struct parameter outlasts the barrier
     _, out, _ = command("map", BLOCKS, "--over", "width=8..400", "--assume", "height == 8", "--format", "json")
     assert json.loads(out)["faulting"] == [[102, 103], [198, 199], [294, 295], [390, 391]]
     assert "8 faulting: 102-103, 198-199" in command("map", BLOCKS, "--over", "width=8..400")[1]

@@ -87,7 +87,7 @@ def _resume(world: World, thread: Suspect, running: Running, value: Value) -> Wa
 def _run_alone(world: World, thread: Suspect, start: Start) -> None:
     running, value = start(), None
     while _resume(world, thread, running, value):
-        world.forget_sites(world.plan.touched[thread.launch[-1]])
+        world.forget_sites(world.plan.touched[thread.launch[-1]], spared=Space.LOCAL)  # by other threads
         for region in world.shared.values():
             region.forget()
         value = UNKNOWN

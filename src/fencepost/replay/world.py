@@ -179,14 +179,14 @@ class World:
                 raise Stuck("skipped code has effects that are not known")
             self.forget_sites(self.plan.touched.get(instr, ()))
 
-    def forget_sites(self, sites: Iterable[tuple[Any, int | None, int | None]]) -> None:
+    def forget_sites(self, sites: Iterable[tuple[Any, int | None, int | None]], spared: Space | None = None) -> None:
         for site, at, size in sites:
             if site is None:
                 raise Stuck("skipped code changes the whole device")
             if isinstance(site, str) and (found := self.program.variable(site)) and found.space != Space.SHARED:
                 self.address(Symbol(site))
             keys = [s for s in self.by_site if isinstance(s, tuple) and _is_new(s[-1])] if site == ANY_NEW else [site]
-            for region in (region for s in keys for region in self.by_site.get(s, ())):
+            for region in (region for s in keys for region in self.by_site.get(s, ()) if region.space != spared):
                 if at is None or size is None:
                     region.forget()
                 else:
