@@ -249,7 +249,7 @@ def contradiction(report, truth):
     for finding in report.findings:
         if finding.kind != "integer-overflow" and (finding.witness["a"], finding.witness["b"]) not in faulting:
             return f"{finding.witness} does not fault"
-        test = re.sub(r"^if |\(long long\)| return.*", "", finding.guard or "True")
+        test = re.sub(r"^if |\((long long|__int128)\)| return.*", "", finding.guard or "True")
         test = test.replace("&&", "and").replace("||", "or").replace("/", "//")
         if missed := [(a, b) for a, b in faulting if not eval(test, {"a": a, "b": b})]:
             return f"{finding.guard} lets {missed[0]} through"
