@@ -53,3 +53,15 @@ def test_a_kernel_in_a_string(kernel, line):
 def test_bad_input_raises(options, message):
     with pytest.raises(fencepost.UsageError, match=message):
         fencepost.check_source(KERNEL, **options)
+
+
+def test_source_for_load_inline_gets_a_guard_that_is_proved():
+    source = """
+        __global__ void clear(float* p) { p[blockIdx.x * 64L + threadIdx.x] = 0; }
+        void run(torch::Tensor x) { GUARD
+          TORCH_CHECK(x.is_contiguous() && x.is_cuda());
+          clear<<<(x.numel() + 63) / 64, 64>>>(x.data_ptr<float>());
+        }"""
+    (finding,) = fencepost.check_source(source.replace("GUARD", "")).findings
+    assert (finding.line, finding.condition) == (2, ("x.numel() % 64 != 0",))
+    fencepost.check_source(source.replace("GUARD", finding.guard)).assert_safe()

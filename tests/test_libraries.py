@@ -166,6 +166,10 @@ CONTRACTS = {
         #include <stdlib.h>
         static int order(const void* a, const void* b) { return *(«long|int»*)a < *(int*)b; }
         void run(int n) { qsort(calloc(n, 4), n, 4, order); }""",
+    "a profiler's annotation": """
+        static void (*table)(const char*);
+        static void nvtxMarkA(const char* text) { table(text); }
+        int run() { int a[2] = {}; nvtxMarkA("x"); return a[«2|1»]; }""",
     "a stream on the heap": """
         #include <fstream>
         int run() { std::istream* in = new std::ifstream("f"); int a[2] = {}; delete in; return a[«2|1»]; }""",

@@ -72,3 +72,12 @@ def test_a_shape_contract_completes_the_check(checked):
 def test_an_operation_without_a_model_forbids_safe(checked):
     report = checked(HEAD + "torch::Tensor run(torch::Tensor x) { return at::linalg_inv(x); }")
     assert "linalg_inv" in report.unknown[0].reason
+
+
+def test_torch_h_brings_the_bindings(checked):
+    source = """
+        #include <torch/torch.h>
+        long rows(at::Tensor x) { return x.size(0); }
+        PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("rows", &rows); }
+    """
+    assert checked(source, entry=None).entries == ["rows"]

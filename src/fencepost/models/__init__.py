@@ -19,6 +19,10 @@ _TOUCHES_BUFFERS = re.compile(
     r"(p?read|p?write|recv|send|f?gets|getline|qsort|bsearch|mmap|munmap|_?longjmp|_?setjmp|pthread_create|bcopy)$|"
     r"__kmpc_fork|GOMP_|cblas_|MPI_|_ZNSt6thread15_M_start_thread"
 )
+# NVTX's header defines these, and calls a profiler through a table.
+_ANNOTATION = re.compile(
+    r"(_ZL?\d+)?nvtx(Domain)?((Mark|RangePush|RangeStart|Name[A-Z]\w+?)(A|W|Ex)|RangePop|RangeEnd)"
+)
 # Writing to a C++ stream changes nothing that the program indexes with.
 _STREAM_OUTPUT = re.compile(
     r"_ZNSolsE|_ZNSo(9_M_insert|3put|5flush)|_ZSt16__ostream_insert|_ZStlsI.*basic_ostream|_ZSt4endl"
@@ -31,8 +35,8 @@ def find(program: Program, symbol: str) -> Model | None:
     if _STREAM_OUTPUT.match(name):
         return lambda machine, call: call.args[0]
     stem = ".".join(name.split(".")[:2]) if re.match(r"llvm\.(?!nvvm)", name) else re.sub(r"_(v2|ptsz|ptds)$", "", name)
-    if re.match(r"(_ZL?\d+)?nvtx[A-Z]", name):  # annotations for a profiler, which its header calls through a table
-        return lambda machine, call: None
+    if _ANNOTATION.match(name):
+        return lambda machine, call: machine.assume("NVTX's annotations do nothing")
     function = program.function(symbol)
     if torch.NAMESPACE.match(name) and not (function and function.place and function.place.in_user_code):
         return torch.find(program.title(symbol), function is not None)
