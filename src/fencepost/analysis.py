@@ -12,6 +12,7 @@ from fencepost.findings import Ledger
 from fencepost.ir.nodes import Function, Program
 from fencepost.results import Report
 from fencepost.symex.entry import explore, input_names
+from fencepost.symex.obligations import Obligation
 from fencepost.symex.run import Run
 from fencepost.symex.tensors.shapes import Tensors, Use
 
@@ -68,10 +69,16 @@ def _check_entry(
 ) -> Ledger:
     """Most programs index by arithmetic alone. Integers are followed through buffers only if that leaves doubt."""
 
+    def is_real(run: Run, obligation: Obligation) -> bool:
+        from fencepost.witness.confirm import Confirmer
+
+        return Confirmer(run, entry, run.deadline, {}).glimpse(obligation)
+
     def explored(share: float, shallow: Ledger | None = None) -> Run:
         proved = shallow.run.proved if shallow else set()
         while True:
             run = Run(program, options, _after(share, deadline), bool(shallow), proved, tensors=Tensors(uses))
+            run.is_real = is_real
             explore(run, entry, stated)
             if run.timed_out or not run.tensors.stale:  # stale: it looked at more of a shape than it had variables for
                 return run

@@ -5,11 +5,13 @@ from __future__ import annotations
 import math
 import time
 from collections import deque
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from fencepost.terms import FALSE, TRUE, Atom, Cond, Poly, any_of, const
 from fencepost.terms.atoms import RANGES, by_masking, extreme, extreme_range, partner
-from fencepost.terms.poly import Range
+from fencepost.terms.poly import Monomial, Range
 
 _CONSEQUENCES = 24  # facts derived from each one that is assumed
 _LARGEST_FACT = 24  # terms
@@ -21,6 +23,21 @@ class OutOfTime(Exception):
 
 class _Contradiction(Exception):
     pass
+
+
+class _Ranges(dict[Atom, Range]):
+    """Each is worked out when it is first needed."""
+
+    __slots__ = ("owner",)
+    owner: Context
+
+    def __missing__(self, atom: Atom) -> Range:
+        found = self.owner._limits.get(atom) or (atom.lo, atom.hi)
+        if atom.args:
+            lo, hi = self.owner._computed_range(atom)
+            found = max(lo, found[0]), min(hi, found[1])
+        self[atom] = found
+        return found
 
 
 class Context:
@@ -36,7 +53,8 @@ class Context:
         self.known: set[Cond] = set(parent.known) if parent else set()
         self.memo: dict[Any, Any] = {}
         self._limits: dict[Atom, Range] = dict(parent._limits) if parent else {}
-        self._ranges: dict[Atom, Range] = dict(parent._ranges) if parent else {}
+        self._ranges: _Ranges = _Ranges(parent._ranges if parent else ())
+        self._ranges.owner = self
         self._truths: dict[Cond, bool | None] = {}
         self._children: dict[Cond, Context | None] = {}
 
@@ -62,7 +80,7 @@ class Context:
         return depth <= len(self.ancestors) and self.ancestors[depth - 1] is other
 
     def range(self, p: Poly) -> Range:
-        return p.range(self.atom_range)
+        return p.range(self._ranges)
 
     def narrow_range(self, p: Poly) -> Range:
         """As `range`, and also by each fact that cancels the leading term."""
@@ -79,14 +97,7 @@ class Context:
         return lo, hi
 
     def atom_range(self, atom: Atom) -> Range:
-        found = self._ranges.get(atom)
-        if found is None:
-            found = self._limits.get(atom) or (atom.lo, atom.hi)
-            if atom.args:
-                lo, hi = self._computed_range(atom)
-                found = max(lo, found[0]), min(hi, found[1])
-            self._ranges[atom] = found
-        return found
+        return self._ranges[atom]
 
     def _computed_range(self, atom: Atom) -> Range:
         if atom.kind != "ite":
@@ -106,6 +117,13 @@ class Context:
                 hi = min(hi, self.range(arm + part.poly)[1])
         return (lo, hi) if lo <= hi else self.range(arm)
 
+    def states(self, p: Poly) -> bool:
+        """Whether `p >= 0` is a filed fact, or one made weaker by a constant."""
+        first = p.terms[0]
+        return any(
+            f.terms[0] == first and f.constant <= p.constant and _body(f) == _body(p) for f in self.facts.get(p.top, ())
+        )
+
     def truth(self, cond: Cond) -> bool | None:
         """Decides by recall and by intervals alone."""
         if cond not in self._truths:
@@ -114,7 +132,8 @@ class Context:
 
     def _changed(self, rank: int) -> None:
         """An atom's range follows from what is known of older ones."""
-        self._ranges = {atom: found for atom, found in self._ranges.items() if atom < rank}
+        for atom in [atom for atom in self._ranges if atom >= rank]:
+            del self._ranges[atom]
         self._truths.clear()
 
     def _truth(self, cond: Cond) -> bool | None:
@@ -179,20 +198,19 @@ class Context:
 
     def _add_fact(self, fact: Poly) -> None:
         """Files the fact, and what it says of older atoms once its newest is eliminated."""
-        queue = deque([fact])
+        queue: deque[tuple[Poly, Poly, int, Poly, Poly]] = deque()
         left = _CONSEQUENCES
-        while queue and left:
-            if not self._file(fact := queue.popleft().primitive()):
+        for found in chain([fact], _combinations(queue)):
+            if not self._file(fact := found.primitive()):
                 continue
-            left -= 1
+            if not (left := left - 1):
+                return
             atom = fact.top
             a, _ = fact.split(atom)
-            sign = self._sign(a)
+            sign, opposite = self._sign(a), -a
             for m, other in self.bounds(atom, upper=sign > 0) if sign else ():
-                if m.value is not None or a.value is not None or m == -a:
-                    combined = fact + other if m == -a else fact * m * -sign + other * a * sign
-                    if len(combined.terms) <= _LARGEST_FACT and combined.degree <= max(fact.degree, other.degree):
-                        queue.append(combined)
+                if m == opposite or m.value is not None or a.value is not None:
+                    queue.append((fact, a, sign, m, other))
 
     def _file(self, fact: Poly) -> bool:
         lo, hi = self.range(fact)
@@ -200,13 +218,13 @@ class Context:
             raise _Contradiction
         if lo >= 0:
             return False
-        atom, body = fact.top, fact - fact.constant
-        if len(body.terms) > 1 or body.degree > 1:
+        atom, body = fact.top, _body(fact)
+        if len(body) > 1 or len(body[0][0]) > 1:
             filed = self.facts.get(atom, ())
-            same = [f for f in filed if f.terms[0] == fact.terms[0] and f - f.constant == body]
+            same = [f for f in filed if f.terms[0] == body[0] and _body(f) == body]
             if same and same[0].constant <= fact.constant:
                 return False
-            self.facts[atom] = (*(f for f in filed if f not in same), fact)
+            self.facts[atom] = (*([f for f in filed if f not in same] if same else filed), fact)
             self._changed(atom + 1)
         self._narrow(fact)
         return True
@@ -273,3 +291,16 @@ class Context:
                 return [x - p, p - x]
             return [p * (scale + 1) - x * scale, x * scale - p * (scale - 1)] if lo >= 0 else []
         return []
+
+
+def _combinations(queue: deque[tuple[Poly, Poly, int, Poly, Poly]]) -> Iterator[Poly]:
+    """Cancels the newest atom of each pair of facts, in which it has the factors a and m."""
+    while queue:
+        fact, a, sign, m, other = queue.popleft()
+        combined = fact + other if m == -a else (other * (a * sign)).minus_product(m * sign, fact)
+        if len(combined.terms) <= _LARGEST_FACT and combined.degree <= max(fact.degree, other.degree):
+            yield combined
+
+
+def _body(p: Poly) -> tuple[tuple[Monomial, int], ...]:
+    return p.terms if p.terms[-1][0] else p.terms[:-1]

@@ -22,7 +22,7 @@ def nonnegative(context: Context, p: Poly, budget: Budget) -> bool:
     lo, hi = context.range(p := p.primitive())
     if lo >= 0 or hi < 0:
         return lo >= 0
-    if any(map(context.extends, context.proved.get(p, ()))):
+    if context.states(p) or any(map(context.extends, context.proved.get(p, ()))):
         return True
     if p in context.memo or budget.steps <= 0 or len(p.terms) > _LARGEST_GOAL:
         return False
@@ -60,10 +60,10 @@ def _any_bound(context: Context, p: Poly, a: Poly, budget: Budget, upper: bool, 
     for m, fact in _bounds(context, p.top, upper):
         times, rest = a.divide(m)
         if not rest.terms:
-            goals.append((0, p - times * fact))
+            goals.append((0, p.minus_product(times, fact)))
         elif sign_known and (m.value is not None or fact.degree < 4):
             scale, weight = (-m, -a) if upper else (m, a)
-            goals.append((m.value is None, p * scale + scale - 1 - weight * fact))
+            goals.append((m.value is None, (p * scale + (scale - 1)).minus_product(weight, fact)))
     goals.sort(key=lambda goal: (goal[0], len(goal[1].terms) > 1, goal[1].rank, len(goal[1].terms)))
     if any(context.range(goal.primitive())[0] >= 0 for _, goal in goals):
         return True
@@ -133,7 +133,7 @@ def _weakenings(context: Context, p: Poly, upper: bool, limit: int, down_to: int
         if rising or nonnegative(context, -a, Budget(8)):
             for m, fact in reversed(_bounds(context, p.top, upper == rising)):
                 times, rest = a.divide(m)
-                if not rest.terms and (bound := p - times * fact) not in seen:
+                if not rest.terms and (bound := p.minus_product(times, fact)) not in seen:
                     seen.add(bound)
                     work.append((bound, depth + 1))
 

@@ -6,11 +6,12 @@ import random
 
 from fencepost.prover.context import Context
 from fencepost.terms import Atom, Cond, Poly, Valuation
+from fencepost.terms.poly import Range
 
 _TRIES, _ENOUGH = 20, 10
 
 
-class _Point(Valuation):
+class Point(Valuation):
     """Picks each variable on demand, between the bounds that older ones give it, and mostly at an end."""
 
     def __init__(self, context: Context, seed: int) -> None:
@@ -22,7 +23,7 @@ class _Point(Valuation):
             self._values[atom] = self._pick(atom)
         return super().atom(atom)
 
-    def _pick(self, atom: Atom) -> int:
+    def room(self, atom: Atom) -> Range:
         lo, hi = self._context.atom_range(atom)
         for a, b in _linear_facts(self._context, atom):
             slope, rest = self.poly(a), self.poly(b)
@@ -30,6 +31,10 @@ class _Point(Valuation):
                 lo = max(lo, -(rest // slope))
             elif slope < 0:
                 hi = min(hi, rest // -slope)
+        return lo, hi
+
+    def _pick(self, atom: Atom) -> int:
+        lo, hi = self.room(atom)
         roll = _ROLLS[(self._seed * 61 + len(self._values) * 7) % len(_ROLLS)]
         if lo >= hi:
             value = lo
@@ -57,7 +62,7 @@ def points(context: Context) -> list[Valuation]:
     if "points" not in context.memo:
         found: list[Valuation] = []
         for seed in range(_TRIES):
-            point = _Point(context, seed)
+            point = Point(context, seed)
             if point.satisfies(context.conds):
                 found.append(point)
                 if len(found) == _ENOUGH:

@@ -2,6 +2,7 @@
 
 from enum import IntEnum
 
+from fencepost.prover.climb import Climber
 from fencepost.prover.context import Context
 from fencepost.prover.eliminate import Budget, nonnegative
 from fencepost.prover.samples import refuted
@@ -41,7 +42,7 @@ def _attack(context: Context, goal: Cond, effort: Effort) -> bool:
         return _holds(context, goal, Budget(effort)) or _by_cases(solved(context), goal, Budget(effort), 3)
     if prove(context, goal, Effort.NORMAL):
         return True
-    if refuted(context, goal):
+    if refuted(context, goal) or (degree(goal) > 1 and Climber(context, goal).counterexample()):
         return False
     near = _near(context, goal)
     if near is None or (near is not context and prove(near, goal, Effort.NORMAL)):
@@ -57,7 +58,7 @@ def _attack(context: Context, goal: Cond, effort: Effort) -> bool:
     def eliminated() -> bool:
         return _holds(reduced, solved_goal, Budget(effort // 2)) or _by_cases(known, goal, Budget(effort), 8)
 
-    if (is_steep := _degree(goal) >= _STEEP) and eliminated():
+    if (is_steep := degree(goal) >= _STEEP) and eliminated():
         return True
     answer = smt.satisfy(query, smt.SHORT)
     if answer.status != "unknown":
@@ -67,8 +68,8 @@ def _attack(context: Context, goal: Cond, effort: Effort) -> bool:
     )
 
 
-def _degree(cond: Cond) -> int:
-    return max(map(_degree, cond.parts)) if cond.parts else cond.poly.degree if cond.poly.terms else 0
+def degree(cond: Cond) -> int:
+    return max(map(degree, cond.parts)) if cond.parts else cond.poly.degree if cond.poly.terms else 0
 
 
 def _near(context: Context, goal: Cond) -> Context | None:

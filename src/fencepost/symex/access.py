@@ -43,7 +43,10 @@ def check(run: Run, state: State, p: Ptr, length: Poly, align: int = 1, side: st
     if not run.checking:
         return real
     active = ge(length, 1)
+    before = state.context
     run.require_exact(state, p.hazards, "an address", active)
+    if state.context is not before:  # from here on nothing has wrapped
+        targets = [t._replace(offset=simplify(state.context, t.offset)) for t in targets]
     if side or not all(t.offset.value is not None and t.object.space in (Space.STACK, Space.LOCAL) for t in targets):
         run.accesses[run.stack] = run.launch is not None
     side = side or ("device" if run.launch else "host")

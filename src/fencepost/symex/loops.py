@@ -158,10 +158,11 @@ class _Summariser:
         self.hopes: list[Cond] = []
         self.writes: list[Write] = []
         self.allocates = self.looks_up = self.launches = False
+        self._trusts = False
         self._numbers: dict[Cond, tuple[int, int]] = {}
-        self._failed = (
-            run.failed_guesses.setdefault((loop, run.calls, run.summarising[:1]), set()) if run.summarising else set()
-        )
+        self._key = loop, run.calls, run.summarising[:1]
+        self._failed = run.failed_guesses.get(self._key, set())
+        self._is_familiar = self._key in run.failed_guesses
 
     def _numeric(self) -> list[Slot]:
         return [slot for slot in self.footprint.slots.values() if slot.numeric]
@@ -296,9 +297,11 @@ class _Summariser:
         guesses = self._guesses()
         point = run.savepoint()
         # While there are variables to learn about, expect guesses to fail, and leave the checks for last.
-        checking = run.checking and all(
-            v.step is not None or not v.initialised(self.born) for v in self.variables.values()
+        checking = run.checking and (
+            self._is_familiar
+            or all(v.step is not None or not v.initialised(self.born) for v in self.variables.values())
         )
+        self._trusts = self._is_familiar and not run.checking
         checking &= run.deep or not self.launches  # a pass without checks does not enter the kernels
         for attempt in range(_MOST_PASSES * 4):
             run.roll_back(point)
@@ -308,7 +311,10 @@ class _Summariser:
             with run.mode(checking=checking, rounds=rounds, summarising=summarising):
                 exits, kept = self._pass(guesses, point)
             if exits is not None and checking == run.checking:
-                self._failed.update(number for guess, number in self._numbers.items() if guess not in kept)
+                if run.summarising:
+                    run.failed_guesses[self._key] = self._failed | {
+                        n for g, n in self._numbers.items() if g not in kept
+                    }
                 return exits
             checking, guesses = run.checking and exits is not None, kept
         run.unsupported(self.entry, "no summary of this loop was found")
@@ -359,7 +365,8 @@ class _Summariser:
         backs, exits = self.body([head.fork()])
         writes = run.log[point[1] :]
         stable = self.footprint.widen(head, backs, writes) & self._steps_hold(slots, backs)
-        kept = self._surviving(guesses, slots, backs) if stable else self._guesses()
+        # A pass of an outer loop that checks nothing is always followed by one that does, and proves these too.
+        kept = self._guesses() if not stable else guesses if self._trusts else self._surviving(guesses, slots, backs)
         if run.deep:
             own = [w for w in writes if w.object in self.footprint.smeared]
             stable &= recall.settle(

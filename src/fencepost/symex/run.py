@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -71,6 +71,8 @@ class Run:
     launch: Launch | None = None
     guessing: bool = False  # a rough pass that only gathers guesses, which a later pass verifies
     tentative: bool = False
+    is_real: Callable[[Run, Obligation], bool] = lambda run, obligation: False  # a hint: a quick replay fails there
+    faulty_loops: set[int] = field(default_factory=set)  # of `summarising`, those in which that has happened
     checking: bool = True
     rounds: tuple[Atom, ...] = ()  # counters of the summarised loops that are running
     adding: Poly = ZERO  # what the atomic that is now reading will add
@@ -134,6 +136,11 @@ class Run:
     def once(self) -> bool:
         """Whether the running instruction, with this call stack, runs at most once on a path."""
         return not (self.guessing or self.rounds or self.unrolled > 1 or self.launch)
+
+    @property
+    def doubts_summary(self) -> bool:
+        """Whether a goal that fails is to be blamed on a tentative summary, rather than on the program."""
+        return self.tentative and self.faulty_loops.isdisjoint(self.summarising)
 
     @property
     def timed_out(self) -> bool:
@@ -201,7 +208,7 @@ class Run:
             return True
         self.checked.add((stack, kind))
         blind = not self.deep and any(v.role == "data" for v in goal.variables)
-        effort = Effort.FULL if self.tentative and not blind else Effort.NORMAL
+        effort = Effort.FULL if self.doubts_summary and not blind else Effort.NORMAL
         if all(prove(situation.context, part, effort) for part in goal.conjuncts):
             return True
         obligation = Obligation(kind, stack, reason, goal, situation)
@@ -209,7 +216,7 @@ class Run:
         if blind:  # a deep run will do better than any effort here
             with self.mode(tentative=False):
                 self._record(obligation)
-        elif self.tentative:
+        elif self.doubts_summary:
             self._record(obligation)
         else:
             self.hard.append(obligation)
@@ -236,8 +243,10 @@ class Run:
             if atom.name.startswith("strlen(argv["):
                 self.inputs[atom.name] = atom.poly
         same = [o for o in self.open if o.kind == obligation.kind and o.stack == obligation.stack]
-        if self.tentative and not same:  # a place that fails without the approximation too gains nothing from a retry
-            raise TooCoarse
+        if self.doubts_summary and not same:  # a place that fails without it too gains nothing from a retry
+            if not (obligation.goal and self.is_real(self, obligation)):
+                raise TooCoarse
+            self.faulty_loops.add(self.summarising[0])
         if any(o.goal == obligation.goal and o.situation.context is obligation.situation.context for o in same):
             return
         if len(same) < _MOST_OPEN_PER_SITE:

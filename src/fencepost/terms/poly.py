@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from itertools import count
 from math import gcd
 from typing import Any
@@ -40,31 +40,44 @@ Monomial = tuple[Atom, ...]  # newest first
 class Poly:
     """Immutable. Terms are sorted newest first, so the constant comes last."""
 
-    __slots__ = ("_hash", "_range", "terms", "value")
+    __slots__ = ("_at_top", "_hash", "_range", "terms", "value")
 
     def __init__(self, terms: tuple[tuple[Monomial, int], ...]) -> None:
         self.terms = terms
-        self._hash = hash(terms)
+        self._hash = 0
         self._range: Range | None = None
+        self._at_top: tuple[Poly, Poly] | None = None
         self.value: int | None = 0 if not terms else None if terms[0][0] else terms[0][1]
 
     def __hash__(self) -> int:
+        if not self._hash:
+            self._hash = hash(self.terms)
         return self._hash
 
     def __eq__(self, other: object) -> bool:
-        return self is other or (isinstance(other, Poly) and self._hash == other._hash and self.terms == other.terms)
+        return self is other or (type(other) is Poly and self.terms == other.terms)
 
     def __add__(self, other: Poly | int) -> Poly:
         if isinstance(other, int):
             return self._shifted(other)
-        if other.value is not None:
-            return self._shifted(other.value)
-        sums = dict(self.terms)
-        for monomial, c in other.terms:
-            sums[monomial] = sums.get(monomial, 0) + c
-        return from_dict(sums)
+        return self.plus(other, 1)
 
     __radd__ = __add__
+
+    def plus(self, other: Poly, times: int) -> Poly:
+        """`self + other*times`."""
+        if other.value is not None:
+            return self._shifted(other.value * times)
+        sums = dict(self.terms)
+        for monomial, c in other.terms:
+            if total := sums.get(monomial, 0) + c * times:
+                sums[monomial] = total
+            else:
+                sums.pop(monomial, None)
+        return Poly(tuple(sorted(sums.items(), reverse=True)))
+
+    def minus_product(self, a: Poly, b: Poly) -> Poly:
+        return self.plus(a * b, -1) if a.value is None else self.plus(b, -a.value)
 
     def _shifted(self, amount: int) -> Poly:
         if not amount:
@@ -76,10 +89,10 @@ class Poly:
         return Poly((*terms, ((), amount)) if amount else terms)
 
     def __neg__(self) -> Poly:
-        return self * -1
+        return Poly(tuple([(m, -c) for m, c in self.terms]))
 
     def __sub__(self, other: Poly | int) -> Poly:
-        return self + -other
+        return self._shifted(-other) if isinstance(other, int) else self.plus(other, -1)
 
     def __rsub__(self, other: int) -> Poly:
         return -self + other
@@ -131,7 +144,7 @@ class Poly:
 
     @property
     def degree(self) -> int:
-        return max((len(m) for m, _ in self.terms), default=0)
+        return max([len(m) for m, _ in self.terms]) if self.terms else 0
 
     def atoms(self) -> list[Atom]:
         return list(dict.fromkeys([atom for monomial, _ in self.terms for atom in monomial]))
@@ -141,6 +154,11 @@ class Poly:
 
     def split(self, atom: Atom) -> tuple[Poly, Poly]:
         """(a, b) with self = a*atom + b, and no `atom` in b."""
+        if self.value is None and atom == self.terms[0][0][0]:
+            if self._at_top is None:  # its terms come first, and stay in order without it
+                first = tuple([(m[1:], c) for m, c in self.terms if m and m[0] == atom])
+                self._at_top = Poly(first), Poly(self.terms[len(first) :])
+            return self._at_top
         with_atom, without = [], []
         for monomial, c in self.terms:
             if atom in monomial:
@@ -155,21 +173,25 @@ class Poly:
 
     def primitive(self) -> Poly:
         """The smallest polynomial that is non-negative at exactly the same integer points."""
+        if self.terms and self.terms[0][1] in (1, -1):
+            return self
         content = self.content
         return self.floor_by(content) if content > 1 else self
 
     def divide(self, divisor: Poly) -> tuple[Poly, Poly]:
         """(q, r) with self = q*divisor + r, where the divisor's leading term divides no term of r."""
         lead, lead_c = divisor.terms[0]
+        if divisor.value in (1, -1):
+            return self * lead_c, ZERO
         quotient, rest = ZERO, self
         while True:
             part = {n: c // lead_c for m, c in rest.terms if c % lead_c == 0 and (n := _without(m, lead)) is not None}
             if not part:
                 return quotient, rest
             step = from_dict(part)
-            quotient, rest = quotient + step, rest - step * divisor
+            quotient, rest = quotient + step, rest.minus_product(step, divisor)
 
-    def range(self, of_atom: Callable[[Atom], Range] | None = None) -> Range:
+    def range(self, of_atom: Mapping[Atom, Range] | None = None) -> Range:
         """Bounds that may be too wide, never too narrow."""
         if of_atom is None and self._range:
             return self._range
@@ -177,7 +199,7 @@ class Poly:
         for monomial, c in self.terms:
             lo = hi = c
             for atom in monomial:
-                a, b = of_atom(atom) if of_atom else (atom.lo, atom.hi)
+                a, b = of_atom[atom] if of_atom is not None else (atom.lo, atom.hi)
                 if a >= 0:
                     lo, hi = lo * (a if lo >= 0 else b), hi * (b if hi >= 0 else a)
                 else:

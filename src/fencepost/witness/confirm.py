@@ -9,6 +9,7 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from fencepost.ir.nodes import Function
+from fencepost.prover.climb import Climber
 from fencepost.replay.entry import replay
 from fencepost.replay.plan import Fault, Outcome, Plan, Suspect
 from fencepost.symex.obligations import Obligation
@@ -24,6 +25,7 @@ _QUICK, _LONG, _TOTAL = 200_000, 20_000_000, 40_000_000
 
 _SETUP = 5_000  # what starting a replay costs, in steps
 _LEAST_LEAP = 200  # rounds; fewer are simply run
+_VAST = 1 << 28  # bytes, from which even a few rounds of an outer loop may be too long
 _MASKED = "a replay met another fault first"
 
 
@@ -69,7 +71,8 @@ class Confirmer:
             inputs = [p.top for p in self._relevant_inputs(conds).values() if p.value is None]
             inputs += [atom for atom in variables_in(*conds) if atom in run.command.settings]
             search = Search(conds, situation.context, inputs, situation.usage, self.deadline)
-            if (model := search.first(self.thorough)) is None:
+            climber = Climber(situation.context, obligation.goal, conds[-1:])
+            if (model := (search.is_steep and climber.counterexample()) or search.first(self.thorough)) is None:
                 late = time.monotonic() > self.deadline
                 why = "time ran out; raise --timeout" if late else "neither a proof nor a failing input was found"
                 return Verdict(doubt=None if search.impossible else f"{obligation.reason}; {why}")
@@ -97,6 +100,22 @@ class Confirmer:
                 smallest = candidate.smallest and model is candidate.model and not run.command.settings
                 return Verdict(Confirmed(outcome.fault, values, smallest, outcome))
         return Verdict(doubt=f"{obligation.reason}; {self._why(obligation, outcome)}")
+
+    def glimpse(self, obligation: Obligation) -> bool:
+        """Whether a few small inputs show the fault. It is only a hint, since the exploration is not over."""
+        assert obligation.goal
+        context, usage = obligation.situation.context, obligation.situation.usage
+        conds = [*context.conds, ~obligation.goal]
+        inputs = [p.top for p in self._relevant_inputs(conds).values() if p.value is None]
+        search = Search(conds, context, inputs, usage, self.deadline)
+        if self.run.tensors.arguments or (first := search.first(thorough=False)) is None:
+            return False
+        first = search.shrink(first).model
+        for model in chain([first], islice(search.larger(first), 4)):
+            plan = self._plan(obligation, model, self._spelled(obligation.goal, model, conds))
+            if self._run(replace(plan, steps=_QUICK // 4, reached=set())).fault:
+                return True
+        return False
 
     def usual(self, obligation: Obligation) -> Obligation | None:
         """The obligation on well-formed arguments only; None if it cannot arise there."""
@@ -196,11 +215,12 @@ class Confirmer:
         """From the cheapest honest run to the most complete."""
         plan = self._plan(obligation, model, inputs)
         hurried = replace(plan, whole_grids=False, hurried=True, steps=3 * _QUICK)
-        leaps = skips(obligation.situation.trail, model, _LEAST_LEAP)
+        is_vast = model.poly(obligation.situation.usage) > _VAST
+        leaps = skips(obligation.situation.trail, model, 1 if is_vast else _LEAST_LEAP)
         outcome = self._run(replace(hurried, skips=list(leaps)))
         if outcome.stuck and not outcome.fault:
-            more = skips(obligation.situation.trail, model, 1)
-            if self.thorough or len(more) > len(leaps):
+            more = skips(obligation.situation.trail, model, _LEAST_LEAP if is_vast else 1)
+            if self.thorough or len(more) != len(leaps):
                 outcome = self._run(replace(hurried, skips=more, steps=(10 if self.thorough else 3) * _QUICK))
         if not outcome.fault and outcome.stuck and outcome.skipped_loops + outcome.skipped_rounds:
             outcome = self._run(replace(plan, whole_grids=False, steps=max(steps // 10, _QUICK)))

@@ -8,8 +8,10 @@ from itertools import islice, product
 from typing import NamedTuple
 
 from fencepost.prover import Context, smt
+from fencepost.prover.tactics import degree
 from fencepost.terms import Atom, Cond, Poly, Rewriter, Valuation, const, ge, le, lt, variables_in
 
+_STEEP = 4  # factors in a term, from which Z3 answers at once or not at all
 _MOST_CORNERS = 48
 _MOST_MEMORY_QUERIES = 48
 
@@ -24,6 +26,7 @@ class Search:
         self.conds, self.usage, self.inputs, self.deadline = conds, usage, inputs, deadline
         self.ranges = {atom: context.atom_range(atom) for atom in (*inputs, *variables_in(*conds))}
         self.impossible = False
+        self.is_steep = max(map(degree, conds), default=0) >= _STEEP
 
     def ask(self, pins: Mapping[Atom, int], *extra: Cond, limit: int = smt.SHORT) -> smt.Answer:
         if time.monotonic() > self.deadline:
@@ -67,7 +70,7 @@ class Search:
                 break
             # Alternate between asking whether this is the least, and halving the gap.
             bound = used - 1 if n % 2 == 0 else (floor + used) // 2
-            answer = self.ask({}, le(self.usage, bound))
+            answer = self.ask({}, le(self.usage, bound), limit=smt.SHORT // (5 if self.is_steep else 1))
             if answer.status == "unknown":
                 break
             if answer.model:
