@@ -117,7 +117,7 @@ class Ledger:
         is_data = _is_about_data(obligation) or (confirmer.thorough and _involves_data(obligation))
         if near and self._postpones and is_data and self.run.work > _COSTLY_RUN:
             return f"{obligation.reason}; it is looked into once the fault at line {near.line} is repaired"
-        if self._postpones and is_data:
+        if self._postpones and is_data and not (self.run.reads_file and not confirmer.thorough):
             return f"{obligation.reason}; it depends on the contents of a buffer, and time ran out; raise --timeout"
         check = self.run.tensors.checks.get(obligation.kind)
         return self._settle_check(confirmer, obligation, check.text) if check else self._settle(confirmer, obligation)

@@ -24,3 +24,9 @@ def shared_use(program: Program, kernel: Function) -> SharedUse:
             sum(v.size or 0 for v in shared), next((v.title for v in shared if v.size is None), "")
         )
     return _USES[kernel]
+
+
+def exported(program: Program, name: str) -> str | None:
+    """The symbol of a kernel or variable that a module would give by this name."""
+    function = program.function(symbol := f"device:{name}")
+    return symbol if (function and function.is_kernel) or program.variable(symbol) else None

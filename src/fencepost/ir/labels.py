@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 from fencepost.ir.nodes import Instr, Program
 from fencepost.ir.tensors import describes_layout
 
+FILLER = "each(number in a file)"  # the value of all that have no name of their own
 _LABELS: WeakKeyDictionary[Program, dict[tuple[tuple[Instr, ...], int], str]] = WeakKeyDictionary()
 
 

@@ -74,6 +74,14 @@ def _guess(machine: Machine, call: Call) -> Value:
     return machine.integer(machine.guess(_number(machine, call.args[0]), machine.size(call.args[1], signed=True)))
 
 
+@model("__fp_exported")
+def _exported(machine: Machine, call: Call) -> Value | None:
+    name = _sentence(machine, call.args[0])
+    if (found := machine.on_the_device(name)) is None:
+        machine.unsupported(f"no file here defines `{name}` of a module" if name else "a name in a module is not known")
+    return found
+
+
 model("__fp_pin")(lambda machine, call: machine.pin(call.args[0]))
 model("__fp_forget_device")(lambda machine, call: machine.forget_device())
 

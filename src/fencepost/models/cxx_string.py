@@ -93,10 +93,10 @@ def _write(machine: Machine, string: Value, at: Number, run: Run) -> Value:
     return string
 
 
-def read_into(machine: Machine, string: Value, foreign: bool) -> None:
+def read_into(machine: Machine, string: Value, foreign: bool, is_word: bool = False) -> None:
     """Any text. If it is not `foreign`, from a file, the program made it and a replay may not choose it."""
     machine.resize(string, _LONGEST_LINE + 1)
-    length = machine.outside.line(characters(machine, string), _LONGEST_LINE, foreign=foreign)
+    length = machine.outside.line(characters(machine, string), _LONGEST_LINE, foreign=foreign, is_word=is_word)
     if length is None:
         machine.fill(machine.moved(string, 8), None, 8)
     else:

@@ -116,6 +116,12 @@ def _scanf(machine: Machine, call: Call) -> Value | int | None:
         if found[1]:
             machine.store(places[0], int_type(_BITS.get(fields[0][1], 64)), machine.integer(found[0]))
         return int(found[1] > 0)
+    if (
+        text is not None
+        and re.fullmatch(rb"(\s*%[lzj]*[dufg])+\s*", form)
+        and re.fullmatch(rb"(\s*\d{1,10}\b)*\s*", text)
+    ):
+        return _scan_numbers(machine, fields, places, list(map(int, text.split())))
     for part, ((width, size, letter), to) in enumerate(zip(fields, places, strict=False)):
         if letter in b"diuxXon":
             type_, signed = int_type(_BITS.get(size, 64)), letter in b"di"
@@ -127,11 +133,18 @@ def _scanf(machine: Machine, call: Call) -> Value | int | None:
                 store_number(machine, to, type_.bits, machine.outside.spells(source, type_, signed, to, part))
         elif letter[:1] in b"s[":
             most = _LONGEST_WORD if available is None else available
-            machine.outside.line(to, machine.smaller(most, int(width)) if width else most)
+            machine.outside.line(to, machine.smaller(most, int(width)) if width else most, is_word=True)
         else:
             machine.fill(to, None, int(width or 1) if letter == b"c" else {b"": 4, b"L": 10}.get(size, 8))
     count = sum(letter != b"n" for _, _, letter in fields)
     return None if text is not None else machine.outside.outcome(count, -1, count)
+
+
+def _scan_numbers(machine: Machine, fields: list[tuple[bytes, ...]], places: list[Value], numbers: list[int]) -> int:
+    for (_, size, letter), to, number in zip(fields, places, numbers, strict=False):
+        bits = _BITS.get(size, 64)
+        store_number(machine, to, bits, machine.integer(number) if letter in b"du" and number < 2**31 else None)
+    return min(len(fields), len(numbers)) or -1
 
 
 def store_number(machine: Machine, to: Value, bits: int, number: Value | None) -> None:

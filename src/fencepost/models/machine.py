@@ -65,7 +65,9 @@ class Outside(Protocol):
     def block(self, to: Value, length: Number) -> None:
         """Bytes of a binary file."""
 
-    def line(self, to: Value, most: Number, least: int = 0, foreign: bool = True) -> Value | None:
+    def line(
+        self, to: Value, most: Number, least: int = 0, foreign: bool = True, is_word: bool = False
+    ) -> Value | None:
         """Writes a string of up to `most` bytes from a file, and gives its length."""
 
     def spells(self, text: Value, type_: Type, signed: bool, to: Value | None = None, part: int = 0) -> Value | None:
@@ -182,6 +184,9 @@ class Machine(Protocol):
 
     def clobber(self, values: list[Value]) -> None:
         """Everything that the values lead to may have changed."""
+
+    def on_the_device(self, name: str) -> Value | None:
+        """The kernel or the device's variable with this link name."""
 
     def device_symbol(self, pointer: Value) -> Value: ...
     def launch(self, stub: Value, shape: list[Number], arguments: Value) -> None: ...

@@ -94,7 +94,7 @@ def _take(machine: Machine, stream: Value) -> int | None:
 def _extract_string(machine: Machine, call: Call) -> Value:
     _take(machine, call.args[0])
     is_file = machine.known(machine.load(machine.moved(call.args[0], _SOURCE), PTR)) == 0
-    cxx_string.read_into(machine, call.args[1], foreign=is_file)
+    cxx_string.read_into(machine, call.args[1], foreign=is_file, is_word="getline" not in call.title)
     return call.args[0]
 
 

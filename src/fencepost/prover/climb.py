@@ -9,20 +9,33 @@ from fencepost.prover.context import Context
 from fencepost.prover.samples import Point, points
 from fencepost.terms import Atom, Cond, Valuation, variables_in
 
+_COUNTERS = ("round", "block", "thread")
 _MOST_MOVES = 160
 _TOP, _BOTTOM = 1 << 200, -(1 << 200)
 
 
 class _Aimed(Point):
-    """Each variable is as near to its aim as the older ones allow. With no aim it is at its top."""
+    """Each variable is as near to its aim as the older ones allow. A counter with no aim is at its top."""
 
-    def __init__(self, context: Context, aims: Mapping[Atom, int]) -> None:
+    def __init__(self, context: Context, aims: Mapping[Atom, int], pins: Mapping[Atom, int] | None = None) -> None:
         super().__init__(context, 0)
         self._aims = aims
+        self._values.update(pins or {})
 
     def _pick(self, atom: Atom) -> int:
         lo, hi = self.room(atom)
-        return min(max(min(self._aims.get(atom, _TOP), hi), lo, atom.lo), atom.hi)
+        aim = self._aims.get(atom, _TOP if atom.role in _COUNTERS else 0)
+        return min(max(min(aim, hi), lo, atom.lo), atom.hi)
+
+
+def nearby(context: Context, model: Valuation, pins: Mapping[Atom, int], conds: Sequence[Cond]) -> Valuation | None:
+    """A point with these pins at which `conds` hold: the other variables stay, or all counters go to their ends."""
+    for keeps_counters in (True, False):
+        aims = {v: model.atom(v) for v in model.given if keeps_counters or v.role not in _COUNTERS}
+        point = _Aimed(context, aims, pins)
+        if point.satisfies(conds):
+            return Valuation({v: point.atom(v) for v in (*model.given, *pins, *variables_in(*conds))})
+    return None
 
 
 def _slack(point: Valuation, goal: Cond) -> int:
@@ -46,7 +59,7 @@ class Climber:
         for start in starts[:1] + starts[1:][-1:]:
             if not start.holds(self.goal):
                 return Valuation({v: start.atom(v) for v in variables})
-            aims = {v: start.atom(v) for v in variables if v.role not in ("round", "block", "thread")}
+            aims = {v: start.atom(v) for v in variables if v.role not in _COUNTERS}
             if self._measure(aims) is None:
                 aims = {v: start.atom(v) for v in variables}
             if (found := self._descend(aims)) is not None:

@@ -6,7 +6,7 @@ from itertools import accumulate
 from typing import Any, NoReturn
 
 from fencepost.config import Device
-from fencepost.ir.kernels import shared_use
+from fencepost.ir.kernels import exported, shared_use
 from fencepost.ir.labels import is_size
 from fencepost.ir.nodes import I64, PTR, Function, Instr, Space, Symbol, Type, int_type, pack_type
 from fencepost.ir.types import ancestry
@@ -236,6 +236,9 @@ class ConcreteMachine:
         if region is None or not isinstance(region.site, str):
             raise Stuck("a device symbol is not known")
         return self.world.program.on_device(region.site)
+
+    def on_the_device(self, name: str) -> Value | None:
+        return self.world.address(Symbol(found)) if (found := exported(self.world.program, name)) else None
 
     def device_symbol(self, pointer: Value) -> Value:
         return self.world.address(Symbol(self._device_name(pointer)))

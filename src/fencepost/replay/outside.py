@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from fencepost.ir.labels import label
+from fencepost.ir.labels import FILLER, label
 from fencepost.ir.nodes import I8, PTR, Space, Type
 from fencepost.replay import integers
 from fencepost.replay.memory import Region
@@ -15,6 +15,7 @@ from fencepost.replay.values import UNKNOWN, Pointer, Stack, Value, number_of, w
 if TYPE_CHECKING:
     from fencepost.replay.machine import ConcreteMachine
 
+_WORDS = 8  # numbers in a line
 _ITEMS = 2000  # reads that succeed at one place before its file ends
 
 
@@ -72,7 +73,14 @@ class ConcreteStrings:
     def equal(self, pointer: Value, word: bytes) -> None:
         """The bytes of an argument are known, so this is asked only of other strings."""
 
-    resembles = equal
+    def resembles(self, pointer: Value, word: bytes) -> int | None:
+        """A line of a file that nothing has looked at yet is chosen to be the word that is expected."""
+        unparsed, p = self.machine.outside.unparsed, self.world.typed(pointer, PTR)
+        is_fresh = type(p) is Pointer and not p.offset and unparsed.get(p.region, ()) is None  # type: ignore[arg-type]
+        if not (is_fresh and word and FILLER in self.world.plan.inputs and len(word) + 1 < self.machine.extent(p)):
+            return None
+        self.put(p, len(word) + 1, word + b"\n")
+        return 0
 
 
 class ConcreteOutside:
@@ -89,7 +97,14 @@ class ConcreteOutside:
 
     def number(self, to: Value | None, type_: Type, signed: bool, part: int = 0) -> Value | None:
         chosen = self.world.plan.inputs.get(self._label(to, part)) if self._free or to is None else None
+        if chosen is None and to is not None and (chosen := self._filler()) is not None and chosen >> type_.bits - 1:
+            return None
         return None if chosen is None else integers.made(int(chosen), type_.bits)
+
+    def _filler(self) -> int | None:
+        self.world.outcome.wants_file |= self._free
+        found = self.world.plan.inputs.get(FILLER) if self._free else None
+        return None if found is None else int(found)
 
     def _label(self, to: Value | None, part: int) -> str:
         return label(self.world.program, self._stack, part, to.region.name if type(to) is Pointer and to.region else "")
@@ -97,7 +112,8 @@ class ConcreteOutside:
     def block(self, to: Value, length: int) -> None:
         if not (p := self.machine.checked(to, length, "write")):
             return
-        p.region.fill(p.offset, length, UNKNOWN)
+        filler = self._filler()
+        p.region.fill(p.offset, length, UNKNOWN if filler is None else (filler.to_bytes(4, "little"), p.offset))
         stem, _, where = self._label(p, 0).partition("@")
         for name, value in self.world.plan.inputs.items() if self._free else ():
             if found := re.fullmatch(rf"{re.escape(stem)}\[(\d+):(\d+)]@{re.escape(where)}", name):
@@ -105,14 +121,21 @@ class ConcreteOutside:
                 if end <= length:
                     p.region.write(p.offset + start, end - start, wrap(int(value), 8 * (end - start)))
 
-    def line(self, to: Value, most: int, least: int = 0, foreign: bool = True) -> None:
+    def line(self, to: Value, most: int, least: int = 0, foreign: bool = True, is_word: bool = False) -> int | None:
         """The line is as long as its buffer allows, unless the read itself would allow more."""
-        p = self.machine.pointer(to)
+        p, filler = self.machine.pointer(to), self._filler() if foreign else None
+        if filler is not None and self._stack in self.world.plan.lines and not self._is_target():
+            word = b"%d" % filler
+            text = b" ".join([word] * min(most // (len(word) + 1), 1 if is_word else _WORDS)) + b"\n" * bool(least)
+            if word in text and len(text) < self.machine.extent(p):
+                self.machine.strings.put(p, len(text), text)
+                return len(text)
         if self.machine.checked(p, most + 1 if self._is_target() else 1, "write"):
             p.region.fill(p.offset, most + 1, UNKNOWN)  # type: ignore[union-attr]
             self.unparsed.pop(p.region, None)  # type: ignore[arg-type]
             if foreign and p.region:
                 self.unparsed[p.region] = None
+        return None
 
     def _is_target(self) -> bool:
         return self._free and self.world.plan.target == self._stack

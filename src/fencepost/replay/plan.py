@@ -38,6 +38,7 @@ class Plan:
     skips: list[Skip] = field(default_factory=list)
     touched: Touched = field(default_factory=dict)
     reached: set[Block] = field(default_factory=set)  # no input runs any other block
+    lines: set[Stack] = field(default_factory=set)  # calls in loops that read a line, which FILLER fills
     hurried: bool = False  # leaves a long counted loop that does not hold the target; what it writes becomes unknown
 
 
@@ -66,3 +67,4 @@ class Outcome:
     skipped_loops: int = 0
     skipped_blocks: set[Block] = field(default_factory=set)  # for a test of unknown data, or as a long loop
     skipped_threads: bool = False
+    wants_file: bool = False  # it has read numbers from a file that the inputs do not give

@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 
 from fencepost.config import Device
 from fencepost.errors import UsageError
+from fencepost.ir.kernels import exported
 from fencepost.ir.nodes import I8, I64, PTR, Function, Space, Type, int_type, pack_type
 from fencepost.ir.types import ancestry
 from fencepost.models.machine import THROWN, Thrown
@@ -237,6 +238,9 @@ class SymbolicMachine:
         targets = access.feasible(self.state, self._as(p, PTR))
         site = targets[0].object.site if len(targets) == 1 else None
         return self.run.program.on_device(site) if isinstance(site, str) else None
+
+    def on_the_device(self, name: str) -> Value | None:
+        return pointer(memory.static(self.run, found)) if (found := exported(self.run.program, name)) else None
 
     def device_symbol(self, p: Value) -> Value:
         name = self._symbol(p)

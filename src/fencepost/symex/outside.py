@@ -27,6 +27,7 @@ class SymbolicOutside:
         if self.run.once:
             return Int(self.run.input(self._label(to, part), lo if self.run.options.allow_negative else 0, hi))
         number = variable("a number from outside", lo if self.run.options.allow_negative else 0, hi, "data")
+        self.run.reads_file |= to is not None
         self.run.command.parsers[number.top] = self.run.stack
         return Int(number)
 
@@ -43,6 +44,7 @@ class SymbolicOutside:
     def block(self, to: Value, length: Poly | int) -> None:
         run, state, length = self.run, self.state, ZERO + length
         targets = access.check_write(run, state, self.strings.pointer(to), length)
+        run.reads_file = True
         what = Foreign(self._label(to, 0)) if run.once and len(targets) == 1 else None
         for when, obj, at in targets:
             if what and length.value in (1, 2, 4, 8):
@@ -50,11 +52,13 @@ class SymbolicOutside:
             else:
                 memory.write_range(run, state, obj, at, length, what, when)
 
-    def line(self, to: Value, most: Poly | int, least: int = 0, foreign: bool = True) -> Value:
+    def line(self, to: Value, most: Poly | int, least: int = 0, foreign: bool = True, is_word: bool = False) -> Value:
         length = self._between("the length of a line", least, ZERO + most)
         self.strings.put(to, length, None)
         self.strings.mark(self.strings.pointer(to), length, True, FOREIGN * foreign)
         if foreign:
+            self.run.repeated_lines.update([] if self.run.once else [self.run.stack])
+            self.run.reads_file = True
             self.run.assumed["text files hold no NUL, and no line of over 1 MiB"] = None
         return Int(length)
 

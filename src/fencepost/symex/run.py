@@ -104,6 +104,8 @@ class Run:
     lengths: dict[str, Poly] = field(default_factory=dict)  # of the arguments; inputs once a goal rests on them
     arguments: tuple[Object, Poly, Object] | None = None  # argv, argc, and the object of the other strings
     hopes: list[Cond] = field(default_factory=list)  # guesses at invariants that reads of strings suggest
+    reads_file: bool = False  # numbers that are not inputs
+    repeated_lines: set[Stack] = field(default_factory=set)  # calls in loops that read a line of a file
     signless: set[Poly] = field(default_factory=set)  # inputs from binary files, whose type only their use shows
     regrown: dict[Object, tuple[Object, int, int]] = field(default_factory=dict)  # elastic objects, and their owners
     summarising: tuple[int, ...] = ()  # when each loop that is being summarised was entered

@@ -149,12 +149,20 @@ def all_of(conds: Iterable[Cond]) -> Cond:
             parts[part] = None
     if len(parts) < 2:
         return next(iter(parts), TRUE)
-    if any(~part in parts for part in parts):
+    if any(~part in parts for part in parts) or (len(parts) == 2 and _are_apart(*parts)):
         return FALSE
     for part in parts:
         if part.kind == "or" and (shorter := _propagate(part, parts)) is not part:
             return all_of([shorter if p is part else p for p in parts])
     return Cond("and", parts=tuple(parts))
+
+
+def _are_apart(a: Cond, b: Cond) -> bool:
+    """As `x >= 1` and `x <= -1` are."""
+    if a.kind != "ge" or b.kind != "ge" or a.rank != b.rank:
+        return False
+    total = (a.poly + b.poly).value
+    return total is not None and total < 0
 
 
 def _propagate(clause: Cond, known: dict[Cond, None]) -> Cond:

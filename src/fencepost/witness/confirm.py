@@ -8,8 +8,10 @@ from dataclasses import replace
 from itertools import chain, islice
 from typing import NamedTuple
 
+from fencepost.ir.labels import FILLER
 from fencepost.ir.nodes import Function
 from fencepost.prover.climb import Climber
+from fencepost.prover.tactics import degree
 from fencepost.replay.entry import replay
 from fencepost.replay.plan import Fault, Outcome, Plan, Suspect
 from fencepost.symex.obligations import Obligation
@@ -26,6 +28,8 @@ _QUICK, _LONG, _TOTAL = 200_000, 20_000_000, 40_000_000
 _SETUP = 5_000  # what starting a replay costs, in steps
 _LEAST_LEAP = 200  # rounds; fewer are simply run
 _VAST = 1 << 28  # bytes, from which even a few rounds of an outer loop may be too long
+_GRACE = 0.5  # seconds
+_FILLERS = (1, 3, 1000, 65537, 2**31 - 1)  # tried for all the numbers of a file at once
 _MASKED = "a replay met another fault first"
 
 
@@ -51,6 +55,8 @@ def _has_data(conds: list[Cond]) -> bool:
 class Confirmer:
     def __init__(self, run: Run, entry: Function, deadline: float, replays: dict[object, Outcome]) -> None:
         self.run, self.entry, self.deadline, self.replays = run, entry, deadline, replays
+        self._last_moment = deadline  # `deadline` is moved, to give each obligation its share
+        self._fillers = list(_FILLERS)
         self.steps_left = _TOTAL
         self.thorough = False  # else only cheap searches and short replays are made
         self.frugal = False  # no long replays, and few larger sizes
@@ -71,8 +77,9 @@ class Confirmer:
             inputs = [p.top for p in self._relevant_inputs(conds).values() if p.value is None]
             inputs += [atom for atom in variables_in(*conds) if atom in run.command.settings]
             search = Search(conds, situation.context, inputs, situation.usage, self.deadline)
-            climber = Climber(situation.context, obligation.goal, conds[-1:])
-            if (model := (search.is_steep and climber.counterexample()) or search.first(self.thorough)) is None:
+            is_curved = search.is_steep or degree(obligation.goal) > 1
+            model = Climber(situation.context, obligation.goal, conds[-1:]).counterexample() if is_curved else None
+            if (model := model or search.first(self.thorough)) is None:
                 late = time.monotonic() > self.deadline
                 why = "time ran out; raise --timeout" if late else "neither a proof nor a failing input was found"
                 return Verdict(doubt=None if search.impossible else f"{obligation.reason}; {why}")
@@ -94,12 +101,32 @@ class Confirmer:
                 else _QUICK
             )
             outcome = self._replay(obligation, model, values, steps)
+            if outcome.wants_file and not outcome.fault and model is candidate.model:
+                values, outcome = self._with_file(obligation, model, values) or (values, outcome)
             if outcome.first and not outcome.fault and self._is_news(outcome.first):
                 return Verdict(Confirmed(outcome.first, values, False, outcome), f"{obligation.reason}; {_MASKED}")
             if outcome.fault:
                 smallest = candidate.smallest and model is candidate.model and not run.command.settings
+                smallest &= FILLER not in values
                 return Verdict(Confirmed(outcome.fault, values, smallest, outcome))
         return Verdict(doubt=f"{obligation.reason}; {self._why(obligation, outcome)}")
+
+    def _with_file(
+        self, obligation: Obligation, model: Valuation, values: dict[str, int | float]
+    ) -> tuple[dict[str, int | float], Outcome] | None:
+        """Tries files in which all the numbers that the witness does not name are equal."""
+        assert obligation.goal
+        own = [model.atom(v) for v in variables_in(obligation.goal) if v.role in ("data", "vague")]
+        fillers = dict.fromkeys([*(n for n in own[:2] if 0 <= n < 2**31), *self._fillers])
+        for filler in islice(fillers, None if self.thorough else 3):
+            plan = replace(self._plan(obligation, model, values | {FILLER: filler}), lines=self.run.repeated_lines)
+            outcome = self._run(replace(plan, hurried=True, whole_grids=False))
+            if not outcome.fault and outcome.skipped_threads and plan.suspect:
+                outcome = self._run(plan)
+            if outcome.fault or (outcome.first and self._is_news(outcome.first)):
+                self._fillers.insert(0, filler)
+                return plan.inputs, outcome
+        return None
 
     def glimpse(self, obligation: Obligation) -> bool:
         """Whether a few small inputs show the fault. It is only a hint, since the exploration is not over."""
@@ -238,9 +265,11 @@ class Confirmer:
             passed_over = any(instr in plan.target for block in seen.skipped_blocks for instr in block.body)
             if plan.target in seen.faults or not passed_over:
                 return replace(seen, fault=seen.faults.get(plan.target))
-        outcome = replay(self.run.program, self.entry, self.run.options, plan, self.deadline)
+        # A search that has used up its share is still worth a short replay.
+        deadline = max(self.deadline, min(time.monotonic() + _GRACE, self._last_moment))
+        outcome = replay(self.run.program, self.entry, self.run.options, plan, deadline)
         self.steps_left -= outcome.steps + _SETUP
-        if plan.whole_grids and not outcome.fault and time.monotonic() < self.deadline:
+        if plan.whole_grids and not outcome.fault and time.monotonic() < deadline:
             self.replays[key] = outcome
         return outcome
 

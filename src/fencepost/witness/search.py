@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice, product
+from math import isqrt
 from typing import NamedTuple
 
 from fencepost.prover import Context, smt
+from fencepost.prover.climb import nearby
 from fencepost.prover.tactics import degree
 from fencepost.terms import Atom, Cond, Poly, Rewriter, Valuation, const, ge, le, lt, variables_in
 
 _STEEP = 4  # factors in a term, from which Z3 answers at once or not at all
+_SMALL_RANGE = 64
 _MOST_CORNERS = 48
 _MOST_MEMORY_QUERIES = 48
 
@@ -25,8 +28,9 @@ class Search:
     def __init__(self, conds: list[Cond], context: Context, inputs: list[Atom], usage: Poly, deadline: float) -> None:
         self.conds, self.usage, self.inputs, self.deadline = conds, usage, inputs, deadline
         self.ranges = {atom: context.atom_range(atom) for atom in (*inputs, *variables_in(*conds))}
-        self.impossible = False
+        self.context, self.impossible = context, False
         self.is_steep = max(map(degree, conds), default=0) >= _STEEP
+        self._brief = smt.SHORT // (5 if self.is_steep else 1)
 
     def ask(self, pins: Mapping[Atom, int], *extra: Cond, limit: int = smt.SHORT) -> smt.Answer:
         if time.monotonic() > self.deadline:
@@ -62,6 +66,7 @@ class Search:
 
     def shrink(self, model: Valuation) -> Candidate:
         model = self._lower_each(model, self.inputs)
+        model = self._traded(model) if self.is_steep else model
         best, floor, smallest = model, 0, False
         for n in range(_MOST_MEMORY_QUERIES):
             used = best.poly(self.usage)
@@ -70,7 +75,7 @@ class Search:
                 break
             # Alternate between asking whether this is the least, and halving the gap.
             bound = used - 1 if n % 2 == 0 else (floor + used) // 2
-            answer = self.ask({}, le(self.usage, bound), limit=smt.SHORT // (5 if self.is_steep else 1))
+            answer = self.ask({}, le(self.usage, bound), limit=self._brief)
             if answer.status == "unknown":
                 break
             if answer.model:
@@ -104,15 +109,48 @@ class Search:
         if model.atom(atom) < 0 <= self.ranges[atom][1]:
             model = self.ask(pins, ge(atom.poly), *extra).model or model
         floor = max(self.ranges[atom][0], min(0, model.atom(atom)))
+        model = self._slide(model, atom, floor, pins, extra)
         for n in range(140):
             value = model.atom(atom)
             if value <= floor:
                 break
             bound = floor + 1 if n == 0 else value if n == 1 else (floor + value + 1) // 2
-            if found := self.ask(pins, lt(atom.poly, bound), *extra).model:
+            answer = self.ask(pins, lt(atom.poly, bound), *extra, limit=self._brief)
+            if answer.status == "unknown" and n:
+                break
+            model, floor = (
+                (self._slide(answer.model, atom, floor, pins, extra), floor) if answer.model else (model, bound)
+            )
+        return model
+
+    def _slide(
+        self, model: Valuation, atom: Atom, floor: int, pins: dict[Atom, int], extra: Sequence[Cond]
+    ) -> Valuation:
+        """Bisects by evaluation alone, which spares most queries."""
+        conds, middle = (*extra, *reversed(self.conds)), floor
+        while model.atom(atom) > floor and time.monotonic() < self.deadline:
+            if found := nearby(self.context, model, pins | {atom: middle}, conds):
                 model = found
             else:
-                floor = bound
+                floor = middle + 1
+            value = model.atom(atom)
+            middle = isqrt(floor * value) if 0 < 4 * floor < value else (floor + value) // 2
+        return model
+
+    def _traded(self, model: Valuation) -> Valuation:
+        """A larger value of one input may let the others fall by more."""
+        for atom in self.inputs:
+            others, top = [a for a in self.inputs if a is not atom], self.ranges[atom][1]
+            if top > _SMALL_RANGE or model.atom(atom) >= top:
+                continue
+            pins = {a: model.atom(a) for a in others} | {atom: min(2 * model.atom(atom) + 1, top)}
+            trial = nearby(self.context, model, pins, self.conds)
+            for other in others if trial else ():
+                assert trial
+                pins = {a: trial.atom(a) for a in self.inputs if a is not other}
+                trial = self._slide(trial, other, max(self.ranges[other][0], 0), pins, ())
+            if trial and trial.poly(self.usage) < model.poly(self.usage):
+                model = trial
         return model
 
     def larger(self, model: Valuation) -> Iterator[Valuation]:

@@ -33,6 +33,8 @@ FP_ANYWHERE long long __fp_choice(const char* name, long long lo, long long hi);
 FP_ANYWHERE long long __fp_secret(const char* name, long long lo, long long hi, const long long* key, size_t key_length);
 // A value in lo..hi that the contract does not work out. It ends a replay.
 FP_ANYWHERE long long __fp_guess(long long lo, long long hi);
+// The kernel or the device's variable with this link name. It forbids `safe` if there is none.
+void* __fp_exported(const char* name);
 // The device may use this host memory from here on.
 void __fp_pin(void* data);
 // The contents of all memory that the device can write become unknown.

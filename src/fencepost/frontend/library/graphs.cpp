@@ -42,6 +42,9 @@ cudaError_t cudaGraphAddMemsetNode(NODE, const cudaMemsetParams* p) {
   return cudaMemset2D(p->dst, p->pitch, 0, p->width * p->elementSize, p->height), added(node);
 }
 
+cudaError_t cudaGraphAddMemAllocNode(NODE, cudaMemAllocNodeParams* p) { return cudaMalloc(&p->dptr, p->bytesize), added(node); }
+cudaError_t cudaGraphAddMemFreeNode(NODE, void* data) { return cudaFree(data), added(node); }
+
 cudaError_t cudaGraphGetNodes(cudaGraph_t, cudaGraphNode_t* nodes, size_t* count) {
   if (nodes) __fp_write(nodes, *count * sizeof *nodes);
   *count = __fp_choice("cudaGraphGetNodes()", 0, nodes ? *count : 1 << 20);

@@ -1,4 +1,4 @@
-// Serves: (fopen|fopen64|fdopen|tmpfile|std(in|out|err)|__errno_location|[de]rand48|strtok|strtok_r|qsort|\w*getopt\w*|_ZSt\d(cin|cout|cerr|clog))$|_ZNS.*(stream|_error|invalid_argument|out_of_range)|_ZTVSt|__cxa_begin_catch|_ZSt\d+__throw_|__cxa_bad_cast|__cxa_throw
+// Serves: (fopen|fopen64|fdopen|tmpfile|std(in|out|err)|__errno_location|[de]rand48|strtok|strtok_r|qsort|uname|\w*getopt\w*|_ZSt\d(cin|cout|cerr|clog))$|_ZNS.*(stream|_error|invalid_argument|out_of_range)|_ZTVSt|__cxa_begin_catch|_ZSt\d+__throw_|__cxa_bad_cast|__cxa_throw
 // The objects behind the models of the C and C++ libraries, and the functions that need loops.
 #include "contract.h"
 
@@ -40,6 +40,11 @@ double erand48(unsigned short*) { return drand48(); }
 void qsort(char* first, size_t count, size_t size, int (*compare)(const void*, const void*)) {
   __fp_write(first, count * size);
   if (count > 1) compare(first + size * __fp_choice("qsort()", 0, count - 1), first + size * __fp_choice("qsort()", 0, count - 1));
+}
+
+int uname(char (*names)[65]) {
+  const char text[6][65] = {"Linux", "host", "6", "1", "x86_64", ""};
+  return __fp_copy(names, text, sizeof text, FP_OWN, FP_OWN), 0;
 }
 
 char* strtok_r(char* text, const char* separators, char** next) {
