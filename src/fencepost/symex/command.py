@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from fencepost.prover import Context
 from fencepost.symex.obligations import Stack
-from fencepost.symex.values import Value
+from fencepost.symex.values import Object, Value
 from fencepost.terms import Atom, Poly, variables_in
 
 
@@ -24,6 +24,7 @@ class CommandHints:
     words: dict[Atom, dict[int, bytes]] = field(default_factory=dict)  # the values of a variable that mean a word
     parsers: dict[Atom, Stack] = field(default_factory=dict)  # numbers that were read from a string
     settings: dict[Atom, Setting] = field(default_factory=dict)
+    lines: set[Object] = field(default_factory=set)  # these hold text from files, not from the command line
     answers: dict[object, Value | None] = field(default_factory=dict)  # see queries.py
 
     def learn(self, symbol: Atom, default: Poly, nexts: list[tuple[Context, Poly]], born: int) -> bool:

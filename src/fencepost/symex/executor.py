@@ -160,9 +160,11 @@ class Executor:
             return loops.execute(run, flow, loop, entry, body, self._is_short(flow, loop, entry))
 
         exits = []
-        for state in states:
+        for n, state in enumerate(states):
+            before = run.work, run.repeated
             with suppress(PathEnds):
                 exits += vectors.loop(run, loop, state, execute)
+            run.repeated = before[1] + run.work - before[0] if n and not run.launch else run.repeated
         return exits
 
     def _is_short(self, flow: Flow, loop: Loop, entry: State) -> bool:
@@ -180,6 +182,7 @@ class Executor:
     def _block(self, flow: Flow, block: Block, states: list[State], returned: list[State]) -> loops.Exits:
         run = self.run
         run.tick()
+        run.repeated += 0 if run.launch else len(states) - 1
         if not run.guessing:
             run.reached.add(block)
         edges: loops.Exits = []
@@ -300,13 +303,14 @@ class Executor:
                 self.invoke(function, rest) if rest else []
             )
         results = []
-        for state, args in calls:
-            run.instr = instr
+        for n, (state, args) in enumerate(calls):
+            run.instr, before = instr, run.work
             with suppress(PathEnds):
                 machine, result = SymbolicMachine(run, state, self._enter_kernel), None
                 with suppress(Thrown):
                     result = model(machine, models.Call(run.program.title(name), args, instr.info.aligns, instr.type))
                 results.append((state, machine.result(result, instr.type)))
+            run.repeated += run.work - before if n and not run.launch else 0
         return results
 
     def _enter_kernel(self, kernel: Function, state: State, args: list[Value]) -> None:

@@ -9,12 +9,13 @@ from fencepost.ir.nodes import Space
 from fencepost.symex import memory, packing
 from fencepost.symex.run import Run
 from fencepost.symex.state import FOREIGN, Cell, Contents, State, Text
-from fencepost.symex.values import UNKNOWN_BYTES, Flt, Int, Object, Pack, Ptr, Value, choose, variables_of
+from fencepost.symex.values import NOTHING, UNKNOWN_BYTES, Flt, Int, Object, Pack, Ptr, Value, choose, variables_of
 from fencepost.terms import TRUE, Atom, Cond, all_of, any_of, const, ite
 from fencepost.terms.cond import choose as choose_cond
 
 # Paths that disagree on a constant or an allocation are easier to prove apart, up to these many.
 _MOST_APART_ON_HOST, _MOST_APART_ON_DEVICE = 24, 4
+_HALVING = 800  # blocks run again for paths that are apart, after which half as many may be
 _MOST_FAMILIES = 300
 
 
@@ -22,6 +23,7 @@ def merge_similar(run: Run, states: list[State]) -> list[State]:
     if len(states) < 2:
         return states
     most = _MOST_APART_ON_DEVICE if run.launch or run.guessing else _MOST_APART_ON_HOST
+    most = min(most, max(_MOST_APART_ON_HOST >> run.repeated // _HALVING, 2))
     # Tables of buffers that loops have filled to different lengths merge very badly, so they get more room.
     families: dict[tuple[Object, ...], list[State]] = {}
     for state in states:
@@ -99,10 +101,17 @@ def _clash(a: Value | None, b: Value | None) -> bool:
         mine, theirs = (
             {t.object for t in p.targets if t.object.space not in (Space.STACK, Space.LOCAL)} for p in (a, b)
         )
-        return mine != theirs
+        return mine != theirs and not all(map(_is_text, mine | theirs))
     if isinstance(a, Pack) and isinstance(b, Pack):
         return any(x[:2] != y[:2] or _clash(x.value, y.value) for x, y in zip(a.pieces, b.pieces, strict=False))
     return False
+
+
+def _is_text(obj: Object) -> bool:
+    """A literal, an argument or null, as the name of a file may be."""
+    return obj is NOTHING or (
+        obj.space == Space.STATIC and obj.element == 1 and (obj.read_only or type(obj.site) is tuple)
+    )
 
 
 def _merge(run: Run, a: State, b: State) -> State | None:

@@ -59,6 +59,7 @@ class SymbolicOutside:
         if foreign:
             self.run.repeated_lines.update([] if self.run.once else [self.run.stack])
             self.run.reads_file = True
+            self.run.command.lines.update(target.object for target in self.strings.pointer(to).targets)
             self.run.assumed["text files hold no NUL, and no line of over 1 MiB"] = None
         return Int(length)
 

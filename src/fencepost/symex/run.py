@@ -81,6 +81,7 @@ class Run:
     log: list[Write] = field(default_factory=list)
     ended: list[Context] = field(default_factory=list)  # paths on which the program or the thread stopped
     work: int = 0  # blocks and goals
+    repeated: int = 0  # of that work, what the host's second and further paths have cost
     allocations: int = 0
     launches: int = 0
     lookups: int = 0  # of sizes, or of buffers of different sizes, in small tables

@@ -160,5 +160,6 @@ class SymbolicStrings:
         if not word or not self.origin(value):
             return None
         order = variable("the order of two strings", -255, 255)
-        self.run.command.words[order.top] = {0: word.removesuffix(b"=")}
+        if (target := self.only(value)) is None or target.object not in self.run.command.lines:
+            self.run.command.words[order.top] = {0: word.removesuffix(b"=")}
         return Int(order, (), True)

@@ -27,8 +27,10 @@ class Speller:
         words: list[str] = []
         flags: list[bytes] = []
         settings = {v: self.hints.settings[v] for v in variables if v in self.hints.settings}
+        unset = [s for v, s in settings.items() if s.default is not None and model.atom(v) == model.poly(s.default)]
+        absent = {s.words[:1] for s in unset if s.parser is None}  # its number would switch such a flag on
         for atom, setting in settings.items():
-            if setting.default is not None and model.atom(atom) == model.poly(setting.default):
+            if setting in unset or setting.words[:1] in absent:
                 continue
             if setting.parser is None:
                 flags.append(setting.words[0])

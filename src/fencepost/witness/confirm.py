@@ -29,7 +29,7 @@ _SETUP = 5_000  # what starting a replay costs, in steps
 _LEAST_LEAP = 200  # rounds; fewer are simply run
 _VAST = 1 << 28  # bytes, from which even a few rounds of an outer loop may be too long
 _GRACE = 0.5  # seconds
-_FILLERS = (1, 3, 1000, 65537, 2**31 - 1)  # tried for all the numbers of a file at once
+_FILLERS = (65537, 3, 1, 33, 2**31 - 1)  # tried for all the numbers of a file at once
 _MASKED = "a replay met another fault first"
 
 
