@@ -162,6 +162,58 @@ CONTRACTS = {
           cudaKernelNodeParams params = {(void*)fill, 1, 64, 0, args};
           cudaGraphAddKernelNode(&node, graph, nullptr, 0, &params);
         }""",
+    "memory of a graph": """
+        void run(int n) {
+          cudaGraph_t graph; cudaGraphNode_t node; cudaMemAllocNodeParams p = {};
+          p.bytesize = n; cudaGraphCreate(&graph, 0); cudaGraphAddMemAllocNode(&node, graph, nullptr, 0, &p);
+          cudaGraphAddMemcpyNode1D(&node, graph, nullptr, 0, p.dptr, malloc(n + 1L), n + «1L|0», cudaMemcpyDefault);
+        }""",
+    "a module's kernel": """
+        #include <cuda.h>
+        extern "C" __global__ void fill(float* p, int n) { if (threadIdx.x «<=|<» n) p[threadIdx.x] = 0; }
+        void run(int n) {
+          CUmodule module; CUfunction kernel; CUdeviceptr p;
+          cuModuleLoad(&module, "fill.cubin"); cuModuleGetFunction(&kernel, module, "fill");
+          cuMemAlloc(&p, 4L * n + 4 * !n);
+          void* args[] = {&p, &n};
+          cuLaunchKernel(kernel, 1, 1, 1, 64, 1, 1, 0, 0, args, 0);
+        }""",
+    "a module's variable": """
+        #include <cuda.h>
+        __device__ int table[4];
+        void run() {
+          CUmodule module; CUdeviceptr p; size_t bytes;
+          cuModuleLoad(&module, "table.cubin"); cuModuleGetGlobal(&p, &bytes, module, "table");
+          cuMemsetD8(p, 0, bytes + «1|0»);
+        }""",
+    "NVRTC's log": """
+        #include <nvrtc.h>
+        void run() {
+          nvrtcProgram program; size_t bytes;
+          nvrtcCreateProgram(&program, "", "a.cu", 0, 0, 0); nvrtcGetProgramLogSize(program, &bytes);
+          nvrtcGetProgramLog(program, (char*)malloc(bytes - «1|0»));
+        }""",
+    "cuSPARSE's row offsets": """
+        #include <cusparse.h>
+        static void* words(size_t n) { void* p; cudaMalloc(&p, 4 * n); return p; }
+        void run(int n) {
+          cusparseHandle_t h; cusparseSpMatDescr_t a; cusparseDnVecDescr_t x; size_t bytes; float one = 1; void* work;
+          auto i = CUSPARSE_INDEX_32I; auto op = CUSPARSE_OPERATION_NON_TRANSPOSE; auto how = CUSPARSE_SPMV_ALG_DEFAULT;
+          cusparseCreate(&h);
+          cusparseCreateCsr(&a, n, n, 5, words(n + «0|1L»), words(5), words(5), i, i, CUSPARSE_INDEX_BASE_ZERO,
+                            CUDA_R_32F);
+          cusparseCreateDnVec(&x, n, words(n), CUDA_R_32F);
+          cusparseSpMV_bufferSize(h, op, &one, a, x, &one, x, CUDA_R_32F, how, &bytes); cudaMalloc(&work, bytes);
+          cusparseSpMV(h, op, &one, a, x, &one, x, CUDA_R_32F, how, work);
+        }""",
+    "cuSOLVER's workspace, which is counted in elements": """
+        #include <cusolverDn.h>
+        void run() {
+          cusolverDnHandle_t h; float *a, *work; int room, *info;
+          cusolverDnCreate(&h); cudaMalloc(&a, 64); cudaMalloc(&info, 4);
+          cusolverDnSgetrf_bufferSize(h, 4, 4, a, 4, &room); cudaMalloc(&work, room * «1|sizeof(float)»);
+          cusolverDnSgetrf(h, 4, 4, a, 4, work, nullptr, info);
+        }""",
     "qsort's comparison": """
         #include <stdlib.h>
         static int order(const void* a, const void* b) { return *(«long|int»*)a < *(int*)b; }
@@ -180,3 +232,13 @@ CONTRACTS = {
 def test_further_contracts(checked, name):
     faulty, fixed = (outcome(checked(source)) for source in versions(CONTRACTS[name]))
     assert (fixed, OVERRUN in faulty) == ([], True)
+
+
+def test_a_kernel_that_only_a_binary_holds_forbids_safe(checked):
+    report = checked("""
+        #include <cuda.h>
+        void run() {
+          CUmodule module; CUfunction kernel;
+          cuModuleLoad(&module, "a.cubin"); cuModuleGetFunction(&kernel, module, "absent");
+        }""")
+    assert outcome(report) == ["no file here defines `absent` of a module"]

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fencepost.prover import Context, Effort, bounds_without, prove, simplify, smt
+from fencepost.prover.climb import Climber
 from fencepost.prover.eliminate import Budget, nonnegative
 from fencepost.prover.solved import solved
 from fencepost.terms import all_of, div, eq, ge, le, lt, mod, variable
@@ -77,3 +78,19 @@ def test_divisibility_is_used():
     context = Context().assume(all_of([eq(mod(n, 8)), lt(k * 8, n)]))
     assert prove(context, le(k * 8 + 8, n), Effort.NORMAL)
     assert not prove(context, le(k * 8 + 9, n), Effort.FULL)
+
+
+@given(premises, conditions)
+def test_a_climbed_point_meets_the_premises_and_breaks_the_goal(trees, tree):
+    variables = fresh_variables()
+    context, _ = assumed(trees, variables)
+    goal = term(tree, variables)
+    if context and (found := Climber(context, goal).counterexample()):
+        assert found.satisfies(context.conds) and not found.holds(goal)
+
+
+def test_climbing_finds_the_overflow_of_a_long_product():
+    sizes = [variable(f"size {n}", 1, 64, "input") for n in range(7)]
+    volume = sizes[0] * sizes[1] * sizes[2] * sizes[3] * sizes[4] * sizes[5] * sizes[6]
+    found = Climber(Context().assume(le(volume, 2**34)), lt(volume, 2**31)).counterexample()
+    assert 2**31 <= found.poly(volume) <= 2**34

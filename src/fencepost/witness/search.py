@@ -14,7 +14,7 @@ from fencepost.prover.tactics import degree
 from fencepost.terms import Atom, Cond, Poly, Rewriter, Valuation, const, ge, le, lt, variables_in
 
 _STEEP = 4  # factors in a term, from which Z3 answers at once or not at all
-_SMALL_RANGE = 64
+_SMALL_RANGE, _MOST_TRADES = 64, 3
 _MOST_CORNERS = 48
 _MOST_MEMORY_QUERIES = 48
 
@@ -140,18 +140,23 @@ class Search:
     def _traded(self, model: Valuation) -> Valuation:
         """A larger value of one input may let the others fall by more."""
         for atom in self.inputs:
-            others, top = [a for a in self.inputs if a is not atom], self.ranges[atom][1]
-            if top > _SMALL_RANGE or model.atom(atom) >= top:
-                continue
-            pins = {a: model.atom(a) for a in others} | {atom: min(2 * model.atom(atom) + 1, top)}
-            trial = nearby(self.context, model, pins, self.conds)
-            for other in others if trial else ():
-                assert trial
-                pins = {a: trial.atom(a) for a in self.inputs if a is not other}
-                trial = self._slide(trial, other, max(self.ranges[other][0], 0), pins, ())
-            if trial and trial.poly(self.usage) < model.poly(self.usage):
+            for _ in range(_MOST_TRADES if self.ranges[atom][1] <= _SMALL_RANGE else 0):
+                trial = self._raised(model, atom)
+                if trial is None or trial.poly(self.usage) >= model.poly(self.usage):
+                    break
                 model = trial
         return model
+
+    def _raised(self, model: Valuation, atom: Atom) -> Valuation | None:
+        pins = {a: model.atom(a) + (a is atom) for a in self.inputs}
+        trial = nearby(self.context, model, pins, self.conds) if pins[atom] <= self.ranges[atom][1] else None
+        if trial is None:
+            return None
+        for other in self.inputs:
+            if other is not atom:
+                pins = {a: trial.atom(a) for a in self.inputs if a is not other}
+                trial = self._slide(trial, other, max(self.ranges[other][0], 0), pins, ())
+        return trial
 
     def larger(self, model: Valuation) -> Iterator[Valuation]:
         """For a fault that rests on contents, which the query knows only as ranges: other sizes worth a replay."""
