@@ -78,7 +78,7 @@ def _check_entry(
         proved = shallow.run.proved if shallow else set()
         while True:
             run = Run(program, options, _after(share, deadline), bool(shallow), proved, tensors=Tensors(uses))
-            run.is_real = is_real
+            run.is_real, run.real = is_real, set(shallow.refuted if shallow else ())
             explore(run, entry, stated)
             if run.timed_out or not run.tensors.stale:  # stale: it looked at more of a shape than it had variables for
                 return run

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from fencepost.ir.flow import Flow, Loop, callee_name, instructions_under
 from fencepost.ir.nodes import Block, Space
-from fencepost.prover import Effort, prove, simplify
+from fencepost.prover import Context, Effort, prove, simplify
 from fencepost.symex import invariants, memory, recall
 from fencepost.symex.carried import Footprint, Key, Slot
 from fencepost.symex.history import Write
@@ -143,6 +143,14 @@ def _walk(run: Run, entry: State, body: Body) -> Exits | None:
 def _is_unwieldy(state: State) -> bool:
     """The exit depends on values that grow more tangled with each round, so no end is in sight."""
     return bool(state.guards) and len(atoms_in(state.guards[-1])) > 120
+
+
+def _follows(context: Context, proved: Iterable[Cond], goal: Cond) -> bool:
+    """A bound is often plain from one that has just been proved."""
+    if (truth := context.truth(goal)) is not None:
+        return truth
+    gaps = (goal.poly - cond.poly for cond in proved if cond.kind == goal.kind == "ge" and cond.rank == goal.rank)
+    return any(context.range(gap)[0] >= 0 for gap in gaps) or prove(context, goal, Effort.NORMAL)
 
 
 class _Summariser:
@@ -411,12 +419,17 @@ class _Summariser:
         for back in backs:
             uneven = {self._symbol(s).top: s for s in slots if self._now(s) == self._symbol(s)}
             after = {symbol: slot.number(slot.get(self.run, back)) for symbol, slot in uneven.items()}
+            advance = Rewriter(after | {self.rounds.top: self.rounds + 1})
+            held: dict[Cond, Cond] = {}
+            for guess in sorted(guesses, key=lambda g: len(g.variables) == 1):  # constant bounds tend to follow
+                if _follows(back.context, held.values(), cond := advance.cond(guess)):
+                    held[guess] = cond
+            guesses = [guess for guess in guesses if guess in held]
             # A symbol cannot hold a number outside its range; it then stands for the same bits, and no more.
             for symbol, new in after.items():
-                if not prove(back.context, le(new, symbol.hi) & le(-new, -symbol.lo), Effort.NORMAL):
-                    guesses = [guess for guess in guesses if symbol not in variables_in(guess)]
-            advance = Rewriter(after | {self.rounds.top: self.rounds + 1})
-            guesses = [guess for guess in guesses if prove(back.context, advance.cond(guess), Effort.NORMAL)]
+                others = [guess for guess in guesses if symbol not in guess.variables]
+                fits = (_follows(back.context, held.values(), c) for c in (le(new, symbol.hi), ge(new, symbol.lo)))
+                guesses = guesses if others == guesses or all(fits) else others
         return guesses
 
     def _generalise(self, writes: list[Write], backs: list[State]) -> None:

@@ -72,7 +72,8 @@ class Run:
     guessing: bool = False  # a rough pass that only gathers guesses, which a later pass verifies
     tentative: bool = False
     is_real: Callable[[Run, Obligation], bool] = lambda run, obligation: False  # a hint: a quick replay fails there
-    faulty_loops: set[int] = field(default_factory=set)  # of `summarising`, those in which that has happened
+    real: set[Stack] = field(default_factory=set)  # where that has happened
+    faulty_loops: set[int] = field(default_factory=set)  # of `summarising`, those around such a place
     checking: bool = True
     rounds: tuple[Atom, ...] = ()  # counters of the summarised loops that are running
     adding: Poly = ZERO  # what the atomic that is now reading will add
@@ -211,6 +212,8 @@ class Run:
             return True
         self.checked.add((stack, kind))
         blind = not self.deep and any(v.role == "data" for v in goal.variables)
+        if stack in self.real:
+            self.faulty_loops.update(self.summarising[:1])
         effort = Effort.FULL if self.doubts_summary and not blind else Effort.NORMAL
         if all(prove(situation.context, part, effort) for part in goal.conjuncts):
             return True
@@ -250,6 +253,7 @@ class Run:
             if not (obligation.goal and self.is_real(self, obligation)):
                 raise TooCoarse
             self.faulty_loops.add(self.summarising[0])
+            self.real.add(obligation.stack)
         if any(o.goal == obligation.goal and o.situation.context is obligation.situation.context for o in same):
             return
         if len(same) < _MOST_OPEN_PER_SITE:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from fencepost.ir.nodes import VOID, Function, is_main
 from fencepost.prover import Context, Effort, bounds_without, prove, smt
+from fencepost.prover.tactics import degree
 from fencepost.symex.formulas import NoFormula, formula
 from fencepost.symex.obligations import Obligation
 from fencepost.symex.run import Run
@@ -36,6 +37,7 @@ from fencepost.terms.poly import from_dict
 
 _MOST_CLAUSES, _MOST_RESIDUES, _LONGEST_TEXT = 3, 3, 70
 _WORK, _HARD = 60, 25  # queries for each half of the guesses, and what one costs that Z3 gives up on
+_STEEP = 3  # factors in a term, past which Z3 gives up on every query if it does on one
 _LIMIT = smt.SHORT // 5
 _UNTOLD = re.compile(r"\.\.\.|\.(dtype|is_)|==|^strlen\(")  # inputs whose numbers mean nothing to a reader
 _SMALL = 4096  # an upper bound above this only reflects a limit of the device or of memory
@@ -123,7 +125,7 @@ class Conditions:
         if self._work <= 0 or time.monotonic() > self.deadline:
             return smt.Answer("unknown")
         answer = smt.satisfy(conds, _LIMIT)
-        self._work -= _HARD if answer.status == "unknown" else 1
+        self._work -= 1 if answer.status != "unknown" else _WORK if max(map(degree, conds)) > _STEEP else _HARD
         return answer
 
     def _is_telling(self, cond: Cond) -> bool:

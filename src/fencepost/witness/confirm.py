@@ -137,7 +137,7 @@ class Confirmer:
         search = Search(conds, context, inputs, usage, self.deadline)
         if self.run.tensors.arguments or (first := search.first(thorough=False)) is None:
             return False
-        first = search.shrink(first).model
+        first = search.lowered(first)
         for model in chain([first], islice(search.larger(first), 4)):
             plan = self._plan(obligation, model, self._spelled(obligation.goal, model, conds))
             if self._run(replace(plan, steps=_QUICK // 4, reached=set())).fault:

@@ -64,8 +64,11 @@ class Search:
         for corner in product(*spans):
             yield dict(zip(self.inputs, corner, strict=True))
 
+    def lowered(self, model: Valuation) -> Valuation:
+        return self._lower_each(model, self.inputs)
+
     def shrink(self, model: Valuation) -> Candidate:
-        model = self._lower_each(model, self.inputs)
+        model = self.lowered(model)
         model = self._traded(model) if self.is_steep else model
         best, floor, smallest = model, 0, False
         for n in range(_MOST_MEMORY_QUERIES):
