@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from fencepost.replay.machine import ConcreteMachine
 
 _WORDS = 8  # numbers in a line
-_ITEMS = 2000  # reads that succeed at one place before its file ends
 
 
 class ConcreteStrings:
@@ -149,7 +148,7 @@ class ConcreteOutside:
 
     def outcome(self, success: int | None, lo: int, hi: int, at_end: int | None = None) -> Value | None:
         self._reads[self._stack] += 1
-        if self._reads[self._stack] <= _ITEMS:
+        if self._reads[self._stack] <= self.world.plan.items:
             return success
         self._free = False
         return lo if at_end is None else at_end

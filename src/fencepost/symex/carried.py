@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from fencepost.ir.flow import Loop
 from fencepost.ir.nodes import Space, Type
-from fencepost.symex import elastic, memory, packing
+from fencepost.symex import elastic, memory, packing, strings
 from fencepost.symex.history import Guesses, Layer, Write
 from fencepost.symex.run import Run
 from fencepost.symex.state import FOREIGN, Cell, State, Text
@@ -25,7 +25,7 @@ from fencepost.symex.values import (
     coin,
     unknown,
 )
-from fencepost.terms import FALSE, TRUE, Cond, Poly, all_of, const, eq, ite, mod, variable
+from fencepost.terms import FALSE, TRUE, Cond, Poly, all_of, const, eq, ite, lt, mod, variable
 
 Key = int | tuple[Object, int]  # a register, or an object and an offset
 
@@ -36,7 +36,7 @@ class Slot:
     type: Type
     start: Value
     objects: list[Object] = field(default_factory=list)  # that a pointer may point into
-    fixed: dict[Object, Poly] = field(default_factory=dict)  # its only offset in a constant, or from null
+    fixed: dict[Object, Poly] = field(default_factory=dict)  # its offset in a constant, from null, or in the pool
     raw: bool = False
     rotates: bool = True  # a pointer visits its objects in turn, as swapped buffers do
     lost: bool = False  # nothing is known of it
@@ -115,6 +115,7 @@ class Footprint:
             slot.objects = [target.object for target in start.targets]
             slot.rotates = len(slot.objects) == 1
             slot.fixed = {o: at for _, o, at in start.targets if (o.read_only or o is NOTHING) and at.value is not None}
+            slot.fixed |= {o: strings.some_start() for _, o, at in start.targets if strings.is_start(self.run, o, at)}
 
     def widen(self, head: State, backs: list[State], writes: list[Write]) -> bool:
         """Takes in what a round from `head` changed. Returns whether all of it was known already."""
@@ -194,7 +195,9 @@ class Footprint:
         elif isinstance(value, Ptr):
             for target in value.targets:
                 obj = target.object if target.object.born < self.born else ANYTHING
-                if slot.fixed.get(obj, target.offset) != target.offset:
+                if strings.is_start(self.run, obj, target.offset):
+                    slot.fixed |= {} if obj in slot.objects else {obj: strings.some_start()}
+                elif slot.fixed.get(obj, target.offset) != target.offset:
                     del slot.fixed[obj]
                 if obj not in slot.objects:
                     slot.objects.append(obj)
@@ -216,6 +219,8 @@ class Footprint:
             state.memory[obj] = memory.contents_of(run, state, obj)._replace(dead=coin())
         for slot in self.slots.values():
             slot.put(run, state, values.get(slot.key) or (WILD if slot.type.kind == "ptr" else unknown(slot.type)))
+            for obj, at in slot.fixed.items():
+                state.assume(TRUE if at.value is not None else lt(at, obj.size))
         for obj, owner in list(run.regrown.items()):
             if obj.gauge in self.changed:
                 elastic.move(run, state, obj, owner)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from fencepost.prover import Context
 from fencepost.symex.obligations import Stack
 from fencepost.symex.values import Object, Value
-from fencepost.terms import Atom, Poly, variables_in
+from fencepost.terms import Atom, Poly, Rewriter, const, variables_in
 
 
 class Setting(NamedTuple):
@@ -34,14 +34,15 @@ class CommandHints:
                 continue
             own = variables_in(new, above=born)
             tests = [v for v in (*variables_in(*context.conds, above=born), *own) if v in self.words]
-            words = [
-                word
+            others = {test: const(-1 if 1 in self.words[test] else 1) for test in tests}
+            outcomes = [
+                (word, Rewriter(others | {test: const(value)}).poly(new))
                 for test in reversed(tests)
                 for value, word in self.words[test].items()
                 if context.atom_range(test)[0] <= value <= context.atom_range(test)[1]
             ]
-            if words:
+            if outcomes := [(word, p) for word, p in outcomes if p != symbol.poly] or outcomes:
                 parser = next((self.parsers[v] for v in own if v in self.parsers), None)
-                self.settings[symbol] = Setting(default, parser, tuple(dict.fromkeys(words)))
+                self.settings[symbol] = Setting(default, parser, tuple(dict.fromkeys(word for word, _ in outcomes)))
                 return True
         return False

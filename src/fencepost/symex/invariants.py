@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import product
+from itertools import combinations, product
 from typing import NamedTuple
 
 from fencepost.prover import Context, bounds_without
@@ -57,12 +57,20 @@ def candidates(
             found.append(ge(now, limits(v.bits, True)[0]))
     comparisons = list(dict.fromkeys(c for test in (stay, *tests) for c in _comparisons(test)))
     related = [v for v in variables if not v.is_option]
+    options = [v for v in uneven if v.is_option]
+    found += [eq(a.symbol.poly, b.symbol.poly) for a, b in combinations(options, 2) if _alike(a, b)]
     for v in uneven:
         own = [even.cond(guess) for guess in _uneven(v, [] if v.is_option else related, rounds, born, comparisons)]
         # A short last round may break the pace, but then no further round runs.
         last = [even.cond(~part) for part in stay.conjuncts[:1] if v.symbol in part.variables]
         found += own + [guess | done for done in last for guess in own if rounds.top in guess.variables]
     return [cond for cond in dict.fromkeys(found) if usable(cond)]
+
+
+def _alike(a: Variable, b: Variable) -> bool:
+    """As after `width = height = atoi(optarg)`."""
+    renamed = Rewriter({a.symbol: b.symbol.poly})
+    return a.start == b.start and [renamed.poly(new) for _, new in a.nexts] == [new for _, new in b.nexts]
 
 
 def _comparisons(cond: Cond) -> Iterator[Poly]:

@@ -238,6 +238,8 @@ class _Summariser:
             self.variables[slot.key] = Variable(symbol.top, start, slot.type.bits, step if even else None, nexts)
             if not even and self.run.arguments and self.run.command.learn(symbol.top, start, nexts, self.born):
                 self.variables[slot.key] = self.variables[slot.key]._replace(is_option=True)
+                if isinstance(slot.start, Ptr):  # a name, which no number spells
+                    del self.run.command.settings[symbol.top]
 
     def _even(self) -> Rewriter:
         return Rewriter(

@@ -13,6 +13,7 @@ from fencepost.terms import ONE, TRUE, ZERO, Poly, const, eq, ge, ite, le, lt, v
 
 LONGEST_ARGUMENT = 2**17 - 1  # Linux's MAX_ARG_STRLEN, less the NUL
 _LONGEST_KNOWN = 4096
+_START = "where a string from outside starts"
 _WHOLE = 1 << 62  # the size under which `State.recent` keeps the length of a string
 
 
@@ -23,6 +24,20 @@ def pool(run: Run) -> Object:
         obj = run.statics[FOREIGN] = Object("a string from outside", Space.STATIC, last + 1, 1, ("argument", -1), 0)
         run.initial[obj] = Contents({}, text=Text(last, None, FOREIGN))
     return run.statics[FOREIGN]
+
+
+def some_start() -> Poly:
+    """An offset in the pool. The path has to assume that it lies inside."""
+    return variable(_START, 0, LONGEST_ARGUMENT)
+
+
+def is_start(run: Run, obj: Object, at: Poly) -> bool:
+    """Whether it is one of those offsets, whichever way the paths went."""
+    if obj is not run.statics.get(FOREIGN) or (atom := at.atom) is None:
+        return False
+    return atom.name == _START or (
+        atom.kind == "ite" and all(a == ZERO or is_start(run, obj, a) for a in atom.args[1:])
+    )
 
 
 def known_bytes(run: Run, state: State, obj: Object, at: Poly) -> bytes | None:
@@ -144,8 +159,7 @@ class SymbolicStrings:
         return copy
 
     def some(self) -> Value:
-        obj = pool(self.run)
-        at = variable("where a string from outside starts", 0, LONGEST_ARGUMENT)
+        obj, at = pool(self.run), some_start()
         self.state.assume(lt(at, obj.size))
         return pointers.moved(pointer(obj), at)
 

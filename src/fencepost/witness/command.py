@@ -26,6 +26,7 @@ class Speller:
         """The options follow the arguments that are inputs in their own right."""
         words: list[str] = []
         flags: list[bytes] = []
+        given: set[object] = set()
         settings = {v: self.hints.settings[v] for v in variables if v in self.hints.settings}
         unset = [s for v, s in settings.items() if s.default is not None and model.atom(v) == model.poly(s.default)]
         absent = {s.words[:1] for s in unset if s.parser is None}  # its number would switch such a flag on
@@ -34,7 +35,8 @@ class Speller:
                 continue
             if setting.parser is None:
                 flags.append(setting.words[0])
-            elif found := self._spelling(setting):
+            elif (found := self._spelling(setting)) and found not in given:  # one option may set several
+                given.add(found)
                 words += _words(*found, model.atom(atom) if self.signed else max(model.atom(atom), 0))
         flags += [word for v in variables if (word := self.hints.words.get(v, {}).get(model.atom(v)))]
         for flag in (flag.decode(errors="surrogateescape") for flag in dict.fromkeys(flags)):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import replace
 from itertools import chain, islice
 from typing import NamedTuple
@@ -17,7 +17,7 @@ from fencepost.replay.plan import Fault, Outcome, Plan, Suspect
 from fencepost.symex.obligations import Obligation
 from fencepost.symex.run import Run
 from fencepost.terms import FALSE, Atom, Cond, Poly, Valuation, eq, ge, le, variables_in
-from fencepost.witness.command import Speller
+from fencepost.witness.command import Inputs, Speller
 from fencepost.witness.search import Candidate, Search
 from fencepost.witness.skips import skips
 
@@ -28,6 +28,7 @@ _QUICK, _LONG, _TOTAL = 200_000, 20_000_000, 40_000_000
 _SETUP = 5_000  # what starting a replay costs, in steps
 _LEAST_LEAP = 200  # rounds; fewer are simply run
 _VAST = 1 << 28  # bytes, from which even a few rounds of an outer loop may be too long
+_MOST_ITEMS = 1 << 17  # in a file that a loop reads
 _GRACE = 0.5  # seconds
 _FILLERS = (65537, 3, 1, 33, 2**31 - 1)  # tried for all the numbers of a file at once
 _MASKED = "a replay met another fault first"
@@ -35,7 +36,7 @@ _MASKED = "a replay met another fault first"
 
 class Confirmed(NamedTuple):
     fault: Fault
-    inputs: dict[str, int | float]
+    inputs: Inputs
     smallest: bool
     outcome: Outcome
     missing: tuple[str, ...] = ()  # checks on tensor arguments that the inputs would fail
@@ -105,15 +106,30 @@ class Confirmer:
                 values, outcome = self._with_file(obligation, model, values) or (values, outcome)
             if outcome.first and not outcome.fault and self._is_news(outcome.first):
                 return Verdict(Confirmed(outcome.first, values, False, outcome), f"{obligation.reason}; {_MASKED}")
+            if outcome.fault and self._speller and FILLER not in values:
+                values, outcome = self._fewer_options(obligation, model, conds, values, outcome)
             if outcome.fault:
                 smallest = candidate.smallest and model is candidate.model and not run.command.settings
                 smallest &= FILLER not in values
                 return Verdict(Confirmed(outcome.fault, values, smallest, outcome))
         return Verdict(doubt=f"{obligation.reason}; {self._why(obligation, outcome)}")
 
-    def _with_file(
-        self, obligation: Obligation, model: Valuation, values: dict[str, int | float]
-    ) -> tuple[dict[str, int | float], Outcome] | None:
+    def _fewer_options(
+        self, obligation: Obligation, model: Valuation, conds: list[Cond], values: Inputs, outcome: Outcome
+    ) -> tuple[Inputs, Outcome]:
+        """Leaves out each option whose default shows the fault as well, in no more memory."""
+        assert obligation.goal
+        idle: set[Atom] = set()
+        for atom in variables_in(*conds):
+            if atom not in self.run.command.settings or atom in obligation.goal.variables or outcome.steps > _QUICK:
+                continue
+            if (fewer := self._spelled(obligation.goal, model, conds, idle | {atom})) != values:
+                trial = self._run(replace(self._plan(obligation, model, fewer), whole_grids=False, hurried=True))
+                if trial.fault and outcome.fault and trial.fault.memory <= outcome.fault.memory:
+                    values, outcome, idle = fewer, trial, idle | {atom}
+        return values, outcome
+
+    def _with_file(self, obligation: Obligation, model: Valuation, values: Inputs) -> tuple[Inputs, Outcome] | None:
         """Tries files in which all the numbers that the witness does not name are equal."""
         assert obligation.goal
         own = [model.atom(v) for v in variables_in(obligation.goal) if v.role in ("data", "vague")]
@@ -156,15 +172,16 @@ class Confirmer:
             return True
         return self._replay(obligation, model, values, _LONG if _has_data(conds) else _QUICK).first is not None
 
-    def _spelled(self, goal: Cond, model: Valuation, conds: list[Cond]) -> dict[str, int | float]:
+    def _spelled(self, goal: Cond, model: Valuation, conds: list[Cond], idle: Container[Atom] = ()) -> Inputs:
         values = self._telling(self._inputs(model, conds), goal)
-        return self._speller.spell(values, model, variables_in(*conds)) if self._speller else values
+        variables = [v for v in variables_in(*conds) if v not in idle]
+        return self._speller.spell(values, model, variables) if self._speller else values
 
     def _relevant_inputs(self, conds: list[Cond]) -> dict[str, Poly]:
         named = {atom.name for atom in variables_in(*conds)}
         return {name: p for name, p in self.run.inputs.items() if name in named or name not in self.run.incidental}
 
-    def _telling(self, values: dict[str, int | float], goal: Cond) -> dict[str, int | float]:
+    def _telling(self, values: Inputs, goal: Cond) -> Inputs:
         """Without the incidental inputs that have their default value, and no part in the fault itself."""
         idle = self.run.incidental - {atom.name for atom in goal.variables}
         return {name: n for name, n in values.items() if name not in idle or n != self.run.inputs[name].range()[0]}
@@ -222,23 +239,25 @@ class Confirmer:
         ]
         return [*self.run.contents_assumed.values(), *same, *natural]
 
-    def _inputs(self, model: Valuation, conds: list[Cond]) -> dict[str, int | float]:
-        values: dict[str, int | float] = {name: model.poly(p) for name, p in self._relevant_inputs(conds).items()}
+    def _inputs(self, model: Valuation, conds: list[Cond]) -> Inputs:
+        values: Inputs = {name: model.poly(p) for name, p in self._relevant_inputs(conds).items()}
         values |= {param.name: 1.0 for param in self.entry.params if param.type.kind == "float"}
         allowed = model.satisfies(self.run.contents_assumed.values())
         chosen = {name: model.atom(group[0]) for name, group in self._chosen(conds).items()}
         return values | {name: value for name, value in chosen.items() if allowed or not name.startswith("each(")}
 
-    def _plan(self, obligation: Obligation, model: Valuation, inputs: dict[str, int | float]) -> Plan:
+    def _plan(self, obligation: Obligation, model: Valuation, inputs: Inputs) -> Plan:
         thread, suspect = obligation.situation.thread, None
         if thread:
             suspect = Suspect(
                 thread.launch, tuple(map(model.poly, thread.block)), tuple(map(model.poly, thread.thread))
             )
         plan = Plan(inputs=inputs, steps=_QUICK, target=obligation.stack, suspect=suspect)
+        rounds = (model.poly(summary.round) for summary in obligation.situation.trail)
+        plan.items = max([plan.items, *(n + 1 for n in rounds if n < _MOST_ITEMS)])
         return replace(plan, touched=self.run.touched, reached=self.run.reached)
 
-    def _replay(self, obligation: Obligation, model: Valuation, inputs: dict[str, int | float], steps: int) -> Outcome:
+    def _replay(self, obligation: Obligation, model: Valuation, inputs: Inputs, steps: int) -> Outcome:
         """From the cheapest honest run to the most complete."""
         plan = self._plan(obligation, model, inputs)
         hurried = replace(plan, whole_grids=False, hurried=True, steps=3 * _QUICK)
