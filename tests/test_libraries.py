@@ -214,6 +214,37 @@ CONTRACTS = {
           cusolverDnSgetrf_bufferSize(h, 4, 4, a, 4, &room); cudaMalloc(&work, room * «1|sizeof(float)»);
           cusolverDnSgetrf(h, 4, 4, a, 4, work, nullptr, info);
         }""",
+    "cuBLASLt's leading dimension": """
+        #include <cublasLt.h>
+        void run(int n) {
+          if (n < 1 || n > 1000) return;
+          cublasLtHandle_t h; cublasLtMatmulDesc_t product; cublasLtMatrixLayout_t layout; float *a, one = 1;
+          cublasLtCreate(&h); cudaMalloc(&a, 4 * n * n);
+          cublasLtMatmulDescCreate(&product, CUBLAS_COMPUTE_32F, CUDA_R_32F);
+          cublasLtMatrixLayoutCreate(&layout, CUDA_R_32F, n, n, «(n + 7) / 8 * 8|n»);
+          cublasLtMatmul(h, product, &one, a, layout, a, layout, &one, a, layout, a, layout, 0, 0, 0, 0);
+        }""",
+    "a cuFFT plan that is made in two steps": """
+        #include <cufft.h>
+        void run() {
+          cufftHandle plan; size_t work; cufftComplex* p;
+          cufftCreate(&plan); cufftMakePlan1d(plan, 64, CUFFT_C2C, 2, &work); cudaMalloc(&p, 512 * «1|2»);
+          cufftExecC2C(plan, p, p, CUFFT_FORWARD);
+        }""",
+    "the best block size, which keeps to the launch bounds": """
+        __global__ void «|__launch_bounds__(128)» fill() { __shared__ volatile int s[128]; s[threadIdx.x] = 0; }
+        void run() {
+          int grid, block;
+          cudaOccupancyMaxPotentialBlockSize(&grid, &block, fill);
+          fill<<<grid, block>>>();
+        }""",
+    "a cursor that wraps in whole words": """
+        int run(unsigned start) {
+          char bytes[64] = {}; int sum = 0;
+          unsigned at = «2|4» * (start % 16);
+          for (int i = 0; i < 100; ++i) sum += bytes[at + 3], at = (at + 4) & 63;
+          return sum;
+        }""",
     "qsort's comparison": """
         #include <stdlib.h>
         static int order(const void* a, const void* b) { return *(«long|int»*)a < *(int*)b; }

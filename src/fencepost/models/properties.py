@@ -1,7 +1,7 @@
 """What the runtime tells of the device: the limits of `--arch`, and an input for what varies among its cards."""
 
 from fencepost.ir.nodes import I32, I64
-from fencepost.models.machine import Call, Machine, Value, model
+from fencepost.models.machine import Call, Machine, Value, family, model
 
 _STRUCT_BYTES = 1032
 # Offsets in CUDA 12's cudaDeviceProp, and numbers in cudaDeviceAttr, from driver_types.h.
@@ -67,3 +67,28 @@ def _attribute(machine: Machine, call: Call) -> int:
         if machine.known(call.args[1]) == number:
             machine.store(call.args[0], I32, _value(machine, field))
     return 0
+
+
+@family(r"_ZL\d+cudaOccupancyMaxPotentialBlockSize(WithFlags)?I")
+@model("__fp_best_block")
+def _best_block(machine: Machine, call: Call) -> int | None:
+    """Whole warps or the caller's limit, and one to 32 blocks for each multiprocessor."""
+    grid, block, kernel, shared, limit = call.args[:5]
+    machine.assume("a kernel whose occupancy is asked for fits on a multiprocessor")
+    most = machine.most_threads(kernel)
+    key = [machine.integer(most), shared, machine.integer(cap := machine.size(limit, 32, signed=True))]
+    warps, blocks = (machine.outside.secret(name, key, 1, 32) for name in ("best_warps", "best_occupancy"))
+    if warps is None or blocks is None:
+        machine.unsupported("an occupancy is not known")
+        return None
+    threads = machine.smaller(
+        32 * machine.size(warps), most + (machine.smaller(cap, most) - most) * machine.positive(cap)
+    )
+    machine.store(block, I32, machine.integer(threads))
+    machine.store(
+        grid, I32, machine.integer(machine.size(_value(machine, "multiProcessorCount")) * machine.size(blocks))
+    )
+    return 0
+
+
+model("__fp_most_threads")(lambda machine, call: machine.most_threads(call.args[0]))

@@ -271,6 +271,9 @@ class ConcreteMachine:
             ]
             grid.launch(world, site, blocks, threads, shared, lambda: self.interpreter.invoke(kernel, args, site))
 
+    def most_threads(self, stub: Value) -> int:
+        return self._kernel(stub).max_threads or self.device.max_threads
+
     def allow_shared(self, stub: Value, size: int) -> None:
         self.remember(("shared", self._kernel(stub).name), size)
 

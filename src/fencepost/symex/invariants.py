@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import combinations, product
+from math import gcd
 from typing import NamedTuple
 
 from fencepost.prover import Context, bounds_without
@@ -85,6 +86,8 @@ def _uneven(v: Variable, variables: list[Variable], rounds: Poly, born: int, com
     yield from (ge(x, v.start), le(x, v.start), ge(x, 1), ge(x, -1))
     yield from (ge(x, v.start + rounds), le(x, v.start + rounds), le(x, v.start - rounds))
     yield from _cycle(v, rounds)
+    if (unit := gcd(v.start.content, v.start.constant)) > 1 and any(new.rank != v.symbol for _, new in v.nexts):
+        yield eq(mod(x, unit))
     for other in variables:
         if other.step is None and v.symbol < other.symbol:  # a count and a cursor that advance together
             for a, b in product(_paces(v, born)[:1], _paces(other, born)[:1]):

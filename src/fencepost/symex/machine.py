@@ -263,6 +263,10 @@ class SymbolicMachine:
             args.append(self.load(place, pack_type(param.copied) if param.copied else param.type))
         launch.launch(self.run, self.state, kernel, shape, args, self._enter)
 
+    def most_threads(self, stub: Value) -> int:
+        kernel = self._kernel(stub)
+        return (kernel and kernel.max_threads) or self.device.max_threads
+
     def allow_shared(self, stub: Value, size: Poly) -> None:
         if kernel := self._kernel(stub):
             self.remember(("shared", kernel.name), size)

@@ -35,6 +35,10 @@ FP_ANYWHERE long long __fp_secret(const char* name, long long lo, long long hi, 
 FP_ANYWHERE long long __fp_guess(long long lo, long long hi);
 // The kernel or the device's variable with this link name. It forbids `safe` if there is none.
 void* __fp_exported(const char* name);
+// The most threads that a block of the kernel may have.
+int __fp_most_threads(const void* kernel);
+// As cudaOccupancyMaxPotentialBlockSize.
+int __fp_best_block(int* grid, int* block, const void* kernel, size_t shared, int limit);
 // The device may use this host memory from here on.
 void __fp_pin(void* data);
 // The contents of all memory that the device can write become unknown.

@@ -1,4 +1,4 @@
-// Serves: cublas
+// Serves: cublas(?!Lt)
 // The buffers that cuBLAS demands. Matrices are column-major. Scalars may be on either side.
 #include "closed.h"
 

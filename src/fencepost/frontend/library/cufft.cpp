@@ -33,14 +33,41 @@ int transform(int handle, void* in, size_t in_bytes, void* out, size_t out_bytes
 }  // namespace
 
 extern "C" {
-int cufftPlanMany(int* handle, int rank, const int* n, const int* in_embed, int in_stride, int in_distance,
-                  const int* out_embed, int out_stride, int out_distance, int type, int batch) {
+int cufftCreate(int* handle) {
   if (made == MOST_PLANS) __fp_unsupported("more than 16 cuFFT plans are made"), __fp_discard();
+  plans[*handle = made++] = {};
+  return 0;
+}
+
+int cufftMakePlanMany(int handle, int rank, const int* n, const int* in_embed, int in_stride, int in_distance,
+                      const int* out_embed, int out_stride, int out_distance, int type, int batch, size_t* work) {
   for (int d = 0; d < rank; ++d)
     if (n[d] < 1) batch = 0;  // the plan is refused, and so is each transform with it
-  plans[*handle = made++] = {batch, layout(rank, n, type == C2R || type == Z2D, in_embed, in_stride, in_distance),
-                             layout(rank, n, type == R2C || type == D2Z, out_embed, out_stride, out_distance)};
+  plans[handle] = {batch, layout(rank, n, type == C2R || type == Z2D, in_embed, in_stride, in_distance),
+                   layout(rank, n, type == R2C || type == D2Z, out_embed, out_stride, out_distance)};
+  __fp_write(work, work ? sizeof *work : 0);
   return batch < 1;
+}
+
+int cufftMakePlan1d(int handle, int n, int type, int batch, size_t* work) {
+  return cufftMakePlanMany(handle, 1, &n, 0, 0, 0, 0, 0, 0, type, batch, work);
+}
+
+int cufftMakePlan2d(int handle, int x, int y, int type, size_t* work) {
+  const int n[] = {x, y};
+  return cufftMakePlanMany(handle, 2, n, 0, 0, 0, 0, 0, 0, type, 1, work);
+}
+
+int cufftMakePlan3d(int handle, int x, int y, int z, int type, size_t* work) {
+  const int n[] = {x, y, z};
+  return cufftMakePlanMany(handle, 3, n, 0, 0, 0, 0, 0, 0, type, 1, work);
+}
+
+int cufftPlanMany(int* handle, int rank, const int* n, const int* in_embed, int in_stride, int in_distance,
+                  const int* out_embed, int out_stride, int out_distance, int type, int batch) {
+  cufftCreate(handle);
+  return cufftMakePlanMany(*handle, rank, n, in_embed, in_stride, in_distance, out_embed, out_stride, out_distance, type,
+                           batch, nullptr);
 }
 
 int cufftPlan1d(int* handle, int n, int type, int batch) { return cufftPlanMany(handle, 1, &n, 0, 0, 0, 0, 0, 0, type, batch); }

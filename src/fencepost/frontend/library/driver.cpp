@@ -1,6 +1,7 @@
 // Serves: cu(Init|Device|Ctx|Mem|Stream|Event|GetError|DriverGet)
 // The driver API's devices, contexts and plain memory.
 #include <cuda_runtime_api.h>
+#include <string.h>
 
 #include "closed.h"
 
@@ -18,7 +19,15 @@ int cuGetErrorName(int, const char** text) { return *text = "error", 0; }
 int cuDeviceGetName(char* name, int room) {
   if (room < 1) return 1;
   __fp_write(name, room);
-  return name[0] = 0;
+  return strcpy(name, room > 3 ? "GPU" : ""), 0;
+}
+
+int cuDeviceCanAccessPeer(int* can) { return *can = 0; }
+int cuCtxPopCurrent_v2(void** context) { return __fp_write(context, context ? sizeof *context : 0), 0; }
+
+int cuDeviceComputeCapability(int* major, int* minor) {
+  cuDeviceGetAttribute(major, cudaDevAttrComputeCapabilityMajor);
+  return cuDeviceGetAttribute(minor, cudaDevAttrComputeCapabilityMinor);
 }
 
 int cuMemAlloc_v2(void** to, size_t bytes) { return cudaMalloc(to, bytes); }

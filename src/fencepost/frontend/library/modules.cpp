@@ -47,6 +47,10 @@ int cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, void* kernel, int t
   return cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, kernel, threads, shared);
 }
 
+int cuOccupancyMaxPotentialBlockSize(int* grid, int* block, void* kernel, void*, size_t shared, int limit) {
+  return __fp_best_block(grid, block, kernel, shared, limit);
+}
+
 #define SHAPE unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz, unsigned shared
 int cuLaunchKernel(void* kernel, SHAPE, cudaStream_t stream, void** arguments, void** extra) {
   if (extra && !arguments) return __fp_unsupported("a kernel takes its arguments as one packed buffer"), 0;

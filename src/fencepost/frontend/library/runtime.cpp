@@ -1,4 +1,4 @@
-// Serves: cuda(MemGetInfo|\w+GetVersion|FuncGetAttributes|Occupancy|Host(R|Unr)egister|\w+Peer|LaunchKernelExC|LaunchHostFunc|Stream(AddCall|Attach|\w*Capture|IsCapt|GetFlags|GetPrio|Query)|EventQuery|EventRecordWith|Graph(Launch|Inst|Destroy|ExecDestroy|Upload)|DeviceGet(Limit|StreamPrio|DefaultMemPool)|MemPool(SetAttr|TrimTo)|MallocFromPool|GetSymbolSize|GetDeviceFlags|ChooseDevice)
+// Serves: cuda(MemGetInfo|\w+GetVersion|FuncGetAttributes|Occupancy|Host(R|Unr)egister|\w+Peer|LaunchKernelExC|LaunchHostFunc|Stream(AddCall|Attach|\w*Capture|IsCapt|GetFlags|GetPrio|Query)|EventQuery|EventRecordWith|Graph(Launch|Inst|Destroy|ExecDestroy|Upload)|DeviceGet(Limit|StreamPrio|DefaultMemPool)|MemPool(SetA|TrimTo|Create|Destroy)|StreamSetAttr|CtxReset|Device(GraphMem|GetGraphMem|GetP2P)|GraphExecUpdate|MallocFromPool|GetSymbolSize|GetDeviceFlags|ChooseDevice)
 // The CUDA runtime's queries, callbacks and captured graphs.
 #include <cuda_runtime_api.h>
 
@@ -52,9 +52,10 @@ cudaError_t cudaGetSymbolSize(size_t* size, const void* symbol) {
   return give(size, __fp_extent(address));
 }
 
-cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* found, const void*) {
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* found, const void* kernel) {
   __fp_write(found, sizeof *found);
-  found->maxThreadsPerBlock = 32 * __fp_choice("cudaFuncGetAttributes()", 1, 32);
+  const int threads = 32 * __fp_choice("cudaFuncGetAttributes()", 1, 32), most = __fp_most_threads(kernel);
+  found->maxThreadsPerBlock = threads < most ? threads : most;
   found->ptxVersion = found->binaryVersion =
       10 * attribute(cudaDevAttrComputeCapabilityMajor) + attribute(cudaDevAttrComputeCapabilityMinor);
   return cudaSuccess;
@@ -129,6 +130,19 @@ cudaError_t cudaStreamIsCapturing(cudaStream_t, cudaStreamCaptureStatus* status)
 cudaError_t cudaGraphInstantiate(cudaGraphExec_t* made, cudaGraph_t, unsigned long long) { return unknown(made, 8); }
 cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* made, cudaGraph_t, unsigned long long) { return unknown(made, 8); }
 
+cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps*) { return unknown(pool, sizeof *pool); }
+cudaError_t cudaDeviceGetGraphMemAttribute(int, cudaGraphMemAttributeType, void* value) { return unknown(value, 8); }
+cudaError_t cudaDeviceGetP2PAttribute(int* value, cudaDeviceP2PAttr, int, int) { return unknown(value, sizeof *value); }
+
+cudaError_t cudaGraphExecUpdate(cudaGraphExec_t, cudaGraph_t, cudaGraphExecUpdateResultInfo* result) {
+  return unknown(result, sizeof *result);
+}
+
+SUCCEEDS(cudaMemPoolDestroy, cudaMemPool_t)
+SUCCEEDS(cudaMemPoolSetAccess, cudaMemPool_t, const cudaMemAccessDesc*, size_t)
+SUCCEEDS(cudaStreamSetAttribute, cudaStream_t, cudaStreamAttrID, const cudaStreamAttrValue*)
+SUCCEEDS(cudaCtxResetPersistingL2Cache)
+SUCCEEDS(cudaDeviceGraphMemTrim, int)
 SUCCEEDS(cudaGraphUpload, cudaGraphExec_t, cudaStream_t)
 SUCCEEDS(cudaGraphDestroy, cudaGraph_t)
 SUCCEEDS(cudaGraphExecDestroy, cudaGraphExec_t)
