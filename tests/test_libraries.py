@@ -245,6 +245,15 @@ CONTRACTS = {
           for (int i = 0; i < 100; ++i) sum += bytes[at + 3], at = (at + 4) & 63;
           return sum;
         }""",
+    "a constant that passes through a half": """
+        #include <cuda_fp16.h>
+        int run() { int a[2050] = {}; return a[(int)__half2float(__float2half(«2049.5f|2049.0f»))]; }""",
+    "a file with more numbers than the array": """
+        #include <stdio.h>
+        void run() {
+          float all[5000]; int n = 0; FILE* file = fopen("numbers", "r");
+          while («|n < 5000 && »fscanf(file, "%f", &all[n]) == 1) ++n;
+        }""",
     "qsort's comparison": """
         #include <stdlib.h>
         static int order(const void* a, const void* b) { return *(«long|int»*)a < *(int*)b; }

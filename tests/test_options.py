@@ -64,3 +64,30 @@ def test_a_function_that_looks_up_an_option(checked):
         }}"""
     (finding,) = assert_both_versions(checked, source, name="a.c", entry=None).findings
     assert finding.command == ("-n=100",)
+
+
+def test_one_option_sets_two_sizes_and_another_a_name(checked):
+    source = f"""{HEAD}int main(int argc, char** argv) {{
+        int rows = 3, columns = 3, other = 5, c; const char* name = "a";
+        while ((c = getopt(argc, argv, "f:g:m:")) != -1) switch (c) {{
+            case 'f': name = optarg; break;
+            case 'g': other = atoi(optarg); break;
+            case 'm': rows = columns = atoi(optarg); break;
+        }}
+        int a[100];
+        if (other && rows < «101|100») a[columns] = strlen(name); }}"""
+    (finding,) = assert_both_versions(checked, source, name="a.c", entry=None).findings
+    assert finding.command == ("-m", "100")
+
+
+def test_an_option_that_is_not_found_does_not_give_its_placeholder(checked):
+    source = f"""{HEAD}static int option(int argc, char** argv, const char* name) {{
+            int value = -1, found = 0, length = strlen(name);
+            for (int i = 1; i < argc; ++i)
+                if (strlen(argv[i]) > length && !strncmp(argv[i], name, length))
+                    value = atoi(argv[i] + length), found = 1;
+            return found ? value : 0;
+        }}
+        int main(int argc, char** argv) {{ int n = option(argc, argv, "-n="); {BODY}"""
+    (finding,) = assert_both_versions(checked, source, name="a.c", entry=None).findings
+    assert finding.command == ("-n=100",)

@@ -60,6 +60,8 @@ def candidates(
     related = [v for v in variables if not v.is_option]
     options = [v for v in uneven if v.is_option]
     found += [eq(a.symbol.poly, b.symbol.poly) for a, b in combinations(options, 2) if _alike(a, b)]
+    unset = [v for v in options if v.start.value == -1]  # until a flag says that it has been found
+    found += [eq(flag.symbol.poly) | ge(v.symbol.poly) for v in unset for flag in options if flag.start == ZERO]
     for v in uneven:
         own = [even.cond(guess) for guess in _uneven(v, [] if v.is_option else related, rounds, born, comparisons)]
         # A short last round may break the pace, but then no further round runs.

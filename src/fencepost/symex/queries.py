@@ -10,12 +10,13 @@ from collections.abc import Callable
 
 from fencepost.ir.flow import instructions_under
 from fencepost.ir.nodes import Const, Function, Symbol
+from fencepost.prover import Effort, prove
 from fencepost.symex import packing
 from fencepost.symex.command import Setting
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
 from fencepost.symex.values import Int, Ptr, Value, pointer
-from fencepost.terms import ZERO, mark, variable
+from fencepost.terms import ZERO, Poly, ge, mark, variable
 
 Invoke = Callable[[Function, list[tuple[State, list[Value]]]], list[tuple[State, Value]]]
 
@@ -65,9 +66,14 @@ def _ask(run: Run, function: Function, caller: State, args: list[Value], invoke:
         return None
     run.hard += hard
     numbers = [packing.as_type(run, after, value, function.returns) for after, value in results]
-    ranges = [after.context.range(n.poly) for (after, _), n in zip(results, numbers, strict=True) if isinstance(n, Int)]
+    ranges = [_range(after, n.poly) for (after, _), n in zip(results, numbers, strict=True) if isinstance(n, Int)]
     result = variable("an option", min(lo for lo, _ in ranges), max(hi for _, hi in ranges), after=0)
     if result.value is None:
         chosen = next((setting for setting in settings if setting.parser), settings[0])
         run.command.settings[result.top] = Setting(None if chosen.parser else ZERO, chosen.parser, chosen.words)
     return Int(result, (), result.range()[0] < 0)
+
+
+def _range(state: State, number: Poly) -> tuple[int, int]:
+    lo, hi = state.context.range(number)
+    return 0 if lo < 0 and prove(state.context, ge(number), Effort.FULL) else lo, hi

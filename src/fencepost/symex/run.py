@@ -100,7 +100,6 @@ class Run:
     buffers: list[str] = field(default_factory=list)  # the entry's pointer parameters
     contents_assumed: dict[Atom, Cond] = field(default_factory=dict)  # by `each`
     outputs: dict[Function, list[int]] = field(default_factory=dict)  # arguments that each kernel wrote through
-    _following: set[tuple[Carried, Stack]] = field(default_factory=set)
     allocating: dict[Loop, int] = field(default_factory=dict)  # loops that allocate or free, and their rounds
     owners: dict[Instr, Function] = field(default_factory=dict)
     lengths: dict[str, Poly] = field(default_factory=dict)  # of the arguments; inputs once a goal rests on them
@@ -271,33 +270,33 @@ class Run:
                 state.context = state.context.assume(~when | goal) or state.context
             return
         self.require(state, ~when | goal, "integer-overflow", _OVERFLOW.format(use))
+        seen: set[Carried] = set()
         for hazard in hazards:
             if hazard.earlier:
-                self._use_carried(hazard.earlier, use, self.stack)
+                self._use_carried(hazard.earlier, use, self.stack, seen)
 
-    def _use_carried(self, carried: Carried, use: str, stack: Stack) -> None:
+    def _use_carried(self, carried: Carried, use: str, stack: Stack, seen: set[Carried]) -> None:
         if (use, stack) not in carried.uses:
             carried.uses.append((use, stack))
-        if carried.complete and (carried, stack) not in self._following:
-            self._following.add((carried, stack))
-            try:
-                self._check_carried(carried.cases, use, stack)
-            finally:
-                self._following.remove((carried, stack))
+        if carried.complete and carried not in seen:
+            seen.add(carried)
+            self._check_carried(carried.cases, use, stack, seen)
 
-    def _check_carried(self, cases: list[tuple[Situation, Hazards]], use: str, stack: Stack) -> None:
+    def _check_carried(
+        self, cases: list[tuple[Situation, Hazards]], use: str, stack: Stack, seen: set[Carried]
+    ) -> None:
         for situation, hazards in cases:
             self._settle(situation, all_of(h.holds for h in hazards), "integer-overflow", _OVERFLOW.format(use), stack)
             for hazard in hazards:
                 if hazard.earlier:
-                    self._use_carried(hazard.earlier, use, stack)
+                    self._use_carried(hazard.earlier, use, stack, seen)
 
     def keep_with(self, obj: Object, state: State, hazards: Hazards) -> None:
         """A value with these hazards joins the object's bulk data. Reads that came first may see it too."""
         if self.checking and hazards:
             obj.stored.cases.append((self.situation(state), hazards))
             for use, stack in list(obj.stored.uses):
-                self._check_carried(obj.stored.cases[-1:], use, stack)
+                self._check_carried(obj.stored.cases[-1:], use, stack, set())
 
     def complete(self, group: list[Carried]) -> None:
         """The loop's back edges are known: checks the uses that were waiting for them."""
@@ -305,4 +304,4 @@ class Run:
         for carried in group:
             carried.complete = True
         for carried, (use, stack) in waiting:
-            self._use_carried(carried, use, stack)
+            self._use_carried(carried, use, stack, set())
