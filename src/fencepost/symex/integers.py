@@ -35,8 +35,10 @@ from fencepost.terms import (
     variable,
     variables_in,
 )
+from fencepost.terms.poly import from_dict
 
 _LARGEST_POLY, _HIGHEST_DEGREE = 200, 12
+_LONGEST = 4  # an exact coefficient, in widths of its type
 
 
 def limits(bits: int, signed: bool) -> tuple[int, int]:
@@ -102,6 +104,9 @@ def ring(run: Run, state: State, instr: Instr, a: Int, b: Int) -> Int:
     else:
         p = a.poly * b.poly
     hazards = joined(a.hazards, b.hazards)
+    if op == "mul" and any(abs(c) >> _LONGEST * bits for _, c in p.terms):  # squaring would double it in each round
+        wrapped = from_dict({m: (c + (1 << bits - 1)) % (1 << bits) - (1 << bits - 1) for m, c in p.terms})
+        return Int(wrapped, hazards if a.raw or b.raw else joined(hazards, (Hazard(eq(p - wrapped)),)), True)
     if signed:
         lo, hi = signed_range(bits)
         least, most = state.context.narrow_range(p)

@@ -57,13 +57,14 @@ def candidates(
             found += [ge(now), *(le(now, limits(v.bits, signed)[1]) for signed in (True, False))]
             found.append(ge(now, limits(v.bits, True)[0]))
     comparisons = list(dict.fromkeys(c for test in (stay, *tests) for c in _comparisons(test)))
-    related = [v for v in variables if not v.is_option]
+    # One that each round sets to the same value, as a launch does its temporaries, keeps pace with no other.
+    related = [v for v in variables if not v.is_option and any(new.rank > born for _, new in v.nexts)]
     options = [v for v in uneven if v.is_option]
     found += [eq(a.symbol.poly, b.symbol.poly) for a, b in combinations(options, 2) if _alike(a, b)]
     unset = [v for v in options if v.start.value == -1]  # until a flag says that it has been found
     found += [eq(flag.symbol.poly) | ge(v.symbol.poly) for v in unset for flag in options if flag.start == ZERO]
     for v in uneven:
-        own = [even.cond(guess) for guess in _uneven(v, [] if v.is_option else related, rounds, born, comparisons)]
+        own = [even.cond(guess) for guess in _uneven(v, related if v in related else [], rounds, born, comparisons)]
         # A short last round may break the pace, but then no further round runs.
         last = [even.cond(~part) for part in stay.conjuncts[:1] if v.symbol in part.variables]
         found += own + [guess | done for done in last for guess in own if rounds.top in guess.variables]

@@ -15,7 +15,7 @@ from fencepost.symex.invariants import Variable
 from fencepost.symex.obligations import Summary
 from fencepost.symex.run import Run, Savepoint, TooCoarse
 from fencepost.symex.state import PathEnds, State
-from fencepost.symex.values import Carried, Hazard, Int, Ptr, Value, joined, rewritten, signed_range
+from fencepost.symex.values import Carried, Hazard, Int, Ptr, Value, coin, joined, rewritten, signed_range
 from fencepost.terms import (
     FALSE,
     TRUE,
@@ -40,6 +40,7 @@ _MOST_COPIES = 1200
 SHORT = 2  # rounds that cost less than a summary
 _MOST_SHORT_COPIES = 8
 _MOST_PASSES = 12
+_TANGLED = 24  # atoms in a value
 _ANY = 1 << 66
 
 Exits = list[tuple[Block, State]]
@@ -54,18 +55,22 @@ Body = Callable[[list[State]], Round]
 
 
 def execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Body, short: bool) -> Exits:
-    if short and run.unrolled <= _MOST_SHORT_COPIES and (exits := _unroll(run, entry, body, SHORT + 1, 1)) is not None:
+    if (
+        short
+        and run.unrolled <= _MOST_SHORT_COPIES
+        and (exits := _unroll(run, loop, entry, body, SHORT + 1, 1)) is not None
+    ):
         return exits
     if not run.launch and flow.chases_pointers(loop) and (exits := _walk(run, entry, body)) is not None:
         return exits
     geometric = flow.is_geometric(loop) and not run.guessing and not run.tentative
     if geometric and _is_heavy(run, flow, loop) and (exits := _try_summary(run, loop, entry, body)) is not None:
         return exits
-    if geometric and (exits := _unroll(run, entry, body, _MOST_ROUNDS, 8)) is not None:
+    if geometric and (exits := _unroll(run, loop, entry, body, _MOST_ROUNDS, 8)) is not None:
         return exits
     if not run.guessing and (known := run.allocating.pop(loop, None)) is not None:
         # It was unrolled on another path, which spares the rough pass on this one.
-        exits = _unroll(run, entry, body, _MOST_ROUNDS, known)
+        exits = _unroll(run, loop, entry, body, _MOST_ROUNDS, known)
         if exits is not None:
             run.allocating[loop] = known
             return exits
@@ -77,10 +82,10 @@ def execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Body, short: b
         return rough
     if not geometric and not run.tentative and summary.scales():
         geometric = True
-        if (exits := _unroll(run, entry, body, _MOST_ROUNDS, 8)) is not None:
+        if (exits := _unroll(run, loop, entry, body, _MOST_ROUNDS, 8)) is not None:
             return exits
     rounds = None if geometric else summary.worth_unrolling()
-    if rounds is not None and (exits := _unroll(run, entry, body, rounds + 1, rounds)) is not None:
+    if rounds is not None and (exits := _unroll(run, loop, entry, body, rounds + 1, rounds)) is not None:
         if summary.allocates and rounds:
             run.allocating[loop] = rounds
         return exits
@@ -108,7 +113,7 @@ def _try_summary(run: Run, loop: Loop, entry: State, body: Body) -> Exits | None
         return None
 
 
-def _unroll(run: Run, entry: State, body: Body, limit: int, copies: int) -> Exits | None:
+def _unroll(run: Run, loop: Loop, entry: State, body: Body, limit: int, copies: int) -> Exits | None:
     if run.unrolled * copies > _MOST_COPIES:
         return None
     point, states, exits = run.savepoint(), [entry.fork()], []
@@ -122,6 +127,8 @@ def _unroll(run: Run, entry: State, body: Body, limit: int, copies: int) -> Exit
                 return exits
             if any(_is_unwieldy(state) for state in states):
                 break
+            for state in states if n >= SHORT else ():
+                _untangle(loop, state)
     run.roll_back(point)
     return None
 
@@ -138,6 +145,17 @@ def _walk(run: Run, entry: State, body: Body) -> Exits | None:
                 break
     run.roll_back(point)
     return None
+
+
+def _untangle(loop: Loop, state: State) -> None:
+    """Forgets all but the range of a hash or a checksum, whose formula grows with each round. Errs toward more values."""
+    for phi in loop.header.phis:
+        value = state.registers.get(phi.dest)
+        if isinstance(value, Int) and len(atoms_in(value.poly)) > _TANGLED:
+            (lo, hi), whole = state.context.range(value.poly), 1 << phi.type.bits
+            if hi - lo >= whole >> 1:
+                number = variable("a variable that changes in a loop", *signed_range(phi.type.bits))
+                state.registers[phi.dest] = Int(number, (Hazard(coin()),) if value.hazards else (), True)
 
 
 def _is_unwieldy(state: State) -> bool:
