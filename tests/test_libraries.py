@@ -254,6 +254,12 @@ CONTRACTS = {
           float all[5000]; int n = 0; FILE* file = fopen("numbers", "r");
           while («|n < 5000 && »fscanf(file, "%f", &all[n]) == 1) ++n;
         }""",
+    "a generator that skips ahead by squaring": """
+        int run(unsigned long n) {
+          unsigned long a = 2806196910506780709ul, product = 1; int table[8] = {};
+          for (; n; n >>= 1, a *= a) if (n & 1) product *= a;
+          return table[n + «8|7»] + product;
+        }""",
     "qsort's comparison": """
         #include <stdlib.h>
         static int order(const void* a, const void* b) { return *(«long|int»*)a < *(int*)b; }

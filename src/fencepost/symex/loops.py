@@ -148,7 +148,7 @@ def _walk(run: Run, entry: State, body: Body) -> Exits | None:
 
 
 def _untangle(loop: Loop, state: State) -> None:
-    """Forgets all but the range of a hash or a checksum, whose formula grows with each round. Errs toward more values."""
+    """Forgets a hash or a checksum, whose formula grows with each round. Errs toward more values."""
     for phi in loop.header.phis:
         value = state.registers.get(phi.dest)
         if isinstance(value, Int) and len(atoms_in(value.poly)) > _TANGLED:
