@@ -68,7 +68,7 @@ class Search:
         return self._lower_each(model, self.inputs)
 
     def shrink(self, model: Valuation) -> Candidate:
-        model = self.lowered(model)
+        first, model = model, self.lowered(model)
         model = self._traded(model) if self.is_steep else model
         best, floor, smallest = model, 0, False
         for n in range(_MOST_MEMORY_QUERIES):
@@ -85,7 +85,8 @@ class Search:
                 best = self._lower_each(answer.model, self.inputs) if n < 4 else answer.model
             else:
                 floor = bound + 1
-        best = best if best is model else self._lower_each(best, self.inputs)
+        if best is not (model if self.is_steep else first):  # one input's fall may let an earlier one fall further
+            best = self.lowered(best)
         return Candidate(self.earliest(best), smallest)
 
     def earliest(self, model: Valuation) -> Valuation:
