@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import combinations, product
 from math import gcd
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from fencepost.prover import Context, bounds_without
 from fencepost.symex.integers import limits
 from fencepost.symex.values import UNINITIALISED
 from fencepost.terms import ZERO, Atom, Cond, Poly, Rewriter, atoms_in, eq, ge, le, lt, mod, variables_in
 
+K = TypeVar("K")
 _MOST_TESTS = 12
 _LONGEST_CYCLE = 32
 
@@ -69,6 +70,17 @@ def candidates(
         last = [even.cond(~part) for part in stay.conjuncts[:1] if v.symbol in part.variables]
         found += own + [guess | done for done in last for guess in own if rounds.top in guess.variables]
     return [cond for cond in dict.fromkeys(found) if usable(cond)]
+
+
+def exchanged(variables: Mapping[K, Variable]) -> list[K]:
+    """Those that only take each other's values, which are all the same, as the offsets of swapped buffers do."""
+    still = {key: v for key, v in variables.items() if v.step is None and v.nexts}
+    while True:
+        starts = {v.symbol.poly: v.start for v in still.values()}
+        kept = {key: v for key, v in still.items() if all(starts.get(new) == v.start for _, new in v.nexts)}
+        if len(kept) == len(still):
+            return list(kept)
+        still = kept
 
 
 def _alike(a: Variable, b: Variable) -> bool:

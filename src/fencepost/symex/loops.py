@@ -18,6 +18,7 @@ from fencepost.symex.state import PathEnds, State
 from fencepost.symex.values import Carried, Hazard, Int, Ptr, Value, coin, joined, rewritten, signed_range
 from fencepost.terms import (
     FALSE,
+    ONE,
     TRUE,
     ZERO,
     Cond,
@@ -163,6 +164,11 @@ def _is_unwieldy(state: State) -> bool:
     return bool(state.guards) and len(atoms_in(state.guards[-1])) > 120
 
 
+def _weakness(guess: Cond) -> tuple[bool, int, int]:
+    """An order in which guesses tend to follow from those before them."""
+    return guess.kind != "eq", -len(guess.variables), guess.poly.constant
+
+
 def _follows(context: Context, proved: Iterable[Cond], goal: Cond) -> bool:
     """A bound is often plain from one that has just been proved."""
     if (truth := context.truth(goal)) is not None:
@@ -185,6 +191,7 @@ class _Summariser:
         self.writes: list[Write] = []
         self.allocates = self.looks_up = self.launches = False
         self._trusts = False
+        self._broken: set[Cond] = set()  # guesses that have not survived a round
         self._numbers: dict[Cond, tuple[int, int]] = {}
         self._key = loop, run.calls, run.summarising[:1]
         self._failed = run.failed_guesses.get(self._key, set())
@@ -258,6 +265,8 @@ class _Summariser:
                 self.variables[slot.key] = self.variables[slot.key]._replace(is_option=True)
                 if isinstance(slot.start, Ptr):  # a name, which no number spells
                     del self.run.command.settings[symbol.top]
+        for key in invariants.exchanged(self.variables):
+            self.variables[key] = self.variables[key]._replace(step=ZERO)
 
     def _even(self) -> Rewriter:
         return Rewriter(
@@ -355,7 +364,15 @@ class _Summariser:
         # A loop in a loop is summarised once in each pass of the outer one. What failed then is not tried again.
         numbered = {guess: (len(found), n) for n, guess in enumerate(found) if (len(found), n) not in self._failed}
         context = self.entry.context
-        self._numbers = {g: n for g, n in numbered.items() if prove(context, at_entry.cond(g), Effort.NORMAL)}
+        nexts = {v.symbol: at_entry.poly(v.nexts[0][1]) for v in variables if len(v.nexts) == 1}
+        after_one = Rewriter({self.rounds.top: ONE} | nexts)
+        self._numbers = {
+            guess: n
+            for guess, n in numbered.items()
+            if guess not in self._broken
+            and after_one.cond(guess) is not FALSE
+            and prove(context, at_entry.cond(guess), Effort.NORMAL)
+        }
         return list(self._numbers)
 
     def _now(self, slot: Slot) -> Poly:
@@ -385,7 +402,7 @@ class _Summariser:
         )
         head.trail = (*head.trail, summary)
         try:
-            for guess in sorted(guesses, key=lambda g: g.kind == "or"):
+            for guess in sorted(guesses, key=lambda g: (g.kind == "or", len(g.variables) > 1, _weakness(g))):
                 if not prove(head.context, guess, Effort.GLANCE):
                     head.assume(guess)
         except PathEnds:  # they hold on entry, so the entry itself is infeasible
@@ -395,6 +412,7 @@ class _Summariser:
         stable = self.footprint.widen(head, backs, writes) & self._steps_hold(slots, backs)
         # A pass of an outer loop that checks nothing is always followed by one that does, and proves these too.
         kept = self._guesses() if not stable else guesses if self._trusts else self._surviving(guesses, slots, backs)
+        self._broken.update(set(guesses).difference(kept) if stable else ())
         if run.deep:
             own = [w for w in writes if w.object in self.footprint.smeared]
             stable &= recall.settle(
@@ -441,7 +459,7 @@ class _Summariser:
             after = {symbol: slot.number(slot.get(self.run, back)) for symbol, slot in uneven.items()}
             advance = Rewriter(after | {self.rounds.top: self.rounds + 1})
             held: dict[Cond, Cond] = {}
-            for guess in sorted(guesses, key=lambda g: len(g.variables) == 1):  # constant bounds tend to follow
+            for guess in sorted(guesses, key=lambda g: (len(g.variables) == 1, _weakness(g))):
                 if _follows(back.context, held.values(), cond := advance.cond(guess)):
                     held[guess] = cond
             guesses = [guess for guess in guesses if guess in held]
