@@ -34,6 +34,18 @@ DIALECT = {
     "built-in atomics": """__device__ int a[4];
         __global__ void k() { __nv_atomic_fetch_add(a + threadIdx.x, 1, __NV_ATOMIC_RELAXED); }"""
     + LAUNCH,
+    "a group of any kind": """#include <cooperative_groups.h>
+        namespace cg = cooperative_groups;
+        __device__ void use(cg::thread_group g) { touch(g.thread_rank()); g.sync(); }
+        __global__ void k() { use(cg::tiled_partition<«8|4»>(cg::this_thread_block())); }
+        void run() { k<<<1, 64>>>(); }""",
+    "one of two addresses as an integer": """__device__ int a[8], b[4];
+        __global__ void k() { *(int*)((size_t)(threadIdx.x & 1 ? a : b) + 4 * threadIdx.x) = 0; }"""
+    + LAUNCH,
+    "bit-fields of which only some are set": """struct Tag { unsigned char kind; };
+        union Word { Tag tag; struct { unsigned low : 3, rest : 29; } bits; };
+        __global__ void k() { Word w; w.tag.kind = threadIdx.x; touch(w.bits.low); }"""
+    + LAUNCH,
     "branches": """__global__ void k() {
         #if defined(__NVCC__) && __CUDA_ARCH__ == 800 && __CUDACC_VER_MAJOR__ >= 12
             touch(threadIdx.x);

@@ -16,6 +16,8 @@ PROGRAMS = [
     (TWO + "char name[8]; if (strlen(argv[1]) < 8) strcpy(name, argv[1]);", "safe", {}),
     (TWO + 'char name[8]; snprintf(name, 8, "%s.txt", argv[1]); a[strlen(name)] = 0;', "safe", {}),
     (TWO + 'char name[4]; sprintf(name, "%d", atoi(argv[1]) % 1000);', "safe", {}),
+    (TWO + 'char name[16]; sprintf(name, "%.2f", atoi(argv[1]) / 4.0);', "safe", {}),
+    (TWO + 'char name[8]; sprintf(name, "%.2f", atoi(argv[1]) / 4.0);', OVERRUN, {}),
     (TWO + 'if (!strcmp(argv[1], "-v")) a[8] = 0;', OVERRUN, {"argv[1]==-v": 1}),
     (TWO + "a[std::stoi(argv[1])] = 0;", OVERRUN, {"argv[1]": 8}),
     (TWO + "a[strtoul(argv[1], 0, 10) % 8] = 0;", "safe", {}),

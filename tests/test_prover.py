@@ -7,7 +7,7 @@ from fencepost.prover import Context, Effort, bounds_without, prove, simplify, s
 from fencepost.prover.climb import Climber
 from fencepost.prover.eliminate import Budget, nonnegative
 from fencepost.prover.solved import solved
-from fencepost.terms import all_of, div, eq, ge, le, lt, mod, variable
+from fencepost.terms import all_of, div, eq, ge, le, length, lt, mod, variable
 
 premises = st.lists(conditions, max_size=3)
 
@@ -94,3 +94,9 @@ def test_climbing_finds_the_overflow_of_a_long_product():
     volume = sizes[0] * sizes[1] * sizes[2] * sizes[3] * sizes[4] * sizes[5] * sizes[6]
     found = Climber(Context().assume(le(volume, 2**34)), lt(volume, 2**31)).counterexample()
     assert 2**31 <= found.poly(volume) <= 2**34
+
+
+def test_a_factor_with_no_possible_value_is_a_contradiction():
+    x, y, z = (variable(name, 0, 100) for name in "xyz")
+    context = Context().assume(ge(length(x), 1)).assume(le(x, 0))
+    assert context is None or context.assume(ge(length(x) * y + z, 3)) is None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Iterator
 
 from fencepost.ir.nodes import int_type
@@ -12,7 +13,6 @@ from fencepost.models.strings import leading_integer, length_of
 _PRINTED = re.compile(rb"%([-+ #0']*)(\*|\d*)(?:\.(\*|\d*))?([hlLqzjt]*)([a-zA-Z%])|([^%]+)")
 _SCANNED = re.compile(rb"%(\*?)(\d*)([hlLqzjt]*)(\[\^?.[^]]*]|[a-zA-Z%])")
 _BITS = {b"": 32, b"h": 16, b"hh": 8}
-_LONGEST_DOUBLE = 311  # a sign, the digits of 1e308, and a point
 _LONGEST_WORD = 1 << 20
 
 
@@ -56,7 +56,11 @@ def _field(machine: Machine, spec: tuple[bytes, ...], value: Value) -> bytes | N
         return max(int(width or 0), 1) if (code := machine.known(value)) is None else (form + letter) % (code & 0xFF)
     if letter in b"fFeEgG" and (real := machine.real(value)) is not None:
         return (form + letter) % real
-    longest = (_LONGEST_DOUBLE if letter in b"fF" else 18) + int(precision or 6)
+    longest = 18 + int(precision or 6)
+    if letter in b"fF":
+        # Not from the format itself, in which an empty precision may mean 0 or 6. `-nan` has 4 letters.
+        largest = min(machine.magnitude(value), sys.float_info.max)
+        longest = max(len(b"-%.0f." % largest) + int(precision or 6), 4)
     return machine.guess(1, max(longest, int(width or 0)))
 
 

@@ -130,6 +130,9 @@ class Machine(Protocol):
     def real(self, value: Value) -> float | None:
         """The float in a register, if it is the same on every path."""
 
+    def magnitude(self, value: Value) -> float:
+        """A bound on the absolute value of the float in a register."""
+
     def guess(self, lo: int, hi: Number) -> Number:
         """A number in lo..hi that the model cannot work out. It ends a replay."""
 

@@ -234,6 +234,8 @@ class Context:
             a, b = fact.split(atom)
             (a_lo, a_hi), most = self.range(a), self.range(b)[1]
             old = lo, hi = self.atom_range(atom)
+            if a_lo > a_hi:
+                raise _Contradiction
             if a_lo > 0:
                 lo = max(lo, min(-(most // a_lo), -(most // a_hi)))
             elif a_hi < 0:

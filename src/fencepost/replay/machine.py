@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from itertools import accumulate
 from typing import Any, NoReturn
 
@@ -92,6 +93,9 @@ class ConcreteMachine:
 
     def real(self, value: Value) -> float | None:
         return value if isinstance(value, float) else None
+
+    def magnitude(self, value: Value) -> float:
+        return abs(value) if isinstance(value, float) else math.inf
 
     def guess(self, lo: int, hi: int) -> int:
         if lo != hi:

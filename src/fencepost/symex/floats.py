@@ -302,6 +302,12 @@ def _position_of(number: float) -> int:
     )
 
 
+def magnitude(f: Flt) -> float:
+    """A bound on its absolute value, where it is a number."""
+    lo, hi, _ = _interval(f)
+    return max(-lo, hi)
+
+
 def _interval(f: Flt, depth: int = 8) -> tuple[float, float, bool]:
     """Bounds from constants and clamps alone, and whether the value may be NaN. Rounding keeps order."""
     everything = -math.inf, math.inf, True

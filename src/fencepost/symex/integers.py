@@ -15,6 +15,7 @@ from fencepost.terms import (
     ZERO,
     Cond,
     Poly,
+    Valuation,
     absolute,
     between,
     bitwise,
@@ -286,6 +287,18 @@ def _count_bits(name: str, p: Poly, bits: int, state: State) -> Poly:
         return const(
             p.value.bit_count() if name == "popcount" else lowest if name == "ffs" else (lowest or bits + 1) - 1
         )
+    if name == "popcount" and (rank := _rank_in_tile(p, state)) is not None:
+        return rank
     width = max(state.context.range(p)[1].bit_length(), 1)
     nonzero = variable(name, 1, width) if width > 1 else ONE
     return ite(ge(p, 1), nonzero - (name == "ctz"), const(bits) if name == "ctz" else ZERO)
+
+
+def _rank_in_tile(p: Poly, state: State) -> Poly | None:
+    """A thread finds its rank by counting the lanes of its tile below it. Each value of its index is tried."""
+    if len(found := variables_in(p)) != 1 or found[0].role != "thread":
+        return None
+    lo, hi = state.context.atom_range(found[0])
+    counts = {n: Valuation({found[0]: n}).poly(p).bit_count() for n in range(lo, hi + 1)}
+    tile = max(counts.values(), default=0) + 1
+    return mod(found[0].poly, tile) if all(count == n % tile for n, count in counts.items()) else None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from itertools import accumulate
 from typing import Any, NoReturn
 
@@ -11,7 +12,7 @@ from fencepost.ir.kernels import exported
 from fencepost.ir.nodes import I8, I64, PTR, Function, Space, Type, int_type, pack_type
 from fencepost.ir.types import ancestry
 from fencepost.models.machine import THROWN, Thrown
-from fencepost.symex import access, elastic, integers, launch, memory, packing, pointers
+from fencepost.symex import access, elastic, floats, integers, launch, memory, packing, pointers
 from fencepost.symex.history import Fill
 from fencepost.symex.outside import SymbolicOutside
 from fencepost.symex.run import Run
@@ -107,6 +108,9 @@ class SymbolicMachine:
 
     def real(self, value: Value) -> float | None:
         return value.args[0] if isinstance(value, Flt) and value.op == "constant" else None
+
+    def magnitude(self, value: Value) -> float:
+        return floats.magnitude(value) if isinstance(value, Flt) else math.inf
 
     def guess(self, lo: int, hi: Poly | int) -> Poly:
         chosen = variable("a length or place in a string", lo, max(lo, self.state.context.range(_poly(hi))[1]))

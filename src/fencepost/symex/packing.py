@@ -9,7 +9,7 @@ from fencepost.symex import floats, integers, pointers
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
 from fencepost.symex.values import NULL, UNKNOWN_BYTES, WILD, Flt, Int, Pack, Piece, Ptr, Value, literal, unknown
-from fencepost.terms import ZERO, div, mod
+from fencepost.terms import ZERO, div, mod, variable
 
 _FORMATS = {4: "<f", 8: "<d"}
 _CLASSES = {"int": Int, "float": Flt, "ptr": Ptr, "pack": Pack, "void": Pack}
@@ -75,10 +75,15 @@ def as_type(run: Run, state: State, value: Value, type_: Type) -> Value:
 
 
 def _join(run: Run, state: State, pack: Pack, size: int) -> Value:
-    if sum(piece.size for piece in pack.pieces) != size or not all(isinstance(p.value, Int) for p in pack.pieces):
+    """Bytes that no piece covers may be anything, as in a word of bit-fields of which only some are set."""
+    if not pack.pieces or not all(isinstance(p.value, Int) for p in pack.pieces):
         return UNKNOWN_BYTES
-    total = ZERO
-    for at, length, value in pack.pieces:
+    total, end = ZERO, 0
+    for at, length, value in (*pack.pieces, Piece(size, 0, Int(ZERO))):
         assert isinstance(value, Int)
-        total += integers.pattern(run, state, value, 8 * length, False) * (1 << 8 * at)
+        if at > end:
+            total += variable("bits", 0, (1 << 8 * (at - end)) - 1, "data") * (1 << 8 * end)
+        if length:
+            total += integers.pattern(run, state, value, 8 * length, False) * (1 << 8 * at)
+        end = at + length
     return Int(total, (), True)

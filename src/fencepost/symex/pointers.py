@@ -2,13 +2,28 @@
 
 from __future__ import annotations
 
+from typing import cast
+
 from fencepost.ir.nodes import Instr, Space
 from fencepost.ir.tensors import is_storage
 from fencepost.symex import integers
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
-from fencepost.symex.values import ANYTHING, NOTHING, WILD, Int, Object, Ptr, Target, boolean, coin, joined, pointer
-from fencepost.terms import ZERO, Cond, Poly, any_of, eq, ge, gt, ite, le, lt, variable, variables_in
+from fencepost.symex.values import (
+    ANYTHING,
+    NOTHING,
+    WILD,
+    Int,
+    Object,
+    Ptr,
+    Target,
+    boolean,
+    choose,
+    coin,
+    joined,
+    pointer,
+)
+from fencepost.terms import ONE, ZERO, Cond, Poly, any_of, eq, ge, gt, ite, le, lt, variable, variables_in
 
 _ORDERS = {"gt": gt, "ge": ge, "lt": lt, "le": le}
 
@@ -43,10 +58,18 @@ def to_integer(run: Run, p: Ptr) -> Int:
     return Int(total, p.hazards)
 
 
+def _bases(run: Run, p: Poly) -> tuple[Object, ...]:
+    return tuple(run.addressed[v] for v in variables_in(p) if v in run.addressed)
+
+
 def from_integer(run: Run, value: Int) -> Ptr:
-    bases = [run.addressed[v] for v in variables_in(value.poly) if v in run.addressed]
-    if not bases:
+    if not (bases := _bases(run, value.poly)):
         return pointer(NOTHING, value.poly) if value.poly.value is not None else WILD
+    for atom in value.poly.atoms():
+        factor, others = value.poly.split(atom)
+        if atom.kind == "ite" and factor == ONE and len({_bases(run, arm) for arm in atom.args[1:]}) > 1:
+            yes, no = (from_integer(run, value._replace(poly=others + arm)) for arm in atom.args[1:])
+            return cast(Ptr, choose(atom.args[0], yes, no))
     rest = value.poly - _address(run, bases[0])
     return Ptr(pointer(bases[0], rest).targets, value.hazards) if len(bases) == 1 else WILD
 

@@ -57,7 +57,9 @@ class Search:
     def _corners(self) -> Iterator[dict[Atom, int]]:
         spans = [self.ranges[atom] for atom in self.inputs]
         for share in (0, 0.1, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9, 1):
-            yield {a: lo + int((hi - lo + 1) ** share) - 1 for a, (lo, hi) in zip(self.inputs, spans, strict=True)}
+            yield {
+                a: lo + int(max(hi - lo + 1, 1) ** share) - 1 for a, (lo, hi) in zip(self.inputs, spans, strict=True)
+            }
         for free in self.inputs:
             for end in (0, 1):
                 yield {atom: self.ranges[atom][end] for atom in self.inputs if atom is not free}
