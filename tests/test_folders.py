@@ -56,6 +56,12 @@ def test_a_file_that_the_build_file_omits_counts_if_it_is_needed(folder, text, v
     assert any("does not compile" in unknown.reason for unknown in report.unknown) == (verdict == "unknown")
 
 
+def test_an_included_source_need_not_compile_on_its_own(folder):
+    part = "int size(void) { Index i = N; i = i < 0 ? elsewhere() : i; return i; }"
+    head = '#define N 3\ntypedef int Index;\nint elsewhere(void);\n#include "size.c"\n'
+    assert folder({"main.c": head + MAIN, "size.c": part}).verdict == "safe"
+
+
 def test_a_source_that_a_header_includes_is_not_compiled_again(folder):
     files = {"main.c": f'#include "all.h"\n{MAIN}', "all.h": "#define N 3\n#include <size.c>", "x/size.c": size("N")}
     assert folder(files).verdict == "safe"

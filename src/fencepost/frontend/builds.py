@@ -56,7 +56,9 @@ def make(toolchain: Toolchain, options: Options, sources: list[Source]) -> tuple
         tried += results
         files += _files(toolchain, spare, results)
         names = {short_title(binding.load(toolchain.libllvm).demangle(link_name(name))) for name in _lacking(files)}
-        failures += [r for r in results if isinstance(r, Failure) and _may_define(r.path, names)]
+        read = {os.path.realpath(f.path) for file in files for u in file.units if u.inputs for f in u.inputs.files}
+        unread = [r for r in results if isinstance(r, Failure) and os.path.realpath(r.path) not in read]
+        failures += [failure for failure in unread if _may_define(failure.path, names)]
     programs = _programs(files)
     reported = {file.source.path for program in programs for file in program} | {failure.path for failure in failures}
     if unused := [str(source.path) for source in sources if source.path not in reported]:
