@@ -69,6 +69,17 @@ def test_a_shape_contract_completes_the_check(checked):
     assert checked(UNCHECKED, assume=("y.is_contiguous()", "y.size(0) == x.size(0)")).verdict == "safe"
 
 
+def test_atens_own_argument_checks_are_preconditions(checked):
+    source = """torch::Tensor run(torch::Tensor x, torch::Tensor y) {
+        C10_LOG_API_USAGE_ONCE("run");
+        at::TensorArg a{x, "x", 1}, b{y, "y", 2};
+        at::checkAllSameGPU("run", {a, b}); at::checkAllSameType("run", {a, b}); at::checkAllContiguous("run", {a, b});
+        at::checkDim("run", a, 1); «at::checkSameDim|at::checkSameSize»("run", a, b); TORCH_CHECK(x.size(0) > 0);
+        auto out = torch::empty_like(x); launch(x, y, out, x.size(0)); return out; }"""
+    (finding,) = assert_both_versions(checked, HEAD + source).findings
+    assert finding.missing == ("y.numel() >= x.size(0)",)
+
+
 def test_an_operation_without_a_model_forbids_safe(checked):
     report = checked(HEAD + "torch::Tensor run(torch::Tensor x) { return at::linalg_inv(x); }")
     assert "linalg_inv" in report.unknown[0].reason

@@ -71,7 +71,7 @@ def _stream(machine: Machine, call: Call) -> Value:
     return machine.tensors.pack([(0, 1, CUDA), (1, 1, 0), (2, 2, 0), (4, 4, 0), (8, 8, 0)])
 
 
-@support(r"^c10::cuda::(CUDAStream::stream|current_device)\(")
+@support(r"^c10::cuda::(CUDAStream::stream|current_device)\(|^c10::detail::LogAPIUsageFakeReturn\(")
 def _zero(machine: Machine, call: Call) -> int:
     return 0
 

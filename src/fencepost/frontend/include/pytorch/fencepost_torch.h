@@ -1,4 +1,4 @@
-// Precompiled in front of each file that uses PyTorch. The types are PyTorch's own; `models/torch_*.py` has the functions.
+// Precompiled in front of each file that uses PyTorch. The types are PyTorch's own; `models/torch` has the functions.
 #pragma once
 #ifdef __CUDA__
 #include "../fencepost_nvcc.h"
@@ -45,4 +45,5 @@ struct __fp_discarded_log {
 #define TORCH_CHECK_OP(a, b, op) FATAL_IF((a)op(b))
 
 #include "fencepost_bindings.h"
+#include "fencepost_torch_checks.h"
 #include "fencepost_torch_removed.h"
