@@ -127,6 +127,25 @@ def test_device_properties_are_those_of_the_architecture(checked):
     assert (finding.kind, finding.witness) == (OVERRUN, {"multiProcessorCount": 129})
 
 
+FILLED = """#include <stdlib.h>
+void run(int n) {
+  if (n < 50000000) return;
+  int a[8], *p = calloc(n + 1l, sizeof *p); float* q = calloc(n + 1l, sizeof *q);
+  for (int i = 1; i < n; i++) p[i] = -70000, q[i] = 0.5f;
+  if (%s) a[8] = 0;
+}"""
+
+
+def test_a_replay_knows_what_a_long_loop_has_filled_in(checked):
+    report = checked(FILLED % "p[1] == -70000 && p[n / 2] == -70000 && q[n - 1] == 0.5f && !p[n]", "program.c")
+    assert [(f.place.line, f.witness) for f in report.findings] == [(6, {"n": 50_000_000})]
+
+
+@pytest.mark.parametrize("wrong", ["q[0] != 0", "q[n] != 0", "q[n - 1] != 0.5f", "q[n - 2] != 0.5f", "q[2] != 0.5f"])
+def test_a_fill_covers_exactly_its_range(checked, wrong):
+    assert not checked(FILLED % wrong, "program.c").findings
+
+
 def test_rounds_are_not_skipped_on_a_guess_at_an_earlier_loop(checked):
     source = """
         __global__ void clear(int nodes, int* cells) {

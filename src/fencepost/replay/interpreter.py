@@ -10,7 +10,7 @@ from fencepost import models
 from fencepost.ir.flow import Loop, flow_of
 from fencepost.ir.nodes import PTR, REST, Block, Const, Function, Image, Instr, Operand, Space, Symbol
 from fencepost.models.machine import Thrown
-from fencepost.replay import skips
+from fencepost.replay import fills, skips
 from fencepost.replay.memory import Region
 from fencepost.replay.operations import OWNED, Registers, Step, compile_step
 from fencepost.replay.values import UNKNOWN, Exact, Pointer, Stuck, Value, number_of, wrap
@@ -33,6 +33,8 @@ class _Code:
     shared: list[tuple[int, Symbol]] = field(default_factory=list)  # addresses that differ from block to block
     blocks: dict[Block, list[tuple[Step | None, Instr, list[int]]]] = field(default_factory=dict)
     moves: dict[tuple[Block, Block], tuple[list[int], list[int]]] = field(default_factory=dict)
+    loops: dict[Block, Loop] = field(default_factory=dict)
+    fills: dict[Loop, fills.Fill | None] = field(default_factory=dict)
 
 
 class Interpreter:
@@ -52,6 +54,8 @@ class Interpreter:
                     sources = [self._slot(code, phi.incoming[block]) for phi in target.phis]
                     code.moves[block, target] = [phi.dest for phi in target.phis], sources
             code.template.append(())
+            code.loops = flow_of(function).loops
+            code.fills = {loop: fills.fill_of(flow_of(function), loop) for loop in code.loops.values()}
             code.copied = [n for n, param in enumerate(function.params) if param.copied]
         return self._codes[function]
 
@@ -97,7 +101,6 @@ class Interpreter:
             r[slot] = world.address(symbol)
         calls = world.calls = (*outer, site)
         block, entered = function.blocks[0], dict[Loop, int]()
-        skipping = flow_of(function).loops if world.plan.skips or world.plan.hurried else None
         while True:
             steps = code.blocks[block]
             world.fuel -= len(steps)
@@ -141,11 +144,17 @@ class Interpreter:
                 dests, sources = code.moves[block, target]
                 for dest, value in zip(dests, [r[a] for a in sources], strict=True):
                     r[dest] = value
-            if skipping and (loop := skipping.get(target)):
+            if loop := code.loops.get(target):
+                fill = None if world.thread else code.fills.get(loop)
                 if block not in loop.blocks:
-                    skips.rounds(world, function, loop, r)
+                    if world.plan.skips and not (fill and fills.beats_skip(fill, r, world.plan.target or ())):
+                        skips.rounds(world, function, loop, r)
                     entered[loop] = world.steps
-                elif world.plan.hurried and world.steps - entered[loop] > _PATIENCE:
+                elif (
+                    not (fill and fills.leap(fill, r))
+                    and world.plan.hurried
+                    and world.steps - entered[loop] > _PATIENCE
+                ):
                     entered[loop] = world.plan.steps  # it is tried once
                     target = skips.rest(world, function, loop, r) or target
             block = target

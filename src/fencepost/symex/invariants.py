@@ -132,6 +132,8 @@ def _uneven(v: Variable, variables: list[Variable], rounds: Poly, born: int, com
             # A variable that copies the index (the best so far) is bounded as the index is.
             for other in variables:
                 if other is not v and other.symbol in arm.atoms():
+                    if other.step is not None and abs(other.step.value or 0) > 1:
+                        yield eq(mod(x - v.start, abs(other.step.constant)))
                     swap = Rewriter({other.symbol: x - arm + other.symbol.poly})
                     yield from (ge(swap.poly(p)) for p in comparisons[:_MOST_TESTS] if other.symbol in p.atoms())
 
