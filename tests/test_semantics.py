@@ -20,6 +20,12 @@ HOST = [
     ("volatile int unused = n * n;", "safe", None),
     ("int a[100]; if (n < 10000) a[(int)sqrtf(n)] = 0;", "safe", None),
     ("int a[100]; if (n <= 10000) a[(int)sqrtf(n)] = 0;", OVERRUN, 10000),
+    ("if (n > 0 && n < 99999) { char* p = malloc(pow(2, ceil(log2(n)))); p[n - 1] = 0; }", "safe", None),
+    ("if (n > 0) { char* p = malloc(1l << (int)log2(n)); p[n - 1] = 0; }", OVERRUN, 3),
+    ("if (n > 0) { char* p = malloc(1l << (int)ceil(log2(n))); p[n - 1] = 0; }", "safe", None),
+    ("int a[30]; if (n > 0 && n < 1 << 30) a[(int)log2(n)] = 0;", "safe", None),
+    ("int a[100]; if (n <= 10) a[(int)pow(n, 2)] = 0;", OVERRUN, 10),
+    ("int a[100]; if (n < 10) a[(int)pow(n, 2)] = a[(int)exp2(n % 7)];", "safe", None),
     ("int* p; { int x = 1; p = &x; } return *p;", "use-after-free", 0),
     ("int* p = malloc(8); int* q = realloc(p, 16); q[3] = 0; if (n == 7) p[0] = 0;", "use-after-free", 7),
     ('char* p = calloc(4, 1); free(p); printf("%*d %s", 2, n, p);', "use-after-free", 0),
@@ -165,3 +171,15 @@ def test_rounds_are_not_skipped_on_a_guess_at_an_earlier_loop(checked):
 def test_a_loop_with_no_test_of_its_own(checked):
     source = "void stop(void); int run(int n) { int a[4] = {0}; for (unsigned i = 0;; ++i) { a[i % 4] = n; stop(); } }"
     assert checked(source, name="program.c").verdict == "safe"
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "void run(int n) { int a[30]; if (n > 0 && n < 1 << 30) a[(int)log2f(n)] = 0; }",
+        "__global__ void k(int n) { int a[9]; a[(int)powf(2, n % 4)] = 0; }\nvoid run(int n) { k<<<1, 1>>>(n); }",
+    ],
+    ids=["a float rounds it up", "a GPU may round it either way"],
+)
+def test_a_power_or_logarithm_that_may_be_inexact_is_not_taken_for_exact(checked, source):
+    assert checked(HEADERS + source).verdict != "safe"

@@ -33,19 +33,24 @@ from fencepost.terms import (
     gt,
     ite,
     le,
+    length,
     lt,
     maximum,
     minimum,
     mod,
+    power,
     rounded,
     variable,
 )
 
 _DIGITS = {32: 24, 64: 53}
 _FAR = 1 << 70  # positions are clamped here, beyond every machine integer
+_HIGHEST_POWER = 99  # of 2
 _TO_INTEGER = ("floor", "ceil", "trunc", "round", "rint")
 _KEEP_BOUNDS = ("fmin", "fmax", "saturate", "fabs", "sin", "cos", "tanh")
 _FOLLOWED = ("add", "sub", "mul", "div", "neg", "convert", "fma", "sqrt", *_TO_INTEGER, *_KEEP_BOUNDS)
+# On the host these err by less than the last place, so a result that a float can hold is exact. Not so on a GPU.
+_POWERS = ("pow", "exp2", "log2")
 
 
 def constant(number: float, bits: int) -> Flt:
@@ -59,7 +64,8 @@ def operation(run: Run, state: State, instr: Instr, *args: Flt) -> Flt:
         all(opaque) if op in ("fmin", "fmax") else any(opaque) and op not in ("convert", *_TO_INTEGER, *_KEEP_BOUNDS)
     )
     depth = max(a.depth for a in args) + 1
-    if hopeless or op not in _FOLLOWED or depth > 24 or not {bits, *(a.bits for a in args)} <= set(_DIGITS):
+    followed = op in _FOLLOWED or (op in _POWERS and not run.launch)
+    if hopeless or not followed or depth > 24 or not {bits, *(a.bits for a in args)} <= set(_DIGITS):
         return Flt("unknown", bits)
     hazards: Hazards = ()
     for arg in args:
@@ -121,6 +127,10 @@ class _Real(NamedTuple):
     def exact(self) -> bool:
         return not (self.relative or self.slack)
 
+    @property
+    def is_whole(self) -> bool:
+        return self.exact and self.den == ONE
+
 
 def _exactly(number: float) -> _Real:
     numerator, denominator = number.as_integer_ratio()
@@ -161,6 +171,9 @@ class _Analysis:
             return _Real(number.poly if self._within(number.poly, 1 << digits) else rounded(number.poly, digits))
         if f.op in _TO_INTEGER and self.real(f.args[0]):
             return _Real(self.to_whole(f.op, f.args[0])[0])
+        if f.op in _TO_INTEGER and _is_logarithm(f.args[0]):
+            whole, nan = self.to_whole(f.op, f.args[0])
+            return _Real(whole) if nan is FALSE and self._proves(between(whole, 0, 1 << 10)) else None
         parts = [self.real(a) for a in f.args if isinstance(a, Flt)]
         if not parts or None in parts or (x := parts[0]) is None or (y := parts[-1]) is None:
             return None
@@ -173,8 +186,21 @@ class _Analysis:
             return _Real(num, x.den if x.den == y.den else x.den * y.den, *errors)
         if f.op == "convert":
             return x if f.bits >= f.args[0].bits else self._round(x, f.bits)
+        if f.op in ("pow", "exp2"):
+            return self._power(x if f.op == "pow" else _Real(const(2)), y, f.bits)
         result = self._arithmetic(f.op, x, y)
         return self._round(result, f.bits) if result else None
+
+    def _power(self, x: _Real, y: _Real, bits: int) -> _Real | None:
+        if not (x.is_whole and y.is_whole):
+            return None
+        if x.num.value == 2 and self._proves(between(y.num, 0, _HIGHEST_POWER)):
+            return _Real(power(minimum(y.num, const(_HIGHEST_POWER))))
+        if y.num.value in (2, 3, 4) and len(x.num.terms) < 4:
+            result = math.prod([x.num] * y.num.constant, start=ONE)
+            error = Fraction(0 if self._within(result, 1 << _DIGITS[bits]) else 2, 1 << _DIGITS[bits])
+            return _Real(result, ONE, error, same_position=not error)
+        return None
 
     def _arithmetic(self, op: str, x: _Real, y: _Real) -> _Real | None:
         if op in ("add", "sub"):
@@ -251,6 +277,8 @@ class _Analysis:
             if f.op == "select":
                 return ite(f.args[0], p, q), (f.args[0] & p_nan) | (~f.args[0] & q_nan)
             return ite(p_nan, q, ite(q_nan, p, (minimum if f.op == "fmin" else maximum)(p, q))), p_nan & q_nan
+        if f.op == "log2" and (x := self.real(f.args[0])) and x.is_whole and self._proves(ge(x.num)):
+            return self._logarithm(x.num, f), FALSE
         p, flag = self._stand_ins(f)
         lo, hi, may_be_nan = _interval(f)
         self.state.assume(between(p, _position_of(lo), _position_of(hi)))
@@ -258,6 +286,16 @@ class _Analysis:
             self._bound_root(p, x, f.bits)
             return p, FALSE
         return p, ge(flag, 1) if may_be_nan else FALSE
+
+    def _logarithm(self, n: Poly, f: Flt) -> Poly:
+        """That of a large number may be rounded to the integer on either side."""
+        digits = length(n)
+        p = digits + length(n - 1) - 1
+        if not self._within(n, sharp := 1 << _DIGITS[f.bits] - 8):
+            blurred = self._stand_ins(f)[0]
+            self.state.assume(between(blurred, digits * 2 - 2, digits * 2))
+            p = ite(le(n, sharp), p, blurred)
+        return p if self._proves(ge(n, 1)) else ite(ge(n, 1), p, const(-_FAR))
 
     def _bound_root(self, p: Poly, x: _Real, bits: int) -> None:
         """With n = floor(root): n*n <= x < (n+1)*(n+1), and the root is whole only if x is its square."""
@@ -294,6 +332,10 @@ class _Analysis:
         return p
 
 
+def _is_logarithm(f: Flt) -> bool:
+    return f.op == "log2" or (f.op == "convert" and _is_logarithm(f.args[0]))
+
+
 def _position_of(number: float) -> int:
     return (
         max(-_FAR, min(_FAR, math.floor(number) + math.ceil(number)))
@@ -319,7 +361,7 @@ def _interval(f: Flt, depth: int = 8) -> tuple[float, float, bool]:
         lo, hi = (lo, hi) if inside[0] <= lo and hi <= inside[1] else inside
         return _narrow(float(lo), f.bits), _narrow(float(hi), f.bits), False
     parts = [_interval(a, depth - 1) for a in f.args if isinstance(a, Flt)] if depth else []
-    if not parts:
+    if not parts or f.op in _POWERS:
         return everything
     (a, b, a_nan), (c, d, c_nan) = parts[0], parts[-1]
     if f.op in ("saturate", "sin", "cos", "tanh"):

@@ -112,6 +112,7 @@ def _uneven(v: Variable, variables: list[Variable], rounds: Poly, born: int, com
             yield from (le(x, y), lt(x, y), le(x, y + 1), le(x - v.start, y - other.start), ge(x, y))
             if other.step is None and v.symbol < other.symbol:
                 yield from (eq(x - v.start + y - other.start, rounds * n) for n in (0, 1))
+    yield from _bisection(v, variables, born)
     chosen = [atom.args[0] for _, new in v.nexts for atom in atoms_in(new, above=born) if atom.kind == "ite"]
     own = [p for p in (*comparisons, *(p for c in chosen for p in _comparisons(c))) if p.split(v.symbol)[0].value]
     for p in own[:_MOST_TESTS]:
@@ -136,6 +137,16 @@ def _uneven(v: Variable, variables: list[Variable], rounds: Poly, born: int, com
                         yield eq(mod(x - v.start, abs(other.step.constant)))
                     swap = Rewriter({other.symbol: x - arm + other.symbol.poly})
                     yield from (ge(swap.poly(p)) for p in comparisons[:_MOST_TESTS] if other.symbol in p.atoms())
+
+
+def _bisection(v: Variable, variables: list[Variable], born: int) -> Iterator[Cond]:
+    """A cursor that moves by part of a shrinking length never passes the end of the first range."""
+    moved = v.symbol.poly - v.start
+    for arm in (arm for _, new in v.nexts for arm in _arms(new - v.symbol.poly, born)):
+        for atom, other in product(arm.atoms(), variables):
+            stride = arm.split(atom)[0].value or 0
+            if atom.kind == "div" and atom.args[0] == other.symbol.poly and other is not v and stride > 0:
+                yield from (le(moved, (other.start - other.symbol.poly) * stride), eq(mod(moved, stride)))
 
 
 def _cycle(v: Variable, rounds: Poly) -> Iterator[Cond]:
