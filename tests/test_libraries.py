@@ -130,6 +130,27 @@ def test_a_size_that_only_the_library_knows_is_named(checked):
     assert had < claimed
 
 
+OWN_MEMORY = """void run() {
+    float* p; cudaGraph_t g, h; cudaGraphExec_t e; cudaGraphNode_t node; const auto s = cudaStreamPerThread;
+    cudaStreamBeginCapture(s, cudaStreamCaptureModeGlobal); cudaMallocAsync(&p, 4, s); %s
+    cudaStreamEndCapture(s, &g); cudaGraphInstantiate(&e, g, 0); %s }"""
+USED = "cudaGraphLaunch(e, s); last<<<1, 1, 0, s>>>(p, 1); "
+
+
+@pytest.mark.parametrize(
+    ("inside", "after", "verdict"),
+    [
+        ("last<<<1, 1, 0, s>>>(p, 1); cudaFreeAsync(p, s);", "while (rand()) cudaGraphLaunch(e, s);", "safe"),
+        ("cudaFreeAsync(p, s);", USED, "fault"),
+        ("", USED + "cudaFreeAsync(p, s);", "safe"),
+        ("", 2 * (USED + "cudaFreeAsync(p, s);"), "unknown"),
+        ("", "cudaGraphCreate(&h, 0); cudaGraphAddMemFreeNode(&node, h, nullptr, 0, p);" + USED, "unknown"),
+    ],
+)
+def test_each_launch_allocates_the_memory_of_a_graph_anew(checked, inside, after, verdict):
+    assert checked(HEAD + OWN_MEMORY % (inside, after)).verdict == verdict
+
+
 def test_a_graph_does_not_rest_on_the_contents_at_its_capture(checked):
     source = """__device__ int at; __device__ int a[2]; __global__ void k() { a[at] = 0; at += 1; }
         void run() { cudaGraph_t g; cudaStreamBeginCapture(0, cudaStreamCaptureModeGlobal); k<<<1, 1>>>();

@@ -71,3 +71,9 @@ def test_main(checked, body, expected, witness):
     assert ([f.kind for f in report.findings] or [report.verdict]) == [expected], report.unknown
     assert not report.unknown
     assert all(witness.items() <= f.witness.items() for f in report.findings), report.findings[0].witness
+
+
+def test_a_scanned_word_is_no_longer_than_its_line(checked):
+    body = FILE + 'char line[99], word[8]; if (fgets(line, 32, f)) sscanf(line, "%s", word);'
+    (finding,) = checked(f"{HEADERS}int main() {{ {body} }}", "main.cpp", None).findings
+    assert finding.message.startswith("write of 32 bytes")

@@ -12,7 +12,7 @@ _MAX_DYNAMIC_SHARED = 8  # cudaFuncAttributeMaxDynamicSharedMemorySize
 _SPACES = {"cudaMallocManaged": Space.MANAGED, "cudaMallocHost": Space.PINNED, "cudaHostAlloc": Space.PINNED}
 
 
-@model("cudaMalloc cudaMallocAsync cudaMallocManaged cudaMallocHost cudaHostAlloc")
+@model("cudaMalloc cudaMallocManaged cudaMallocHost cudaHostAlloc")
 def _malloc(machine: Machine, call: Call) -> int:
     block = machine.allocate(_SPACES.get(call.title, Space.DEVICE), machine.size(call.args[1]), _ALIGN)
     machine.store(call.args[0], PTR, block)
@@ -28,7 +28,7 @@ def _malloc_pitch(machine: Machine, call: Call) -> int:
     return SUCCESS
 
 
-@model("cudaFree cudaFreeAsync cudaFreeHost")
+@model("cudaFree cudaFreeHost")
 def _free(machine: Machine, call: Call) -> int:
     machine.release(call.args[0], "pinned" if call.title == "cudaFreeHost" else "device")
     return SUCCESS

@@ -136,7 +136,7 @@ def _scanf(machine: Machine, call: Call) -> Value | int | None:
             else:
                 store_number(machine, to, type_.bits, machine.outside.spells(source, type_, signed, to, part))
         elif letter[:1] in b"s[":
-            most = _LONGEST_WORD if available is None else available
+            most = machine.outside.longest(source) if available is None else available
             machine.outside.line(to, machine.smaller(most, int(width)) if width else most, is_word=True)
         else:
             machine.fill(to, None, int(width or 1) if letter == b"c" else {b"": 4, b"L": 10}.get(size, 8))

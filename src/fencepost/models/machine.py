@@ -65,6 +65,9 @@ class Outside(Protocol):
     def block(self, to: Value, length: Number) -> None:
         """Bytes of a binary file."""
 
+    def longest(self, text: Value) -> Number:
+        """The length to expect of a word in this string, whose own length is not known."""
+
     def line(
         self, to: Value, most: Number, least: int = 0, foreign: bool = True, is_word: bool = False
     ) -> Value | None:

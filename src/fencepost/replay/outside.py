@@ -10,7 +10,7 @@ from fencepost.ir.labels import FILLER, label
 from fencepost.ir.nodes import I8, PTR, Space, Type
 from fencepost.replay import integers
 from fencepost.replay.memory import Region
-from fencepost.replay.values import UNKNOWN, Pointer, Stack, Value, number_of, wrap
+from fencepost.replay.values import UNKNOWN, Pointer, Stack, Stuck, Value, number_of, wrap
 
 if TYPE_CHECKING:
     from fencepost.replay.machine import ConcreteMachine
@@ -86,6 +86,7 @@ class ConcreteOutside:
     def __init__(self, machine: ConcreteMachine) -> None:
         self.machine, self.world = machine, machine.world
         self.unparsed: dict[Region, Stack | None] = {}  # lines of files, and the call that has chosen their numbers
+        self._ends: dict[Region | None, int] = {}  # the furthest that each of those lines may reach
         self._reads: Counter[Stack] = Counter()
         self._secrets: dict[object, int] = {}
         self._free = True
@@ -120,6 +121,15 @@ class ConcreteOutside:
                 if end <= length:
                     p.region.write(p.offset + start, end - start, wrap(int(value), 8 * (end - start)))
 
+    def longest(self, text: Value) -> int:
+        """Only a line of a file may be chosen to be as long as its read allows."""
+        p = self.machine.pointer(text)
+        if p.region in self.unparsed:
+            return max(self._ends[p.region] - p.offset, 0)
+        if self._is_target():
+            raise Stuck("the length of a string is not known")
+        return max(self.machine.extent(p) - 1, 0)
+
     def line(self, to: Value, most: int, least: int = 0, foreign: bool = True, is_word: bool = False) -> int | None:
         """The line is as long as its buffer allows, unless the read itself would allow more."""
         p, filler = self.machine.pointer(to), self._filler() if foreign else None
@@ -133,7 +143,7 @@ class ConcreteOutside:
             p.region.fill(p.offset, most + 1, UNKNOWN)  # type: ignore[union-attr]
             self.unparsed.pop(p.region, None)  # type: ignore[arg-type]
             if foreign and p.region:
-                self.unparsed[p.region] = None
+                self.unparsed[p.region], self._ends[p.region] = None, p.offset + most
         return None
 
     def _is_target(self) -> bool:

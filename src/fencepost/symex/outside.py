@@ -13,6 +13,8 @@ from fencepost.symex.strings import SymbolicStrings
 from fencepost.symex.values import NULL, Int, Value, choose, coin
 from fencepost.terms import ZERO, Poly, all_of, any_of, eq, ite, le, variable
 
+_LONGEST_LINE = 1 << 20
+
 
 class SymbolicOutside:
     def __init__(self, strings: SymbolicStrings) -> None:
@@ -51,6 +53,9 @@ class SymbolicOutside:
                 memory.write(run, state, obj, at, length.value, memory.field_input(run, what, 0, length.value), when)
             else:
                 memory.write_range(run, state, obj, at, length, what, when)
+
+    def longest(self, text: Value) -> int:
+        return _LONGEST_LINE
 
     def line(self, to: Value, most: Poly | int, least: int = 0, foreign: bool = True, is_word: bool = False) -> Value:
         length = self._between("the length of a line", least, ZERO + most)

@@ -1,5 +1,6 @@
-// Serves: cudaGraph(Create|Add|Clone|GetNodes|(Exec)?KernelNodeSet)
-// Graphs that are built node by node. As in a capture, a node runs once, when it is added, on unknown contents.
+// Serves: cudaGraph(Create|Add|Clone|GetNodes|(Exec)?KernelNodeSet|Launch)|cudaStream(Begin|End)Capture|cuda(Malloc(FromPool)?|Free)Async
+// Graphs, and the memory of streams. A node runs once, as it is captured or added, from contents of which nothing is
+// known. That covers every later launch, unless memory outlives the graph that allocates it.
 #include <cuda_runtime_api.h>
 
 #include "contract.h"
@@ -18,10 +19,51 @@ static cudaError_t launch(void* node, const cudaKernelNodeParams* p) {
   return added(node);
 }
 
+static bool capturing, launched;
+static long held;  // blocks that graphs have allocated and not freed
+static long kept;  // of those, the ones from before the last graph was begun
+
+static void give_up(const char* reason) { __fp_unsupported(reason), __fp_discard(); }
+
+static cudaError_t allocate(void** to, size_t bytes, bool in_graph) {
+  if (in_graph) ++held;
+  return cudaMalloc(to, bytes);
+}
+
+static cudaError_t release(void* data, bool in_graph) {
+  if (in_graph && (kept || !held--)) give_up("a graph may free memory that it has not allocated, and the code after it was not checked");
+  return cudaFree(data);
+}
+
 #define NODE cudaGraphNode_t *node, cudaGraph_t, const cudaGraphNode_t*, size_t
 
 extern "C" {
-cudaError_t cudaGraphCreate(cudaGraph_t* graph, unsigned) { return added(graph); }
+cudaError_t cudaStreamBeginCapture(cudaStream_t, cudaStreamCaptureMode) {
+  __fp_note("a captured graph is launched, and the buffers that it uses are still allocated then");
+  __fp_forget_device();
+  return capturing = true, kept = held, cudaSuccess;
+}
+
+cudaError_t cudaStreamEndCapture(cudaStream_t, cudaGraph_t* graph) {
+  __fp_forget_device();
+  __fp_write(graph, graph ? sizeof *graph : 0);
+  return capturing = false, cudaSuccess;
+}
+
+cudaError_t cudaGraphLaunch(cudaGraphExec_t, cudaStream_t) {
+  if (held && launched) give_up("a graph whose memory outlives it may be launched again, and the code after it was not checked");
+  if (held) launched = true;
+  __fp_forget_device();
+  return cudaSuccess;
+}
+
+cudaError_t cudaMallocAsync(void** to, size_t bytes, cudaStream_t) { return allocate(to, bytes, capturing); }
+cudaError_t cudaMallocAsync_ptsz(void** to, size_t bytes, cudaStream_t) { return allocate(to, bytes, capturing); }
+cudaError_t cudaMallocFromPoolAsync(void** to, size_t bytes, cudaMemPool_t, cudaStream_t) { return allocate(to, bytes, capturing); }
+cudaError_t cudaFreeAsync(void* data, cudaStream_t) { return release(data, capturing); }
+cudaError_t cudaFreeAsync_ptsz(void* data, cudaStream_t) { return release(data, capturing); }
+
+cudaError_t cudaGraphCreate(cudaGraph_t* graph, unsigned) { return kept = held, added(graph); }
 cudaError_t cudaGraphClone(cudaGraph_t* copy, cudaGraph_t) { return added(copy); }
 cudaError_t cudaGraphAddEmptyNode(NODE) { return added(node); }
 cudaError_t cudaGraphAddChildGraphNode(NODE, cudaGraph_t) { return added(node); }
@@ -42,8 +84,8 @@ cudaError_t cudaGraphAddMemsetNode(NODE, const cudaMemsetParams* p) {
   return cudaMemset2D(p->dst, p->pitch, 0, p->width * p->elementSize, p->height), added(node);
 }
 
-cudaError_t cudaGraphAddMemAllocNode(NODE, cudaMemAllocNodeParams* p) { return cudaMalloc(&p->dptr, p->bytesize), added(node); }
-cudaError_t cudaGraphAddMemFreeNode(NODE, void* data) { return cudaFree(data), added(node); }
+cudaError_t cudaGraphAddMemAllocNode(NODE, cudaMemAllocNodeParams* p) { return allocate(&p->dptr, p->bytesize, true), added(node); }
+cudaError_t cudaGraphAddMemFreeNode(NODE, void* data) { return release(data, true), added(node); }
 
 cudaError_t cudaGraphGetNodes(cudaGraph_t, cudaGraphNode_t* nodes, size_t* count) {
   if (nodes) __fp_write(nodes, *count * sizeof *nodes);

@@ -1,5 +1,5 @@
-// Serves: cuda(MemGetInfo|\w+GetVersion|FuncGetAttributes|Occupancy|Host(R|Unr)egister|\w+Peer|LaunchKernelExC|LaunchHostFunc|Stream(AddCall|Attach|\w*Capture|IsCapt|GetFlags|GetPrio|Query)|EventQuery|EventRecordWith|Graph(Launch|Inst|Destroy|ExecDestroy|Upload)|DeviceGet(Limit|StreamPrio|DefaultMemPool)|MemPool(SetA|TrimTo|Create|Destroy)|StreamSetAttr|CtxReset|Device(GraphMem|GetGraphMem|GetP2P)|GraphExecUpdate|MallocFromPool|GetSymbolSize|GetDeviceFlags|ChooseDevice)
-// The CUDA runtime's queries, callbacks and captured graphs.
+// Serves: cuda(MemGetInfo|\w+GetVersion|FuncGetAttributes|Occupancy|Host(R|Unr)egister|\w+Peer|LaunchKernelExC|LaunchHostFunc|Stream(AddCall|Attach|IsCapt|GetFlags|GetPrio|Query)|EventQuery|EventRecordWith|Graph(Inst|Destroy|ExecDestroy|Upload)|DeviceGet(Limit|StreamPrio|DefaultMemPool)|MemPool(SetA|TrimTo|Create|Destroy)|StreamSetAttr|CtxReset|Device(GraphMem|GetGraphMem|GetP2P)|GraphExecUpdate|GetSymbolSize|GetDeviceFlags|ChooseDevice)
+// The CUDA runtime's queries and callbacks.
 #include <cuda_runtime_api.h>
 
 #include "contract.h"
@@ -88,7 +88,6 @@ cudaError_t cudaMemcpyPeerAsync(void* to, int, const void* from, int, size_t byt
   return cudaMemcpy(to, from, bytes, cudaMemcpyDeviceToDevice);
 }
 
-cudaError_t cudaMallocFromPoolAsync(void** to, size_t bytes, cudaMemPool_t, cudaStream_t) { return cudaMalloc(to, bytes); }
 
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* c, const void* kernel, void** arguments) {
   bool cooperative = false;
@@ -106,23 +105,6 @@ cudaError_t cudaLaunchHostFunc(cudaStream_t, cudaHostFn_t function, void* data) 
 
 cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t function, void* data, unsigned) {
   function(stream, cudaSuccess, data);
-  return cudaSuccess;
-}
-
-// Captured work runs once, as it is captured, from contents of which nothing is known. That covers every later launch.
-cudaError_t cudaStreamBeginCapture(cudaStream_t, cudaStreamCaptureMode) {
-  __fp_note("a captured graph is launched, and the buffers that it uses are still allocated then");
-  __fp_forget_device();
-  return cudaSuccess;
-}
-
-cudaError_t cudaStreamEndCapture(cudaStream_t, cudaGraph_t* graph) {
-  __fp_forget_device();
-  return unknown(graph, sizeof *graph);
-}
-
-cudaError_t cudaGraphLaunch(cudaGraphExec_t, cudaStream_t) {
-  __fp_forget_device();
   return cudaSuccess;
 }
 
