@@ -21,6 +21,8 @@ PROGRAMS = [
     (GROWN + "v.push_back(rand()); if (n) a[0] = *std::max_element(v.begin(), v.end());", "safe", {}),
     (GROWN + "v.push_back(i); auto p = std::lower_bound(v.begin(), v.end(), 3); if (p != v.end()) *p = 0;", "safe", {}),
     (TWO + "int b[8] = {}; *std::upper_bound(b, b + atoi(argv[1]) % 9, 3) = 0;", OVERRUN, {"argv[1]": 8}),
+    ("a[typeid(float) == typeid(double) ? 8 : strlen(typeid(int*).name()) + 5] = 0;", "safe", {}),
+    ("a[typeid(float) != typeid(double) ? 8 : 0] = 0;", OVERRUN, {}),
     (TWO + 'if (!strcmp(argv[1], "-v")) a[8] = 0;', OVERRUN, {"argv[1]==-v": 1}),
     (TWO + "a[std::stoi(argv[1])] = 0;", OVERRUN, {"argv[1]": 8}),
     (TWO + "a[strtoul(argv[1], 0, 10) % 8] = 0;", "safe", {}),

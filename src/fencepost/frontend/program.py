@@ -17,6 +17,7 @@ from fencepost.frontend.lower import STUB, lower
 from fencepost.frontend.module import Module
 from fencepost.frontend.toolchain import Toolchain, ensure
 from fencepost.ir.nodes import Declared, Function, Global, Recipe, link_name
+from fencepost.ir.types import of_the_runtime
 
 _NEEDS = {"main": "main( |$)", "cuda": "(__)?cuda[A-Z]", "harness": "fencepost_", "-lcuda": "cu[A-Z]"}
 _NEEDS |= {f"-l{name}": f"{name}[A-Z]" for name in ("cublas", "cublasLt", "cudnn", "cufft", "curand", "cusparse")}
@@ -90,7 +91,9 @@ class LinkedProgram:
 
     def variable(self, name: str) -> Global | None:
         if name not in self._variables and name in self._owners:
-            self._variables[name] = self._owners[name].variable(name)
+            found = self._owners[name].variable(name)
+            is_foreign = found.image is None and link_name(name).startswith("_ZTI")
+            self._variables |= {v.name: v for v in (of_the_runtime(found) if is_foreign else [found])}
         return self._variables.get(name)
 
     def exported_variables(self) -> list[str]:

@@ -1,6 +1,8 @@
 """The class hierarchy, from the type descriptions of the Itanium C++ ABI."""
 
-from fencepost.ir.nodes import Program, link_name
+from dataclasses import replace
+
+from fencepost.ir.nodes import Global, Image, Program, Space, Symbol, link_name
 
 _STANDARD = {
     "logic_error": "invalid_argument domain_error length_error out_of_range",
@@ -31,3 +33,18 @@ def ancestry(program: Program, symbol: str) -> list[str] | None:
         return None if "__vmi_class" in kind.name else [name]
     above = ancestry(program, bases[0][1].name)
     return above and [name, *above]
+
+
+def of_the_runtime(declared: Global) -> list[Global]:
+    """What the C++ runtime holds for a type description that the program declares, as if it were one pointer.
+
+    That of a built-in type has a table and a name. Of any other, the size is not known.
+    """
+    side, _, mangled = declared.name.partition("_ZTI")
+    if len(mangled.lstrip("PK")) != 1:
+        return [replace(declared, size=None)]
+    name = Global(
+        f"{side}_ZTS{mangled}", "a type's name", Space.STATIC, len(mangled) + 1, 1, 1, Image(mangled.encode()), True
+    )
+    table = Symbol(f"{side}_ZTVN10__cxxabiv123__fundamental_type_infoE")
+    return [replace(declared, size=16, align=8, image=Image(b"", ((0, table), (8, Symbol(name.name))))), name]
