@@ -100,6 +100,7 @@ class Unknown:
     reason: str
     entry: str
     ignored: bool = False
+    failed_call: int | None = None  # the number of a recorded call for which the GPU reported an error
 
 
 class Notice(NamedTuple):

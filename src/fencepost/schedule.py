@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -55,7 +54,7 @@ def check_all(
     report = joined([common, *_run(tasks[shard - 1 :: shards], options, deadline, progress)])
     if trace:  # an error of the GPU is explained by a finding at or before its call
         first = min((finding.recorded.number for finding in report.findings if finding.recorded), default=math.inf)
-        report.unknown = [u for u in report.unknown if int((re.match(r"call #(\d+),", u.reason) or "00")[1]) < first]
+        report.unknown = [u for u in report.unknown if u.failed_call is None or u.failed_call < first]
         report.accesses, report.proved = len(report.marks), list(report.marks.values()).count("proved")
     return replace(
         report, launches=common.launches, files=sorted({str(file) for program in programs for file in program.files})

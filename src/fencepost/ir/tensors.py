@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from fencepost.ir.nodes import Function, Param
+from fencepost.ir.nodes import Function
 
 MAX_RANK = 6
 LISTED = 6  # elements of a list parameter that are followed
@@ -120,12 +120,9 @@ _WRAPPER = re.compile(r"(?:std::(optional|vector)|c10::(optional|ArrayRef))<(.*?
 def parameters(function: Function) -> list[Parameter]:
     """Empty unless the function takes or returns an object, and has to do with tensors."""
     found = []
-    groups = [(stem, [n for n, _ in group]) for stem, group in groupby(enumerate(function.params), _stem)]
-    if groups and groups[0][0] == "agg.result":
-        found.append(Parameter("result", "result", (), tuple(groups.pop(0)[1]), True))
-    groups = [group for group in groups if group[0] != "this"]
-    types = parameter_types(function.title)
-    for (name, places), type_ in zip(groups, types, strict=True) if len(groups) == len(types) else ():
+    if function.params and function.params[0].name == "agg.result":
+        found.append(Parameter("result", "result", (), (0,), True))
+    for name, places, type_ in declared_parameters(function):
         type_, wrappers = _bare(type_), []
         while wrapper := _WRAPPER.fullmatch(type_):
             wrappers.append((wrapper[1] or wrapper[2]).replace("ArrayRef", "array"))
@@ -137,8 +134,12 @@ def parameters(function: Function) -> list[Parameter]:
     return found if "at::Tensor" in function.title else found[: bool(found) and found[0].element == "result"]
 
 
-def _stem(numbered: tuple[int, Param]) -> str:
-    return numbered[1].name.partition(".coerce")[0]
+def declared_parameters(function: Function) -> list[tuple[str, list[int], str]]:
+    """The name, registers and type of each parameter in the source. Empty if they cannot be matched up."""
+    stems = groupby(enumerate(function.params), lambda pair: pair[1].name.partition(".coerce")[0])
+    groups = [(name, [n for n, _ in group]) for name, group in stems if name not in ("this", "agg.result")]
+    types = parameter_types(function.title)
+    return [(*group, type_) for group, type_ in zip(groups, types, strict=True)] if len(groups) == len(types) else []
 
 
 def _bare(type_: str) -> str:

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import re
-from itertools import groupby
 from typing import NamedTuple
 
 from fencepost.ir.nodes import Function
-from fencepost.ir.tensors import parameter_types
+from fencepost.ir.tensors import declared_parameters
 
 
 class Members(NamedTuple):
@@ -17,14 +16,8 @@ class Members(NamedTuple):
 
 def members(function: Function) -> dict[int, Members]:
     """By register."""
-    numbered = [
-        (n, p.name.partition(".coerce")[0])
-        for n, p in enumerate(function.params)
-        if p.name not in ("this", "agg.result")
-    ]
-    groups = [(name, [n for n, _ in group]) for name, group in groupby(numbered, lambda pair: pair[1])]
-    types, found = parameter_types(function.title), dict[int, Members]()
-    for (name, registers), type_ in zip(groups, types, strict=True) if len(groups) == len(types) else ():
+    found: dict[int, Members] = {}
+    for name, registers, type_ in declared_parameters(function):
         if vector := re.fullmatch(r"(dim|u?int)([234])", type_):
             names = tuple(f"{name}.{axis}" for axis in "xyzw"[: int(vector[2])])
             found |= {r: Members(names[2 * n : 2 * n + 2], vector[1] == "int") for n, r in enumerate(registers)}

@@ -68,7 +68,9 @@ def sort(trace: Trace, programs: list[LinkedProgram]) -> Sorted:
         elif _is_suspect(event):
             jobs[event.number] = Job(programs[0], None, event, frames, errors)
         unknown += [
-            Unknown(_site(frames), f"call #{event.number}, {describe.call(event)}: {text}", "")
+            Unknown(
+                _site(frames), f"call #{event.number}, {describe.call(event)}: {text}", "", failed_call=event.number
+            )
             for text in describe.errors(event)
         ]
     for (title, why), count in unchecked.items():
