@@ -33,6 +33,12 @@ def test_each_main_is_a_program_with_its_own_nearest_files(folder):
     assert [Path(finding.place.file).parent.name for finding in report.findings] == ["b"]
 
 
+def test_a_library_takes_a_function_from_its_own_folder_before_one_from_a_port(folder):
+    files = {"main.c": MAIN, "lib/size.c": "int word(void); int size(void) { return word(); }"}
+    files |= {"lib/word.c": "int word(void) { return 3; }", "lib/other/word.c": "int word(void) { return 4; }"}
+    assert folder(files).verdict == "safe"
+
+
 def test_two_definitions_that_nothing_tells_apart_are_refused(folder):
     with pytest.raises(UsageError, match="defined in both"):
         folder({"main.c": MAIN, "one.c": size(3), "two.c": size(4)})

@@ -79,3 +79,13 @@ def test_a_scanned_word_is_no_longer_than_its_line(checked):
     body = FILE + 'char line[99], word[8]; if (fgets(line, 32, f)) sscanf(line, "%s", word);'
     (finding,) = checked(f"{HEADERS}int main() {{ {body} }}", "main.cpp", None).findings
     assert finding.message.startswith("write of 32 bytes")
+
+
+@pytest.mark.parametrize(("read", "verdict"), [("size(f)", "unknown"), ("size(f) + 1", "fault")])
+@pytest.mark.parametrize(
+    "ask", ["fseek(f, 0, SEEK_END); return ftell(f);", 'return std::ifstream("data", std::ios::ate).tellg();']
+)
+def test_no_finding_rests_on_a_file_with_two_sizes(checked, ask, read, verdict):
+    size = f"long size(FILE* f) {{ {ask} }}"
+    body = f"{FILE} char* p = (char*)malloc(size(f)); memset(p, 0, {read});"
+    assert checked(f"{HEADERS}{size} int main() {{ {body} }}", "main.cpp", None).verdict == verdict

@@ -184,9 +184,10 @@ def _libraries(files: list[_File]) -> list[list[_File]]:
 def _closure(program: list[_File], others: list[_File]) -> list[_File]:
     """As a linker treats an archive. Where the choice is in doubt all candidates go in, and linking refuses them."""
 
-    def rank(file: _File) -> tuple[bool, int]:
+    def rank(file: _File) -> tuple[bool, int, bool]:
         paths = [os.path.abspath(f.source.path) for f in (file, program[0])]
-        return not file.source.spare, len(Path(os.path.commonpath(paths)).parts)
+        has_neighbour = any(f.source.path.parent == file.source.path.parent for f in program)
+        return not file.source.spare, len(Path(os.path.commonpath(paths)).parts), has_neighbour
 
     while True:
         offers = ([file for file in others if name in file.defined] for name in sorted(_missing(program)))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from fencepost.ir.nodes import I64
 from fencepost.models.machine import Call, Machine, Value, model
 from fencepost.models.strings import null
 
@@ -66,4 +65,4 @@ def _seek(machine: Machine, call: Call) -> int | None:
 
 @model("ftell ftello ftello64")
 def _tell(machine: Machine, call: Call) -> Value | None:
-    return machine.outside.number(None, I64, True)
+    return machine.outside.position()

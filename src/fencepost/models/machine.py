@@ -91,6 +91,9 @@ class Outside(Protocol):
     def unset(self, present: Value, absent: Value) -> Value:
         """An environment variable. A replay takes it to be absent."""
 
+    def position(self) -> Value | None:
+        """In a file. After a seek it may be the file's size, so a witness has the same at each such call."""
+
     def seek(self) -> None:
         """What is read from here on may have been read before, so a replay is no longer free to choose it."""
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from fencepost.ir.nodes import I32, I64, PTR, int_type
+from fencepost.ir.nodes import I32, PTR, int_type
 from fencepost.models import cxx_string
 from fencepost.models.files import OPENS
 from fencepost.models.formats import store_number
@@ -16,6 +16,7 @@ _FILE = rf"_ZNK?St1[34]basic_[io]?fstream{_CHAR}E"
 _TEXT = rf"_ZNK?St7__cxx111[89]basic_[io]?stringstream{_CHAR}SaIcEE"
 _STATE = rf"_ZNK?St(9basic_ios{_CHAR}E|8ios_base)"
 _TABLE_MIDDLE = 32
+_AT_END = 2  # std::ios::ate
 _SOURCE, _TAKEN = 8, 16  # offsets: null for a file, else the string; and how many items have been taken from it
 _SIZES = {"bool": 1, "char": 1, "short": 2, "int": 4, "long": 8, "float": 4, "double": 8}
 
@@ -31,12 +32,20 @@ def _construct(machine: Machine, call: Call) -> None:
     machine.store(stream, PTR, table)
     if "fstream" in call.title:
         machine.assume(OPENS)
+        _open(machine, call)
         _parse(machine, stream, null(machine))
     elif re.search(r"\(std::__cxx11::basic_string<", call.title):
         _set_text(machine, call)
     else:
         _parse(machine, stream, machine.variable("__fp_stream_table"))
         machine.fill(machine.moved(stream, _TAKEN), None, 4)
+
+
+@family(_FILE + "4openE")
+def _open(machine: Machine, call: Call) -> None:
+    mode = machine.known(call.args[-1]) if "Openmode" in call.title else 0
+    if mode is None or mode & _AT_END:
+        machine.outside.seek()
 
 
 @family(_TEXT + "3strE[RO]")
@@ -125,13 +134,13 @@ def _seek(machine: Machine, call: Call) -> Value:
 
 @family(r"_ZNSi5tellgEv")
 def _tell(machine: Machine, call: Call) -> Value | None:
-    position = machine.outside.number(None, I64, True)
+    position = machine.outside.position()
     return None if position is None else machine.record([(8, position)], call.returns)
 
 
 family(r"_ZNSi(3get|4peek)Ev")(lambda machine, call: machine.outside.outcome(None, -1, 255))
 family(r"_ZNSi(6ignore|5unget|7putback)E|_ZNSirsEPF|_ZSt2wsI|_ZNSo5seekpE")(lambda machine, call: call.args[0])
-family(rf"({_FILE}|{_TEXT})(D[012]|4open|5close)E|_ZNKSi6gcountEv|_ZNSo5tellpEv")(lambda machine, call: None)
+family(rf"({_FILE}|{_TEXT})(D[012]|5close)E|_ZNKSi6gcountEv|_ZNSo5tellpEv")(lambda machine, call: None)
 family(_STATE + r"\d+(clear|setstate|exceptions|precision|width|fill|setf|unsetf|flags|sync_with_stdio|tie)E")(
     lambda machine, call: None
 )

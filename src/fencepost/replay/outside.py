@@ -7,7 +7,7 @@ from collections import Counter
 from typing import TYPE_CHECKING
 
 from fencepost.ir.labels import FILLER, label
-from fencepost.ir.nodes import I8, PTR, Space, Type
+from fencepost.ir.nodes import I8, I64, PTR, Space, Type
 from fencepost.replay import integers
 from fencepost.replay.memory import Region
 from fencepost.replay.values import UNKNOWN, Pointer, Stack, Stuck, Value, number_of, wrap
@@ -89,7 +89,8 @@ class ConcreteOutside:
         self._ends: dict[Region | None, int] = {}  # the furthest that each of those lines may reach
         self._reads: Counter[Stack] = Counter()
         self._secrets: dict[object, int] = {}
-        self._free = True
+        self._free, self._has_sought = True, False
+        self._sizes: set[int] = set()
 
     @property
     def _stack(self) -> Stack:
@@ -177,5 +178,14 @@ class ConcreteOutside:
     def unset(self, present: Value, absent: Value) -> Value:
         return absent
 
+    def position(self) -> Value | None:
+        number = self.number(None, I64, True)
+        if self._has_sought and number is not None:
+            self._sizes.add(number_of(number))
+            if len(self._sizes) > 1:
+                raise Stuck("it needs two sizes of what may be one file")
+        return number
+
     def seek(self) -> None:
+        self._has_sought = True
         self._free &= not self._reads

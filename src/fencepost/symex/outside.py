@@ -100,5 +100,11 @@ class SymbolicOutside:
     def unset(self, present: Value, absent: Value) -> Value:
         return choose(coin(), present, absent)
 
+    def position(self) -> Value:
+        number = self.number(None, I64, True)
+        if self.run.has_sought and self.run.once and isinstance(number, Int):
+            self.run.positions[number.poly.top] = None
+        return number
+
     def seek(self) -> None:
-        """Every read may give anything already."""
+        self.run.has_sought = True

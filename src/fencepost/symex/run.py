@@ -106,6 +106,8 @@ class Run:
     arguments: tuple[Object, Poly, Object] | None = None  # argv, argc, and the object of the other strings
     hopes: list[Cond] = field(default_factory=list)  # guesses at invariants that reads of strings suggest
     reads_file: bool = False  # numbers that are not inputs
+    has_sought: bool = False
+    positions: dict[Atom, None] = field(default_factory=dict)  # in files, after a seek
     repeated_lines: set[Stack] = field(default_factory=set)  # calls in loops that read a line of a file
     signless: set[Poly] = field(default_factory=set)  # inputs from binary files, whose type only their use shows
     regrown: dict[Object, tuple[Object, int, int]] = field(default_factory=dict)  # elastic objects, and their owners

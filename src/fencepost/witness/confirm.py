@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Container, Iterator
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
 from fencepost.ir.labels import FILLER
@@ -231,6 +231,7 @@ class Confirmer:
     def _uniform(self, conds: list[Cond]) -> list[Cond]:
         """A replay gives each of those one value throughout, and no option a negative one."""
         same = [eq(atom.poly, group[0].poly) for group in self._chosen(conds).values() for atom in group[1:]]
+        same += [eq(a.poly, b.poly) for a, b in pairwise(self.run.positions)]
         options = [] if self.run.options.allow_negative else variables_in(*conds)
         natural = [
             ge(v.poly) | (FALSE if option.default is None else eq(v.poly, option.default))
