@@ -261,7 +261,9 @@ class Ledger:
 
     def report(self) -> Report:
         run, entry = self.run, short_title(self.entry.title)
-        report = Report(entries=[entry], findings=list(self.findings.values()), final=not self.hurried)
+        met = {place: n for n, place in enumerate(dict.fromkeys(map(self._place, run.accesses)))}
+        findings = sorted(self.findings.values(), key=lambda finding: met.get(finding.place, len(met)))
+        report = Report(entries=[entry], findings=findings, final=not self.hurried)
         faulty = {place[:2] for f in report.findings if not f.missing for place in (f.place, f.cause) if place}
         faulty |= {place[:2] for place in self.echoes}
         listed = {(u.place[:2], u.reason) for u in report.unknown}
