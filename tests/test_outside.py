@@ -2,7 +2,7 @@
 
 import pytest
 
-NAMES = "algorithm cstdio cstdlib cstring fstream stdexcept iostream map random sstream string vector"
+NAMES = "algorithm cstdio cstdlib cstring fstream stdexcept iostream list map random sstream string vector"
 HEADERS = "".join(f"#include <{name}>\n" for name in NAMES.split())
 OVERRUN = "out-of-bounds"
 TWO = "if (argc != 2) return 1; "
@@ -30,8 +30,8 @@ PROGRAMS = [
     (TWO + "int n; std::istringstream(argv[1]) >> n; a[n] = 0;", OVERRUN, {"argv[1]": 8}),
     ("a[atoi(argv[1]) % 8] = 0;", "null-pointer", {"argc": 1}),
     ("for (int i = 1; i < argc; ++i) for (char* p = argv[i]; *p; ++p) a[*p & 7]++;", "safe", {}),
-    (FILE + 'int rows; fscanf(f, "%d", &rows); a[rows] = 0;', OVERRUN, {"rows@main.cpp:14": 8}),
-    (FILE + "int head[3]; fread(head, 4, 3, f); a[head[2]] = 0;", OVERRUN, {"head[8:12]@main.cpp:14": 8}),
+    (FILE + 'int rows; fscanf(f, "%d", &rows); a[rows] = 0;', OVERRUN, {"rows@main.cpp:15": 8}),
+    (FILE + "int head[3]; fread(head, 4, 3, f); a[head[2]] = 0;", OVERRUN, {"head[8:12]@main.cpp:15": 8}),
     (FILE + "fread(a, 4, 9, f);", OVERRUN, {}),
     (FILE + 'for (int k; fscanf(f, "%d", &k) == 1;) a[k] = 0;', OVERRUN, {}),
     (FILE + 'for (int k; fscanf(f, "%d", &k) == 1;) a[k & 7] = 0;', "safe", {}),
@@ -39,7 +39,7 @@ PROGRAMS = [
     (FILE + 'char line[64]; while (fgets(line, 64, f)) if (char* p = strtok(line, " ")) a[0] = *p;', "safe", {}),
     (FILE + 'char word[8]; fscanf(f, "%s", word);', OVERRUN, {}),
     (FILE + 'char word[8]; fscanf(f, "%7s", word);', "safe", {}),
-    ("int n; std::cin >> n; a[n] = 0;", OVERRUN, {"n@main.cpp:14": 8}),
+    ("int n; std::cin >> n; a[n] = 0;", OVERRUN, {"n@main.cpp:15": 8}),
     ('std::ifstream in("data"); int w, h; in >> w >> h; if (w < 4 && h < 2) a[4 * h + w] = 0;', "safe", {}),
     ('std::ifstream in("data"); std::string line; while (std::getline(in, line)) a[line.size() % 8]++;', "safe", {}),
     ('std::string s = "abc"; s += "defgh"; a[s.size()] = 0;', OVERRUN, {}),
@@ -50,6 +50,8 @@ PROGRAMS = [
     ("std::mt19937 g(1); std::uniform_int_distribution<int> d(0, 8); a[d(g)] = 0;", OVERRUN, {}),
     ("std::map<int, int> m; m[3] = 7; m[1] = 8; a[m[3]] = 0;", "safe", {}),
     ("std::map<int, int> m; m[3] = 7; m[1] = 8; a[m.begin()->second] = 0;", OVERRUN, {}),
+    ("std::list<int> l{8}, m{1, 7}; l.splice(l.begin(), m); l.swap(m); a[m.front()] = a[l.size() + 7];", "safe", {}),
+    ("std::list<int> l{8}, m{1, 7}; l.splice(l.begin(), m); l.swap(m); m.reverse(); a[m.front()] = 0;", OVERRUN, {}),
     (GROWN + "v.push_back(i); for (int i = 0; i < n; ++i) a[0] = v[i];", "safe", {}),
     (GROWN + "v.push_back(i); if (n) a[0] = v[n];", OVERRUN, {"argv[1]": 1}),
     (GROWN + "if (i % 3) v.emplace_back(i); for (int x : v) a[0] = x; v.push_back(1); a[0] = v.back();", "safe", {}),

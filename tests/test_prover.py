@@ -1,3 +1,5 @@
+import weakref
+
 import pytest
 from expressions import POINTS, conditions, expressions, fresh_variables, term, valuation, value
 from hypothesis import given
@@ -100,3 +102,17 @@ def test_a_factor_with_no_possible_value_is_a_contradiction():
     x, y, z = (variable(name, 0, 100) for name in "xyz")
     context = Context().assume(ge(length(x), 1)).assume(le(x, 0))
     assert context is None or context.assume(ge(length(x) * y + z, 3)) is None
+
+
+def test_a_truth_value_in_a_term_counts_as_a_number():
+    x = variable("x", -5, 5)
+    assert smt.satisfy([eq(x + True)], smt.SHORT).model.poly(x) == -1
+
+
+def test_contexts_that_no_path_holds_are_let_go_and_proofs_still_hold(monkeypatch):
+    monkeypatch.setattr("fencepost.prover.context._HEAVIEST", 1000)
+    x, y = (variable(name, 0, 1000) for name in "xy")
+    held = Context().assume(le(y, x))
+    first = weakref.ref(held.assume(le(x, 0)))
+    assert all(prove(held.assume(le(x, n)), le(y, n), Effort.NORMAL) for n in range(1, 100))
+    assert first() is None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import math
 import time
 from collections import deque
@@ -15,6 +16,7 @@ from fencepost.terms.poly import Monomial, Range
 
 _CONSEQUENCES = 24  # facts derived from each one that is assumed
 _LARGEST_FACT = 24  # terms
+_HEAVIEST = 20_000_000  # entries in the contexts that are kept for reuse, about 1 GB
 
 
 class OutOfTime(Exception):
@@ -40,6 +42,26 @@ class _Ranges(dict[Atom, Range]):
         return found
 
 
+class _Kept:
+    """Contexts keep their children, so that a later pass finds its proofs again. Long paths would fill the memory."""
+
+    def __init__(self) -> None:
+        self.proved: dict[Poly, list[Context]] = {}
+        self._tables: list[dict[Cond, Context | None]] = []
+        self._weight = 0
+
+    def make_room(self, table: dict[Cond, Context | None], weight: int) -> None:
+        self._weight += weight
+        if self._weight > _HEAVIEST:
+            while self._tables:
+                self._tables.pop().clear()
+            self.proved.clear()
+            self._weight = 0
+            gc.collect()
+        if not table:
+            self._tables.append(table)
+
+
 class Context:
     """Immutable once built. Each fact `f >= 0` is filed under its newest atom."""
 
@@ -49,7 +71,8 @@ class Context:
         self.ancestors: tuple[Context, ...] = (*parent.ancestors, self) if parent else (self,)
         self.facts: dict[Atom, tuple[Poly, ...]] = dict(parent.facts) if parent else {}
         self.clauses: tuple[Cond, ...] = parent.clauses if parent else ()
-        self.proved: dict[Poly, list[Context]] = parent.proved if parent else {}
+        self._kept: _Kept = parent._kept if parent else _Kept()
+        self.proved = self._kept.proved
         self.known: set[Cond] = set(parent.known) if parent else set()
         self.memo: dict[Any, Any] = {}
         self._limits: dict[Atom, Range] = dict(parent._limits) if parent else {}
@@ -65,6 +88,7 @@ class Context:
         if cond not in self._children:
             if time.monotonic() > self.ancestors[0].deadline:
                 raise OutOfTime
+            self._kept.make_room(self._children, 40 + len(self.known) + len(self._ranges) + len(self._limits))
             child = Context(self)
             child.conds = (*self.conds, cond)
             try:

@@ -38,7 +38,7 @@ def satisfy(conds: Sequence[Cond], limit: int) -> Answer:
 
 
 def _number(n: int) -> str:
-    return str(n) if n >= 0 else f"(- {-n})"
+    return f"{n:d}" if n >= 0 else f"(- {-n})"  # a bool prints as a digit too
 
 
 class _Script:

@@ -263,10 +263,10 @@ class Confirmer:
         plan = self._plan(obligation, model, inputs)
         hurried = replace(plan, whole_grids=False, hurried=True, steps=3 * _QUICK)
         is_vast = model.poly(obligation.situation.usage) > _VAST
-        leaps = skips(obligation.situation.trail, model, 1 if is_vast else _LEAST_LEAP)
+        leaps = skips(obligation.situation.trail, model, 1 if is_vast else _LEAST_LEAP, self._patience())
         outcome = self._run(replace(hurried, skips=list(leaps)))
         if outcome.stuck and not outcome.fault:
-            more = skips(obligation.situation.trail, model, _LEAST_LEAP if is_vast else 1)
+            more = skips(obligation.situation.trail, model, _LEAST_LEAP if is_vast else 1, self._patience())
             if self.thorough or len(more) != len(leaps):
                 outcome = self._run(replace(hurried, skips=more, steps=(10 if self.thorough else 3) * _QUICK))
         if not outcome.fault and outcome.stuck and outcome.skipped_loops + outcome.skipped_rounds:
@@ -277,6 +277,10 @@ class Confirmer:
             outcome = self._run(replace(plan, steps=steps if self.steps_left > steps // 4 else _QUICK))
         return outcome
 
+    def _patience(self) -> float:
+        """A search that has used up its share is still worth a short replay."""
+        return max(self.deadline, min(time.monotonic() + _GRACE, self._last_moment))
+
     def _run(self, plan: Plan) -> Outcome:
         """A whole run that missed its target has seen every other fault of those inputs."""
         key = (tuple(plan.inputs.items()), plan.steps)
@@ -285,8 +289,7 @@ class Confirmer:
             passed_over = any(instr in plan.target for block in seen.skipped_blocks for instr in block.body)
             if plan.target in seen.faults or not passed_over:
                 return replace(seen, fault=seen.faults.get(plan.target))
-        # A search that has used up its share is still worth a short replay.
-        deadline = max(self.deadline, min(time.monotonic() + _GRACE, self._last_moment))
+        deadline = self._patience()
         outcome = replay(self.run.program, self.entry, self.run.options, plan, deadline)
         self.steps_left -= outcome.steps + _SETUP
         if plan.whole_grids and not outcome.fault and time.monotonic() < deadline:

@@ -57,6 +57,33 @@ void _List_node_base::_M_unhook() noexcept {
   _M_next->_M_prev = _M_prev;
 }
 
+void _List_node_base::_M_transfer(_List_node_base* const first, _List_node_base* const last) noexcept {
+  if (this == last) return;
+  _List_node_base* const final = last->_M_prev;
+  (first->_M_prev->_M_next = last)->_M_prev = first->_M_prev;
+  (first->_M_prev = _M_prev)->_M_next = first;
+  (_M_prev = final)->_M_next = this;
+}
+
+static void move_all(_List_node_base& from, _List_node_base& to) {
+  if (from._M_next != &from) to._M_transfer(from._M_next, &from);
+}
+
+void _List_node_base::swap(_List_node_base& a, _List_node_base& b) noexcept {
+  _List_node_base spare = {&spare, &spare};
+  move_all(a, spare);
+  move_all(b, a);
+  move_all(spare, b);
+}
+
+void _List_node_base::_M_reverse() noexcept {
+  _List_node_base* node = this;
+  do {
+    std::swap(node->_M_next, node->_M_prev);
+    node = node->_M_prev;
+  } while (node != this);
+}
+
 size_t _Prime_rehash_policy::_M_next_bkt(size_t) const { return 1; }
 pair<bool, size_t> _Prime_rehash_policy::_M_need_rehash(size_t, size_t, size_t) const { return {false, 0}; }
 }  // namespace __detail
