@@ -5,7 +5,7 @@ from __future__ import annotations
 from fencepost.ir.nodes import Space, Type, pack_type
 from fencepost.ir.tensors import is_storage
 from fencepost.prover import simplify
-from fencepost.symex import elastic, lengths, memory, packing
+from fencepost.symex import elastic, lengths, memory, packing, rows
 from fencepost.symex.history import Copy, Fill
 from fencepost.symex.run import Run
 from fencepost.symex.state import Contents, State
@@ -199,6 +199,9 @@ def release(run: Run, state: State, p: Ptr, owner: str) -> None:
             twice.append(~when | ~contents.dead if allocated else TRUE)
             foreign.append(TRUE if allocated else ~when)
             inside.append(~when | eq(at))
+            if allocated and obj.row:
+                rows.release(state, obj.row, when)
+                continue
             if allocated:
                 state.memory[obj] = contents._replace(dead=contents.dead | when)
             if allocated and obj.gauge is None:
@@ -217,7 +220,8 @@ def reachable(run: Run, state: State, values: list[Value]) -> list[Object]:
             for target in value.targets:
                 if target.object not in found:
                     found[target.object] = None
-                    values += [cell.value for cell in memory.contents_of(run, state, target.object).cells.values()]
+                    contents = memory.contents_of(run, state, target.object)
+                    values += [*(cell.value for cell in contents.cells.values()), *rows.held(contents)]
         elif isinstance(value, Pack):
             values += [piece.value for piece in value.pieces]
     return list(found)

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from fencepost.ir.nodes import Image, Instr
 from fencepost.prover import Context
 from fencepost.symex.state import Contents
-from fencepost.symex.values import Object, Value
+from fencepost.symex.values import Object, Pack, Row, Value
 from fencepost.terms import Atom, Cond, Poly, mark
+from fencepost.terms.poly import Range
 
 
 class Fill(NamedTuple):
@@ -77,6 +78,19 @@ class Guesses:
     known: dict[tuple[Object, int], dict[Instr, Guess]] = field(default_factory=dict)  # by object and size of read
 
 
+class Rows(NamedTuple):
+    """If the guards hold, each k below `filled` has `slot` at `start + k*stride`, with k in the place of `filled`."""
+
+    start: Poly
+    stride: int
+    filled: Poly
+    slot: Pack
+    blocks: dict[Object, Row]  # that are another block for each k
+    own: dict[Atom, Range]  # variables that may have another value for each k
+    seen: dict[Poly, Pack]  # the slots that have been read
+    guards: tuple[Cond, ...] = ()
+
+
 @dataclass(eq=False)
 class Layer:
     """Writes in no known order. Each happens for all values of the variables ranked above `above`, except `fixed`.
@@ -90,3 +104,4 @@ class Layer:
     guesses: Guesses | None = None
     object: Object | None = None
     born: int = field(default_factory=mark)
+    rows: Rows | None = None  # what is known of the layers below, and no write of its own

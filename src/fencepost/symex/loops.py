@@ -15,6 +15,7 @@ from fencepost.symex.invariants import Variable
 from fencepost.symex.obligations import Summary
 from fencepost.symex.run import Run, Savepoint, TooCoarse
 from fencepost.symex.state import PathEnds, State
+from fencepost.symex.tables import Tables
 from fencepost.symex.values import Carried, Hazard, Int, Ptr, Value, coin, joined, rewritten, signed_range
 from fencepost.terms import (
     FALSE,
@@ -407,6 +408,7 @@ class _Summariser:
                     head.assume(guess)
         except PathEnds:  # they hold on entry, so the entry itself is infeasible
             return [], guesses
+        started = run.work
         backs, exits = self.body([head.fork()])
         writes = run.log[point[1] :]
         stable = self.footprint.widen(head, backs, writes) & self._steps_hold(slots, backs)
@@ -434,7 +436,9 @@ class _Summariser:
         self._generalise(writes, backs)
         for layer in layers:
             layer.writes, layer.guesses = [w for w in writes if w.object is layer.object], None
-        return self._leave(exits, backs, bool(stopped)), kept
+        self._leave(exits, backs, bool(stopped))
+        Tables(run, self.rounds, self.born, backs, started).publish(writes, [state for _, state in exits])
+        return exits, kept
 
     def _steps_hold(self, slots: list[Slot], backs: list[State]) -> bool:
         hold = True
@@ -488,9 +492,8 @@ class _Summariser:
             tested = convex and all(part in write.guards for part in stay.conjuncts)
             write.guards = (*write.guards, first if tested else le(self.rounds, 0) | (first & previous))
 
-    def _leave(self, exits: Exits, backs: list[State], stopped: bool) -> Exits:
+    def _leave(self, exits: Exits, backs: list[State], stopped: bool) -> None:
         for _, state in exits:
             state.epochs = state.epochs.union(*(back.epochs for back in backs))
         if len(exits) == 1 and not stopped:
             exits[0][1].guards = self.entry.guards  # whatever enters the loop comes out here
-        return exits

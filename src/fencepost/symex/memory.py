@@ -7,7 +7,7 @@ from collections.abc import Collection
 from fencepost.ir.labels import field_label
 from fencepost.ir.nodes import I32, Const, Image, Space, Symbol, Type, int_type, pack_type
 from fencepost.prover import Effort, decided, prove, simplify
-from fencepost.symex import floats, packing
+from fencepost.symex import floats, packing, rows
 from fencepost.symex.history import Add, Copy, Fill, Foreign, Layer, Write
 from fencepost.symex.integers import fits_either_way
 from fencepost.symex.recall import Reader
@@ -43,6 +43,8 @@ _UNWRITTEN = Contents({})
 
 
 def contents_of(run: Run, state: State, obj: Object) -> Contents:
+    if obj.row:
+        return rows.contents(state, obj.row)
     found = state.memory.get(obj) or run.initial.get(obj)
     return found or (_GONE if obj.space in (Space.STACK, Space.LOCAL) else _UNWRITTEN)
 
@@ -96,7 +98,7 @@ def read(run: Run, state: State, obj: Object, at: Poly, type_: Type, fresh: bool
     if not concurrent and at.value is not None and (cell := contents.cells.get(at.value)) and cell.size == size:
         return cell.value
     at = simplify(state.context, at)
-    if not fresh and (value := state.recent.get(obj, {}).get((at, size))) is not None:
+    if not (fresh or obj.row) and (value := state.recent.get(obj, {}).get((at, size))) is not None:
         return value
     racing = _racing(run, state, obj, contents) if concurrent and (type_.kind != "float" or contents.cells) else None
     if concurrent and type_.kind == "float" and not contents.cells:
@@ -212,6 +214,8 @@ def _bulk(
 ) -> Value:
     if racing is None and (plain := _plain_bytes(run, state, contents, at, type_)) is not None:
         return plain
+    if racing is None and (entry := rows.read(run, state, contents, at, type_)) is not None:
+        return entry
     worthwhile = (contents.cells or contents.layers) and not run.guessing and (run.deep or not racing)
     if type_.kind == "pack" and worthwhile and run.deep and type_.size % 4 == 0 and type_.size <= 64:
         words = [Piece(n, 4, _bulk(run, state, obj, contents, at + n, I32, racing)) for n in range(0, type_.size, 4)]
@@ -331,7 +335,7 @@ def type_like(value: Value, size: int) -> Type:
 
 def _set_cell(run: Run, state: State, obj: Object, at: int, size: int, value: Value, text: Text | None = None) -> None:
     contents = contents_of(run, state, obj)
-    cells = without_bytes(contents.cells, at, size)
+    cells, obj.last_set = without_bytes(contents.cells, at, size), run.work
     if value != UNKNOWN_BYTES or contents.layers:
         cells[at] = Cell(size, value)
     state.memory[obj] = Contents(cells, contents.layers, contents.dead, text)

@@ -80,8 +80,12 @@ def compare(run: Run, predicate: str, a: Ptr, b: Ptr) -> Int:
     return boolean(~holds if predicate == "ne" else holds, joined(a.hazards, b.hazards))
 
 
+def _may_be_one(a: Object, b: Object) -> bool:
+    return a is not b and a.row is not None and b.row is not None and a.row.family is b.row.family
+
+
 def _related(run: Run, order: str, x: Target, y: Target) -> Cond:
-    if ANYTHING in (x.object, y.object):
+    if ANYTHING in (x.object, y.object) or _may_be_one(x.object, y.object):
         return coin()
     if x.object is y.object:
         return (eq if order == "eq" else _ORDERS[order])(x.offset, y.offset)

@@ -100,7 +100,7 @@ class SymbolicStrings:
         if (known := known_bytes(run, state, obj, at)) is not None:
             access.check(run, state, pointer(obj, at), ite(when, const(len(known) + 1), ZERO))
             return const(len(known))
-        if isinstance(seen := state.recent.get(obj, {}).get((at, _WHOLE)), Int):
+        if not obj.row and isinstance(seen := state.recent.get(obj, {}).get((at, _WHOLE)), Int):
             return seen.poly
         if (text := memory.contents_of(run, state, obj).text) is None:
             run.unsupported(state, f"the string in {obj.title} is not known to end", when)

@@ -46,6 +46,13 @@ class Int(NamedTuple):
     raw: bool = False
 
 
+class Row(NamedTuple):
+    """One of the blocks that an allocation in a summarised loop has made."""
+
+    family: Object
+    number: Poly
+
+
 @dataclass(eq=False)
 class Object:
     name: str
@@ -60,6 +67,8 @@ class Object:
     address: Poly | None = None
     gauge: Object | None = None  # of an elastic object: the cell that holds its present size
     stored: Carried = field(default_factory=lambda: Carried(complete=True))  # with its bulk data
+    row: Row | None = None
+    last_set: int = 0  # the run's work when a cell was last written
 
     @property
     def title(self) -> str:

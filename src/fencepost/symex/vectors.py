@@ -71,7 +71,7 @@ def _span(state: State, start: Ptr, end: Ptr) -> Poly | None:
     """Bytes between two pointers that are both null or in the same block."""
     total, starts = ZERO, access.feasible(state, start)
     for when, obj, at in access.feasible(state, end):
-        if obj is not NOTHING and (obj.space != Space.HEAP or Target(when, obj, ZERO) not in starts):
+        if obj is not NOTHING and (obj.space != Space.HEAP or obj.row or Target(when, obj, ZERO) not in starts):
             return None
         total = ite(when, at, total)
     return total

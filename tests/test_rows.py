@@ -1,0 +1,88 @@
+"""Tables of pointers that a loop of any length fills."""
+
+import pytest
+from variants import OVERRUN, assert_both_versions
+
+HEAD = """#include <stdlib.h>
+#include <vector>
+void opaque(int**);
+__global__ void clear(int** a, int m) { a[blockIdx.x][m - 1] = 0; }
+struct Line { int* data; int length; };
+int run(int n, int m, int k) {
+  if (n < 1 || m < 1 || n > 9999 || m > 9999) return 0;
+  int** a = (int**)malloc(n * sizeof(int*));
+"""
+ROWS = "for (int i = 0; i < n; ++i) a[i] = (int*)malloc(4 * m); "
+FREE = "for (int i = 0; i < n; ++i) free(a[i]); "
+PROGRAMS = {
+    "rows": (ROWS + "for (int i = 0; i < n; ++i) for (int j = 0; j «<=|<» m; ++j) a[i][j] = 0;" + FREE, OVERRUN),
+    "swapped indices": (ROWS + "if (k < n && k < 200) a[k][«k|m - 1»] = 0;", OVERRUN),
+    "a triangle": ("for (int i = 0; i < n; ++i) a[i] = new int[i + 1]; a[k % n][k % n + «1|0»] = 0;", OVERRUN),
+    "filled downward": ("for (int i = n - 1; i >= 0; --i) a[i] = new int[i + 1]; a[«0|n - 1»][n - 1] = 0;", OVERRUN),
+    "rows of one block": (
+        "a[0] = new int[n * m]; for (int i = 1; i < n; ++i) a[i] = a[0] + i * (m + «1|0»); a[k % n][m - 1] = 0;",
+        OVERRUN,
+    ),
+    "a row that is freed": (ROWS + "free(a[0]); if (n > 1) a[«k % n|n - 1»][0] = 0;", "use-after-free"),
+    "all rows freed": (ROWS + "«|if (k >= n)» " + FREE + "if (k < n) a[k][0] = 0;", "use-after-free"),
+    "freed twice": (ROWS + FREE + "free(«a[n - 1]|a»);", "double-free"),
+    "lines of their own lengths": (
+        """Line* l = new Line[n];
+        for (int i = 0; i < n; ++i) { l[i].length = rand() % 9 + 1; l[i].data = new int[l[i].length]; }
+        for (int i = 0; i < n; ++i) for (int j = 0; j < l[i].length + «1|0»; ++j) l[i].data[j] = 0;""",
+        OVERRUN,
+    ),
+    "a vector of vectors": (
+        """std::vector<std::vector<int>> v(n, std::vector<int>(m));
+        for (auto& row : v) for (size_t j = 0; j «<=|<» row.size(); ++j) row[j] = 0;""",
+        OVERRUN,
+    ),
+    "a batch on the device": (
+        """for (int i = 0; i < n; ++i) cudaMalloc(&a[i], «1|4» * m);
+        int** d; cudaMalloc(&d, 8 * n); cudaMemcpy(d, a, 8 * n, cudaMemcpyHostToDevice);
+        clear<<<n, 1>>>(d, m); for (int i = 0; i < n; ++i) cudaFree(a[i]);""",
+        OVERRUN,
+    ),
+    "a reset": (
+        "for (int i = 0; i < n; ++i) cudaMalloc(&a[i], 4); «cudaDeviceReset()|»; cudaMemset(a[k % n], 0, 4);",
+        "use-after-free",
+    ),
+}
+# Each of these has a fault.
+TRAPS = {
+    "one row under two indices": ROWS + "a[0][0] = 0; a[k % n][0] = m; a[0][a[0][0]] = 0;",
+    "two indices compared": ROWS + "if (a[0] == a[k % n]) a[0][m] = 0;",
+    "a slot that is replaced": ROWS + "a[k % n] = (int*)malloc(4); a[n - 1][m - 1] = 0;",
+    "a fixed slot that is replaced": ROWS + "a[0] = (int*)malloc(4); a[k % n][m - 1] = 0;",
+    "a slot that a later round replaces": """
+        for (int i = 0; i < n; ++i) { a[i] = new int[m]; if (i > 99) a[i - 1] = new int[1]; } a[k % n][m - 1] = 0;""",
+    "a field that a later round replaces": """Line* l = new Line[n];
+        for (int i = 0; i < n; ++i) { l[0].length = m + 1; l[i] = {new int[m], m}; } l->data[l->length - 1] = 0;""",
+    "a slot that stays empty": """a[n - 1] = 0;
+        for (int i = 0; i < n - 1; ++i) a[i] = new int[m]; a[k % n][0] = 0;""",
+    "rounds that store nothing": """a = (int**)calloc(n, 8);
+        for (int i = 0; i < n; ++i) if (i != 99) a[i] = new int[m]; a[k % n][0] = 0;""",
+    "a row that its round frees": """
+        for (int i = 0; i < n; ++i) { a[i] = new int[m]; if (i == 99) delete[] a[i]; } a[k % n][0] = 0;""",
+    "lengths that differ": """for (int i = 0, size = 1; i < n; ++i, size += size < m) a[i] = new int[size];
+        a[0][m - 1] = 0;""",
+    "one block in two tables": """int** b = new int*[n];
+        for (int i = 0; i < n; ++i) b[i] = a[i] = new int[m]; delete[] b[0]; a[0][0] = 0;""",
+    "a copied table": ROWS + "int** b = new int*[n]; for (int i = 0; i < n; ++i) b[i] = a[n - 1 - i]; free(a[0]);"
+    "b[n - 1][0] = 0;",
+    "a block that is changed through the table": """int* p = new int[n]; p[0] = 0;
+        for (int i = 0; i < n; ++i) a[i] = p + i; opaque(a); p[p[0]] = 0;""",
+    "a row that grows": """std::vector<std::vector<int>> v(n, std::vector<int>(m)); int* p = v[k % n].data();
+        for (int i = 0; i < n; ++i) v[0].push_back(i); *p = 0;""",
+}
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_a_fault_in_a_row_is_found_and_its_repair_proved(checked, name):
+    body, kind = PROGRAMS[name]
+    assert_both_versions(checked, f"{HEAD}{body} return 0; }}", kind)
+
+
+@pytest.mark.parametrize("name", TRAPS)
+def test_a_table_that_is_not_what_its_loop_suggests_is_not_safe(checked, name):
+    assert checked(f"{HEAD}{TRAPS[name]} return 0; }}", timeout=10).verdict != "safe"
