@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from fencepost.ir.nodes import Block, Const, Function, Instr, Program, Symbol
@@ -16,6 +17,23 @@ class Loop:
     blocks: set[Block]
     parent: Loop | None = None
     members: list[Block] = field(default_factory=list)  # own blocks and inner loops' headers, in order
+
+
+@dataclass(slots=True)
+class Live(Collection[int]):
+    """A set for each place would take quadratic time in a block of thousands of calls."""
+
+    last_uses: dict[int, int]
+    position: int
+
+    def __contains__(self, register: Any) -> bool:
+        return self.last_uses.get(register, -1) >= self.position
+
+    def __iter__(self) -> Iterator[int]:
+        return (register for register, last in self.last_uses.items() if last >= self.position)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
 
 
 class Flow:
@@ -30,7 +48,7 @@ class Flow:
         self.loops: dict[Block, Loop] = {}
         self.innermost: dict[Block, Loop] = {}
         self.members: list[Block] = []
-        self._live_at: dict[tuple[Block, int], set[int]] = {}
+        self._last_uses: dict[Block, dict[int, int]] = {}
         for header in self.order:
             self._find_loop(header)
         for block in self.order:
@@ -75,10 +93,7 @@ class Flow:
         while changed:
             changed = False
             for block in reversed(self.order):
-                now: set[int] = set()
-                for successor in block.successors:
-                    now |= live[successor] - {phi.dest for phi in successor.phis}
-                    now.update(v for phi in successor.phis if isinstance(v := phi.incoming[block], int))
+                now = self._live_after(block, live)
                 for instr in reversed(block.body):
                     now.discard(instr.dest)
                     now.update(a for a in instr.args if isinstance(a, int))
@@ -86,15 +101,19 @@ class Flow:
                     live[block], changed = now, True
         return live
 
-    def live_at(self, block: Block, position: int) -> set[int]:
+    def live_at(self, block: Block, position: int) -> Live:
         """The registers that may still be read once the instruction at `position` has started."""
-        if (block, position) not in self._live_at:
-            live = {a for instr in block.body[position:] for a in instr.args if isinstance(a, int)}
-            for successor in block.successors:
-                live |= self.live[successor] - {phi.dest for phi in successor.phis}
-                live.update(v for phi in successor.phis if isinstance(v := phi.incoming[block], int))
-            self._live_at[block, position] = live
-        return self._live_at[block, position]
+        if block not in self._last_uses:
+            uses = {a: n for n, instr in enumerate(block.body) for a in instr.args if isinstance(a, int)}
+            self._last_uses[block] = uses | dict.fromkeys(self._live_after(block, self.live), len(block.body))
+        return Live(self._last_uses[block], position)
+
+    def _live_after(self, block: Block, live: dict[Block, set[int]]) -> set[int]:
+        found: set[int] = set()
+        for successor in block.successors:
+            found |= live[successor] - {phi.dest for phi in successor.phis}
+            found.update(v for phi in successor.phis if isinstance(v := phi.incoming[block], int))
+        return found
 
     def leaving_side(self, block: Block) -> int | None:
         """If `block` ends in a test that bounds a loop, which of its two ways leaves the loop."""
@@ -123,6 +142,12 @@ class Flow:
                 if block in loop.blocks and phi.type.kind == "int" and self._scales(value, phi.dest, 3):
                     return True
         return False
+
+    def only_stirs(self, loop: Loop) -> bool:
+        """Whether it mixes bits and touches no memory, as a checksum does. Its formula would be of no use."""
+        body = [instr for block in loop.blocks for instr in block.body]
+        mixes = any(i.op == "xor" and i.type.bits > 1 for i in body)
+        return mixes and not any(i.op in ("load", "store", "atomic", "call", "shuffle") for i in body)
 
     def chases_pointers(self, loop: Loop) -> bool:
         """Whether the loop has no counter, and takes the next value of some pointer from memory or a call."""

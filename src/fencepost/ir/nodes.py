@@ -27,6 +27,10 @@ class Space(StrEnum):
     def reachable(self, on_device: bool) -> bool:
         return self not in (_HOST_ONLY if on_device else _DEVICE_ONLY)
 
+    def alignment(self, size: int | None, declared: int) -> int:
+        """What an access needs. Neighbours may be joined into one, but in shared memory to no more than 16 bytes."""
+        return min(declared, 16) if self == Space.SHARED and size is not None and size <= 16 else declared
+
 
 _HOST_ONLY = (Space.STACK, Space.HEAP, Space.STATIC)
 _DEVICE_ONLY = (Space.DEVICE, Space.CONSTANT, Space.SHARED, Space.LOCAL)

@@ -11,9 +11,15 @@ from fencepost.replay.world import World
 
 
 def both_ways(world: World, function: Function, block: Block, r: Registers) -> Block:
-    """A test of unknown data does not matter if both ways meet again."""
-    if join := _over(world, flow_of(function).diamond(block, world.plan.reached), r):
+    """A test of unknown data does not matter if both ways meet again, if only after a loop that one of them leaves."""
+    flow = flow_of(function)
+    if join := _over(world, flow.diamond(block, world.plan.reached), r):
         return join
+    loop = flow.innermost.get(block)
+    while loop:
+        if join := rest(world, function, loop, r):
+            return join
+        loop = loop.parent
     raise Stuck("a branch depends on data that is not known")
 
 

@@ -158,6 +158,7 @@ class World:
                 overrun,
             )
         elif at % align or region.align < align:
+            align = region.space.alignment(size, align)
             message = f"{verb} of {_bytes(size)} needs {align}-byte alignment in {describe(region)}"
             if at % min(align, region.align):
                 self.fault(instr, "misaligned", message, f"byte offset {at}, which is {at % align} past a boundary")

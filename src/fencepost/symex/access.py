@@ -94,6 +94,7 @@ def _demands(
     ):
         inside = ge(at) & le(at + length, elastic.size_of(run, state, obj))
         demands.append((("out-of-bounds", "the access may leave its object"), inside))
+    align = obj.space.alignment(length.value, align)
     if align > 1 and (at.content % align or at.constant % align or obj.align < align):
         start = TRUE if obj.align >= align else coin()
         demands.append((("misaligned", f"the address may not be a multiple of {align}"), start & eq(mod(at, align))))

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from contextlib import suppress
 from functools import cache, partial
 
 from fencepost import models
-from fencepost.ir.flow import Flow, Loop, flow_of, instructions_under
+from fencepost.ir.flow import Flow, Loop, callee_name, flow_of, instructions_under
 from fencepost.ir.nodes import (
     PTR,
     REST,
@@ -29,7 +30,7 @@ from fencepost.symex.operations import HANDLERS
 from fencepost.symex.pinning import pin_inputs
 from fencepost.symex.run import Run
 from fencepost.symex.state import PathEnds, State
-from fencepost.symex.values import UNKNOWN_BYTES, Int, Object, Ptr, Value, pointer, truth
+from fencepost.symex.values import UNKNOWN_BYTES, Int, Object, Ptr, Value, pointer, truth, unknown
 from fencepost.terms import Cond, all_of, const
 
 MAX_CALL_DEPTH = 120
@@ -37,6 +38,7 @@ _DEEPEST_RECURSION = 12
 _RESULT = -1  # the register in which a function leaves its result
 _UNWOUND = Block(-1)  # where an exception leaves a function
 _COLLECTIVE = ("barrier", "shuffle", "vote")
+_ARITHMETIC = ("float", "fcmp", "itof", "add", "sub", "mul", "icmp", "select", "copy", "jump", "branch", "return")
 
 
 class Executor:
@@ -44,6 +46,7 @@ class Executor:
         self.run = run
         self._constants: dict[Const, Value] = {}
         self._is_collective = cache(partial(_is_collective, run.program))
+        self._only_computes = cache(_only_computes)
         self._recursions = 0
 
     def value(self, state: State, operand: Operand) -> Value:
@@ -58,6 +61,8 @@ class Executor:
     def invoke(self, function: Function, calls: list[tuple[State, list[Value]]]) -> list[tuple[State, Value]]:
         run, flow, site = self.run, flow_of(function), self.run.instr
         depth = sum(frame[0] is function for frame in run.frames)
+        if depth and self._only_computes(function):
+            return [(state, unknown(function.returns, "the result of a recursive call")) for state, _ in calls]
         self._recursions = self._recursions + 1 if depth else self._recursions
         too_deep = (
             depth >= _DEEPEST_RECURSION or len(run.frames) >= MAX_CALL_DEPTH or (depth and self._recursions > 400)
@@ -116,7 +121,7 @@ class Executor:
     def _typed(self, state: State, value: Value, type_: Type) -> Ptr:
         return packing.as_type(self.run, state, value, type_)  # type: ignore[return-value]
 
-    def _at(self, live: set[int]) -> None:
+    def _at(self, live: Collection[int]) -> None:
         function, _, owned = self.run.frames[-1]
         self.run.frames[-1] = (function, live, owned)
 
@@ -319,3 +324,10 @@ class Executor:
 
 def _is_collective(program: Program, loop: Loop) -> bool:
     return any(instr.op in _COLLECTIVE for instr in instructions_under(program, loop.blocks))
+
+
+def _only_computes(function: Function) -> bool:
+    """Whether it gives a float, and has nothing to check: no memory, no loop, and no call but to itself."""
+    body = [instr for block in function.blocks for instr in block.body]
+    plain = all(i.op in _ARITHMETIC or (i.op == "call" and callee_name(i) == function.name) for i in body)
+    return plain and function.returns.kind == "float" and not flow_of(function).loops

@@ -25,6 +25,7 @@ from fencepost.terms import (
     Cond,
     Poly,
     absolute,
+    atoms_in,
     between,
     const,
     div,
@@ -45,6 +46,7 @@ from fencepost.terms import (
 
 _DIGITS = {32: 24, 64: 53}
 _FAR = 1 << 70  # positions are clamped here, beyond every machine integer
+_TANGLED = 12  # atoms in a goal
 _HIGHEST_POWER = 99  # of 2
 _TO_INTEGER = ("floor", "ceil", "trunc", "round", "rint")
 _KEEP_BOUNDS = ("fmin", "fmax", "saturate", "fabs", "sin", "cos", "tanh")
@@ -145,7 +147,8 @@ class _Analysis:
         self._positions: dict[Flt, tuple[Poly, Cond]] = {}
 
     def _proves(self, cond: Cond) -> bool:
-        return prove(self.state.context, cond, Effort.NORMAL)
+        is_plain = len(atoms_in(cond)) <= _TANGLED
+        return prove(self.state.context, cond, Effort.NORMAL if is_plain else Effort.GLANCE)
 
     def _within(self, p: Poly, bound: int) -> bool:
         return self._proves(between(p, -bound, bound))
@@ -164,6 +167,8 @@ class _Analysis:
     def _real(self, f: Flt) -> _Real | None:
         if f.op == "constant":
             return _exactly(f.args[0])
+        if f.op == "integer" and _is_random(f.args[0].poly):
+            return None
         if f.op == "integer":
             number = integers.read(self.run, self.state, *f.args)
             self.hazards = joined(self.hazards, number.hazards)
@@ -330,6 +335,12 @@ class _Analysis:
             between(p, lowest, reach) & le(floor, x.num * scale + error) & ge(ceil, x.num * scale - error)
         )
         return p
+
+
+def _is_random(p: Poly) -> bool:
+    """A generator's state is known by a huge odd factor. Its range is all that is worth knowing of it."""
+    parts = [p, *(arg for atom in atoms_in(p) for arg in atom.args if isinstance(arg, Poly))]
+    return any(c % 2 and abs(c) >> 24 for part in parts for monomial, c in part.terms if monomial)
 
 
 def _is_logarithm(f: Flt) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from functools import cache
 from itertools import combinations, product
 from math import gcd
 from typing import NamedTuple, TypeVar
@@ -15,6 +16,7 @@ from fencepost.terms import ZERO, Atom, Cond, Poly, Rewriter, atoms_in, eq, ge, 
 K = TypeVar("K")
 _MOST_TESTS = 12
 _LONGEST_CYCLE = 32
+_UNBOUNDED = 2**32 - 1  # the width of a range
 
 
 class Variable(NamedTuple):
@@ -26,8 +28,12 @@ class Variable(NamedTuple):
     step: Poly | None  # if it advances evenly
     nexts: list[tuple[Context, Poly]]
     is_option: bool = False  # of the command line, and so unrelated to the others
+    is_noise: bool = False  # it takes in data of which nothing is known, so no guess would hold
 
-    def initialised(self, born: int) -> bool:
+    def is_promising(self, born: int) -> bool:
+        """A cell that the rough pass only may have hit can turn out never to change."""
+        if self.is_noise and not all(new.atom and new.top.kind == "ite" for _, new in self.nexts):
+            return False
         return self.start.rank < born and not (self.start.atom and self.start.top.name == UNINITIALISED)
 
 
@@ -39,7 +45,8 @@ def candidates(
     `stay` leads to the next round, and `tests` are the comparisons that the body makes.
     """
     even = Rewriter({v.symbol: v.start + rounds * v.step for v in variables if v.step is not None})
-    variables = [v for v in variables if v.initialised(born)]
+    untouched = [eq(v.symbol.poly, v.start) for v in variables if v.is_noise and v.is_promising(born)]
+    variables = [v for v in variables if v.is_promising(born) and not v.is_noise]
     uneven = [v for v in variables if v.step is None]
     known = {rounds.top, *(v.symbol for v in uneven)}
 
@@ -69,7 +76,7 @@ def candidates(
         # A short last round may break the pace, but then no further round runs.
         last = [even.cond(~part) for part in stay.conjuncts[:1] if v.symbol in part.variables]
         found += own + [guess | done for done in last for guess in own if rounds.top in guess.variables]
-    return [cond for cond in dict.fromkeys(found) if usable(cond)]
+    return [cond for cond in dict.fromkeys(found) if usable(cond)] + untouched
 
 
 def exchanged(variables: Mapping[K, Variable]) -> list[K]:
@@ -81,6 +88,36 @@ def exchanged(variables: Mapping[K, Variable]) -> list[K]:
         if len(kept) == len(still):
             return list(kept)
         still = kept
+
+
+def noisy(variables: Mapping[K, Variable]) -> list[K]:
+    """Those that take an unbounded number from a buffer, as a sum or an array of loaded values does."""
+    found: dict[K, Atom] = {}
+
+    @cache
+    def is_noise(context: Context, p: Poly, own: Poly) -> bool:
+        for atom in [m[0] for m, _ in p.terms if len(m) == 1]:
+            lo, hi = context.atom_range(atom)
+            if hi - lo < _UNBOUNDED:
+                continue
+            if atom.kind == "var" and (atom.role == "data" or atom in found.values()):
+                return True
+            if atom.kind == "ite" and all(v.role != "data" for v in atom.args[0].variables):
+                arms = [arm for arm in atom.args[1:] if arm != own or p != atom.poly]
+                if all(is_noise(context, arm, own) for arm in arms):
+                    return True
+        return False
+
+    while more := {
+        key: v.symbol
+        for key, v in variables.items()
+        if v.step is None
+        and key not in found
+        and any(is_noise(context, p, v.symbol.poly) for context, new in v.nexts for p in (new, v.start))
+    }:
+        found |= more
+        is_noise.cache_clear()
+    return list(found)
 
 
 def _alike(a: Variable, b: Variable) -> bool:

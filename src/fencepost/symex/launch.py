@@ -37,11 +37,13 @@ def launch(run: Run, host: State, kernel: Function, shape: list[Poly], args: lis
     sizes = [p for name, p in run.inputs.items() if is_size(name) and host.context.range(p)[0] == 0]
     sizes += [v.poly for v in filled.variables if (option := run.command.settings.get(v)) and option.parser]
     excuse = FALSE if strict else ~all_of(ne(p) for p in sizes)
-    if not prove(host.context, filled, Effort.NORMAL):
+    empty = FALSE if prove(host.context, filled, Effort.NORMAL) else ~filled
+    if empty is not FALSE:
         before = host.context
         run.require(host, filled | excuse, "invalid-launch", "the grid or the block may be empty")
         host.context = before
-    run.require(host, all_of(within), "invalid-launch", "the launch may exceed a limit of the device")
+    limits = [limit for limit in within if not prove(host.context, limit, Effort.GLANCE)]
+    run.require(host, all_of(empty | limit for limit in limits), "invalid-launch", "the launch may exceed a limit of the device")
     run.launches += 1
     if (run.guessing or not (run.checking or run.deep)) and kernel in run.outputs:  # a later pass runs it for real
         for n in run.outputs[kernel]:

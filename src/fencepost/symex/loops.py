@@ -65,7 +65,9 @@ def execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Body, short: b
         return exits
     if not run.launch and flow.chases_pointers(loop) and (exits := _walk(run, entry, body)) is not None:
         return exits
-    geometric = flow.is_geometric(loop) and not run.guessing and not run.tentative
+    starts = [entry.registers[phi.dest] for phi in loop.header.phis]
+    stirs = flow.only_stirs(loop) and any(isinstance(start, Int) and start.poly.value is None for start in starts)
+    geometric = flow.is_geometric(loop) and not run.guessing and not run.tentative and not stirs
     if geometric and _is_heavy(run, flow, loop) and (exits := _try_summary(run, loop, entry, body)) is not None:
         return exits
     if geometric and (exits := _unroll(run, loop, entry, body, _MOST_ROUNDS, 8)) is not None:
@@ -82,6 +84,8 @@ def execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Body, short: b
         return exits
     if run.guessing:
         return rough
+    if stirs:
+        return summary.summarise()
     if not geometric and not run.tentative and summary.scales():
         geometric = True
         if (exits := _unroll(run, loop, entry, body, _MOST_ROUNDS, 8)) is not None:
@@ -268,6 +272,8 @@ class _Summariser:
                     del self.run.command.settings[symbol.top]
         for key in invariants.exchanged(self.variables):
             self.variables[key] = self.variables[key]._replace(step=ZERO)
+        for key in () if self.run.deep else invariants.noisy(self.variables):
+            self.variables[key] = self.variables[key]._replace(is_noise=not self.variables[key].is_option)
 
     def _even(self) -> Rewriter:
         return Rewriter(
@@ -337,7 +343,7 @@ class _Summariser:
         # While there are variables to learn about, expect guesses to fail, and leave the checks for last.
         checking = run.checking and (
             self._is_familiar
-            or all(v.step is not None or not v.initialised(self.born) for v in self.variables.values())
+            or all(v.step is not None or not v.is_promising(self.born) for v in self.variables.values())
         )
         self._trusts = self._is_familiar and not run.checking
         checking &= run.deep or not self.launches  # a pass without checks does not enter the kernels
@@ -458,13 +464,15 @@ class _Summariser:
         return hold
 
     def _surviving(self, guesses: list[Cond], slots: list[Slot], backs: list[State]) -> list[Cond]:
+        noise = {v.symbol for v in self.variables.values() if v.is_noise}
         for back in backs:
             uneven = {self._symbol(s).top: s for s in slots if self._now(s) == self._symbol(s)}
             after = {symbol: slot.number(slot.get(self.run, back)) for symbol, slot in uneven.items()}
             advance = Rewriter(after | {self.rounds.top: self.rounds + 1})
             held: dict[Cond, Cond] = {}
             for guess in sorted(guesses, key=lambda g: (len(g.variables) == 1, _weakness(g))):
-                if _follows(back.context, held.values(), cond := advance.cond(guess)):
+                cond = advance.cond(guess)
+                if _follows(back.context, held.values(), cond) if noise.isdisjoint(guess.variables) else cond == guess:
                     held[guess] = cond
             guesses = [guess for guess in guesses if guess in held]
             # A symbol cannot hold a number outside its range; it then stands for the same bits, and no more.

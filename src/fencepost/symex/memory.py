@@ -379,6 +379,8 @@ def _scatter(run: Run, state: State, contents: Contents, entry: Write, value: Va
         phase = (start - at.constant) % at.content
         if start >= hi + size or start + cell.size <= lo or size <= phase <= at.content - cell.size:
             continue
+        if run.guessing and (cell.size != size or isinstance(cell.value, Ptr) > isinstance(value, Ptr)) and size > 1:
+            continue  # it is guessed to be another member of the struct
         if prove(state.context, ~between(at, start - size + 1, start + cell.size - 1), Effort.GLANCE):
             continue
         if (entry.object.size.value is None or tally) and not isinstance(value, Ptr):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any
 
 from fencepost.ir.nodes import Space
@@ -163,7 +163,7 @@ def _still_wanted(state: State, start: int, wanted: set[Atom]) -> Cond:
     return all_of(c for c, own in zip(conds, data, strict=True) if c in guards or not own or own <= wanted)
 
 
-def _registers(first: Cond, a: dict[int, Value], b: dict[int, Value], live: set[int]) -> dict[int, Value]:
+def _registers(first: Cond, a: dict[int, Value], b: dict[int, Value], live: Container[int]) -> dict[int, Value]:
     return a if a is b else {r: choose(first, v, b[r]) for r, v in a.items() if r in b and (r in live or v is b[r])}
 
 

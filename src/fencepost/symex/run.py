@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -67,7 +67,9 @@ class Run:
     instr: Instr = ENTRY
     root: Context = field(init=False)
     calls: Stack = ()
-    frames: list[tuple[Function, set[int], list[Object]]] = field(default_factory=list)  # live registers, allocas
+    frames: list[tuple[Function, Collection[int], list[Object]]] = field(
+        default_factory=list
+    )  # live registers, allocas
     launch: Launch | None = None
     guessing: bool = False  # a rough pass that only gathers guesses, which a later pass verifies
     tentative: bool = False
