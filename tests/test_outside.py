@@ -1,9 +1,12 @@
 """Strings, files, streams and containers on the host. Each program is the body of `main`."""
 
+import ctypes
+
 import pytest
 
-NAMES = "algorithm cstdio cstdlib cstring fstream stdexcept iostream list map random sstream string vector"
+NAMES = "algorithm cmath cstdio cstdlib cstring fstream stdexcept iostream list map random sstream string vector"
 HEADERS = "".join(f"#include <{name}>\n" for name in NAMES.split())
+CLASSES = "alnum alpha blank cntrl digit graph lower print punct space upper xdigit"
 OVERRUN = "out-of-bounds"
 TWO = "if (argc != 2) return 1; "
 FILE = 'FILE* f = fopen("data", "r"); '
@@ -30,8 +33,8 @@ PROGRAMS = [
     (TWO + "int n; std::istringstream(argv[1]) >> n; a[n] = 0;", OVERRUN, {"argv[1]": 8}),
     ("a[atoi(argv[1]) % 8] = 0;", "null-pointer", {"argc": 1}),
     ("for (int i = 1; i < argc; ++i) for (char* p = argv[i]; *p; ++p) a[*p & 7]++;", "safe", {}),
-    (FILE + 'int rows; fscanf(f, "%d", &rows); a[rows] = 0;', OVERRUN, {"rows@main.cpp:15": 8}),
-    (FILE + "int head[3]; fread(head, 4, 3, f); a[head[2]] = 0;", OVERRUN, {"head[8:12]@main.cpp:15": 8}),
+    (FILE + 'int rows; fscanf(f, "%d", &rows); a[rows] = 0;', OVERRUN, {"rows@main.cpp:16": 8}),
+    (FILE + "int head[3]; fread(head, 4, 3, f); a[head[2]] = 0;", OVERRUN, {"head[8:12]@main.cpp:16": 8}),
     (FILE + "fread(a, 4, 9, f);", OVERRUN, {}),
     (FILE + 'for (int k; fscanf(f, "%d", &k) == 1;) a[k] = 0;', OVERRUN, {}),
     (FILE + 'for (int k; fscanf(f, "%d", &k) == 1;) a[k & 7] = 0;', "safe", {}),
@@ -39,13 +42,21 @@ PROGRAMS = [
     (FILE + 'char line[64]; while (fgets(line, 64, f)) if (char* p = strtok(line, " ")) a[0] = *p;', "safe", {}),
     (FILE + 'char word[8]; fscanf(f, "%s", word);', OVERRUN, {}),
     (FILE + 'char word[8]; fscanf(f, "%7s", word);', "safe", {}),
-    ("int n; std::cin >> n; a[n] = 0;", OVERRUN, {"n@main.cpp:15": 8}),
+    ("int n; std::cin >> n; a[n] = 0;", OVERRUN, {"n@main.cpp:16": 8}),
     ('std::ifstream in("data"); int w, h; in >> w >> h; if (w < 4 && h < 2) a[4 * h + w] = 0;', "safe", {}),
     ('std::ifstream in("data"); std::string line; while (std::getline(in, line)) a[line.size() % 8]++;', "safe", {}),
     ('std::string s = "abc"; s += "defgh"; a[s.size()] = 0;', OVERRUN, {}),
     ('std::string s = "abc"; s += s; a[s.find("ca") + s.substr(1).size()] = 0;', "safe", {}),
     (TWO + 'std::string s = std::string(argv[1]) + "." + std::to_string(argc); a[0] = s[s.size() - 1];', "safe", {}),
     ("const char* p; { std::string s(40, 1); p = s.c_str(); } a[0] = *p;", "use-after-free", {}),
+    ("a[toupper('c') - 'A' + !isspace(' ') + (ispunct('+') ? 6 : 0)] = 0;", OVERRUN, {}),
+    (TWO + "if (isdigit(*argv[1])) a[(*argv[1] - '0') / 2] = 0;", "safe", {}),
+    ("time_t t = time(0); a[localtime(&t)->tm_wday] = 0;", "safe", {}),
+    ("time_t t = time(0); a[gmtime(&t)->tm_mon] = 0;", OVERRUN, {"tm_mon()": 8}),
+    ('time_t t = 0; char s[9]; a[strftime(s, 8, "%H", gmtime(&t))] = 0; a[strlen(s)] = 0;', "safe", {}),
+    ('time_t t = 0; char s[9]; strftime(s, 10, "%c", gmtime(&t));', OVERRUN, {}),
+    ("float x[2]; sincosf(argc, x, x + 2);", OVERRUN, {}),
+    ("bsearch(a, a, 20, 4, [](const void*, const void* p) { return *(int*)p; });", OVERRUN, {}),
     ("std::mt19937 g(1); std::uniform_int_distribution<int> d(0, 7); a[d(g)] = 0;", "safe", {}),
     ("std::mt19937 g(1); std::uniform_int_distribution<int> d(0, 8); a[d(g)] = 0;", OVERRUN, {}),
     ("std::map<int, int> m; m[3] = 7; m[1] = 8; a[m[3]] = 0;", "safe", {}),
@@ -91,3 +102,25 @@ def test_no_finding_rests_on_a_file_with_two_sizes(checked, ask, read, verdict):
     size = f"long size(FILE* f) {{ {ask} }}"
     body = f"{FILE} char* p = (char*)malloc(size(f)); memset(p, 0, {read});"
     assert checked(f"{HEADERS}{size} int main() {{ {body} }}", "main.cpp", None).verdict == verdict
+
+
+def test_the_tables_of_character_classes_are_those_of_this_c_library(checked):
+    libc = ctypes.CDLL(None)
+    tests = [
+        f"!is{n}({c}) != {int(not getattr(libc, f'is{n}')(c))}" for n in CLASSES.split() for c in b"\t 0Fg~\x7f\xe9"
+    ]
+    body = f"int a[1]; char c = 'A'; return a[{' + '.join(f'({test})' for test in tests)} + tolower(c) - 'a'];"
+    assert checked(f"#include <ctype.h>\nint run() {{ {body} }}", "classes.c").verdict == "safe"
+
+
+def test_a_loop_that_unknown_data_may_leave_does_not_end_a_replay(checked):
+    report = checked("""
+        __global__ void k(float* p, int i) { p[i] = i; }
+        void run(int n) {
+          float* p; cudaMallocManaged(&p, 4ull * n);
+          if (n < 100000) return;
+          k<<<n, 1024>>>(p, 0);
+          for (int i = 0; i < n; ++i) if (p[i] > 1) break;
+          k<<<1, 1>>>(p, n);
+        }""")
+    assert [(f.kind, f.witness) for f in report.findings] == [(OVERRUN, {"n": 100000})]

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _LONG_REPLAY = 1_000_000  # steps
 _LEAST_SHARE = {False: 0.2, True: 0.5}  # of the time left, for a cheap and for a thorough attempt
+_LEAST_SHRINKING = 2  # seconds
 _COSTLY_RUN = 5000  # work, past which a deep run is not made for a function that already has a finding
 _MOST_EXPLAINED = 8  # findings of one entry that get a condition
 Key = tuple[str, int]  # a file and a line, or a missing check and 0
@@ -87,22 +88,38 @@ class Ledger:
             ),
         )
         # Cheap attempts come first and each has a share of the time, so that one hard place hides no easy one.
+        repeats: list[Obligation] = []  # at a place that has a finding, which they can only make smaller
         for confirmer.thorough in (False, True):
-            doubted = []
-            for n, obligation in enumerate(waiting):
-                now = time.monotonic()
-                confirmer.deadline = now + (deadline - now) * max(
-                    _LEAST_SHARE[confirmer.thorough], 1 / (len(waiting) - n)
-                )
-                if doubt := self._attempt(confirmer, obligation):
-                    doubted.append(obligation)
-                    if obligation not in reasons or "time ran out" not in doubt:
-                        reasons[obligation] = doubt
-                self.hurried |= time.monotonic() > confirmer.deadline
-            waiting = doubted
-        for obligation in waiting:
+            waiting = self._attempt_each(confirmer, waiting, deadline, reasons, repeats)
+        confirmer.thorough = False
+        for obligation in waiting + self._attempt_each(confirmer, repeats, deadline, reasons):
             self._doubt(obligation, reasons[obligation])
         self._advise_lengths()
+
+    def _attempt_each(
+        self,
+        confirmer: Confirmer,
+        waiting: list[Obligation],
+        deadline: float,
+        reasons: dict[Obligation, str],
+        repeats: list[Obligation] | None = None,
+    ) -> list[Obligation]:
+        """Gives those that stay in doubt."""
+        doubted = []
+        for n, obligation in enumerate(waiting):
+            is_repeat = self._place(obligation.stack)[:2] in self._at_place
+            if repeats is not None and is_repeat and obligation.kind not in self.run.tensors.checks:
+                repeats.append(obligation)
+                continue
+            now = time.monotonic()
+            confirmer.deadline = now + (deadline - now) * max(_LEAST_SHARE[confirmer.thorough], 1 / (len(waiting) - n))
+            confirmer.shrinking = max(_LEAST_SHRINKING, (deadline - now) / (len(waiting) - n))
+            if doubt := self._attempt(confirmer, obligation):
+                doubted.append(obligation)
+                if obligation not in reasons or "time ran out" not in doubt:
+                    reasons[obligation] = doubt
+            self.hurried |= confirmer.hurried or time.monotonic() > confirmer.deadline
+        return doubted
 
     def _advise_lengths(self) -> None:
         declared = dict(zip((p.name for p in self.entry.params), self.run.program.declared(self.entry), strict=True))

@@ -21,7 +21,6 @@ from fencepost.symex.values import (
     Target,
     Value,
     choose,
-    coin,
     unknown,
 )
 from fencepost.terms import FALSE, TRUE, ZERO, Cond, Poly, all_of, const, eq, ge, ite, le, mod
@@ -96,8 +95,10 @@ def _demands(
         demands.append((("out-of-bounds", "the access may leave its object"), inside))
     align = obj.space.alignment(length.value, align)
     if align > 1 and (at.content % align or at.constant % align or obj.align < align):
-        start = TRUE if obj.align >= align else coin()
-        demands.append((("misaligned", f"the address may not be a multiple of {align}"), start & eq(mod(at, align))))
+        promised = min(align, obj.align)
+        demands.append((("misaligned", f"the address may not be a multiple of {align}"), eq(mod(at, promised))))
+        if promised < align:
+            run.unsupported(state, f"{obj.title} is only known to be aligned to {promised} bytes, not {align}", when)
     return demands
 
 

@@ -43,7 +43,9 @@ def launch(run: Run, host: State, kernel: Function, shape: list[Poly], args: lis
         run.require(host, filled | excuse, "invalid-launch", "the grid or the block may be empty")
         host.context = before
     limits = [limit for limit in within if not prove(host.context, limit, Effort.GLANCE)]
-    run.require(host, all_of(empty | limit for limit in limits), "invalid-launch", "the launch may exceed a limit of the device")
+    run.require(
+        host, all_of(empty | limit for limit in limits), "invalid-launch", "the launch may exceed a limit of the device"
+    )
     run.launches += 1
     if (run.guessing or not (run.checking or run.deep)) and kernel in run.outputs:  # a later pass runs it for real
         for n in run.outputs[kernel]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Container, Iterator
 from dataclasses import replace
@@ -61,6 +62,8 @@ class Confirmer:
         self.steps_left = _TOTAL
         self.thorough = False  # else only cheap searches and short replays are made
         self.frugal = False  # no long replays, and few larger sizes
+        self.shrinking = math.inf  # the seconds in which to make a witness smaller
+        self.hurried = False  # they have not been enough
         self._trials = 3
         self._speller = (
             Speller(run.command, entry.params[0].name, run.options.allow_negative, self._run) if run.arguments else None
@@ -71,6 +74,8 @@ class Confirmer:
         """`at_most` restricts the search to inputs that need no more memory than that."""
         if obligation.goal is None:
             return Verdict(self._try_small_inputs(obligation), obligation.reason)
+        if time.monotonic() > self._last_moment:
+            return Verdict(doubt=f"{obligation.reason}; time ran out; raise --timeout")
         run, situation = self.run, obligation.situation
         limit = run.options.max_memory if at_most is None else at_most
         conds = [*situation.context.conds, ~obligation.goal, le(situation.usage, limit)]
@@ -87,7 +92,9 @@ class Confirmer:
             if uniform := self._uniform(conds):
                 search = Search([*conds, *uniform], situation.context, inputs, situation.usage, self.deadline)
                 model = search.first(self.thorough) or model
+            search.deadline = min(self.deadline, time.monotonic() + self.shrinking)
             candidate = search.shrink(model)
+            self.hurried |= time.monotonic() > search.deadline
             self._candidates[obligation, limit] = (
                 search,
                 candidate._replace(smallest=candidate.smallest and not uniform),
@@ -192,7 +199,7 @@ class Confirmer:
 
     def _try_small_inputs(self, obligation: Obligation) -> Confirmed | None:
         """Code that is not understood symbolically may still fault when it is simply run."""
-        if obligation.kind == "timeout" or self._trials <= 0 or not self.thorough:
+        if obligation.kind == "timeout" or self._trials <= 0 or not self.thorough or time.monotonic() > self.deadline:
             return None
         self._trials -= 1
         context, usage = obligation.situation.context, obligation.situation.usage

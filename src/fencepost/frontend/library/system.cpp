@@ -1,0 +1,57 @@
+// Serves: ((local|gm)time(_r)?|strftime|(frexp|sincos)f?|getpagesize|_ZNSt6thread20hardware_concurrencyEv|bsearch|freopen(64)?)$
+// Calendars, the machine's facts, and mathematics that answers through pointers.
+#include "contract.h"
+
+struct Calendar {
+  int second, minute, hour, day, month, year, weekday, day_of_year, summer;
+  long offset;
+  const char* zone;
+};
+
+extern "C" {
+Calendar* gmtime_r(const long* time, Calendar* to) {
+  __fp_read(time, sizeof *time);
+  *to = {int(__fp_choice("tm_sec()", 0, 60)),  int(__fp_choice("tm_min()", 0, 59)),
+         int(__fp_choice("tm_hour()", 0, 23)), int(__fp_choice("tm_mday()", 1, 31)),
+         int(__fp_choice("tm_mon()", 0, 11)),  int(__fp_unknown()),
+         int(__fp_choice("tm_wday()", 0, 6)),  int(__fp_choice("tm_yday()", 0, 365)),
+         int(__fp_unknown()),                  __fp_unknown(),
+         "UTC"};
+  return to;
+}
+
+static Calendar calendar;
+Calendar* localtime_r(const long* time, Calendar* to) { return gmtime_r(time, to); }
+Calendar* gmtime(const long* time) { return gmtime_r(time, &calendar); }
+Calendar* localtime(const long* time) { return gmtime_r(time, &calendar); }
+
+size_t strftime(char* to, size_t room, const char*, const Calendar* from) {
+  __fp_read(from, sizeof *from);
+  if (!room) return 0;
+  __fp_write(to, room);
+  const size_t length = __fp_choice("strftime()", 0, room - 1);
+  return to[length] = 0, length;
+}
+
+double frexp(double, int* exponent) { return *exponent = __fp_guess(-1073, 1024), __fp_unknown_real(); }
+float frexpf(float x, int* exponent) { return frexp(x, exponent); }
+void sincos(double x, double* sine, double* cosine) { *sine = __builtin_sin(x), *cosine = __builtin_cos(x); }
+void sincosf(float x, float* sine, float* cosine) { *sine = __builtin_sinf(x), *cosine = __builtin_cosf(x); }
+
+int getpagesize() { return 4096; }
+unsigned processors() __asm__("_ZNSt6thread20hardware_concurrencyEv");
+unsigned processors() { return __fp_input("hardware_concurrency", 1, 4096); }
+void* freopen(const char*, const char*, void* file) { return file; }
+void* freopen64(const char*, const char*, void* file) { return file; }
+
+void* bsearch(const void* key, char* first, size_t count, size_t size, int (*compare)(const void*, const void*)) {
+  for (size_t lo = 0, hi = count; lo < hi;) {
+    const size_t middle = lo + (hi - lo) / 2;
+    const int order = compare(key, first + middle * size);
+    if (!order) return first + middle * size;
+    if (order < 0) hi = middle;
+    else lo = middle + 1;
+  }
+  return nullptr;
+}
+}
