@@ -85,3 +85,34 @@ def test_old_c(checked):
 def test_a_launch_from_the_device_is_unknown(checked):
     source = "__global__ void inner() {}\n__global__ void k() { inner<<<1, 1>>>(); }\nvoid run() { k<<<1, 1>>>(); }"
     assert any("has no model" in reason for reason in outcome(checked(source)))
+
+
+def test_a_kernel_that_is_chosen_by_enable_if_has_its_own_name(checked):
+    report = checked("""
+        #include <type_traits>
+        template <class T, typename std::enable_if<std::is_same<T, int>::value, int>::type = 0>
+        __global__ void picky(T* p) {}
+        void run() { picky<int><<<1, 1>>>(0); }""")
+    assert [name.partition("<")[0] for name in report.kernels] == ["picky"]
+
+
+def test_a_recursion_that_only_computes_needs_no_bound(checked):
+    report = checked("""
+        __device__ float halve(float x) { return x < 1 ? x : halve(x / 2); }
+        __global__ void k(float* p) { p[0] = halve(p[0]); }
+        void run() { float* p; cudaMalloc(&p, 4); k<<<1, 1>>>(p); }""")
+    assert report.verdict == "safe"
+
+
+@pytest.mark.parametrize("algorithm", ["RAKING", "WARP_SCANS"])
+def test_a_scan_of_a_block_is_proved(checked, algorithm):
+    report = checked(f"""
+        #include <cub/block/block_scan.cuh>
+        using Scan = cub::BlockScan<int, 1024, cub::BLOCK_SCAN_{algorithm}>;
+        __global__ void k(int* p) {{
+          __shared__ Scan::TempStorage room;
+          int total;
+          Scan(room).ExclusiveSum(p[threadIdx.x], p[threadIdx.x], total);
+        }}
+        void run() {{ int* p; cudaMalloc(&p, 4096); k<<<1, 1024>>>(p); }}""")
+    assert report.verdict == "safe", report.unknown

@@ -124,3 +124,15 @@ def test_a_loop_that_unknown_data_may_leave_does_not_end_a_replay(checked):
           k<<<1, 1>>>(p, n);
         }""")
     assert [(f.kind, f.witness) for f in report.findings] == [(OVERRUN, {"n": 100000})]
+
+
+def test_a_long_array_of_random_indices_stays_known_to_a_replay(checked):
+    report = checked("""
+        #include <stdlib.h>
+        __global__ void k(float* table, int* ids, int n) { table[ids[n - 1] + 8] = 0; }
+        void run(int n) {
+          int* ids; float* table; cudaMallocManaged(&ids, 4ull * n); cudaMalloc(&table, 32);
+          for (int i = 0; i < n; ++i) ids[i] = rand() % 8;
+          if (n > 50000000) k<<<1, 1>>>(table, ids, n);
+        }""")
+    assert [(f.kind, f.witness["n"]) for f in report.findings] == [(OVERRUN, 50000001)]

@@ -92,3 +92,11 @@ def test_a_dask_cluster_gives_the_same_report(checked):
 def test_a_bad_address_is_a_usage_error(checked):
     with pytest.raises(UsageError, match="cannot reach a Dask scheduler"):
         check(checked, dask="nonsense://")
+
+
+def test_a_step_that_ignores_the_clock_loses_no_earlier_finding(checked, monkeypatch):
+    monkeypatch.setattr("fencepost.symex.invariants.candidates", lambda *_: time.sleep(1000))
+    source = "void run(int n) { int a[4]; a[n] = 0; for (int i = 0; i < n * 99; ++i) a[0] = i; }"
+    report = checked(source, "slow.c", timeout=10)
+    assert [finding.witness for finding in report.findings] == [{"n": 4}]
+    assert [unknown.reason.partition(",")[0] for unknown in report.unknown] == ["time ran out here"]

@@ -1,6 +1,7 @@
 """The part of LLVM's C API that lowering needs. Handles are plain integers, and 0 is null."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
@@ -113,6 +114,8 @@ class Llvm:
 
     def demangle(self, name: str) -> str:
         plain = self._demangle(name.encode(errors="replace"), 0, 0, 0) if name.startswith("_Z") else None
+        if not plain and (found := re.match(r"_Z(\d+)", name)):  # libstdc++ does not know clang's newest forms
+            return name[found.end() :][: int(found[1])]
         return self.take(plain) if plain else name
 
     def operands(self, value: int) -> list[int]:

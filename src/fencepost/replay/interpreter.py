@@ -55,7 +55,9 @@ class Interpreter:
                     code.moves[block, target] = [phi.dest for phi in target.phis], sources
             code.template.append(())
             code.loops = flow_of(function).loops
-            code.fills = {loop: fills.fill_of(flow_of(function), loop) for loop in code.loops.values()}
+            code.fills = {
+                loop: fills.fill_of(self.world.program, flow_of(function), loop) for loop in code.loops.values()
+            }
             code.copied = [n for n, param in enumerate(function.params) if param.copied]
         return self._codes[function]
 

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import difflib
 import math
-from collections.abc import Callable
-from contextlib import suppress
+import signal
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from fencepost.assumptions import Assumption, Node, names_in
 from fencepost.config import Options
@@ -47,6 +49,8 @@ from fencepost.terms import (
     variable,
 )
 
+_OVERTIME = 2  # seconds
+
 
 def explore(run: Run, entry: Function, assumptions: list[Assumption]) -> None:
     """Leaves the outcome in `run`."""
@@ -72,12 +76,29 @@ def explore(run: Run, entry: Function, assumptions: list[Assumption]) -> None:
         args[1] = table_of_arguments(run, run.inputs[entry.params[0].name])
     executor, states = Executor(run), [state]
     try:
-        for constructor in run.program.constructors():
-            states = [s for s, _ in executor.invoke(constructor, [(s, []) for s in states])]
-        executor.invoke(entry, [(s, args) for s in states])
+        with _interrupted_after(run.deadline + _OVERTIME):
+            for constructor in run.program.constructors():
+                states = [s for s, _ in executor.invoke(constructor, [(s, []) for s in states])]
+            executor.invoke(entry, [(s, args) for s in states])
     except OutOfTime:
         reason = "time ran out here, and the rest was not checked; raise --timeout"
         run.open.append(Obligation("timeout", run.interrupted, reason, None, run.situation(state)))
+
+
+@contextmanager
+def _interrupted_after(moment: float) -> Iterator[None]:
+    """For a step that is long and does not look at the clock. What has been found so far is kept."""
+
+    def interrupt(*_: object) -> None:
+        raise OutOfTime
+
+    before = signal.signal(signal.SIGALRM, interrupt)
+    signal.setitimer(signal.ITIMER_REAL, min(max(moment - time.monotonic(), _OVERTIME), 2**31 - 1))
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, before)
 
 
 def input_names(program: Program, entry: Function) -> set[str]:

@@ -11,12 +11,12 @@ from typing import NamedTuple, TypeVar
 from fencepost.prover import Context, bounds_without
 from fencepost.symex.integers import limits
 from fencepost.symex.values import UNINITIALISED
-from fencepost.terms import ZERO, Atom, Cond, Poly, Rewriter, atoms_in, eq, ge, le, lt, mod, variables_in
+from fencepost.terms import ZERO, Atom, Cond, Poly, Rewriter, atoms_in, div, eq, ge, le, lt, mod, variables_in
 
 K = TypeVar("K")
 _MOST_TESTS = 12
 _LONGEST_CYCLE = 32
-_UNBOUNDED = 2**32 - 1  # the width of a range
+_MOST_RELATED = 48  # variables, of which each pair is compared
 
 
 class Variable(NamedTuple):
@@ -67,6 +67,7 @@ def candidates(
     comparisons = list(dict.fromkeys(c for test in (stay, *tests) for c in _comparisons(test)))
     # One that each round sets to the same value, as a launch does its temporaries, keeps pace with no other.
     related = [v for v in variables if not v.is_option and any(new.rank > born for _, new in v.nexts)]
+    related = related[:_MOST_RELATED]
     options = [v for v in uneven if v.is_option]
     found += [eq(a.symbol.poly, b.symbol.poly) for a, b in combinations(options, 2) if _alike(a, b)]
     unset = [v for v in options if v.start.value == -1]  # until a flag says that it has been found
@@ -95,16 +96,16 @@ def noisy(variables: Mapping[K, Variable]) -> list[K]:
     found: dict[K, Atom] = {}
 
     @cache
-    def is_noise(context: Context, p: Poly, own: Poly) -> bool:
+    def is_noise(context: Context, p: Poly, own: Poly, bits: int) -> bool:
         for atom in [m[0] for m, _ in p.terms if len(m) == 1]:
             lo, hi = context.atom_range(atom)
-            if hi - lo < _UNBOUNDED:
+            if hi - lo + 1 < 1 << max(8, min(bits, 32)):
                 continue
             if atom.kind == "var" and (atom.role == "data" or atom in found.values()):
                 return True
             if atom.kind == "ite" and all(v.role != "data" for v in atom.args[0].variables):
                 arms = [arm for arm in atom.args[1:] if arm != own or p != atom.poly]
-                if all(is_noise(context, arm, own) for arm in arms):
+                if all(is_noise(context, arm, own, bits) for arm in arms):
                     return True
         return False
 
@@ -113,11 +114,21 @@ def noisy(variables: Mapping[K, Variable]) -> list[K]:
         for key, v in variables.items()
         if v.step is None
         and key not in found
-        and any(is_noise(context, p, v.symbol.poly) for context, new in v.nexts for p in (new, v.start))
+        and any(is_noise(context, p, v.symbol.poly, v.bits) for context, new in v.nexts for p in (new, v.start))
     }:
         found |= more
         is_noise.cache_clear()
     return list(found)
+
+
+def padding(stay: Cond, rounds: Poly) -> Iterator[Cond]:
+    """`while (n % 32) n++` stops at the next multiple, and `n--` at the one before."""
+    tests = [part for part in stay.conjuncts if not part.parts]
+    for atom in (atom for test in tests for atom in test.poly.atoms() if atom > rounds.top):
+        if atom.kind == "mod" and atom.args[1].rank < rounds.top:
+            (step, start), unit = atom.args[0].split(rounds.top), atom.args[1]
+            if step.value in (1, -1) and start.rank < rounds.top:
+                yield le(rounds, div(start * step + unit - 1, unit) * unit - start * step)
 
 
 def _alike(a: Variable, b: Variable) -> bool:

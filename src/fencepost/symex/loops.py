@@ -197,6 +197,7 @@ class _Summariser:
         self.allocates = self.looks_up = self.launches = False
         self._trusts = False
         self._broken: set[Cond] = set()  # guesses that have not survived a round
+        self._subtle: list[Cond] = []  # those that are worth every effort
         self._numbers: dict[Cond, tuple[int, int]] = {}
         self._key = loop, run.calls, run.summarising[:1]
         self._failed = run.failed_guesses.get(self._key, set())
@@ -367,6 +368,8 @@ class _Summariser:
     def _guesses(self) -> list[Cond]:
         variables = list(self.variables.values())
         found = invariants.candidates(variables, self.rounds, self.born, self.stay, self.tests, self.hopes)
+        self._subtle = list(invariants.padding(self._even().cond(self.stay), self.rounds))
+        found += self._subtle
         at_entry = Rewriter({self.rounds.top: ZERO} | {v.symbol: v.start for v in variables})
         # A loop in a loop is summarised once in each pass of the outer one. What failed then is not tried again.
         numbered = {guess: (len(found), n) for n, guess in enumerate(found) if (len(found), n) not in self._failed}
@@ -472,7 +475,13 @@ class _Summariser:
             held: dict[Cond, Cond] = {}
             for guess in sorted(guesses, key=lambda g: (len(g.variables) == 1, _weakness(g))):
                 cond = advance.cond(guess)
-                if _follows(back.context, held.values(), cond) if noise.isdisjoint(guess.variables) else cond == guess:
+                if not noise.isdisjoint(guess.variables):
+                    holds = cond == guess
+                elif guess in self._subtle:
+                    holds = prove(back.context, cond, Effort.FULL)
+                else:
+                    holds = _follows(back.context, held.values(), cond)
+                if holds:
                     held[guess] = cond
             guesses = [guess for guess in guesses if guess in held]
             # A symbol cannot hold a number outside its range; it then stands for the same bits, and no more.
