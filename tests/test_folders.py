@@ -18,11 +18,11 @@ def size(n):
 
 @pytest.fixture
 def folder(tmp_path):
-    def run(files, under="."):
+    def run(files, under=".", **options):
         for name, text in files.items():
             (tmp_path / name).parent.mkdir(exist_ok=True, parents=True)
             (tmp_path / name).write_text(text)
-        return check(Options(files=(tmp_path / under,)))
+        return check(Options(files=(tmp_path / under,), **options))
 
     return run
 
@@ -62,10 +62,11 @@ def test_a_file_that_the_build_file_omits_counts_if_it_is_needed(folder, text, v
     assert any("does not compile" in unknown.reason for unknown in report.unknown) == (verdict == "unknown")
 
 
-def test_an_included_source_need_not_compile_on_its_own(folder):
+@pytest.mark.parametrize("cache", [True, False])
+def test_an_included_source_need_not_compile_on_its_own(folder, cache):
     part = "int size(void) { Index i = N; i = i < 0 ? elsewhere() : i; return i; }"
     head = '#define N 3\ntypedef int Index;\nint elsewhere(void);\n#include "size.c"\n'
-    assert folder({"main.c": head + MAIN, "size.c": part}).verdict == "safe"
+    assert folder({"main.c": head + MAIN, "size.c": part}, cache=cache).verdict == "safe"
 
 
 def test_a_source_that_a_header_includes_is_not_compiled_again(folder):

@@ -56,7 +56,7 @@ def make(toolchain: Toolchain, options: Options, sources: list[Source]) -> tuple
         tried += results
         files += _files(toolchain, spare, results)
         names = {short_title(binding.load(toolchain.libllvm).demangle(link_name(name))) for name in _lacking(files)}
-        read = {os.path.realpath(f.path) for file in files for u in file.units if u.inputs for f in u.inputs.files}
+        read = {os.path.realpath(path) for file in files for unit in file.units for path in unit.included}
         unread = [r for r in results if isinstance(r, Failure) and os.path.realpath(r.path) not in read]
         failures += [failure for failure in unread if _may_define(failure.path, names)]
     programs = _programs(files)

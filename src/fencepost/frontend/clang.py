@@ -44,6 +44,7 @@ class Unit(NamedTuple):
     notes: tuple[str, ...] = ()  # on what it took to compile
     inputs: Inputs | None = None  # if they are known, and the result may be stored
     flags: tuple[str, ...] = ()
+    included: tuple[str, ...] = ()  # the files that it has read, other than the toolchain's
 
 
 class Failure(NamedTuple):
@@ -97,10 +98,12 @@ def _compile(toolchain: Toolchain, options: Options, source: Source, side: str) 
             for _ in range(_MOST_REMEDIES):
                 done, header = _attempt(toolchain, options, source._replace(flags=(*source.flags, *extra)), side, rule)
                 if not done.returncode:
-                    read = _inputs(toolchain, [*given, *extra], (rule, header), started) if options.cache else None
+                    paths = inputs.listed_in(rule.read_bytes())
+                    read = _inputs(toolchain, [*given, *extra], paths, header, started) if options.cache else None
+                    included = tuple(path for path in paths if not path.startswith(_fixed_folders()))
                     flags = (*given, *extra, *(f"-D{define}" for define in options.defines))
                     flags += tuple(f"-std={std}" for std in [options.std or source.std] if std)
-                    return Unit(source.path, side, done.stdout, tuple(remedies.notes(extra)), read, flags)
+                    return Unit(source.path, side, done.stdout, tuple(remedies.notes(extra)), read, flags, included)
                 errors = done.stderr.decode(errors="replace")
                 asked = source._replace(flags=given, std=options.std or source.std)
                 if (more := remedies.remedy(toolchain, asked, extra, errors)) is None:
@@ -111,14 +114,17 @@ def _compile(toolchain: Toolchain, options: Options, source: Source, side: str) 
     return Failure(source.path, _explain(source.path, errors))
 
 
-def _inputs(toolchain: Toolchain, flags: list[str], rules: tuple[Path, Path | None], started: int) -> Inputs | None:
+def _fixed_folders() -> tuple[str, ...]:
+    return os.path.join(cache_dir(), ""), os.path.join(OWN_HEADERS.parent, "")
+
+
+def _inputs(toolchain: Toolchain, flags: list[str], own: list[str], header: Path | None, started: int) -> Inputs | None:
     try:
-        own, prelude = (inputs.listed_in(rule.read_bytes()) if rule else [] for rule in rules)
+        prelude = inputs.listed_in(header.read_bytes()) if header else []
     except OSError:
         return None
     folders = [flag.removeprefix("-I") for flag in flags if flag.startswith("-I") or not flag.startswith("-")]
-    fixed = (os.path.join(cache_dir(), ""), os.path.join(OWN_HEADERS.parent, ""))
-    return inputs.observe([*own, *prelude, str(toolchain.clang)], folders, fixed, started)
+    return inputs.observe([*own, *prelude, str(toolchain.clang)], folders, _fixed_folders(), started)
 
 
 def _attempt(
