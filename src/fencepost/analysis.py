@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import sys
 import time
+from dataclasses import replace
 
 from fencepost.assumptions import Assumption, parse
 from fencepost.config import Options
@@ -18,6 +19,7 @@ from fencepost.symex.tensors.shapes import Tensors, Use
 
 _EXPLORING_SHARE = 0.7  # of the time left; the rest is kept for confirming what was found
 _SKETCH_SECONDS = 10
+_MOST_EXPLAINED = 8  # findings of one entry that get a condition
 _RECURSION_LIMIT = 20_000
 
 
@@ -36,7 +38,7 @@ def analyse_function(
         return _mapped(program, entry, options, stated, deadline)
     ledger = _check_entry(program, entry, options, stated, deadline)
     if ledger.findings and ledger.run.inputs:
-        ledger.add_conditions(deadline)
+        _add_conditions(ledger, deadline)
     report = ledger.report()
     if options.sketch and report.findings:
         from fencepost.witness.maps import sketch
@@ -48,6 +50,23 @@ def analyse_function(
 # CPython keeps frames in 16 KB chunks, and maps and unmaps one each time a call crosses the end of the last. A frame
 # this large gets a chunk with as much again to spare, which holds the whole of the analysis.
 analyse_function.__code__ = analyse_function.__code__.replace(co_stacksize=2**17)
+
+
+def _add_conditions(ledger: Ledger, deadline: float) -> None:
+    """Says when each finding happens, and gives a guard where the conditions rule out all that is open."""
+    from fencepost.witness.conditions import Conditions
+
+    conditions, clauses = Conditions(ledger.run, ledger.entry, deadline), []
+    for key, finding in list(ledger.findings.items())[:_MOST_EXPLAINED]:
+        own = ledger.open_at(key)
+        if not finding.cause_detail:  # an overflow on this line is a finding of its own
+            own = [o for o in own if o.kind != "integer-overflow"]
+        counts = {f"{name}.numel()": math.prod(shape.sizes) for name, shape in finding.tensors.items()}
+        if not finding.missing:
+            clauses.append(conditions.of(own, finding.witness | counts))
+            ledger.findings[key] = replace(finding, condition=tuple(clause.text for clause in clauses[-1]))
+    if len(clauses) == len(ledger.findings) and (guard := conditions.guard(clauses)):
+        ledger.findings = {key: replace(finding, guard=guard) for key, finding in ledger.findings.items()}
 
 
 def _mapped(program: Program, entry: Function, options: Options, stated: list[Assumption], deadline: float) -> Report:

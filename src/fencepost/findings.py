@@ -5,7 +5,6 @@ from __future__ import annotations
 import time
 from collections.abc import Container
 from dataclasses import replace
-from math import prod
 from typing import TYPE_CHECKING
 
 from fencepost.config import Options
@@ -27,7 +26,6 @@ _LONG_REPLAY = 1_000_000  # steps
 _LEAST_SHARE = {False: 0.2, True: 0.5}  # of the time left, for a cheap and for a thorough attempt
 _LEAST_SHRINKING = 2  # seconds
 _COSTLY_RUN = 5000  # work, past which a deep run is not made for a function that already has a finding
-_MOST_EXPLAINED = 8  # findings of one entry that get a condition
 Key = tuple[str, int]  # a file and a line, or a missing check and 0
 
 
@@ -259,22 +257,10 @@ class Ledger:
             return what in ("dtype", "is_cuda()") or (what.startswith("stride") and shapes[tensor].contiguous)
         return not value and name.startswith("each(") and name[5:-1] in shapes
 
-    def add_conditions(self, deadline: float) -> None:
-        """Says when each finding happens, and gives a guard where the conditions rule out all that is open."""
-        from fencepost.witness.conditions import Conditions
-
-        conditions, clauses = Conditions(self.run, self.entry, deadline), []
-        for key, finding in list(self.findings.items())[:_MOST_EXPLAINED]:
-            places = {finding.place[:2], *(place for place, owner in self._at_place.items() if owner == key)}
-            own = [o for o in self.run.open if self._place(o.stack)[:2] in places and not o.need]
-            if not finding.cause_detail:  # an overflow on this line is a finding of its own
-                own = [o for o in own if o.kind != "integer-overflow"]
-            counts = {f"{name}.numel()": prod(shape.sizes) for name, shape in finding.tensors.items()}
-            if not finding.missing:
-                clauses.append(conditions.of(own, finding.witness | counts))
-                self.findings[key] = replace(finding, condition=tuple(clause.text for clause in clauses[-1]))
-        if len(clauses) == len(self.findings) and (guard := conditions.guard(clauses)):
-            self.findings = {key: replace(finding, guard=guard) for key, finding in self.findings.items()}
+    def open_at(self, key: Key) -> list[Obligation]:
+        """What could not be proved at the places of one finding."""
+        places = {self.findings[key].place[:2], *(place for place, owner in self._at_place.items() if owner == key)}
+        return [o for o in self.run.open if self._place(o.stack)[:2] in places and not o.need]
 
     def report(self) -> Report:
         run, entry = self.run, short_title(self.entry.title)

@@ -30,6 +30,7 @@ from fencepost.symex.operations import HANDLERS
 from fencepost.symex.pinning import pin_inputs
 from fencepost.symex.run import Run
 from fencepost.symex.state import PathEnds, State
+from fencepost.symex.summaries import Exits, Round
 from fencepost.symex.values import UNKNOWN_BYTES, Int, Object, Ptr, Value, pointer, truth, unknown
 from fencepost.terms import Cond, all_of, const
 
@@ -125,11 +126,9 @@ class Executor:
         function, _, owned = self.run.frames[-1]
         self.run.frames[-1] = (function, live, owned)
 
-    def _region(
-        self, flow: Flow, loop: Loop | None, waiting: dict[Block, list[State]], returned: list[State]
-    ) -> loops.Round:
+    def _region(self, flow: Flow, loop: Loop | None, waiting: dict[Block, list[State]], returned: list[State]) -> Round:
         """Runs a function's body, or one round of a loop."""
-        result = loops.Round([], [])
+        result = Round([], [])
         for block in loop.members if loop else flow.members:
             if not (states := waiting.pop(block, [])):
                 continue
@@ -153,15 +152,15 @@ class Executor:
                     waiting.setdefault(target, []).append(state)
         return result
 
-    def _loop(self, flow: Flow, loop: Loop, states: list[State]) -> loops.Exits:
+    def _loop(self, flow: Flow, loop: Loop, states: list[State]) -> Exits:
         run = self.run
         if run.launch and len(states) > 1 and self._is_collective(loop):
             states = merge_all(run, states)
 
-        def body(heads: list[State]) -> loops.Round:
+        def body(heads: list[State]) -> Round:
             return self._region(flow, loop, {loop.header: heads}, [])
 
-        def execute(entry: State) -> loops.Exits:
+        def execute(entry: State) -> Exits:
             return loops.execute(run, flow, loop, entry, body, self._is_short(flow, loop, entry))
 
         exits = []
@@ -184,13 +183,13 @@ class Executor:
         with run.mode(guessing=True, checking=False):
             return all(target not in loop.blocks for target, _ in self._block(flow, loop.header, [state], []))
 
-    def _block(self, flow: Flow, block: Block, states: list[State], returned: list[State]) -> loops.Exits:
+    def _block(self, flow: Flow, block: Block, states: list[State], returned: list[State]) -> Exits:
         run = self.run
         run.tick()
         run.repeated += 0 if run.launch else len(states) - 1
         if not run.guessing:
             run.reached.add(block)
-        edges: loops.Exits = []
+        edges: Exits = []
         for position, instr in enumerate(block.body[:-1]):
             run.instr = instr
             if instr.op == "call" or instr.op in _COLLECTIVE:
@@ -233,7 +232,7 @@ class Executor:
             state.registers[instr.dest] = result
         return True
 
-    def _branch(self, flow: Flow, block: Block, state: State) -> loops.Exits:
+    def _branch(self, flow: Flow, block: Block, state: State) -> Exits:
         run, instr = self.run, block.body[-1]
         if instr.op == "jump":
             return [(instr.targets[0], state)]
@@ -254,7 +253,7 @@ class Executor:
             ways = [*zip(instr.targets[1:], matches, strict=True), (instr.targets[0], all_of(~m for m in matches))]
         return self._fork(state, ways, effort)
 
-    def _fork(self, state: State, ways: list[tuple[Block, Cond]], effort: Effort) -> loops.Exits:
+    def _fork(self, state: State, ways: list[tuple[Block, Cond]], effort: Effort) -> Exits:
         open_ways = []
         for target, cond in ways:
             known = decided(state.context, cond, effort)

@@ -1,0 +1,398 @@
+"""Summarises a loop: one round, from a state that stands for every round."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from fencepost.ir.flow import Loop
+from fencepost.ir.nodes import Block, Space
+from fencepost.prover import Context, Effort, prove, simplify
+from fencepost.symex import invariants, memory, recall
+from fencepost.symex.carried import Footprint, Key, Slot
+from fencepost.symex.history import Write
+from fencepost.symex.invariants import Variable
+from fencepost.symex.obligations import Summary
+from fencepost.symex.run import Run, Savepoint
+from fencepost.symex.state import PathEnds, State
+from fencepost.symex.tables import Tables
+from fencepost.symex.values import Carried, Hazard, Int, Ptr, Value, joined, rewritten, signed_range
+from fencepost.terms import (
+    FALSE,
+    ONE,
+    TRUE,
+    ZERO,
+    Cond,
+    Poly,
+    Rewriter,
+    all_of,
+    any_of,
+    atoms_in,
+    div,
+    ge,
+    le,
+    mark,
+    maximum,
+    variable,
+    variables_in,
+)
+
+_MOST_PASSES = 12
+_ANY = 1 << 66
+
+Exits = list[tuple[Block, State]]
+
+
+class Round(NamedTuple):
+    backs: list[State]
+    exits: Exits
+
+
+Body = Callable[[list[State]], Round]
+
+
+def _weakness(guess: Cond) -> tuple[bool, int, int]:
+    """An order in which guesses tend to follow from those before them."""
+    return guess.kind != "eq", -len(guess.variables), guess.poly.constant
+
+
+def _follows(context: Context, proved: Iterable[Cond], goal: Cond) -> bool:
+    """A bound is often plain from one that has just been proved."""
+    if (truth := context.truth(goal)) is not None:
+        return truth
+    gaps = (goal.poly - cond.poly for cond in proved if cond.kind == goal.kind == "ge" and cond.rank == goal.rank)
+    return any(context.range(gap)[0] >= 0 for gap in gaps) or prove(context, goal, Effort.NORMAL)
+
+
+class Summariser:
+    def __init__(self, run: Run, loop: Loop, entry: State, body: Body) -> None:
+        self.run, self.loop, self.entry, self.body = run, loop, entry, body
+        self.born = mark()
+        self.footprint = Footprint(run, loop, entry, self.born)
+        self.rounds = variable("round", 0, _ANY, "round")
+        self.symbols: dict[Key, Poly] = {}
+        self.variables: dict[Key, Variable] = {}
+        self.stay: Cond = FALSE
+        self.tests: list[Cond] = []
+        self.hopes: list[Cond] = []
+        self.writes: list[Write] = []
+        self.allocates = self.looks_up = self.launches = False
+        self._trusts = False
+        self._broken: set[Cond] = set()  # guesses that have not survived a round
+        self._subtle: list[Cond] = []  # those that are worth every effort
+        self._numbers: dict[Cond, tuple[int, int]] = {}
+        self._key = loop, run.calls, run.summarising[:1]
+        self._failed = run.failed_guesses.get(self._key, set())
+        self._is_familiar = self._key in run.failed_guesses
+
+    def _numeric(self) -> list[Slot]:
+        return [slot for slot in self.footprint.slots.values() if slot.numeric]
+
+    def _symbol(self, slot: Slot) -> Poly:
+        if slot.key not in self.symbols:
+            lo, hi = (0, 1) if slot.type.bits == 1 else signed_range(slot.type.bits + 1)
+            self.symbols[slot.key] = variable("a variable that changes in a loop", lo, hi)
+        return self.symbols[slot.key]
+
+    def probe(self) -> Exits:
+        """Runs a round from arbitrary values, with no checks, to see what changes and by how much."""
+        run, outermost = self.run, not self.run.guessing
+        point, allocations, lookups, launches = run.savepoint(), run.allocations, run.lookups, run.launches
+        with run.mode(guessing=True, checking=False, summarising=(*run.summarising, self.born)):
+            for _ in range(_MOST_PASSES):
+                run.roll_back(point)
+                head, _ = self.footprint.head({s.key: s.value(self._symbol(s), ()) for s in self._numeric()})
+                with run.mode(hopes=[]):
+                    backs, exits = self.body([head.fork()])
+                    self.hopes = run.hopes
+                self.writes = run.log[point[1] :]
+                slots = len(self.footprint.slots)
+                if self.footprint.widen(head, backs, self.writes) or slots == len(self.footprint.slots):
+                    break
+            if outermost:
+                run.roll_back(point)
+                self.allocates = run.allocations != allocations
+                self.launches = run.launches != launches
+                self.looks_up = run.lookups != lookups
+            self._learn(backs, exits)
+            for _, state in () if outermost else exits:
+                self._guess_final_values(state)
+        return exits
+
+    def _guess_final_values(self, state: State) -> None:
+        """Puts the trip count into the values that leave, so that an outer loop can see their steps."""
+        test = self._even().cond(~all_of(state.guards[len(self.entry.guards) :][-1:]))
+        slope, first = test.poly.split(self.rounds.top)
+        if test.kind == "ne" and slope.value and slope.value * self.entry.context.range(first)[0] > 0:
+            slope, first = -slope, -first
+        if test.parts or max(slope.rank, first.rank) > self.born or slope.range()[0] >= 0:
+            return
+        count = div(first, -slope) + (test.kind == "ge")
+        if not prove(self.entry.context, ge(count), Effort.NORMAL):
+            count = maximum(count, ZERO)
+        final = Rewriter({v.symbol: v.start + count * v.step for v in self.variables.values() if v.step is not None})
+        state.registers = {r: rewritten(value, final) for r, value in state.registers.items()}
+        for slot in self._numeric():
+            if not isinstance(slot.key, int):
+                slot.put(self.run, state, rewritten(slot.get(self.run, state), final))
+
+    def _learn(self, backs: list[State], exits: Exits) -> None:
+        depth = len(self.entry.guards)
+        self.stay = any_of(all_of(back.guards[depth:]) for back in backs)
+        self.tests = [guard for state in (*backs, *(s for _, s in exits)) for guard in state.guards[depth:]]
+        for slot in self._numeric():
+            symbol = self._symbol(slot)
+            news = [(back.context, slot.number(slot.get(self.run, back))) for back in backs]
+            nexts = [(context, symbol + simplify(context, new - symbol)) for context, new in news]
+            start = slot.number(slot.start)
+            steps = {ZERO if new == start else new - symbol for _, new in nexts} or {ZERO}
+            step = steps.pop() if len(steps) == 1 else None
+            even = step is not None and step.rank < self.born and (slot.type.bits > 1 or step == ZERO)
+            self.variables[slot.key] = Variable(symbol.top, start, slot.type.bits, step if even else None, nexts)
+            if not even and self.run.arguments and self.run.command.learn(symbol.top, start, nexts, self.born):
+                self.variables[slot.key] = self.variables[slot.key]._replace(is_option=True)
+                if isinstance(slot.start, Ptr):  # a name, which no number spells
+                    del self.run.command.settings[symbol.top]
+        for key in invariants.exchanged(self.variables):
+            self.variables[key] = self.variables[key]._replace(step=ZERO)
+        for key in () if self.run.deep else invariants.noisy(self.variables):
+            self.variables[key] = self.variables[key]._replace(is_noise=not self.variables[key].is_option)
+
+    def _even(self) -> Rewriter:
+        return Rewriter(
+            {v.symbol: v.start + self.rounds * v.step for v in self.variables.values() if v.step is not None}
+        )
+
+    def scales(self) -> bool:
+        """Whether the exit depends on a variable that is multiplied or divided, perhaps in a callee or in memory."""
+        for v in self.variables.values():
+            for _, new in v.nexts if v.step is None and v.symbol in self.stay.variables else ():
+                if variables_in(new, above=self.born) == [v.symbol] and invariants.is_scaled(new, v.symbol, self.born):
+                    return True
+        return False
+
+    def wanders(self) -> bool:
+        """Whether the loop looks for the end of a table, or moves from object to object with no counter to end it."""
+        indexes = any(instr.op == "offset" and len(instr.args) > 1 for instr in self.loop.header.body)
+        if indexes or any(v.role == "data" for test in self.stay.conjuncts[:1] for v in test.variables):
+            return True
+        moves = any(len(slot.objects) > 1 for slot in self.footprint.slots.values())
+        counters = [v.symbol for v in self.variables.values() if v.step not in (None, ZERO)]
+        return moves and self.stay.variables.isdisjoint(counters)
+
+    def builds_table(self) -> bool:
+        private = [w for w in self.writes if w.object.space in (Space.STACK, Space.LOCAL) and w.object.born < self.born]
+        return any(isinstance(w.what, Int | Ptr) for w in private)
+
+    def _fills_array(self) -> bool:
+        sizes = [w.object.size.value for w in self.writes if isinstance(w.what, Int) and w.object.born < self.born]
+        return any(size is not None and size <= memory.SMALL for size in sizes)
+
+    def worth_unrolling(self) -> int | None:
+        """The most rounds that the loop can make, if they are few and a summary would lose something."""
+        stay = self._even().cond(self.stay)
+        unequal = [
+            p for p in stay.conjuncts if p.kind == "ne" and variables_in(p, above=self.born) == [self.rounds.top]
+        ]
+        # `i != n` is taken for `i < n`. It is only an estimate: unrolling must still reach the end.
+        sides = [le(p.poly if p.poly.split(self.rounds.top)[0].range()[0] > 0 else -p.poly, -1) for p in unequal]
+        context = self.entry.context.assume(all_of([stay, *sides]))
+        most = context.range(self.rounds)[1] + 1 if context else 0
+        footprint, on_host = self.footprint, self.run.launch is None
+        fixed = all(variables_in(p) == [self.rounds.top] for p in stay.conjuncts if self.rounds.top in variables_in(p))
+        uneven = any(v.step is None and not footprint.slots[key].raw for key, v in self.variables.items())
+        structural = self.allocates or any(isinstance(w.what, Ptr) for w in self.writes)
+        limit = (
+            64
+            if structural
+            else 16
+            if on_host and (self.looks_up or (fixed and (uneven or self._fills_array())))
+            else 8
+            if fixed and (uneven or self.builds_table())
+            else 0
+        )
+        limit = max(limit, 8 if on_host and uneven and self.run.unrolled == 1 else 0)
+        limit = max(limit, 16 if on_host and self.builds_table() else 0)
+        if most > limit > 0 and prove(
+            self.entry.context, ~Rewriter({self.rounds.top: ZERO + limit}).cond(stay), Effort.NORMAL
+        ):
+            return limit  # intervals miss a bound on a product
+        return most if most <= limit else None
+
+    def summarise(self) -> Exits:
+        run = self.run
+        guesses = self._guesses()
+        point = run.savepoint()
+        # While there are variables to learn about, expect guesses to fail, and leave the checks for last.
+        checking = run.checking and (
+            self._is_familiar
+            or all(v.step is not None or not v.is_promising(self.born) for v in self.variables.values())
+        )
+        self._trusts = self._is_familiar and not run.checking
+        checking &= run.deep or not self.launches  # a pass without checks does not enter the kernels
+        for attempt in range(_MOST_PASSES * 4):
+            run.roll_back(point)
+            if attempt >= _MOST_PASSES:
+                guesses = []
+            rounds, summarising = (*run.rounds, self.rounds.top), (*run.summarising, self.born)
+            with run.mode(checking=checking, rounds=rounds, summarising=summarising):
+                exits, kept = self._pass(guesses, point)
+            if exits is not None and checking == run.checking:
+                if run.summarising:
+                    run.failed_guesses[self._key] = self._failed | {
+                        n for g, n in self._numbers.items() if g not in kept
+                    }
+                return exits
+            checking, guesses = run.checking and exits is not None, kept
+        run.unsupported(self.entry, "no summary of this loop was found")
+        return []
+
+    def _guesses(self) -> list[Cond]:
+        variables = list(self.variables.values())
+        found = invariants.candidates(variables, self.rounds, self.born, self.stay, self.tests, self.hopes)
+        self._subtle = list(invariants.padding(self._even().cond(self.stay), self.rounds))
+        found += self._subtle
+        at_entry = Rewriter({self.rounds.top: ZERO} | {v.symbol: v.start for v in variables})
+        # A loop in a loop is summarised once in each pass of the outer one. What failed then is not tried again.
+        numbered = {guess: (len(found), n) for n, guess in enumerate(found) if (len(found), n) not in self._failed}
+        context = self.entry.context
+        nexts = {v.symbol: at_entry.poly(v.nexts[0][1]) for v in variables if len(v.nexts) == 1}
+        after_one = Rewriter({self.rounds.top: ONE} | nexts)
+        self._numbers = {
+            guess: n
+            for guess, n in numbered.items()
+            if guess not in self._broken
+            and after_one.cond(guess) is not FALSE
+            and prove(context, at_entry.cond(guess), Effort.NORMAL)
+        }
+        return list(self._numbers)
+
+    def _now(self, slot: Slot) -> Poly:
+        known = self.variables.get(slot.key)
+        return known.start + self.rounds * known.step if known and known.step is not None else self._symbol(slot)
+
+    def _pass(self, guesses: list[Cond], point: Savepoint) -> tuple[Exits | None, list[Cond]]:
+        """One round from the guessed state. Its exits count only if every guess survives the round."""
+        run, slots = self.run, self._numeric()
+        carried = {slot.key: Carried() for slot in slots}
+        values: dict[Key, Value] = {}
+        for slot in slots:
+            assert isinstance(slot.start, Int | Ptr)
+            hazards = joined(slot.start.hazards, (Hazard(TRUE, earlier=carried[slot.key]),))
+            values[slot.key] = slot.value(self._now(slot), hazards, self.rounds)
+        head, layers = self.footprint.head(values)
+        steps = {k: (v.start, v.step) for k, v in self.variables.items() if isinstance(k, int) and v.step is not None}
+        summary = Summary(
+            self.loop.header,
+            run.calls,
+            self.entry.guards,
+            self.rounds,
+            self.born,
+            steps,
+            self.entry.context,
+            run.rounds[:-1],
+        )
+        head.trail = (*head.trail, summary)
+        try:
+            for guess in sorted(guesses, key=lambda g: (g.kind == "or", len(g.variables) > 1, _weakness(g))):
+                if not prove(head.context, guess, Effort.GLANCE):
+                    head.assume(guess)
+        except PathEnds:  # they hold on entry, so the entry itself is infeasible
+            return [], guesses
+        started = run.work
+        backs, exits = self.body([head.fork()])
+        writes = run.log[point[1] :]
+        stable = self.footprint.widen(head, backs, writes) & self._steps_hold(slots, backs)
+        # A pass of an outer loop that checks nothing is always followed by one that does, and proves these too.
+        kept = self._guesses() if not stable else guesses if self._trusts else self._surviving(guesses, slots, backs)
+        self._broken.update(set(guesses).difference(kept) if stable else ())
+        if run.deep:
+            own = [w for w in writes if w.object in self.footprint.smeared]
+            stable &= recall.settle(
+                self.footprint.guesses, own, dict.fromkeys(self.footprint.smeared, self.born), False
+            )
+        if not stable or kept != guesses:
+            return None, kept
+        for slot in slots:
+            for back in backs:
+                new = slot.get(run, back)
+                assert isinstance(new, Int | Ptr) and isinstance(slot.start, Int | Ptr)
+                carried[slot.key].cases.append((run.situation(back), new.hazards))
+        run.complete(list(carried.values()))
+        stopped = run.ended[point[2] :]
+        summary.leaves = [
+            all_of(c.conds[len(self.entry.context.conds) :]) for c in (*stopped, *(s.context for _, s in exits))
+        ]
+        summary.complete = True
+        self._generalise(writes, backs)
+        for layer in layers:
+            layer.writes, layer.guesses = [w for w in writes if w.object is layer.object], None
+        self._leave(exits, backs, bool(stopped))
+        Tables(run, self.rounds, self.born, backs, started).publish(writes, [state for _, state in exits])
+        return exits, kept
+
+    def _steps_hold(self, slots: list[Slot], backs: list[State]) -> bool:
+        hold = True
+        for slot in slots:
+            if slot.rotates and len(slot.objects) > 1:
+                turns = ((back, slot.in_turn(slot.get(self.run, back), self.rounds + 1)) for back in backs)
+                slot.rotates = all(prove(back.context, turn, Effort.FULL) for back, turn in turns)
+                hold &= slot.rotates
+            known = self.variables.get(slot.key)
+            if known and known.step is not None and slot.numeric:
+                expected = self._now(slot) + known.step
+                for back in backs:
+                    gap = slot.number(slot.get(self.run, back)) - expected
+                    if not prove(back.context, le(gap, 0) & le(-gap, 0), Effort.FULL):
+                        self.variables[slot.key], hold = known._replace(step=None), False
+                        break
+        return hold
+
+    def _surviving(self, guesses: list[Cond], slots: list[Slot], backs: list[State]) -> list[Cond]:
+        noise = {v.symbol for v in self.variables.values() if v.is_noise}
+        for back in backs:
+            uneven = {self._symbol(s).top: s for s in slots if self._now(s) == self._symbol(s)}
+            after = {symbol: slot.number(slot.get(self.run, back)) for symbol, slot in uneven.items()}
+            advance = Rewriter(after | {self.rounds.top: self.rounds + 1})
+            held: dict[Cond, Cond] = {}
+            for guess in sorted(guesses, key=lambda g: (len(g.variables) == 1, _weakness(g))):
+                cond = advance.cond(guess)
+                if not noise.isdisjoint(guess.variables):
+                    holds = cond == guess
+                elif guess in self._subtle:
+                    holds = prove(back.context, cond, Effort.FULL)
+                else:
+                    holds = _follows(back.context, held.values(), cond)
+                if holds:
+                    held[guess] = cond
+            guesses = [guess for guess in guesses if guess in held]
+            # A symbol cannot hold a number outside its range; it then stands for the same bits, and no more.
+            for symbol, new in after.items():
+                others = [guess for guess in guesses if symbol not in guess.variables]
+                fits = (_follows(back.context, held.values(), c) for c in (le(new, symbol.hi), ge(new, symbol.lo)))
+                guesses = guesses if others == guesses or all(fits) else others
+        return guesses
+
+    def _generalise(self, writes: list[Write], backs: list[State]) -> None:
+        """Adds to each write's guards that its round is reached at all."""
+        if not self.run.deep:
+            return
+        stay = any_of(all_of(back.guards[len(self.entry.guards) :]) for back in backs)
+        k = self.rounds.top
+        # Linear tests that pass in the first round and in some later one pass in all between.
+        convex = all(
+            part.kind == "ge"
+            and atoms_in(part, above=self.born) in ([], [k])
+            and k not in part.poly.split(k)[0].atoms()
+            for part in stay.conjuncts
+        )
+        first, previous = (Rewriter({k: n}).cond(stay) if convex else FALSE for n in (ZERO, self.rounds - 1))
+        for write in writes:
+            tested = convex and all(part in write.guards for part in stay.conjuncts)
+            write.guards = (*write.guards, first if tested else le(self.rounds, 0) | (first & previous))
+
+    def _leave(self, exits: Exits, backs: list[State], stopped: bool) -> None:
+        for _, state in exits:
+            state.epochs = state.epochs.union(*(back.epochs for back in backs))
+        if len(exits) == 1 and not stopped:
+            exits[0][1].guards = self.entry.guards  # whatever enters the loop comes out here
