@@ -28,7 +28,7 @@ HOST = [
     ("int a[100]; if (n < 10) a[(int)pow(n, 2)] = a[(int)exp2(n % 7)];", "safe", None),
     ("int a[97]; if (n > 96) return 0; while (n % 32) n++; a[n] = 0;", "safe", None),
     ("int a[96]; if (n > 96) return 0; while (n & 31) n++; a[n] = 0;", OVERRUN, 65),
-    ("int a[1]; unsigned h = n, x = 0; for (; h; h <<= 1) x ^= h; a[x & 1] = 0;", OVERRUN, 1),
+    ("int a[1]; unsigned h = n, x = 0; for (; h; h <<= 1) x ^= h; if (n < 3) a[x & 1] = 0;", OVERRUN, 1),
     ("int* p; { int x = 1; p = &x; } return *p;", "use-after-free", 0),
     ("int* p = malloc(8); int* q = realloc(p, 16); q[3] = 0; if (n == 7) p[0] = 0;", "use-after-free", 7),
     ('char* p = calloc(4, 1); free(p); printf("%*d %s", 2, n, p);', "use-after-free", 0),

@@ -270,7 +270,8 @@ class Ledger:
         faulty = {place[:2] for f in report.findings if not f.missing for place in (f.place, f.cause) if place}
         faulty |= {place[:2] for place in self.echoes}
         listed = {(u.place[:2], u.reason) for u in report.unknown}
-        for stack, reason in self.doubts.items():
+        cut_short = [(o.stack, o.reason) for o in run.open if o.kind == "timeout"]  # whatever was found on that line
+        for stack, reason in (*self.doubts.items(), *cut_short):
             place = self._place(stack)
             if (place[:2] not in faulty or reason.startswith("time ran out")) and (place[:2], reason) not in listed:
                 listed.add((place[:2], reason))
