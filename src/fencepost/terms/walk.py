@@ -112,10 +112,10 @@ class Valuation:
         return self._values[atom]
 
     def poly(self, p: Poly) -> int:
-        total = 0
+        total, known = 0, self._values
         for monomial, c in p.terms:
             for atom in monomial:
-                c *= self.atom(atom)
+                c *= known[atom] if atom in known else self.atom(atom)
             total += c
         return total
 
