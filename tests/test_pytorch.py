@@ -5,6 +5,7 @@ import json
 import pytest
 from variants import assert_both_versions
 
+from fencepost.errors import UsageError
 from fencepost.render import json as json_report
 from fencepost.render import text
 
@@ -92,3 +93,10 @@ def test_torch_h_brings_the_bindings(checked):
         PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("rows", &rows); }
     """
     assert checked(source, entry=None).entries == ["rows"]
+
+
+def test_a_source_tree_of_pytorch_is_not_mixed_with_an_installation(checked, tmp_path):
+    (tmp_path / "ATen").mkdir()
+    (tmp_path / "ATen" / "ATen.h").write_text("#include <ATen/Functions.h>")
+    with pytest.raises(UsageError, match=r"Pass -I with the folder that holds ATen/Functions\.h"):
+        checked("#include <ATen/ATen.h>\nvoid run() {}", "a.cpp", include_dirs=(tmp_path,))

@@ -30,6 +30,8 @@ def _python_headers() -> tuple[str, str]:
 def remedies(flags: Sequence[str], error: str) -> Iterator[tuple[str, ...]]:
     """Further flags for a file that has failed with this error, and that has `flags` so far."""
     if root_in(flags) is None:
+        if any(os.path.isfile(_folder(flag) / "ATen" / "ATen.h") for flag in flags if flag.startswith("-I")):
+            return  # a source tree of PyTorch, whose headers do not mix with an installation's
         if _HEADER.match(error) and (root := next(_installations(), None)):
             yield (f"{_MARK}{root}",)
         elif _HEADER.match(error) and "pybind11" not in error:
