@@ -104,6 +104,44 @@ def test_independent_defects_all_appear(checked):
     assert [finding.place.line for finding in checked(source, "a.c").findings] == [2, 4]
 
 
+def test_a_scope_ends_for_paths_that_entered_its_function_apart(checked):
+    source = """
+        static int mode;
+        static int inner(int n) { int* p; { int x = 1; p = &x; mode = 0; if (n & 1) x = 3; } return *p; }
+        int run(int n) { if (n > 3) mode = 2; else mode = 1; return inner(n); }
+    """
+    assert outcome(checked(source, "a.c")) == ["use-after-free"]
+
+
+RECORDS = """#include <stdlib.h>
+struct Shape { int rank, *sizes; };
+static int mode;
+static struct Shape* make(void) {
+  struct Shape* s = malloc(sizeof *s);
+  return s->sizes = malloc(3 * sizeof(int)), s->rank = mode, s;
+}
+int run(int n) {
+  if (n > 3) mode = 2; else mode = 1;
+  struct Shape *a = make(), *b = make();
+  free(b->sizes);
+  %s
+}"""
+
+
+@pytest.mark.parametrize(
+    ("last", "expected"),
+    [
+        ("return a->sizes[a->rank] = 0;", "safe"),
+        ("return a->sizes[a->rank + 1] = 0;", OVERRUN),
+        ("return b->sizes[0] = 0;", "use-after-free"),
+        ("if (n > 3) free(a); return n > 3 ? 0 : a->rank;", "safe"),
+        ("if (n > 3) free(a); return n > 4 ? 0 : a->rank;", "use-after-free"),
+    ],
+)
+def test_paths_that_allocate_together_keep_their_own_fields_and_lifetimes(checked, last, expected):
+    assert outcome(checked(RECORDS % last, "a.c")) == [expected]
+
+
 def test_a_check_after_the_launch_does_not_excuse_it(checked):
     source = "__global__ void k() {}\nvoid run(int n) { k<<<1, n + 1u>>>(); if (n > 1000) abort(); }"
     assert checked(source).findings[0].witness == {"n": 1024}

@@ -4,7 +4,7 @@ from expressions import POINTS, conditions, expressions, fresh_variables, term, 
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fencepost.terms import Rewriter, const, rounded
+from fencepost.terms import Rewriter, const, eq, ge, ite, ne, rounded, variable
 
 
 @given(expressions)
@@ -43,3 +43,9 @@ def test_polynomial_division_loses_nothing(a, b):
 @given(st.integers(-(2**40), 2**40))
 def test_rounding_is_that_of_single_precision(number):
     assert rounded(const(number), 24).value == struct.unpack("f", struct.pack("f", number))[0]
+
+
+def test_a_special_case_that_the_general_formula_covers_is_no_choice():
+    n, z = variable("n", 0, 9), variable("z", 0, 9)
+    assert ite(eq(n, 1), z, z * n) == ite(ne(n, 1), z * n, z) == ite(eq(n, 1) & ge(z, 3), z, z * n) == z * n
+    assert z * n not in (ite(eq(n, 2), z, z * n), ite(eq(n, 1) | ge(z, 3), z, z * n), ite(ne(n, 1), z, z * n))

@@ -50,10 +50,12 @@ def check(run: Run, state: State, p: Ptr, length: Poly, align: int = 1, side: st
         run.accesses[run.stack] = run.launch is not None
     side = side or ("device" if run.launch else "host")
     goals: dict[tuple[str, str], list[Cond]] = {}
-    for target in targets:
-        excused = ~(target.when & active)
-        for key, goal in _demands(run, state, target, length, align, side, ~excused):
+    demands = [_demands(run, state, target, length, align, side, target.when & active) for target in targets]
+    for target, own in zip(targets, demands, strict=True):
+        for key, goal in own:
             if goal is not TRUE:
+                # What every target demands is due whichever of them it is.
+                excused = ~active if all((key, goal) in other for other in demands) else ~(target.when & active)
                 goals.setdefault(key, []).append(
                     excused | goal if not goal.parts else all_of(excused | g for g in goal.conjuncts)
                 )

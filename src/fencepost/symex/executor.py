@@ -24,7 +24,7 @@ from fencepost.ir.nodes import (
 from fencepost.models.machine import THROWN, Thrown
 from fencepost.prover import Effort, decided
 from fencepost.symex import access, integers, loops, memory, packing, queries, vectors
-from fencepost.symex.machine import SymbolicMachine
+from fencepost.symex.machine import Records, SymbolicMachine
 from fencepost.symex.merge import merge_all, merge_similar
 from fencepost.symex.operations import HANDLERS
 from fencepost.symex.pinning import pin_inputs
@@ -306,11 +306,11 @@ class Executor:
             return [(s, value) for s, value in answers if value is not None] + (
                 self.invoke(function, rest) if rest else []
             )
-        results = []
+        results, records = [], Records()
         for n, (state, args) in enumerate(calls):
             run.instr, before = instr, run.work
             with suppress(PathEnds):
-                machine, result = SymbolicMachine(run, state, self._enter_kernel), None
+                machine, result = SymbolicMachine(run, state, self._enter_kernel, records), None
                 with suppress(Thrown):
                     result = model(machine, models.Call(run.program.title(name), args, instr.info.aligns, instr.type))
                 results.append((state, machine.result(result, instr.type)))

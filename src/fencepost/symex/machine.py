@@ -25,6 +25,7 @@ from fencepost.symex.values import (
     WILD,
     Flt,
     Int,
+    Object,
     Piece,
     Ptr,
     Value,
@@ -42,15 +43,20 @@ def _poly(number: Poly | int) -> Poly:
     return const(number) if isinstance(number, int) else number
 
 
+Records = dict[tuple[int, Poly, int], Object]  # small heap objects, by order, size and alignment
+
+
 class SymbolicMachine:
-    def __init__(self, run: Run, state: State, enter: launch.Enter) -> None:
+    def __init__(self, run: Run, state: State, enter: launch.Enter, records: Records) -> None:
+        """`records` is shared with the other paths that are making the same call."""
         self.run, self.state, self._enter = run, state, enter
+        self._records, self._allocations = records, 0
         self.strings = SymbolicStrings(run, state)
         self.outside = SymbolicOutside(self.strings)
         self.tensors = SymbolicTensors(self)
 
     def on(self, state: State) -> SymbolicMachine:
-        return SymbolicMachine(self.run, state, self._enter)
+        return SymbolicMachine(self.run, state, self._enter, {})
 
     @property
     def device(self) -> Device:
@@ -158,6 +164,13 @@ class SymbolicMachine:
         obj = memory.create(run, state, "", space, size, align)
         obj.site = run.stack  # one wrapper of malloc may make every object of a program
         state.series += (obj,) * (run.unrolled > 1)
+        self._allocations += 1
+        is_record = space == Space.HEAP and size.value is not None and size.value <= memory.SMALL and not zeroed
+        if is_record and run.unrolled == 1 and not run.summarising:
+            # Paths that make it together share it. Else, once they have merged, each field is a choice among objects.
+            contents = state.memory.pop(obj)
+            obj = self._records.setdefault((self._allocations, size, align), obj)
+            state.memory[obj] = contents
         if zeroed:
             memory.write_range(run, state, obj, ZERO, size, Fill(0))
         return pointer(obj)

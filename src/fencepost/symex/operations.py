@@ -21,9 +21,14 @@ def _alloca(run: Run, state: State, instr: Instr, count: Int) -> Value:
     number = integers.read(run, state, count, instr.source.bits, False)
     run.require_exact(state, number.hazards, "the size of an array")
     space = Space.LOCAL if run.launch else Space.STACK
-    obj = memory.create(run, state, slot.name, space, number.poly * slot.size, slot.align, slot.element)
-    run.frames[-1][2].append(obj)
-    if instr.dest in flow_of(run.frames[-1][0]).scoped:
+    (function, _, owned), size = run.frames[-1], number.poly * slot.size
+    # Paths that enter together share a variable, so that it is still one object when they have merged.
+    if owned and owned[-1].site is instr and owned[-1].size == size and instr in function.blocks[0].body:
+        state.memory[owned[-1]] = Contents({})
+    else:
+        owned.append(memory.create(run, state, slot.name, space, size, slot.align, slot.element))
+    obj = owned[-1]
+    if instr.dest in flow_of(function).scoped:
         del state.memory[obj]
     return pointer(obj)
 

@@ -60,9 +60,23 @@ def ite(cond: Cond, yes: Poly, no: Poly) -> Poly:
     if cond is FALSE:
         return no
     yes, no = _arm(yes, cond), _arm(no, ~cond)
+    if _agree(cond, yes, no):
+        return no
+    if _agree(~cond, yes, no):
+        return yes
     (a, b), (c, d) = yes.range(), no.range()
     bounds = extreme_range(cond, yes, no, (a, b), (c, d))
     return yes if yes == no else derived("ite", (cond, yes, no), bounds)
+
+
+def _agree(cond: Cond, a: Poly, b: Poly) -> bool:
+    """Whether its equations make them equal, as in a special case that the general one covers: `n == 1 ? z : z * n`."""
+    zeros = [part.poly for part in cond.conjuncts if part.kind == "eq"]
+    if not zeros or (gap := a - b).value is not None:
+        return False
+    for zero in zeros:
+        gap = gap.divide(zero)[1]
+    return not gap.terms
 
 
 def _arm(p: Poly, cond: Cond) -> Poly:
