@@ -116,3 +116,14 @@ def test_a_scan_of_a_block_is_proved(checked, algorithm):
         }}
         void run() {{ int* p; cudaMalloc(&p, 4096); k<<<1, 1024>>>(p); }}""")
     assert report.verdict == "safe", report.unknown
+
+
+def test_device_memory_in_a_parallel_algorithm_is_left_to_the_compiler(checked):
+    source = """
+        #include <execution>
+        #include <numeric>
+        int run() { int* p; cudaMalloc(&p, 16); return std::transform_reduce(%s p, p + 4, p, 0); }
+    """
+    assert outcome(checked(source % "")) == ["wrong-space"]
+    report = checked(source % "std::execution::par_unseq,")
+    assert report.verdict == "unknown" and "-stdpar=gpu" in report.unknown[0].reason

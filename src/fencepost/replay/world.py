@@ -136,6 +136,8 @@ class World:
             raise Stuck(f"the length of `{region.name}` is not known")
         on_device = self.thread is not None if side is None else side == "device"
         if side != "any" and not region.space.reachable(on_device) and region not in self.pinned:
+            if any(call.place and not call.place.in_user_code and "/pstl/" in call.place.file for call in self.calls):
+                raise Stuck("a parallel algorithm is given device memory, which only `nvc++ -stdpar=gpu` allows")
             by = "a copy that expects {} memory" if side else "{} code"
             self.fault(
                 instr, "wrong-space", f"{verb} of {describe(region)} by " + by.format("device" if on_device else "host")
