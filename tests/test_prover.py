@@ -1,3 +1,4 @@
+import operator
 import weakref
 
 import pytest
@@ -9,7 +10,7 @@ from fencepost.prover import Context, Effort, bounds_without, prove, simplify, s
 from fencepost.prover.climb import Climber
 from fencepost.prover.eliminate import Budget, nonnegative
 from fencepost.prover.solved import solved
-from fencepost.terms import all_of, div, eq, ge, le, length, lt, mod, variable
+from fencepost.terms import all_of, bitwise, div, eq, ge, le, length, lt, mod, ne, variable
 
 premises = st.lists(conditions, max_size=3)
 
@@ -62,6 +63,28 @@ def test_z3_agrees_with_enumeration(trees):
     answer = smt.satisfy([term(tree, variables) for tree in trees], smt.SHORT)
     possible = any(all(value(tree, point) for tree in trees) for point in POINTS)
     assert answer.status in ("sat" if possible else "unsat", "unknown")
+
+
+words = st.integers(-(2**20), 2**20) | st.sampled_from([-65536, -1, 0, 255, 256, 65535, 65536])
+
+
+@given(st.sampled_from(["and", "or", "xor"]), words, words, st.integers(1, 300))
+def test_z3_keeps_the_true_value_of_a_bitwise_operation(kind, a, b, spread):
+    x, y = variable("x", a - spread, a), variable("y", b, b + spread)
+    result, truth = bitwise(kind, x, y), getattr(operator, f"__{kind}__")(a, b)
+    right, wrong = (smt.satisfy([eq(x, a), eq(y, b), test(result, truth)], smt.LONG).status for test in (eq, ne))
+    assert right != "unsat"
+    if 0 <= a < 2**16 or 0 <= b < 2**16:  # else the operation is only bounded
+        assert (right, wrong) == ("sat", "unsat")
+
+
+@pytest.mark.parametrize(("most", "status"), [(2, "unsat"), (3, "sat")])
+def test_the_partner_in_a_sorting_network_takes_little_of_z3s_work(monkeypatch, most, status):
+    monkeypatch.setattr(smt, "_UNITS_PER_MILLISECOND", 1)  # so that only work counts, and not the clock
+    n, gap = variable("n", 2, 2**24), variable("gap", -(2**32), 2**32)
+    i = variable("block", 0, 65535) * 256 + variable("thread", 0, 255)
+    conds = [le(n, most), ge(gap, 1), lt(gap, n), lt(i, n), ge(bitwise("xor", i, gap), n)]
+    assert smt.satisfy(conds, smt.SHORT // 10).status == status
 
 
 @pytest.mark.parametrize("slack", [0, 1])

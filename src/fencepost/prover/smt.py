@@ -32,8 +32,8 @@ def satisfy(conds: Sequence[Cond], limit: int) -> Answer:
     if status != "sat":
         return Answer(status)
     found = solver.model()
-    values = {d.name(): found[d] for d in found.decls() if d.arity() == 0}
-    model = Valuation({a: values[name].as_long() for a, name in script.names.items() if not a.args and name in values})
+    values = {atom: found[z3.Int(name)] for atom, name in script.names.items() if not atom.args}
+    model = Valuation({atom: value.as_long() for atom, value in values.items() if value is not None})
     return Answer("sat", model) if model.satisfies(conds) else Answer("unknown")
 
 
@@ -48,6 +48,7 @@ class _Script:
         self.names: dict[Atom, str] = {}
         self._conds: dict[Cond, str] = {}
         self._quotients: dict[tuple[Poly, Poly], str] = {}
+        self._bits: dict[Poly, list[str]] = {}
         self._lines: list[str] = []
         for atom in atoms_in(*conds):
             self._atom(atom)
@@ -117,13 +118,27 @@ class _Script:
         x, y, both = self._poly(a), self._poly(b), self._declare()
         self._assert(f"(=> (>= {x} 0) (<= 0 {both} {x}))")
         self._assert(f"(=> (>= {y} 0) (<= 0 {both} {y}))")
-        bits = [
-            f"(ite (= 1 (mod (div {x} {1 << n}) 2) (mod (div {y} {1 << n}) 2)) {1 << n} 0)"
-            for n in range(_WIDEST_BITWISE)
-        ]
+        pairs = zip(self._low_bits(a), self._low_bits(b), strict=True)
+        bits = [f"(ite (and {left} {right}) {1 << n} 0)" for n, (left, right) in enumerate(pairs)]
         narrow = f"(or (<= 0 {x} {2**_WIDEST_BITWISE - 1}) (<= 0 {y} {2**_WIDEST_BITWISE - 1}))"
         self._assert(f"(=> {narrow} (= {both} (+ {' '.join(bits)})))")
         return both if atom.kind == "and" else f"(- (+ {x} {y}) (* {1 if atom.kind == 'or' else 2} {both}))"
+
+    def _low_bits(self, p: Poly) -> list[str]:
+        """In two's complement. Z3 follows repeated halving far faster than its own `div` and `mod` for each bit."""
+        if p not in self._bits:
+            lo, hi = p.range()
+            rest = whole = self._poly(p)
+            bits = self._bits[p] = ["false"] * _WIDEST_BITWISE
+            for n in range(_WIDEST_BITWISE if lo < 0 else min(_WIDEST_BITWISE, hi.bit_length())):
+                bit, half = self._declare(), self._declare()
+                self._assert(f"(<= 0 {bit} 1)")
+                self._assert(f"(= {rest} (+ {bit} (* 2 {half})))")
+                # These two follow from the others, but Z3 is slow to see it.
+                self._assert(f"(<= {_number(lo >> n + 1)} {half} {_number(hi >> n + 1)})")
+                self._assert(f"(=> (<= 0 {whole} {(2 << n) - 1}) (= 0 {half}))")
+                bits[n], rest = f"(>= {bit} 1)", half
+        return self._bits[p]
 
 
 _COMPARISONS = {"ge": "(>= {} 0)", "eq": "(= {} 0)", "ne": "(not (= {} 0))", "and": "true", "or": "false"}
