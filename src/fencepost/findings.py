@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from fencepost.config import Options
 from fencepost.ir.labels import spelled
 from fencepost.ir.nodes import Function, Place, is_main, short_title
+from fencepost.ir.remainder import access_places, unfinished
 from fencepost.ir.tensors import Shape, shape_in
 from fencepost.replay.plan import Fault, Outcome
 from fencepost.results import Finding, Frame, Report, Unknown
@@ -292,6 +293,14 @@ class Ledger:
         doubtful, refuted = (
             {self._place(stack) for stack in stacks} for stacks in (self.doubts, self.refuted | self.unchecked)
         )
+        program, owners = self.run.program, self.run.owners
+        cuts = [[(owners[i], i) for i in stack if i in owners] for stack in {o.stack for o in self.run.open if o.cuts}]
+        for kernel in unfinished(program, self.entry, cuts):
+            places = access_places(program, kernel)
+            places |= {self._place(stack) for stack in self.run.accesses if kernel in map(owners.get, stack)}
+            accesses |= dict.fromkeys(sorted(places), True)
+            doubtful |= places
+            report.unfinished.append(short_title(kernel.title))
         report.marks = {p: "faulty" if p in refuted else "unknown" if p in doubtful else "proved" for p in accesses}
         report.accesses += len(accesses)
         report.proved += sum(place not in doubtful and place not in refuted for place in accesses)

@@ -26,6 +26,7 @@ def joined(parts: list[Report]) -> Report:
         unknown=[unknown[key] for key in order if key[0] not in faulty or key[1].startswith(_WHOLE_ENTRY)],
         assumptions=list(dict.fromkeys(note for part in parts for note in part.assumptions)),
         kernels=list(dict.fromkeys(kernel for part in parts for kernel in part.kernels)),
+        unfinished=list(dict.fromkeys(kernel for part in parts for kernel in part.unfinished)),
         accesses=sum(part.accesses for part in parts),
         proved=sum(part.proved for part in parts),
         device_accesses=sum(part.device_accesses for part in parts),

@@ -157,6 +157,7 @@ class Report:
     unknown: list[Unknown] = field(default_factory=list)
     assumptions: list[str] = field(default_factory=list)
     kernels: list[str] = field(default_factory=list)
+    unfinished: list[str] = field(default_factory=list)  # kernels that may be launched where the check was cut short
     accesses: int = 0
     proved: int = 0
     device_accesses: int = 0

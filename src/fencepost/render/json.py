@@ -22,6 +22,7 @@ def render(report: Report) -> str:
         "assumptions": report.assumptions,
         "entries": report.entries,
         "kernels": report.kernels,
+        "unfinished_kernels": report.unfinished,
         "accesses": {
             "total": report.accesses,
             "proved": report.proved,

@@ -172,7 +172,9 @@ def headline(report: Report) -> str:
 def _summary(report: Report, paint: Painter) -> list[str]:
     accepted = sum(finding.status != "new" for finding in report.findings)
     new = f" ({len(report.findings) - accepted} new)" * bool(accepted)
-    return [f"{paint(report.verdict, report.verdict)}{new}: {headline(report)}", *assuming(report)]
+    left = plain(", ".join(report.unfinished[:6])) + ", ..." * (len(report.unfinished) > 6)
+    unfinished = [f"the check ended before the last launch of {left}"] * bool(left)
+    return [f"{paint(report.verdict, report.verdict)}{new}: {headline(report)}", *unfinished, *assuming(report)]
 
 
 def assuming(report: Report) -> list[str]:

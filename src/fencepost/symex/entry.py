@@ -82,7 +82,7 @@ def explore(run: Run, entry: Function, assumptions: list[Assumption]) -> None:
             executor.invoke(entry, [(s, args) for s in states])
     except OutOfTime:
         reason = "time ran out here, and the rest was not checked; raise --timeout"
-        run.open.append(Obligation("timeout", run.interrupted, reason, None, run.situation(state)))
+        run.open.append(Obligation("timeout", run.interrupted, reason, None, run.situation(state), cuts=True))
 
 
 @contextmanager

@@ -71,7 +71,7 @@ class Executor:
         if too_deep or not flow.reducible:
             why = "recursion with no small bound" if too_deep else "a jump into the middle of a loop"
             for state, _ in calls:
-                run.unsupported(state, f"{why} (in `{function.title}`) is not supported")
+                run.unsupported(state, f"{why} (in `{function.title}`) is not supported", cuts=True)
             return []
         if function.blocks[0].body[0] not in run.owners:
             run.owners.update((instr, function) for block in flow.order for instr in block.body)
@@ -278,7 +278,7 @@ class Executor:
             targets = access.feasible(state, self._typed(state, callee, PTR))
             for when, obj, _ in targets:
                 if obj.space != Space.CODE or obj.site is None:
-                    run.unsupported(state, "the function that this pointer calls is not known", when)
+                    run.unsupported(state, "the function that this pointer calls is not known", when, cuts=True)
                     continue
                 with suppress(PathEnds):
                     child = state.fork() if len(targets) > 1 else state

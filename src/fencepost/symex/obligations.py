@@ -57,3 +57,4 @@ class Obligation(NamedTuple):
     goal: Cond | None
     situation: Situation
     need: Need | None = None
+    cuts: bool = False  # the path was not followed further

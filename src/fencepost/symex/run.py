@@ -190,9 +190,9 @@ class Run:
     def situation(self, state: State) -> Situation:
         return Situation(state.context, state.trail, state.usage, self.launch.thread if self.launch else None)
 
-    def unsupported(self, state: State, reason: str, when: Cond = TRUE) -> None:
+    def unsupported(self, state: State, reason: str, when: Cond = TRUE, cuts: bool = False) -> None:
         if self.checking and not prove(state.context, ~when, Effort.FULL):
-            self._record(Obligation("unsupported", self.stack, reason, None, self.situation(state)))
+            self._record(Obligation("unsupported", self.stack, reason, None, self.situation(state), cuts=cuts))
 
     def require(self, state: State, goal: Cond, kind: str, reason: str) -> bool:
         """Proves the goal or records it. Then the path goes on as if it held, so that one defect is one finding."""

@@ -244,7 +244,7 @@ class Summariser:
                     }
                 return exits
             checking, guesses = run.checking and exits is not None, kept
-        run.unsupported(self.entry, "no summary of this loop was found")
+        run.unsupported(self.entry, "no summary of this loop was found", cuts=True)
         return []
 
     def _guesses(self) -> list[Cond]:

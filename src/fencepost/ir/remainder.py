@@ -1,0 +1,95 @@
+"""What a check that was cut short has left out. Errs toward more: a mention of a function is taken for a call."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+
+from fencepost.ir.flow import callee_name, flow_of
+from fencepost.ir.nodes import Block, Const, Function, Instr, Place, Program, Symbol, link_name
+
+_LAUNCH = re.compile(r"__cudaPushCallConfiguration|cu(da)?Launch(Cooperative)?Kernel|cudaGraphAddKernelNode")
+
+
+def unfinished(program: Program, entry: Function, cuts: Iterable[list[tuple[Function, Instr]]]) -> list[Function]:
+    """The kernels that may run after any of these call stacks."""
+    code: dict[Instr, None] = {}
+    kernels: set[Function] = set()
+    for frames in cuts:
+        if not frames or frames[0][0] is not entry:  # in the constructor of a global
+            code |= dict.fromkeys(_body(entry.blocks))
+        for n, (function, instr) in enumerate(frames):
+            is_under_way = n + 1 < len(frames)  # so the next frame says what is left of the call
+            code |= dict.fromkeys(_from_here_on(function, instr)[is_under_way:])
+            kernels.update([function] * function.is_kernel)
+    return sorted(kernels.union(_kernels_under(program, list(code))), key=lambda kernel: kernel.name)
+
+
+def _from_here_on(function: Function, instr: Instr) -> list[Instr]:
+    """This instruction and all that the executor visits after it, which includes the other ways of earlier tests."""
+    flow = flow_of(function)
+    block = next(block for block in flow.order if instr in block.body)
+    start, loop = block, flow.innermost.get(block)
+    while loop:
+        start, loop = loop.header, loop.parent
+    later = flow.order[flow.position[start] + (block not in flow.innermost) :]
+    return [*block.body[block.body.index(instr) :], *_body(later)]
+
+
+def _kernels_under(program: Program, code: list[Instr]) -> list[Function]:
+    functions = list(_functions_under(program, code))
+    stubs = {function.name for function in functions if function.is_stub}
+    code = [*code, *(instr for function in functions if not function.is_stub for instr in _body(function.blocks))]
+    callees = [callee_name(instr) or "" for instr in code if instr.op == "call"]
+    by_address = sum(bool(_LAUNCH.match(link_name(name))) for name in callees) > sum(name in stubs for name in callees)
+    names = program.kernel_names() if by_address else map(program.on_device, stubs)
+    return [kernel for name in names if (kernel := program.function(name))]
+
+
+def access_places(program: Program, kernel: Function) -> set[Place]:
+    """Where the user's code uses memory, plain local variables aside."""
+    places = set()
+    for function in (kernel, *_functions_under(program, _body(kernel.blocks))):
+        for instr in _body(function.blocks):
+            if instr.place and instr.place.in_user_code and not all(_is_local(function, p) for p in _addresses(instr)):
+                places.add(instr.place)
+    return places
+
+
+def _addresses(instr: Instr) -> tuple[int | Const, ...]:
+    if instr.op == "call" and link_name(callee_name(instr) or "").startswith("llvm.mem"):
+        return tuple(arg for arg, type_ in zip(instr.args[1:], instr.info.types, strict=False) if type_.kind == "ptr")
+    return instr.args[1:2] if instr.op == "store" else instr.args[: instr.op in ("load", "atomic")]
+
+
+def _is_local(function: Function, address: int | Const) -> bool:
+    if not isinstance(address, int):
+        return False
+    if address < len(function.params):
+        return bool(function.params[address].copied)
+    made = flow_of(function).definitions.get(address)
+    if made and made.op in ("offset", "copy") and len(made.args) == 1:
+        return _is_local(function, made.args[0])
+    return bool(made and made.op == "alloca")
+
+
+def _body(blocks: Iterable[Block]) -> Iterator[Instr]:
+    return (instr for block in blocks for instr in block.body)
+
+
+def _symbols(code: Iterable[Instr]) -> list[str]:
+    operands = (arg for instr in code for arg in instr.args)
+    return [arg.value.name for arg in operands if isinstance(arg, Const) and isinstance(arg.value, Symbol)]
+
+
+def _functions_under(program: Program, code: Iterable[Instr]) -> Iterator[Function]:
+    work, seen = _symbols(code), set()
+    while work:
+        if (name := work.pop()) in seen:
+            continue
+        seen.add(name)
+        if function := program.function(name):
+            yield function
+            work += _symbols(_body(function.blocks))
+        elif (table := program.variable(name)) and table.image:  # of virtual functions, for one
+            work += [symbol.name for _, symbol in table.image.addresses]

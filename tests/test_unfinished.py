@@ -1,0 +1,40 @@
+"""A check that is cut short counts the accesses of the kernels that it has not finished, and proves none of them."""
+
+import json
+
+import pytest
+
+from fencepost.render import json as json_report
+from fencepost.render import text
+
+SOURCE = """
+__global__ void early(float* p, int n) { if (threadIdx.x < n) p[threadIdx.x] = 1; }
+__global__ void late(float* p, int n) { float own[2]; own[0] = 1; if (threadIdx.x < n) p[threadIdx.x] += own[0]; }
+void walk(int* p, int n) { if (n) { walk(p, n - 1); *p = n; } }
+void finish(float* p, int n) { late<<<1, 32>>>(p, n); }
+void run(int n) {
+  float* p; int deep;
+  auto pointer = late;
+  cudaMalloc(&p, n * sizeof(float));
+  %s
+}
+"""
+EARLY, CUT = "early<<<1, 32>>>(p, n);", "walk(&deep, n + 20ll < 99 ? 99 : n);"
+
+
+@pytest.mark.parametrize(
+    ("body", "unfinished", "counts"),
+    [
+        (f"{EARLY} finish(p, n); {CUT}", [], (2, 2)),
+        (f"{EARLY} {CUT} finish(p, n);", ["late"], (1, 2)),
+        (f"{EARLY} {CUT} {EARLY}", ["early"], (0, 1)),
+        (f"for (int i = 0; i < n; i++) {{ {EARLY} {CUT} }}", ["early"], (0, 1)),
+        (f"{CUT} pointer<<<1, 32>>>(p, n);", ["late"], (0, 1)),
+    ],
+)
+def test_what_may_run_after_a_cut_is_not_proved(checked, body, unfinished, counts):
+    report = checked(SOURCE % body)
+    assert report.verdict == "unknown"
+    assert json.loads(json_report.render(report))["unfinished_kernels"] == unfinished
+    assert (report.device_settled, report.device_accesses) == counts
+    assert ("before the last launch of" in text.render(report)) == bool(unfinished)
