@@ -17,7 +17,7 @@ from fencepost.symex.obligations import Obligation
 from fencepost.symex.run import Run
 from fencepost.symex.tensors.shapes import Tensors, Use
 
-_EXPLORING_SHARE = 0.7  # of the time left; the rest is kept for confirming what was found
+_EXPLORING_SHARE = 0.75  # of the time left; the rest is kept for confirming what was found
 _SKETCH_SECONDS = 10
 _MOST_EXPLAINED = 8  # findings of one entry that get a condition
 _RECURSION_LIMIT = 20_000
@@ -103,7 +103,7 @@ def _check_entry(
                 return run
 
     def settled(run: Run, share: float, earlier: Ledger | None = None) -> Ledger:
-        run.attack_hard(_after(share / 3, deadline))
+        run.attack_hard(_after(share / (2 if run.pace.was_hasty else 3), deadline))
         run.root.deadline = math.inf  # the search keeps its own time
         return Ledger(run, entry, _after(share, deadline), earlier)
 

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 from fencepost.config import Options
 from fencepost.ir.labels import spelled
 from fencepost.ir.nodes import Function, Place, is_main, short_title
-from fencepost.ir.remainder import access_places, unfinished
+from fencepost.ir.remainder import access_places
 from fencepost.ir.tensors import Shape, shape_in
 from fencepost.replay.plan import Fault, Outcome
 from fencepost.results import Finding, Frame, Report, Unknown
 from fencepost.signatures import signature
-from fencepost.symex import lengths
+from fencepost.symex import lengths, omissions
 from fencepost.symex.obligations import Obligation, Stack
 from fencepost.symex.run import Run
 from fencepost.terms import variables_in
@@ -53,7 +53,7 @@ class Ledger:
         self.unchecked: set[Stack] = set(earlier.unchecked) if earlier else set()  # refuted by ill-formed tensors
         self.replays: dict[object, Outcome] = earlier.replays if earlier else {}
         self._subjects: dict[object, int] = earlier._subjects if earlier else {}
-        self.hurried: bool = run.timed_out or bool(earlier and earlier.hurried)  # some step ran out of time
+        self.hurried: bool = run.timed_out or run.pace.was_hasty or bool(earlier and earlier.hurried)
         self._at_place: dict[Key, Key] = dict(earlier._at_place) if earlier else {}
         self._costly: set[Key] = set()  # where one replay was long enough
         self.doubts: dict[Stack, str] = {}
@@ -293,11 +293,10 @@ class Ledger:
         doubtful, refuted = (
             {self._place(stack) for stack in stacks} for stacks in (self.doubts, self.refuted | self.unchecked)
         )
-        program, owners = self.run.program, self.run.owners
-        cuts = [[(owners[i], i) for i in stack if i in owners] for stack in {o.stack for o in self.run.open if o.cuts}]
-        for kernel in unfinished(program, self.entry, cuts):
-            places = access_places(program, kernel)
-            places |= {self._place(stack) for stack in self.run.accesses if kernel in map(owners.get, stack)}
+        doubtful |= set(map(self._place, omissions.host_accesses(self.run)))
+        for kernel in omissions.unfinished_kernels(self.run, self.entry):
+            places = access_places(self.run.program, kernel)
+            places |= {self._place(stack) for stack in self.run.accesses if kernel in map(self.run.owners.get, stack)}
             accesses |= dict.fromkeys(sorted(places), True)
             doubtful |= places
             report.unfinished.append(short_title(kernel.title))

@@ -86,6 +86,24 @@ class Flow:
         return {instr.args[0] for block in self.order for instr in block.body if instr.op == "begin"}
 
     @cached_property
+    def spent(self) -> dict[Instr, list[int]]:
+        """The registers of unnamed arguments, such as a launch's dim3, by the read that is the last use of each."""
+        roots: dict[object, int] = {}
+        last: dict[int, Instr] = {}
+        for instr in (instr for block in self.order for instr in block.body):
+            if instr.op == "alloca" and instr.dest is not None and instr.info.name.startswith("agg.tmp"):
+                roots[instr.dest] = instr.dest
+            for root in [roots[arg] for arg in instr.args if isinstance(arg, int) and arg in roots]:
+                last[root] = instr
+                roots |= {instr.dest: root} if instr.op == "offset" else {}
+        found: dict[Instr, list[int]] = {}
+        for root, instr in last.items():
+            is_copied = instr.op == "call" and "llvm.memcpy" in (callee_name(instr) or "") and instr.args[2] == root
+            if is_copied or instr.op == "load":
+                found.setdefault(instr, []).append(root)
+        return found
+
+    @cached_property
     def live(self) -> dict[Block, set[int]]:
         """The registers that may still be read, just after each block's phis."""
         live: dict[Block, set[int]] = {block: set() for block in self.order}

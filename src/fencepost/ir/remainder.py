@@ -25,15 +25,21 @@ def unfinished(program: Program, entry: Function, cuts: Iterable[list[tuple[Func
     return sorted(kernels.union(_kernels_under(program, list(code))), key=lambda kernel: kernel.name)
 
 
-def _from_here_on(function: Function, instr: Instr) -> list[Instr]:
-    """This instruction and all that the executor visits after it, which includes the other ways of earlier tests."""
+def blocks_from(function: Function, instr: Instr) -> list[Block]:
+    """Its block, and all that the executor may visit after it, which includes the other ways of earlier tests."""
     flow = flow_of(function)
-    block = next(block for block in flow.order if instr in block.body)
-    start, loop = block, flow.innermost.get(block)
+    start = next(block for block in flow.order if instr in block.body)
+    loop = flow.innermost.get(start)
     while loop:
         start, loop = loop.header, loop.parent
-    later = flow.order[flow.position[start] + (block not in flow.innermost) :]
-    return [*block.body[block.body.index(instr) :], *_body(later)]
+    return flow.order[flow.position[start] :]
+
+
+def _from_here_on(function: Function, instr: Instr) -> list[Instr]:
+    first, *later = blocks_from(function, instr)
+    if first in flow_of(function).innermost:
+        return [instr, *_body([first, *later])]
+    return [*first.body[first.body.index(instr) :], *_body(later)]
 
 
 def _kernels_under(program: Program, code: list[Instr]) -> list[Function]:
@@ -54,6 +60,20 @@ def access_places(program: Program, kernel: Function) -> set[Place]:
             if instr.place and instr.place.in_user_code and not all(_is_local(function, p) for p in _addresses(instr)):
                 places.add(instr.place)
     return places
+
+
+def may_launch(program: Program, blocks: Iterable[Block]) -> bool:
+    calls = (instr for instr in _body(blocks_under(program, blocks)) if instr.op == "call")
+    return any(_LAUNCH.match(link_name(callee_name(instr) or "")) for instr in calls)
+
+
+def variables_under(program: Program, blocks: Iterable[Block]) -> list[str]:
+    return [name for name in dict.fromkeys(_symbols(_body(blocks_under(program, blocks)))) if program.variable(name)]
+
+
+def blocks_under(program: Program, blocks: Iterable[Block]) -> list[Block]:
+    own = list(blocks)
+    return own + [block for function in _functions_under(program, _body(own)) for block in function.blocks]
 
 
 def _addresses(instr: Instr) -> tuple[int | Const, ...]:

@@ -5,26 +5,35 @@ from enum import IntEnum
 from fencepost.prover.climb import Climber
 from fencepost.prover.context import Context
 from fencepost.prover.eliminate import Budget, nonnegative
+from fencepost.prover.focus import focused
 from fencepost.prover.samples import refuted
 from fencepost.prover.solved import Solved, extend, solved
 from fencepost.terms import FALSE, TRUE, Atom, Cond, Poly, Rewriter, all_of, atoms_in, const, eq, ge, le, variables_in
 
 _STEPS_PER_CASE = 150
+_OVERDRAFT = 40  # steps, in which the cases of a goal are still tried by intervals
 _STEEP = 5  # factors in a term, from which Z3 seldom finds a proof
 _WIDEST_SPLIT = 64  # values of one variable
 
 
 class Effort(IntEnum):
     GLANCE = 25
+    HASTY = 60
     NORMAL = 400
     FULL = 6000
 
 
 def prove(context: Context, goal: Cond, effort: Effort) -> bool:
+    if effort > Effort.HASTY and context.ancestors[0].hasty:
+        effort = Effort.NORMAL if effort == Effort.FULL else Effort.HASTY
+    return _proved(context, goal, effort)
+
+
+def _proved(context: Context, goal: Cond, effort: Effort) -> bool:
     if (truth := context.truth(goal)) is not None and (truth or effort < Effort.FULL):
         return truth
     if goal.kind == "and":
-        return all(prove(context, part, effort) for part in goal.parts)
+        return all(_proved(context, part, effort) for part in goal.parts)
     key = (goal, effort)
     if key not in context.memo:
         context.memo[key] = _attack(context, goal, effort)
@@ -32,14 +41,18 @@ def prove(context: Context, goal: Cond, effort: Effort) -> bool:
 
 
 def _attack(context: Context, goal: Cond, effort: Effort) -> bool:
-    if effort == Effort.GLANCE:
+    if effort <= Effort.HASTY:
         return _holds(context, goal, Budget(effort))
     if effort == Effort.NORMAL:
         if prove(context, goal, Effort.GLANCE):
             return True
-        if refuted(context, goal):
-            return False
-        return _holds(context, goal, Budget(effort)) or _by_cases(solved(context), goal, Budget(effort), 3)
+        if (part := focused(context, goal)) is None:
+            return True
+        if (key := (goal, "in focus")) not in part.memo:
+            part.memo[key] = not refuted(part, goal) and (
+                _holds(part, goal, Budget(effort)) or _by_cases(solved(part), goal, Budget(effort), 3)
+            )
+        return bool(part.memo[key])
     if prove(context, goal, Effort.NORMAL):
         return True
     if refuted(context, goal) or (degree(goal) > 1 and Climber(context, goal).counterexample()):
@@ -116,7 +129,9 @@ def _holds(context: Context, goal: Cond, budget: Budget) -> bool:
     if goal.kind == "and":
         return all(_holds(context, part, budget) for part in goal.parts)
     for part in goal.parts[:8]:
-        budget.steps -= 4
+        budget.steps -= 4 + goal.size // 4
+        if budget.steps < -_OVERDRAFT:
+            break
         others = context.assume(all_of([~other for other in goal.parts if other is not part]))
         if others is None or _holds(others, part, budget):
             return True

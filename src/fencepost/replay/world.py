@@ -185,7 +185,7 @@ class World:
     def forget_sites(self, sites: Iterable[tuple[Any, int | None, int | None]], spared: Space | None = None) -> None:
         for site, at, size in sites:
             if site is None:
-                raise Stuck("skipped code changes the whole device")
+                raise Stuck("skipped code has effects that are not known")
             if isinstance(site, str) and (found := self.program.variable(site)) and found.space != Space.SHARED:
                 self.address(Symbol(site))
             keys = [s for s in self.by_site if isinstance(s, tuple) and _is_new(s[-1])] if site == ANY_NEW else [site]

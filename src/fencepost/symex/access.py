@@ -216,6 +216,11 @@ def release(run: Run, state: State, p: Ptr, owner: str) -> None:
     run.require(state, all_of(inside), "out-of-bounds", "the freed pointer may not be the start of its block")
 
 
+def held_by(run: Run, state: State, obj: Object) -> list[Value]:
+    contents = memory.contents_of(run, state, obj)
+    return [*(cell.value for cell in contents.cells.values()), *rows.held(contents)]
+
+
 def reachable(run: Run, state: State, values: list[Value]) -> list[Object]:
     found: dict[Object, None] = {}
     while values:
@@ -224,8 +229,7 @@ def reachable(run: Run, state: State, values: list[Value]) -> list[Object]:
             for target in value.targets:
                 if target.object not in found:
                     found[target.object] = None
-                    contents = memory.contents_of(run, state, target.object)
-                    values += [*(cell.value for cell in contents.cells.values()), *rows.held(contents)]
+                    values += held_by(run, state, target.object)
         elif isinstance(value, Pack):
             values += [piece.value for piece in value.pieces]
     return list(found)

@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 
 from fencepost.assumptions import Assumption, Node, names_in
 from fencepost.config import Options
+from fencepost.ir import remainder
 from fencepost.ir.nodes import Declared, Function, Param, Program, Space, is_main
 from fencepost.ir.vectors import members
 from fencepost.prover import Effort, OutOfTime, prove
@@ -83,6 +84,8 @@ def explore(run: Run, entry: Function, assumptions: list[Assumption]) -> None:
     except OutOfTime:
         reason = "time ran out here, and the rest was not checked; raise --timeout"
         run.open.append(Obligation("timeout", run.interrupted, reason, None, run.situation(state), cuts=True))
+        for instr in run.interrupted:
+            run.miss(remainder.blocks_from(run.owners[instr], instr) if instr in run.owners else ())
 
 
 @contextmanager

@@ -23,7 +23,7 @@ from fencepost.ir.nodes import (
 )
 from fencepost.models.machine import THROWN, Thrown
 from fencepost.prover import Effort, decided
-from fencepost.symex import access, integers, loops, memory, packing, queries, vectors
+from fencepost.symex import access, integers, loops, memory, omissions, packing, queries, vectors
 from fencepost.symex.machine import Records, SymbolicMachine
 from fencepost.symex.merge import merge_all, merge_similar
 from fencepost.symex.operations import HANDLERS
@@ -66,7 +66,9 @@ class Executor:
             return [(state, unknown(function.returns, "the result of a recursive call")) for state, _ in calls]
         self._recursions = self._recursions + 1 if depth else self._recursions
         too_deep = (
-            depth >= _DEEPEST_RECURSION or len(run.frames) >= MAX_CALL_DEPTH or (depth and self._recursions > 400)
+            depth >= (1 if run.hasty else _DEEPEST_RECURSION)
+            or len(run.frames) >= MAX_CALL_DEPTH
+            or (depth and self._recursions > 400)
         )
         if too_deep or not flow.reducible:
             why = "recursion with no small bound" if too_deep else "a jump into the middle of a loop"
@@ -167,7 +169,7 @@ class Executor:
         for n, state in enumerate(states):
             before = run.work, run.repeated
             with suppress(PathEnds):
-                exits += vectors.loop(run, loop, state, execute)
+                exits += omissions.loop(run, loop, state, partial(vectors.loop, run, loop, state, execute))
             run.repeated = before[1] + run.work - before[0] if n and not run.launch else run.repeated
         return exits
 
@@ -198,10 +200,12 @@ class Executor:
                 states = self._call(instr, states)
                 edges += [(block.handler(instr) or _UNWOUND, state) for state in states if THROWN in state.notes]
                 states = [state for state in states if THROWN not in state.notes]
-                continue
-            if instr.op in _COLLECTIVE:
-                states = merge_all(run, states)
-            states = [state for state in states if self._step(instr, state)]
+            else:
+                states = merge_all(run, states) if instr.op in _COLLECTIVE else states
+                states = [state for state in states if self._step(instr, state)]
+            for register in flow.spent.get(instr, ()):
+                for state in states:
+                    memory.clear(state, state.registers.get(register, UNKNOWN_BYTES))
         last = run.instr = block.body[-1]
         if last.op == "return":
             for state in states:
@@ -304,7 +308,7 @@ class Executor:
             answers = [(state, queries.answer(run, function, state, args, self.invoke)) for state, args in calls]
             run.instr, rest = instr, [call for call, (_, value) in zip(calls, answers, strict=True) if value is None]
             return [(s, value) for s, value in answers if value is not None] + (
-                self.invoke(function, rest) if rest else []
+                omissions.call(run, function, rest, partial(self.invoke, function)) if rest else []
             )
         results, records = [], Records()
         for n, (state, args) in enumerate(calls):

@@ -100,8 +100,8 @@ def to_integer(run: Run, state: State, instr: Instr, value: Flt) -> Int:
 
 def compare(run: Run, state: State, instr: Instr, a: Flt, b: Flt) -> Int:
     """The predicate's bits accept, from the lowest: equal, greater, less, unordered."""
-    if all(f.op == "unknown" and f.stand_ins is None for f in (a, b)):
-        return boolean(coin("data"))
+    if all(f.op == "unknown" and f.stand_ins is None for f in (a, b)) or (run.hasty and run.launch):
+        return boolean(coin("data"), joined(a.hazards, b.hazards))
     analysis = _Analysis(run, state)
     x, y = analysis.real(a), analysis.real(b)
     if x and y and x.exact and y.exact:

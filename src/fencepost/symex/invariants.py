@@ -15,6 +15,8 @@ from fencepost.terms import ZERO, Atom, Cond, Poly, Rewriter, atoms_in, div, eq,
 
 K = TypeVar("K")
 _MOST_TESTS = 12
+_MOST_DATA = 8  # values from buffers that a variable may depend on, and still be worth guesses
+_CROWD = 16  # variables that change unevenly in one loop
 _LONGEST_CYCLE = 32
 _MOST_RELATED = 48  # variables, of which each pair is compared
 
@@ -47,6 +49,11 @@ def candidates(
     even = Rewriter({v.symbol: v.start + rounds * v.step for v in variables if v.step is not None})
     untouched = [eq(v.symbol.poly, v.start) for v in variables if v.is_noise and v.is_promising(born)]
     variables = [v for v in variables if v.is_promising(born) and not v.is_noise]
+    if sum(v.step is None for v in variables) > _CROWD:  # most are scratch, which each round sets before it reads it
+        read = set(
+            variables_in(stay, *tests, *(new for v in variables for _, new in v.nexts if v.symbol in new.variables()))
+        )
+        variables = [v for v in variables if v.step is not None or v.symbol in read]
     uneven = [v for v in variables if v.step is None]
     known = {rounds.top, *(v.symbol for v in uneven)}
 
@@ -67,6 +74,9 @@ def candidates(
     comparisons = list(dict.fromkeys(c for test in (stay, *tests) for c in _comparisons(test)))
     # One that each round sets to the same value, as a launch does its temporaries, keeps pace with no other.
     related = [v for v in variables if not v.is_option and any(new.rank > born for _, new in v.nexts)]
+    if sum(v.step is None for v in related) > _CROWD:
+        tested = set(variables_in(stay, *tests))
+        related = [v for v in related if v.step is not None or v.symbol in tested]
     related = related[:_MOST_RELATED]
     options = [v for v in uneven if v.is_option]
     found += [eq(a.symbol.poly, b.symbol.poly) for a, b in combinations(options, 2) if _alike(a, b)]
@@ -97,6 +107,8 @@ def noisy(variables: Mapping[K, Variable]) -> list[K]:
 
     @cache
     def is_noise(context: Context, p: Poly, own: Poly, bits: int) -> bool:
+        if sum(v.role == "data" for v in p.variables()) > _MOST_DATA:
+            return True
         for atom in [m[0] for m, _ in p.terms if len(m) == 1]:
             lo, hi = context.atom_range(atom)
             if hi - lo + 1 < 1 << max(8, min(bits, 32)):

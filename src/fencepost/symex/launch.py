@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
+from fencepost.ir.effects import written_parameters
 from fencepost.ir.kernels import shared_use
 from fencepost.ir.labels import is_size
 from fencepost.ir.nodes import Function, Space
 from fencepost.prover import Effort, prove, simplify
-from fencepost.symex import memory, recall
+from fencepost.symex import memory, omissions, recall
 from fencepost.symex.history import Guesses, Layer, Write
 from fencepost.symex.obligations import Thread
 from fencepost.symex.run import Launch, Run
@@ -23,6 +25,14 @@ Enter = Callable[[Function, State, list[Value]], object]
 def launch(run: Run, host: State, kernel: Function, shape: list[Poly], args: list[Value], enter: Enter) -> None:
     """`shape` holds the grid's three sizes, the block's three, and the bytes of dynamic shared memory."""
     run.accepted = run.accepted or host.context
+    run.launches += 1
+    is_plain = not run.deep and not any(param.copied for param in kernel.params)
+    if (run.guessing or not (run.checking or run.deep)) and (kernel in run.outputs or is_plain):
+        # A later pass runs it for real.
+        for n in run.outputs.get(kernel) or sorted(written_parameters(run.program, kernel)):
+            for obj in _objects(args[n]):
+                memory.forget(run, host, obj)
+        return
     shape = [simplify(host.context, p) for p in shape]
     grid, block, dynamic = tuple(shape[:3]), tuple(shape[3:6]), shape[6]
     static, name = shared_use(run.program, kernel)
@@ -46,12 +56,6 @@ def launch(run: Run, host: State, kernel: Function, shape: list[Poly], args: lis
     run.require(
         host, all_of(empty | limit for limit in limits), "invalid-launch", "the launch may exceed a limit of the device"
     )
-    run.launches += 1
-    if (run.guessing or not (run.checking or run.deep)) and kernel in run.outputs:  # a later pass runs it for real
-        for n in run.outputs[kernel]:
-            for obj in _objects(args[n]):
-                memory.forget(run, host, obj)
-        return
     state = host.fork()
     try:
         state.take(filled & all_of(within))
@@ -65,7 +69,9 @@ def launch(run: Run, host: State, kernel: Function, shape: list[Poly], args: lis
     shared = Object(name, Space.SHARED, dynamic, 16, run.instr, born)
     state.epochs, state.recent = frozenset([born]), {}
     this = Launch(thread, grid, block, shared, born, threads_born, Guesses(), Guesses(), len(run.log))
-    writes = _run_thread(run, this, lambda: enter(kernel, state.fork(), args), host)
+    explore = partial(_run_thread, run, this, lambda: enter(kernel, state.fork(), args), host)
+    if (writes := omissions.kernel(run, host, kernel, args, explore)) is None:
+        return
     _publish(run, host, writes, born)
     written = {write.object for write in writes}
     run.outputs[kernel] = [n for n, arg in enumerate(args) if not written.isdisjoint(_objects(arg))]

@@ -22,6 +22,8 @@ _TANGLED = 24  # atoms in a value
 
 
 def execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Body, short: bool) -> Exits:
+    if run.hasty:
+        return _in_haste(run, flow, loop, entry, body)
     if (
         short
         and run.unrolled <= _MOST_SHORT_COPIES
@@ -39,7 +41,7 @@ def execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Body, short: b
         return exits
     if not run.guessing and (known := run.allocating.pop(loop, None)) is not None:
         # It was unrolled on another path, which spares the rough pass on this one.
-        exits = _unroll(run, loop, entry, body, _MOST_ROUNDS, known)
+        exits = _unroll(run, loop, entry, body, _MOST_ROUNDS, known, True)
         if exits is not None:
             run.allocating[loop] = known
             return exits
@@ -47,7 +49,7 @@ def execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Body, short: b
     rough = summary.probe()
     if not run.launch and summary.wanders() and (exits := _walk(run, entry, body)) is not None:
         return exits
-    if run.guessing:
+    if run.guessing or _is_passed_over(run, summary):
         return rough
     if stirs:
         return summary.summarise()
@@ -56,11 +58,34 @@ def execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Body, short: b
         if (exits := _unroll(run, loop, entry, body, _MOST_ROUNDS, 8)) is not None:
             return exits
     rounds = None if geometric else summary.worth_unrolling()
-    if rounds is not None and (exits := _unroll(run, loop, entry, body, rounds + 1, rounds)) is not None:
+    needed = summary.is_structural()
+    if rounds is not None and (exits := _unroll(run, loop, entry, body, rounds + 1, rounds, needed)) is not None:
         if summary.allocates and rounds:
             run.allocating[loop] = rounds
         return exits
     return summary.summarise()
+
+
+def _in_haste(run: Run, flow: Flow, loop: Loop, entry: State, body: Body) -> Exits:
+    """Unrolls only where a summary would lose the program's buffers."""
+    if not run.launch and flow.chases_pointers(loop) and (exits := _walk(run, entry, body)) is not None:
+        return exits
+    summary = Summariser(run, loop, entry, body)
+    rough = summary.probe()
+    if run.guessing or _is_passed_over(run, summary):
+        return rough
+    rounds = summary.worth_unrolling() if summary.is_structural() else None
+    if rounds is not None and (exits := _unroll(run, loop, entry, body, rounds + 1, rounds, True)) is not None:
+        return exits
+    return summary.summarise()
+
+
+def _is_passed_over(run: Run, summary: Summariser) -> bool:
+    """A pass that checks nothing only sifts an outer loop's guesses. A later one proves them."""
+    if run.checking or run.deep or not summary.leaves_no_trace() or summary.builds_table():
+        return False
+    run.log += summary.writes
+    return True
 
 
 def _is_heavy(run: Run, flow: Flow, loop: Loop) -> bool:
@@ -84,8 +109,10 @@ def _try_summary(run: Run, loop: Loop, entry: State, body: Body) -> Exits | None
         return None
 
 
-def _unroll(run: Run, loop: Loop, entry: State, body: Body, limit: int, copies: int) -> Exits | None:
-    if run.unrolled * copies > _MOST_COPIES:
+def _unroll(
+    run: Run, loop: Loop, entry: State, body: Body, limit: int, copies: int, needed: bool = False
+) -> Exits | None:
+    if run.unrolled * copies > _MOST_COPIES or (run.hasty and not needed):
         return None
     point, states, exits = run.savepoint(), [entry.fork()], []
     with run.mode(unrolled=run.unrolled * max(copies, 2)):
@@ -96,7 +123,7 @@ def _unroll(run: Run, loop: Loop, entry: State, body: Body, limit: int, copies: 
                 states = [state for state in states if not prove(state.context, FALSE, Effort.FULL)]
             if not states:
                 return exits
-            if any(_is_unwieldy(state) for state in states):
+            if any(_is_unwieldy(state) for state in states) or (run.hasty and not needed):
                 break
             for state in states if n >= SHORT else ():
                 _untangle(loop, state)

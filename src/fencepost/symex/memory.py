@@ -455,6 +455,14 @@ def forget(run: Run, state: State, obj: Object) -> None:
         state.memory[obj] = Contents({}, (), contents_of(run, state, obj).dead)
 
 
+def clear(state: State, temporary: Value) -> None:
+    """Forgets what is of no more use, so that loops and joins do not have to carry it."""
+    for _, obj, _ in temporary.targets if isinstance(temporary, Ptr) else ():
+        if obj in state.memory and state.memory[obj].dead is FALSE:
+            state.memory[obj] = _UNWRITTEN
+            state.recent.pop(obj, None)
+
+
 def create(run: Run, state: State, name: str, space: Space, size: Poly, align: int, element: int = 1) -> Object:
     obj = Object(name, space, size, align, run.instr, mark(), element)
     state.memory[obj] = Contents({}, (), FALSE)

@@ -24,6 +24,7 @@ def merge_similar(run: Run, states: list[State]) -> list[State]:
         return states
     most = _MOST_APART_ON_DEVICE if run.launch or run.guessing else _MOST_APART_ON_HOST
     most = min(most, max(_MOST_APART_ON_HOST >> run.repeated // _HALVING, 2))
+    most = 1 if run.hasty else most
     # Tables of buffers that loops have filled to different lengths merge very badly, so they get more room.
     families: dict[tuple[Object, ...], list[State]] = {}
     for state in states:
@@ -131,7 +132,8 @@ def _merge(run: Run, a: State, b: State) -> State | None:
     changed = [v for new, old in zip(frames, _frames(b), strict=True) for r, v in new.items() if v is not old[r]]
     changed += [cell.value for obj in unlike for cell in merged_memory[obj].cells.values()]
     wanted = set(either.variables).union(*map(variables_of, changed))
-    context = base.assume(any_of([_still_wanted(s, len(base.conds), wanted) for s in (a, b)]))
+    facts = any_of([_still_wanted(s, len(base.conds), wanted) for s in (a, b)])
+    context = base.assume(all_of(filter(_is_brief, facts.conjuncts)) if run.hasty or run.guessing else facts)
     if context is None:
         return None
     if a.notes != b.notes:
@@ -149,6 +151,10 @@ def _merge(run: Run, a: State, b: State) -> State | None:
         a.epochs | b.epochs,
         tuple(dict.fromkeys(a.series + b.series)),
     )
+
+
+def _is_brief(fact: Cond) -> bool:
+    return fact.size <= 4
 
 
 def _still_wanted(state: State, start: int, wanted: set[Atom]) -> Cond:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from fencepost.ir.nodes import Block, Instr
+from fencepost.ir.nodes import Block, Function, Instr
 from fencepost.prover import Context
 from fencepost.terms import Atom, Cond, Poly
 
@@ -48,6 +48,11 @@ class Need(NamedTuple):
     end: Poly | None  # a bound in bytes, in the inputs alone, if one was found
 
 
+class Omission(NamedTuple):
+    code: frozenset[Instr]  # a call, or the body of a loop
+    kernel: Function | None = None  # that the call launches
+
+
 class Obligation(NamedTuple):
     """One that was not proved. With no goal there is nothing to refute: the reason says what is not understood."""
 
@@ -58,3 +63,4 @@ class Obligation(NamedTuple):
     situation: Situation
     need: Need | None = None
     cuts: bool = False  # the path was not followed further
+    omission: Omission | None = None  # or only this part of it was not

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -15,6 +15,7 @@ from fencepost.ir.nodes import ENTRY, Block, Function, Instr, Program
 from fencepost.prover import Context, Effort, OutOfTime, prove
 from fencepost.symex.command import CommandHints
 from fencepost.symex.obligations import Obligation, Situation, Stack, Thread
+from fencepost.symex.pace import Pace
 from fencepost.symex.state import Contents, State
 from fencepost.symex.tensors.shapes import Tensors
 from fencepost.symex.values import Carried, Hazards, Object
@@ -66,6 +67,8 @@ class Run:
     meets_data: bool = False  # an open goal depends on integers read from a buffer
     instr: Instr = ENTRY
     root: Context = field(init=False)
+    pace: Pace = field(init=False)
+    left_out: set[object] = field(default_factory=set)  # kernels, calls and loops that were too slow
     calls: Stack = ()
     frames: list[tuple[Function, Collection[int], list[Object]]] = field(
         default_factory=list
@@ -126,7 +129,7 @@ class Run:
     hard: list[Obligation] = field(default_factory=list)  # goals that a quick attack left open
 
     def __post_init__(self) -> None:
-        self.root = Context(deadline=self.deadline)
+        self.root, self.pace = Context(deadline=self.deadline), Pace(self.deadline)
 
     @property
     def stack(self) -> Stack:
@@ -159,6 +162,15 @@ class Run:
         whole = all(o.kind not in ("unsupported", "timeout") for o in self.open)
         return self.checked - {(o.stack, o.kind) for o in self.open} if whole else set()
 
+    def miss(self, blocks: Iterable[Block], wholly: bool = False) -> None:
+        """Time has run out for these. A replay must not take them for dead, or trust what it knows of their writes."""
+        for block in blocks:
+            for instr in block.body:
+                is_own = wholly and instr.place and instr.place.in_user_code
+                if instr.op in ("store", "atomic", "call") and (is_own or block not in self.reached):
+                    self.touched.setdefault(instr, set()).add((None, None, None))
+            self.reached.add(block)
+
     def is_partial(self, obligation: Obligation) -> bool:
         """Whether it also stands for paths that were not recorded."""
         same = sum(o.kind == obligation.kind and o.stack == obligation.stack for o in self.open)
@@ -166,8 +178,16 @@ class Run:
 
     def tick(self) -> None:
         self.work += 1
-        if time.monotonic() > self.deadline:
+        if (now := time.monotonic()) > self.root.deadline:
             raise OutOfTime
+        self.root.hasty = now > self.pace.hasty_from
+        self.pace.was_hasty |= self.root.hasty
+        if self.root.hasty and not self.launch:
+            self.pace.prod(now)
+
+    @property
+    def hasty(self) -> bool:
+        return self.root.hasty
 
     @contextmanager
     def mode(self, **changes: Any) -> Iterator[None]:
@@ -217,7 +237,7 @@ class Run:
         blind = not self.deep and any(v.role == "data" for v in goal.variables)
         if stack in self.real:
             self.faulty_loops.update(self.summarising[:1])
-        effort = Effort.FULL if self.doubts_summary and not blind else Effort.NORMAL
+        effort = Effort.FULL if self.doubts_summary and not (blind or self.hasty) else Effort.NORMAL
         if all(prove(situation.context, part, effort) for part in goal.conjuncts):
             return True
         obligation = Obligation(kind, stack, reason, goal, situation)
@@ -225,7 +245,7 @@ class Run:
         if blind:  # a deep run will do better than any effort here
             with self.mode(tentative=False):
                 self._record(obligation)
-        elif self.doubts_summary:
+        elif self.doubts_summary and not self.hasty:
             self._record(obligation)
         else:
             self.hard.append(obligation)
@@ -234,15 +254,13 @@ class Run:
     def attack_hard(self, deadline: float) -> None:
         """Hard goals wait for the end, so that none is proved for a pass that is then discarded, or stalls the rest."""
         failures: Counter[Stack] = Counter()
-        self.root.deadline = deadline
+        self.root.deadline, self.root.hasty = deadline, False
+        if self.pace.was_hasty:  # many have not had an ordinary attempt yet
+            self.hard[:] = [o for o in self.hard if not _holds(o, Effort.NORMAL, deadline)]
         for obligation in self.hard:
-            context, goal = obligation.situation.context, obligation.goal
-            assert goal
             # A place that has failed several times stays open anyway.
-            hopeful = failures[obligation.stack] <= _MOST_OPEN_PER_SITE and time.monotonic() < deadline
-            with suppress(OutOfTime):
-                if hopeful and all(prove(context, part, Effort.FULL) for part in goal.conjuncts):
-                    continue
+            if failures[obligation.stack] <= _MOST_OPEN_PER_SITE and _holds(obligation, Effort.FULL, deadline):
+                continue
             failures[obligation.stack] += 1
             self._record(obligation)
         self.hard.clear()
@@ -252,7 +270,9 @@ class Run:
             if atom.name.startswith("strlen(argv["):
                 self.inputs[atom.name] = atom.poly
         same = [o for o in self.open if o.kind == obligation.kind and o.stack == obligation.stack]
-        if self.doubts_summary and not same:  # a place that fails without it too gains nothing from a retry
+        if (
+            self.doubts_summary and not same and not self.hasty
+        ):  # a place that fails without it too gains nothing from a retry
             if not (obligation.goal and self.is_real(self, obligation)):
                 raise TooCoarse
             self.faulty_loops.add(self.summarising[0])
@@ -309,3 +329,10 @@ class Run:
             carried.complete = True
         for carried, (use, stack) in waiting:
             self._use_carried(carried, use, stack, set())
+
+
+def _holds(obligation: Obligation, effort: Effort, deadline: float) -> bool:
+    assert obligation.goal
+    with suppress(OutOfTime):
+        return time.monotonic() < deadline and prove(obligation.situation.context, obligation.goal, effort)
+    return False

@@ -106,8 +106,8 @@ class Summariser:
                     backs, exits = self.body([head.fork()])
                     self.hopes = run.hopes
                 self.writes = run.log[point[1] :]
-                slots = len(self.footprint.slots)
-                if self.footprint.widen(head, backs, self.writes) or slots == len(self.footprint.slots):
+                slots = len(self._numeric())
+                if self.footprint.widen(head, backs, self.writes) or slots == len(self._numeric()):
                     break
             if outermost:
                 run.roll_back(point)
@@ -184,6 +184,9 @@ class Summariser:
         private = [w for w in self.writes if w.object.space in (Space.STACK, Space.LOCAL) and w.object.born < self.born]
         return any(isinstance(w.what, Int | Ptr) for w in private)
 
+    def is_structural(self) -> bool:
+        return self.allocates or any(isinstance(w.what, Ptr) for w in self.writes)
+
     def _fills_array(self) -> bool:
         sizes = [w.object.size.value for w in self.writes if isinstance(w.what, Int) and w.object.born < self.born]
         return any(size is not None and size <= memory.SMALL for size in sizes)
@@ -201,10 +204,9 @@ class Summariser:
         footprint, on_host = self.footprint, self.run.launch is None
         fixed = all(variables_in(p) == [self.rounds.top] for p in stay.conjuncts if self.rounds.top in variables_in(p))
         uneven = any(v.step is None and not footprint.slots[key].raw for key, v in self.variables.items())
-        structural = self.allocates or any(isinstance(w.what, Ptr) for w in self.writes)
         limit = (
             64
-            if structural
+            if self.is_structural()
             else 16
             if on_host and (self.looks_up or (fixed and (uneven or self._fills_array())))
             else 8
@@ -229,7 +231,8 @@ class Summariser:
             or all(v.step is not None or not v.is_promising(self.born) for v in self.variables.values())
         )
         self._trusts = self._is_familiar and not run.checking
-        checking &= run.deep or not self.launches  # a pass without checks does not enter the kernels
+        # A pass without checks does not enter the kernels.
+        checking = checking and (run.deep or not self.launches or self._follow_from_the_test(guesses))
         for attempt in range(_MOST_PASSES * 4):
             run.roll_back(point)
             if attempt >= _MOST_PASSES:
@@ -247,6 +250,21 @@ class Summariser:
         run.unsupported(self.entry, "no summary of this loop was found", cuts=True)
         return []
 
+    def _follow_from_the_test(self, guesses: list[Cond]) -> bool:
+        """A forecast that the first pass will be the last."""
+        if any(v.step is None for v in self.variables.values()):
+            return False
+        context = self.entry.context.assume(all_of([*guesses, *self._even().cond(self.stay).conjuncts[:1]]))
+        advance = Rewriter({self.rounds.top: self.rounds + 1})
+        return context is None or all(prove(context, advance.cond(guess), Effort.NORMAL) for guess in guesses)
+
+    def leaves_no_trace(self) -> bool:
+        """Whether it changes only bulk data, so that the code after it gains nothing from a summary."""
+        exits = {target for block in self.loop.blocks for target in block.ways} - self.loop.blocks
+        passed = any(phi.type.kind != "float" for target in exits for phi in target.phis)
+        held = any(slot.numeric and not isinstance(key, int) for key, slot in self.footprint.slots.items())
+        return not (passed or held or self.is_structural())
+
     def _guesses(self) -> list[Cond]:
         variables = list(self.variables.values())
         found = invariants.candidates(variables, self.rounds, self.born, self.stay, self.tests, self.hopes)
@@ -257,11 +275,13 @@ class Summariser:
         numbered = {guess: (len(found), n) for n, guess in enumerate(found) if (len(found), n) not in self._failed}
         context = self.entry.context
         nexts = {v.symbol: at_entry.poly(v.nexts[0][1]) for v in variables if len(v.nexts) == 1}
+        uneven = {v.symbol for v in variables if v.step is None}
         after_one = Rewriter({self.rounds.top: ONE} | nexts)
         self._numbers = {
             guess: n
             for guess, n in numbered.items()
             if guess not in self._broken
+            and not (self.run.hasty and len(guess.variables & uneven) > 1)
             and after_one.cond(guess) is not FALSE
             and prove(context, at_entry.cond(guess), Effort.NORMAL)
         }

@@ -8,26 +8,29 @@ from fencepost.terms.poly import ZERO, Atom, Poly
 
 
 class Cond:
-    """`poly >= 0`, `poly == 0`, `poly != 0`, or the `and` or `or` of `parts`."""
+    """`poly >= 0`, `poly == 0`, `poly != 0`, or the `and` or `or` of `parts`.
 
-    __slots__ = ("_hash", "_negation", "_variables", "kind", "parts", "poly", "rank")
+    Equal conditions are one object, so they compare and hash by identity. Never rely on the order of a set of them.
+    """
 
-    def __init__(self, kind: str, poly: Poly = ZERO, parts: tuple[Cond, ...] = ()) -> None:
-        self.kind, self.poly, self.parts = kind, poly, parts
-        self.rank: int = max([p.rank for p in parts]) if parts else poly.rank
-        self._hash = hash((_KINDS[kind], poly, parts))
-        self._negation: Cond | None = None
-        self._variables: frozenset[Atom] | None = None
+    __slots__ = ("_negation", "_variables", "kind", "parts", "poly", "rank", "size")
+    kind: str
+    poly: Poly
+    parts: tuple[Cond, ...]
+    rank: int
+    size: int  # comparisons, counted as often as they occur
+    _negation: Cond | None
+    _variables: frozenset[Atom] | None
 
-    def __hash__(self) -> int:
-        return self._hash
-
-    def __eq__(self, other: object) -> bool:
-        return self is other or (
-            isinstance(other, Cond)
-            and self._hash == other._hash
-            and (self.kind, self.poly, self.parts) == (other.kind, other.poly, other.parts)
-        )
+    def __new__(cls, kind: str, poly: Poly = ZERO, parts: tuple[Cond, ...] = ()) -> Cond:
+        key = (kind, poly.terms, parts)
+        if (self := _made.get(key)) is None:
+            self = _made[key] = object.__new__(cls)
+            self.kind, self.poly, self.parts = kind, poly, parts
+            self.rank = max([p.rank for p in parts]) if parts else poly.rank
+            self.size = sum([p.size for p in parts]) or 1
+            self._negation = self._variables = None
+        return self
 
     def __invert__(self) -> Cond:
         if self._negation is None:
@@ -59,7 +62,7 @@ class Cond:
 
 
 _OPPOSITE = {"ge": "ge", "eq": "ne", "ne": "eq", "and": "or", "or": "and"}
-_KINDS = {kind: i for i, kind in enumerate(_OPPOSITE)}
+_made: dict[tuple[object, ...], Cond] = {}
 _SIGNS = {"ge": ">=", "eq": "==", "ne": "!="}
 TRUE = Cond("and")
 FALSE = ~TRUE

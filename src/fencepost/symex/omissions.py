@@ -1,0 +1,147 @@
+"""Leaves out a kernel, or a call or loop of the host, that is too slow, so that what follows can still be checked.
+
+It is taken to have changed and freed all that it could, which errs toward `unknown`. The report names it.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from typing import TypeVar
+
+from fencepost.ir import effects, remainder
+from fencepost.ir.flow import Loop, flow_of
+from fencepost.ir.nodes import Block, Function, Space, short_title
+from fencepost.prover import OutOfTime
+from fencepost.symex import access, memory
+from fencepost.symex.obligations import Obligation, Omission, Stack
+from fencepost.symex.pace import Part, TooSlow
+from fencepost.symex.run import Run
+from fencepost.symex.state import PathEnds, State
+from fencepost.symex.summaries import Exits
+from fencepost.symex.values import Object, Ptr, Value, coin, pointer, unknown
+
+T = TypeVar("T")
+Calls = list[tuple[State, list[Value]]]
+Results = list[tuple[State, Value]]
+_ALLOCATED = {"host": (Space.HEAP,), "device": (Space.DEVICE, Space.MANAGED, Space.PINNED)}
+
+
+def kernel(run: Run, host: State, function: Function, args: list[Value], explore: Callable[[], T]) -> T | None:
+    """None if it is left out."""
+    point, frames = run.savepoint(), list(run.frames)
+    with run.pace.kernel(function, len(run.program.kernel_names())) as limit:
+        run.root.deadline = limit if run.checking else min(limit, (3 * run.pace.hasty_from + limit) / 4)
+        try:
+            if function not in run.left_out:
+                return explore()
+        except OutOfTime:
+            if time.monotonic() > run.deadline:
+                raise
+        finally:
+            run.root.deadline = run.deadline
+    run.interrupted, run.frames = (), frames
+    del run.log[point[1] :], run.ended[point[2] :]
+    for obj in _reachable(run, host, function.blocks, args):
+        if obj.space not in (Space.CONSTANT, Space.SHARED) and (obj.space.reachable(True) or obj in run.pinned):
+            memory.forget(run, host, obj)
+    run.outputs[function] = list(range(len(args)))
+    run.left_out.update([function] * run.checking)
+    _report(run, host, f"`{short_title(function.title)}`", function.blocks, Omission(frozenset([run.instr]), function))
+    return None
+
+
+def call(run: Run, function: Function, calls: Calls, invoke: Callable[[Calls], Results]) -> Results:
+    site = run.instr
+    if run.launch or not (site.place and site.place.in_user_code):
+        return invoke(calls)
+    before = [(state.fork(), args) for state, args in calls]
+    if (results := _attempt(run, (site, function), function.blocks, lambda: invoke(calls))) is not None:
+        return results
+    written = effects.written_parameters(run.program, function)
+    for state, args in before:
+        _spoil(run, state, function.blocks, [(arg, n in written) for n, arg in enumerate(args)])
+    _report(run, before[0][0], f"`{short_title(function.title)}`", function.blocks, Omission(frozenset([site])))
+    return [(state, unknown(function.returns, "the result of a call that was left out")) for state, _ in before]
+
+
+def loop(run: Run, own: Loop, entry: State, execute: Callable[[], Exits]) -> Exits:
+    if run.launch:
+        return execute()
+    if (exits := _attempt(run, (own, run.calls), own.blocks, execute)) is not None:
+        return exits
+    function = run.frames[-1][0]
+    blocks = [block for block in flow_of(function).order if block in own.blocks]
+    state, run.instr = entry.fork(), own.header.body[-1]
+    written, used = effects.written_registers(run.program, blocks), effects.used_registers(blocks)
+    _spoil(run, state, blocks, [(value, r in written) for r, value in state.registers.items() if r in used])
+    _report(run, state, "this loop", blocks, Omission(frozenset(instr for block in blocks for instr in block.body)))
+    exits = []
+    for target in dict.fromkeys(way for block in blocks for way in block.ways if way not in own.blocks):
+        left, chosen = state.fork(), coin()
+        left.registers |= {phi.dest: unknown(phi.type, "the result of a loop that was left out") for phi in target.phis}
+        with suppress(PathEnds):
+            left.take(chosen)
+            exits.append((target, left))
+            state.take(~chosen)
+    return exits
+
+
+def unfinished_kernels(run: Run, entry: Function) -> list[Function]:
+    """Those that were left out, or may be launched on a path that was not followed to its end."""
+    found = [o.omission.kernel for o in run.open if o.omission and o.omission.kernel]
+    cuts = [[(run.owners[i], i) for i in s if i in run.owners] for s in {o.stack for o in run.open if o.cuts}]
+    found += remainder.unfinished(run.program, entry, cuts)
+    if cuts or run.left_out:  # it may have been behind a pointer to a function
+        found += [each for each in remainder.unfinished(run.program, entry, [[]]) if each.title not in run.kernels]
+    return list(dict.fromkeys(found))
+
+
+def host_accesses(run: Run) -> list[Stack]:
+    """Those in the calls and loops that were left out."""
+    code = {instr for o in run.open if o.omission and not o.omission.kernel for instr in o.omission.code}
+    return [stack for stack in run.accesses if not code.isdisjoint(stack)]
+
+
+def _attempt(run: Run, key: object, blocks: Collection[Block], explore: Callable[[], T]) -> T | None:
+    if key in run.left_out:
+        return None
+    part = Part(time.monotonic(), lambda: remainder.may_launch(run.program, blocks))
+    point, frames, instr = run.savepoint(), list(run.frames), run.instr
+    run.pace.parts.append(part)
+    try:
+        return explore()
+    except TooSlow as slow:
+        if slow.part is not part:
+            raise
+        run.frames, run.instr = frames, instr
+        run.left_out.add(key)
+        del run.log[point[1] :], run.ended[point[2] :]
+        return None
+    finally:
+        run.pace.parts.pop()
+
+
+def _reachable(run: Run, state: State, blocks: Collection[Block], values: list[Value]) -> list[Object]:
+    named = [pointer(memory.static(run, name)) for name in remainder.variables_under(run.program, blocks)]
+    return access.reachable(run, state, [*values, *named])
+
+
+def _spoil(run: Run, state: State, blocks: Collection[Block], given: list[tuple[Value, bool]]) -> None:
+    """`given` has the values that the code starts with, and whether it may write through each."""
+    only_read = {t.object for value, written in given if isinstance(value, Ptr) and not written for t in value.targets}
+    held = [value for obj in only_read for value in access.held_by(run, state, obj)]
+    others = [value for value, written in given if written or not isinstance(value, Ptr)]
+    sides = effects.freed_sides(remainder.blocks_under(run.program, blocks))
+    for obj in _reachable(run, state, blocks, [*held, *others]):
+        memory.forget(run, state, obj)
+        if obj in state.memory and any(obj.space in _ALLOCATED[side] for side in sides):
+            state.memory[obj] = state.memory[obj]._replace(dead=state.memory[obj].dead | coin())
+
+
+def _report(run: Run, state: State, what: str, blocks: Collection[Block], omission: Omission) -> None:
+    run.miss(remainder.blocks_under(run.program, blocks), wholly=True)
+    if run.checking and not any(o.omission == omission for o in run.open):
+        reason = f"time ran out in {what}, which was not checked to its end; raise --timeout"
+        run.open.append(Obligation("timeout", run.stack, reason, None, run.situation(state), omission=omission))

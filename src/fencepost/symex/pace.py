@@ -1,0 +1,67 @@
+"""Spreads the time over a program, so that one slow part does not keep the rest from being checked.
+
+A part that has used its share goes on *in haste*: with short proofs, few invariants, merged paths and no unrolling.
+All of these err toward `unknown`. A part that is still too slow is left out; see omissions.py.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from fencepost.ir.nodes import Function
+
+# Shares of the time for exploring.
+_HOST_SHARE = 0.3
+_LAST_CALL = 0.7  # after which everything is done in haste
+_PART_SHARE = 0.06  # for one call or loop of the host, once it is in haste
+
+
+class Part(NamedTuple):
+    """A call or a loop that the host is in."""
+
+    start: float
+    launches: Callable[[], bool]
+
+
+class TooSlow(Exception):
+    def __init__(self, part: Part) -> None:
+        self.part = part
+
+
+class Pace:
+    def __init__(self, deadline: float) -> None:
+        now = time.monotonic()
+        self.deadline = deadline
+        self.hasty_from = now + (deadline - now) * _HOST_SHARE
+        self.was_hasty = False
+        self.parts: list[Part] = []
+        self._last_call = now + (deadline - now) * _LAST_CALL
+        self._patience = (deadline - now) * _PART_SHARE
+        self._looked = now
+        self._spent: dict[Function, float] = {}
+
+    def prod(self, now: float) -> None:
+        """Gives up the innermost part of the host that has been slow for a while, unless it may launch a kernel."""
+        if now < max(self.hasty_from, self._looked) + self._patience:
+            return
+        self._looked = now
+        slow = [part for part in self.parts if now > part.start + self._patience]
+        if slow and not slow[-1].launches():
+            raise TooSlow(slow[-1])
+        self._looked -= self._patience * 0.75
+
+    @contextmanager
+    def kernel(self, kernel: Function, kernels: int) -> Iterator[float]:
+        """Gives the moment at which to leave it out. `kernels` is how many the program has."""
+        start, host, spent = time.monotonic(), self.hasty_from, self._spent.setdefault(kernel, 0)
+        waiting, left = max(kernels - len(self._spent), 0) + 1, self.deadline - start + spent
+        self.hasty_from = min(start - spent + left * max(0.4 / waiting, 0.12), self._last_call)
+        try:
+            yield start - spent + left * min(max(1.5 / waiting, 0.3), 0.9)
+        finally:
+            taken = time.monotonic() - start
+            self._spent[kernel] += taken
+            self.hasty_from = min(host + taken, self._last_call)

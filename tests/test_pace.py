@@ -1,0 +1,126 @@
+"""Checks that are short of time. The clock is taken out: each test says which part is slow."""
+
+import math
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from variants import versions
+
+from fencepost.config import Options
+from fencepost.ir.nodes import short_title
+from fencepost.pipeline import check
+from fencepost.symex import omissions
+from fencepost.symex.pace import Pace
+
+KERNELS = """
+__global__ void slow(int* sizes) { sizes[0] = 1000; }
+__global__ void later(float* p, int n) { if (threadIdx.x < n) p[threadIdx.x] = 1; }
+struct Job { int n; float* p; };
+int peek(const Job* job) { return job->n; }
+void grow(Job* job) { job->n += 1; }
+void drop(const Job* job) { cudaFree(job->p); }
+void run(int n, int m) {
+  if (n > 1000) return;
+  Job job = {n};
+  cudaMalloc(&job.p, n * sizeof(float));
+  %s
+  later<<<1, 1024>>>(job.p, job.n);
+}
+"""
+
+
+@pytest.fixture
+def haste(monkeypatch):
+    monkeypatch.setattr(Pace, "hasty_from", property(lambda pace: -math.inf, lambda pace, moment: None), raising=False)
+    monkeypatch.setattr(Pace, "prod", lambda pace, now: None)
+
+
+@pytest.fixture
+def slow_host(monkeypatch):
+    """Every call and loop that launches nothing is left out."""
+    monkeypatch.setattr(
+        omissions,
+        "_attempt",
+        lambda run, key, blocks, explore: explore() if omissions.remainder.may_launch(run.program, blocks) else None,
+    )
+    real = omissions.call
+    monkeypatch.setattr(
+        omissions,
+        "call",
+        lambda run, function, calls, invoke: (
+            real(run, function, calls, invoke) if function.place and function.place.in_user_code else invoke(calls)
+        ),
+    )
+
+
+@pytest.fixture
+def slow_kernel(monkeypatch):
+    @contextmanager
+    def kernel(pace, function, kernels):
+        yield -math.inf if short_title(function.title) == "slow" else pace.deadline
+
+    monkeypatch.setattr(Pace, "kernel", kernel)
+
+
+def test_a_fault_after_a_slow_kernel_is_found(checked, slow_kernel):
+    report = checked(KERNELS % "int* sizes; cudaMalloc(&sizes, 4); slow<<<1, 1>>>(sizes); job.n++;")
+    assert [finding.line for finding in report.findings] == [3]
+    assert [u.reason.partition(",")[0] for u in report.unknown] == ["time ran out in `slow`"]
+    assert report.unfinished == ["slow"] and not report.final
+    assert (report.device_settled, report.device_accesses) == (1, 2)
+
+
+def test_a_slow_kernel_may_have_written_its_buffers(checked, slow_kernel):
+    body = "int* sizes; cudaMallocManaged(&sizes, 4); *sizes = n; slow<<<1, 1>>>(sizes); job.n = *sizes;"
+    assert list(checked(KERNELS % body).marks.items())[-1][1] != "proved"
+    assert checked(KERNELS % body.replace("job.n = *sizes;", "")).device_settled == 1
+
+
+@pytest.mark.parametrize(
+    ("body", "is_proved"),
+    [
+        ("peek(&job);", True),
+        ("int own[8]; for (int i = 0; i < m; i++) own[i & 7] = job.n;", True),
+        ("grow(&job);", False),
+        ("drop(&job);", False),
+        ("for (int i = 0; i < m; i++) job.n++;", False),
+        ("int k = n; for (int i = 0; i < m; i++) k++; job.n = k;", False),
+    ],
+)
+def test_a_slow_part_of_the_host_may_have_done_all_that_it_could(checked, slow_host, body, is_proved):
+    report = checked(KERNELS % body)
+    (found,) = (state for place, state in report.marks.items() if place.line == 3)
+    assert (found == "proved") == is_proved
+    assert report.verdict != "safe" and report.unfinished == []
+    assert any(u.reason.startswith("time ran out in") for u in report.unknown)
+
+
+def test_the_innermost_slow_part_that_launches_nothing_is_given_up():
+    pace = Pace((now := time.monotonic()) + 100)
+    outer, inner, fresh = (omissions.Part(now + start, lambda: False) for start in (0, 1, 49))
+    pace.parts = [outer, inner, fresh]
+    pace.prod(now + 20)
+    with pytest.raises(omissions.TooSlow) as slow:
+        pace.prod(now + 50)
+    assert slow.value.part is inner
+    pace.parts = [outer._replace(launches=lambda: True)]
+    pace.prod(now + 90)
+
+
+@pytest.mark.parametrize(
+    "case", sorted((Path(__file__).parent / "cases").glob("*.c*"))[::6], ids=lambda case: case.stem
+)
+def test_haste_proves_no_faulty_case_and_refutes_no_repair(case, haste):
+    faulty, fixed = (
+        check(Options(files=(case,), entry="run", defines=defines, cache=False, timeout=8))
+        for defines in ((), ("FIXED",))
+    )
+    assert faulty.verdict != "safe" and fixed.verdict != "fault"
+
+
+def test_haste_still_settles_plain_code_but_its_report_is_not_stored(checked, haste):
+    faulty, fixed = map(checked, versions(KERNELS % "«job.n++;|»"))
+    assert (faulty.verdict, fixed.verdict) == ("fault", "safe")
+    assert not faulty.final
