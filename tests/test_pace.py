@@ -124,3 +124,29 @@ def test_haste_still_settles_plain_code_but_its_report_is_not_stored(checked, ha
     faulty, fixed = map(checked, versions(KERNELS % "«job.n++;|»"))
     assert (faulty.verdict, fixed.verdict) == ("fault", "safe")
     assert not faulty.final
+
+
+def test_what_follows_a_recursion_with_no_bound_is_checked(checked):
+    report = checked(
+        """
+        int depth(const int* p, int n) { return n ? depth(p, n - 1) + *p : 0; }
+        __global__ void fill(float* p) { p[threadIdx.x] = 1; }
+        void run(int n) {
+          float* p; int one = 1;
+          cudaMalloc(&p, 32 * sizeof(float));
+          depth(&one, n);
+          fill<<<1, 32>>>(p);
+        }
+        """
+    )
+    assert [unknown.reason.partition(" (")[0] for unknown in report.unknown] == ["recursion with no small bound"]
+    assert (report.device_settled, report.device_accesses) == (1, 1)
+
+
+def test_the_rounds_of_a_hash_keep_only_their_width(checked):
+    rounds = "a = (a ^ b) + ((a >> 7) | (b << 25)); b = (a & b) ^ (b >> 3) ^ (a << 9);" * 40
+    source = f"""
+        void run(unsigned a, unsigned b) {{ char table[«255|256»]; {rounds} a |= 255; table[(a ^ b ^ b) & 255] = 1; }}
+    """
+    faulty, fixed = (checked(version, "a.c") for version in versions(source))
+    assert faulty.verdict != "safe" and fixed.verdict == "safe"

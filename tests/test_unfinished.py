@@ -9,17 +9,20 @@ from fencepost.render import text
 
 SOURCE = """
 __global__ void early(float* p, int n) { if (threadIdx.x < n) p[threadIdx.x] = 1; }
-__global__ void late(float* p, int n) { float own[2]; own[0] = 1; if (threadIdx.x < n) p[threadIdx.x] += own[0]; }
-void walk(int* p, int n) { if (n) { walk(p, n - 1); *p = n; } }
+__device__ void set(float& own) { own = 1; }
+__global__ void late(float* p, int n) { float own[2]; set(own[0]); if (threadIdx.x < n) p[threadIdx.x] += own[0]; }
+void (*volatile hook)();
+void install(void (*volatile*)());
 void finish(float* p, int n) { late<<<1, 32>>>(p, n); }
 void run(int n) {
-  float* p; int deep;
+  float* p;
+  install(&hook);
   auto pointer = late;
   cudaMalloc(&p, n * sizeof(float));
   %s
 }
 """
-EARLY, CUT = "early<<<1, 32>>>(p, n);", "walk(&deep, n + 20ll < 99 ? 99 : n);"
+EARLY, CUT = "early<<<1, 32>>>(p, n);", "hook();"
 
 
 @pytest.mark.parametrize(

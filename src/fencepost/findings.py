@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _LONG_REPLAY = 1_000_000  # steps
 _LEAST_SHARE = {False: 0.2, True: 0.5}  # of the time left, for a cheap and for a thorough attempt
+_MANY = 24  # open goals, past which the kernels' come first and each gets less
 _LEAST_SHRINKING = 2  # seconds
 _COSTLY_RUN = 5000  # work, past which a deep run is not made for a function that already has a finding
 Key = tuple[str, int]  # a file and a line, or a missing check and 0
@@ -83,7 +84,7 @@ class Ledger:
                 o.goal is None,
                 o.kind == "integer-overflow" and bool(self.run.tensors.arguments),  # the slowest, and the least likely
                 o.kind in checks,
-                o.situation.thread is None and self.run.accesses.get(o.stack, False),
+                o.situation.thread is None and len(self.run.open) > _MANY,
             ),
         )
         # Cheap attempts come first and each has a share of the time, so that one hard place hides no easy one.
@@ -111,7 +112,8 @@ class Ledger:
                 repeats.append(obligation)
                 continue
             now = time.monotonic()
-            confirmer.deadline = now + (deadline - now) * max(_LEAST_SHARE[confirmer.thorough], 1 / (len(waiting) - n))
+            least = _LEAST_SHARE[confirmer.thorough] * min(max(_MANY / len(waiting), 0.25), 1)
+            confirmer.deadline = now + (deadline - now) * max(least, 1 / (len(waiting) - n))
             confirmer.shrinking = max(_LEAST_SHRINKING, (deadline - now) / (len(waiting) - n))
             if doubt := self._attempt(confirmer, obligation):
                 doubted.append(obligation)
@@ -293,7 +295,7 @@ class Ledger:
         doubtful, refuted = (
             {self._place(stack) for stack in stacks} for stacks in (self.doubts, self.refuted | self.unchecked)
         )
-        doubtful |= set(map(self._place, omissions.host_accesses(self.run)))
+        doubtful |= set(map(self._place, omissions.accesses(self.run)))
         for kernel in omissions.unfinished_kernels(self.run, self.entry):
             places = access_places(self.run.program, kernel)
             places |= {self._place(stack) for stack in self.run.accesses if kernel in map(self.run.owners.get, stack)}

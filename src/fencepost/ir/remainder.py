@@ -53,12 +53,19 @@ def _kernels_under(program: Program, code: list[Instr]) -> list[Function]:
 
 
 def access_places(program: Program, kernel: Function) -> set[Place]:
-    """Where the user's code uses memory, plain local variables aside."""
+    """Where the user's code uses memory, plain uses of local variables aside."""
     places = set()
-    for function in (kernel, *_functions_under(program, _body(kernel.blocks))):
+    work = [(kernel, frozenset[int]())]  # with the parameters that lead to such a variable
+    seen = set(work)
+    for function, local in work:
         for instr in _body(function.blocks):
-            if instr.place and instr.place.in_user_code and not all(_is_local(function, p) for p in _addresses(instr)):
+            is_access = not all(_is_local(function, local, p) for p in _addresses(instr))
+            if is_access and instr.place and instr.place.in_user_code:
                 places.add(instr.place)
+            if instr.op == "call" and (callee := program.function(callee_name(instr) or "")):
+                passed = frozenset(n for n, arg in enumerate(instr.args[1:]) if _is_local(function, local, arg))
+                work += {(callee, passed)} - seen
+                seen.add((callee, passed))
     return places
 
 
@@ -82,14 +89,14 @@ def _addresses(instr: Instr) -> tuple[int | Const, ...]:
     return instr.args[1:2] if instr.op == "store" else instr.args[: instr.op in ("load", "atomic")]
 
 
-def _is_local(function: Function, address: int | Const) -> bool:
+def _is_local(function: Function, local: frozenset[int], address: int | Const) -> bool:
     if not isinstance(address, int):
         return False
     if address < len(function.params):
-        return bool(function.params[address].copied)
+        return address in local or bool(function.params[address].copied)
     made = flow_of(function).definitions.get(address)
     if made and made.op in ("offset", "copy") and len(made.args) == 1:
-        return _is_local(function, made.args[0])
+        return _is_local(function, local, made.args[0])
     return bool(made and made.op == "alloca")
 
 

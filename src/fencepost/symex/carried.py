@@ -28,6 +28,7 @@ from fencepost.symex.values import (
 from fencepost.terms import FALSE, TRUE, Cond, Poly, all_of, const, eq, ite, lt, mod, variable
 
 Key = int | tuple[Object, int]  # a register, or an object and an offset
+_PRIVATE = (Space.STACK, Space.LOCAL)
 
 
 @dataclass(eq=False)
@@ -104,6 +105,18 @@ class Footprint:
         self.guesses = Guesses()
         for phi in loop.header.phis:
             self._add(phi.dest, phi.type, entry.registers[phi.dest])
+        # A loop in a loop is met again and again. Finding its cells anew would double the passes at each level.
+        self._key = loop, run.calls
+        known = run.carried_cells.get(self._key, {}) if run.summarising else {}
+        for obj in entry.memory if known else ():
+            for at, type_ in known.get(obj.site, ()) if obj.space in _PRIVATE else ():
+                self._add((obj, at), type_, memory.read(run, entry, obj, const(at), type_))
+
+    def remember(self) -> None:
+        cells = self.run.carried_cells[self._key] = {}
+        for key, slot in self.slots.items():
+            if not isinstance(key, int) and slot.numeric and slot.type.kind == "int" and key[0].space in _PRIVATE:
+                cells.setdefault(key[0].site, []).append((key[1], slot.type))
 
     def _add(self, key: Key, type_: Type, start: Value) -> None:
         if not (isinstance(start, Pack) and start.pieces):

@@ -36,6 +36,7 @@ from fencepost.terms import Cond, all_of, const
 
 MAX_CALL_DEPTH = 120
 _DEEPEST_RECURSION = 12
+_RECURSION_WORK = 4000
 _RESULT = -1  # the register in which a function leaves its result
 _UNWOUND = Block(-1)  # where an exception leaves a function
 _COLLECTIVE = ("barrier", "shuffle", "vote")
@@ -48,7 +49,7 @@ class Executor:
         self._constants: dict[Const, Value] = {}
         self._is_collective = cache(partial(_is_collective, run.program))
         self._only_computes = cache(_only_computes)
-        self._recursions = 0
+        self._started: dict[Function, int] = {}  # the work at its outermost call
 
     def value(self, state: State, operand: Operand) -> Value:
         if isinstance(operand, int):
@@ -64,17 +65,12 @@ class Executor:
         depth = sum(frame[0] is function for frame in run.frames)
         if depth and self._only_computes(function):
             return [(state, unknown(function.returns, "the result of a recursive call")) for state, _ in calls]
-        self._recursions = self._recursions + 1 if depth else self._recursions
-        too_deep = (
-            depth >= (1 if run.hasty else _DEEPEST_RECURSION)
-            or len(run.frames) >= MAX_CALL_DEPTH
-            or (depth and self._recursions > 400)
-        )
-        if too_deep or not flow.reducible:
-            why = "recursion with no small bound" if too_deep else "a jump into the middle of a loop"
-            for state, _ in calls:
-                run.unsupported(state, f"{why} (in `{function.title}`) is not supported", cuts=True)
-            return []
+        started = self._started[function] = self._started[function] if depth else run.work
+        if depth >= (1 if run.hasty else _DEEPEST_RECURSION) or (depth and run.work > started + _RECURSION_WORK):
+            return omissions.unfollowed(run, function, calls, "recursion with no small bound")
+        if len(run.frames) >= MAX_CALL_DEPTH or not flow.reducible:
+            why = "a jump into the middle of a loop" if not flow.reducible else "a very deep chain of calls"
+            return omissions.unfollowed(run, function, calls, why)
         if function.blocks[0].body[0] not in run.owners:
             run.owners.update((instr, function) for block in flow.order for instr in block.body)
         owned: list[Object] = []

@@ -17,6 +17,7 @@ from fencepost.terms import (
     Poly,
     Valuation,
     absolute,
+    atoms_in,
     between,
     bitwise,
     const,
@@ -39,6 +40,7 @@ from fencepost.terms import (
 from fencepost.terms.poly import from_dict
 
 _LARGEST_POLY, _HIGHEST_DEGREE = 200, 12
+_MOST_MIXED = 8  # bitwise operations in the formula of one value
 _LONGEST = 4  # an exact coefficient, in widths of its type
 
 
@@ -201,6 +203,8 @@ def logic(run: Run, state: State, instr: Instr, a: Int, b: Int) -> Int:
             return Int(bitwise(op, p, const(mask)), *((a.hazards, a.raw) if mask < 0 else ()))
         if mask >= 0 and not a.raw and not fits_either_way(state, a, bits):
             return Int(bitwise(op, p, const(mask)), hazards)
+    if min(mixed := [sum(atom.kind in _LOGIC for atom in atoms_in(x)) for x in (p, q)]) and sum(mixed) >= _MOST_MIXED:
+        return _scrambled(state, p, q, bits, hazards)
     p, q = pattern(run, state, a, bits, True), pattern(run, state, Int(q), bits, True)
     if op == "and" and (low := _low_bits(p, q) or _low_bits(q, p)):
         return Int(low, (), state.context.range(low)[1] > signed_range(bits)[1])
@@ -208,6 +212,17 @@ def logic(run: Run, state: State, instr: Instr, a: Int, b: Int) -> Int:
     if op == "or":
         hazards = joined(hazards, fits_either_way(state, a, bits) + fits_either_way(state, b, bits))
     return Int(result, () if op == "and" else hazards, state.context.range(result)[0] < 0)
+
+
+def _scrambled(state: State, p: Poly, q: Poly, bits: int, hazards: Hazards) -> Int:
+    """A round of a hash or a cipher, of which only the width is kept. Errs toward more values."""
+    (a, b), (c, d) = state.context.range(p), state.context.range(q)
+    width = max(b, d).bit_length()
+    return (
+        Int(variable("bits", 0, (1 << width) - 1), hazards)
+        if min(a, c) >= 0 and width < bits
+        else opaque(bits, hazards)
+    )
 
 
 def _low_bits(p: Poly, mask: Poly) -> Poly | None:

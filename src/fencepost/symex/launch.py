@@ -15,7 +15,7 @@ from fencepost.symex.history import Guesses, Layer, Write
 from fencepost.symex.obligations import Thread
 from fencepost.symex.run import Launch, Run
 from fencepost.symex.state import Contents, PathEnds, State
-from fencepost.symex.values import Object, Ptr, Value
+from fencepost.symex.values import Object, Pack, Ptr, Value
 from fencepost.terms import FALSE, Poly, all_of, ge, le, lt, mark, ne, variable
 
 _MOST_PASSES = 10
@@ -26,12 +26,9 @@ def launch(run: Run, host: State, kernel: Function, shape: list[Poly], args: lis
     """`shape` holds the grid's three sizes, the block's three, and the bytes of dynamic shared memory."""
     run.accepted = run.accepted or host.context
     run.launches += 1
-    is_plain = not run.deep and not any(param.copied for param in kernel.params)
-    if (run.guessing or not (run.checking or run.deep)) and (kernel in run.outputs or is_plain):
-        # A later pass runs it for real.
-        for n in run.outputs.get(kernel) or sorted(written_parameters(run.program, kernel)):
-            for obj in _objects(args[n]):
-                memory.forget(run, host, obj)
+    if (run.guessing or not (run.checking or run.deep)) and (kernel in run.outputs or not run.deep):
+        for obj in _likely_outputs(run, kernel, args):  # a later pass runs it for real
+            memory.forget(run, host, obj)
         return
     shape = [simplify(host.context, p) for p in shape]
     grid, block, dynamic = tuple(shape[:3]), tuple(shape[3:6]), shape[6]
@@ -77,7 +74,15 @@ def launch(run: Run, host: State, kernel: Function, shape: list[Poly], args: lis
     run.outputs[kernel] = [n for n, arg in enumerate(args) if not written.isdisjoint(_objects(arg))]
 
 
+def _likely_outputs(run: Run, kernel: Function, args: list[Value]) -> list[Object]:
+    copied = [n for n, param in enumerate(kernel.params) if param.copied]
+    numbers = run.outputs.get(kernel, [*sorted(written_parameters(run.program, kernel)), *copied])
+    return [obj for n in numbers for obj in _objects(args[n])]
+
+
 def _objects(value: Value) -> list[Object]:
+    if isinstance(value, Pack):
+        return [obj for piece in value.pieces for obj in _objects(piece.value)]
     return [target.object for target in value.targets] if isinstance(value, Ptr) else []
 
 

@@ -18,6 +18,7 @@ _MOST_ROUNDS = 66  # a 64-bit variable that doubles, with room to leave
 _MOST_COPIES = 1200
 SHORT = 2  # rounds that cost less than a summary
 _MOST_SHORT_COPIES = 8
+_MOST_LAUNCH_ROUNDS = 3  # that are unrolled before a summary has been tried
 _TANGLED = 24  # atoms in a value
 
 
@@ -59,6 +60,9 @@ def execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Body, short: b
             return exits
     rounds = None if geometric else summary.worth_unrolling()
     needed = summary.is_structural()
+    is_long = rounds is not None and rounds > _MOST_LAUNCH_ROUNDS and summary.launches and not (needed or run.tentative)
+    if is_long and _is_heavy(run, flow, loop) and (exits := _try_summary(run, loop, entry, body)) is not None:
+        return exits
     if rounds is not None and (exits := _unroll(run, loop, entry, body, rounds + 1, rounds, needed)) is not None:
         if summary.allocates and rounds:
             run.allocating[loop] = rounds
@@ -89,7 +93,7 @@ def _is_passed_over(run: Run, summary: Summariser) -> bool:
 
 
 def _is_heavy(run: Run, flow: Flow, loop: Loop) -> bool:
-    """A doubling loop around loops or launches is slow to unroll. If no integer leaves it, a summary may do."""
+    """A loop around loops or launches is slow to unroll. If no integer leaves it, a summary may do."""
     calls = (callee_name(instr) for instr in instructions_under(run.program, loop.blocks) if instr.op == "call")
     nested = any(inner.parent is loop for inner in flow.loops.values()) or any("cudaLaunch" in (n or "") for n in calls)
     exits = {target for block in loop.blocks for target in block.ways} - loop.blocks

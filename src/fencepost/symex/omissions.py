@@ -1,4 +1,4 @@
-"""Leaves out a kernel, or a call or loop of the host, that is too slow, so that what follows can still be checked.
+"""Leaves out a kernel, a call or a loop that is too slow or too deep, so that what follows can still be checked.
 
 It is taken to have changed and freed all that it could, which errs toward `unknown`. The report names it.
 """
@@ -13,7 +13,7 @@ from typing import TypeVar
 from fencepost.ir import effects, remainder
 from fencepost.ir.flow import Loop, flow_of
 from fencepost.ir.nodes import Block, Function, Space, short_title
-from fencepost.prover import OutOfTime
+from fencepost.prover import Effort, OutOfTime, prove
 from fencepost.symex import access, memory
 from fencepost.symex.obligations import Obligation, Omission, Stack
 from fencepost.symex.pace import Part, TooSlow
@@ -21,6 +21,7 @@ from fencepost.symex.run import Run
 from fencepost.symex.state import PathEnds, State
 from fencepost.symex.summaries import Exits
 from fencepost.symex.values import Object, Ptr, Value, coin, pointer, unknown
+from fencepost.terms import FALSE
 
 T = TypeVar("T")
 Calls = list[tuple[State, list[Value]]]
@@ -59,11 +60,28 @@ def call(run: Run, function: Function, calls: Calls, invoke: Callable[[Calls], R
     before = [(state.fork(), args) for state, args in calls]
     if (results := _attempt(run, (site, function), function.blocks, lambda: invoke(calls))) is not None:
         return results
-    written = effects.written_parameters(run.program, function)
-    for state, args in before:
-        _spoil(run, state, function.blocks, [(arg, n in written) for n, arg in enumerate(args)])
     _report(run, before[0][0], f"`{short_title(function.title)}`", function.blocks, Omission(frozenset([site])))
-    return [(state, unknown(function.returns, "the result of a call that was left out")) for state, _ in before]
+    return _skip(run, function, before)
+
+
+def unfollowed(run: Run, function: Function, calls: Calls, why: str) -> Results:
+    """For a call that cannot be followed, however much time there is."""
+    reason = f"{why} (in `{function.title}`) is not supported"
+    omission = Omission(frozenset(instr for block in function.blocks for instr in block.body))
+    is_new = function.blocks[0] not in run.reached
+    cuts = is_new if run.launch else remainder.may_launch(run.program, function.blocks)  # some kernel stays unfinished
+    possible = [(state, args) for state, args in calls if not prove(state.context, FALSE, Effort.NORMAL)]
+    for state, _ in possible:
+        run.unsupported(state, reason, cuts=cuts, omission=omission)
+    run.miss(remainder.blocks_under(run.program, function.blocks) if possible else (), wholly=True)
+    return _skip(run, function, possible)
+
+
+def _skip(run: Run, function: Function, calls: Calls) -> Results:
+    written = effects.written_parameters(run.program, function)
+    for state, args in calls:
+        _spoil(run, state, function.blocks, [(arg, n in written) for n, arg in enumerate(args)])
+    return [(state, unknown(function.returns, "the result of a call that was left out")) for state, _ in calls]
 
 
 def loop(run: Run, own: Loop, entry: State, execute: Callable[[], Exits]) -> Exits:
@@ -93,12 +111,12 @@ def unfinished_kernels(run: Run, entry: Function) -> list[Function]:
     found = [o.omission.kernel for o in run.open if o.omission and o.omission.kernel]
     cuts = [[(run.owners[i], i) for i in s if i in run.owners] for s in {o.stack for o in run.open if o.cuts}]
     found += remainder.unfinished(run.program, entry, cuts)
-    if cuts or run.left_out:  # it may have been behind a pointer to a function
+    if cuts or any(o.omission for o in run.open):  # it may have been behind a pointer to a function
         found += [each for each in remainder.unfinished(run.program, entry, [[]]) if each.title not in run.kernels]
     return list(dict.fromkeys(found))
 
 
-def host_accesses(run: Run) -> list[Stack]:
+def accesses(run: Run) -> list[Stack]:
     """Those in the calls and loops that were left out."""
     code = {instr for o in run.open if o.omission and not o.omission.kernel for instr in o.omission.code}
     return [stack for stack in run.accesses if not code.isdisjoint(stack)]

@@ -40,6 +40,7 @@ class Pace:
         self.parts: list[Part] = []
         self._last_call = now + (deadline - now) * _LAST_CALL
         self._patience = (deadline - now) * _PART_SHARE
+        self._least_patience = self._patience / 5  # there may be many such parts
         self._looked = now
         self._spent: dict[Function, float] = {}
 
@@ -50,6 +51,7 @@ class Pace:
         self._looked = now
         slow = [part for part in self.parts if now > part.start + self._patience]
         if slow and not slow[-1].launches():
+            self._patience = max(self._patience * 0.7, self._least_patience)
             raise TooSlow(slow[-1])
         self._looked -= self._patience * 0.75
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from fencepost.config import Options
 from fencepost.ir.flow import Loop
-from fencepost.ir.nodes import ENTRY, Block, Function, Instr, Program
+from fencepost.ir.nodes import ENTRY, Block, Function, Instr, Program, Type
 from fencepost.prover import Context, Effort, OutOfTime, prove
 from fencepost.symex.command import CommandHints
 from fencepost.symex.obligations import Obligation, Situation, Stack, Thread
@@ -119,6 +119,7 @@ class Run:
     summarising: tuple[int, ...] = ()  # when each loop that is being summarised was entered
     rigid: set[tuple[Object, int]] = field(default_factory=set)  # vectors that cannot be made elastic
     failed_guesses: dict[tuple[Loop, Stack, object], set[tuple[int, int]]] = field(default_factory=dict)
+    carried_cells: dict[tuple[Loop, Stack], dict[object, list[tuple[int, Type]]]] = field(default_factory=dict)
     secrets: dict[str, dict[tuple[Poly, ...], Poly]] = field(default_factory=dict)  # by name and key
     pinned: set[Object] = field(default_factory=set)  # by cudaHostRegister
     device_forgotten: bool = False  # the device's variables may have changed before the run has met them
@@ -210,9 +211,10 @@ class Run:
     def situation(self, state: State) -> Situation:
         return Situation(state.context, state.trail, state.usage, self.launch.thread if self.launch else None)
 
-    def unsupported(self, state: State, reason: str, when: Cond = TRUE, cuts: bool = False) -> None:
+    def unsupported(self, state: State, reason: str, when: Cond = TRUE, **extent: Any) -> None:
+        """`extent` says what is not followed, in the fields of an obligation."""
         if self.checking and not prove(state.context, ~when, Effort.FULL):
-            self._record(Obligation("unsupported", self.stack, reason, None, self.situation(state), cuts=cuts))
+            self._record(Obligation("unsupported", self.stack, reason, None, self.situation(state), **extent))
 
     def require(self, state: State, goal: Cond, kind: str, reason: str) -> bool:
         """Proves the goal or records it. Then the path goes on as if it held, so that one defect is one finding."""
@@ -256,6 +258,7 @@ class Run:
         failures: Counter[Stack] = Counter()
         self.root.deadline, self.root.hasty = deadline, False
         if self.pace.was_hasty:  # many have not had an ordinary attempt yet
+            self.hard.sort(key=lambda obligation: obligation.situation.thread is None)
             self.hard[:] = [o for o in self.hard if not _holds(o, Effort.NORMAL, deadline)]
         for obligation in self.hard:
             # A place that has failed several times stays open anyway.

@@ -115,6 +115,7 @@ class Summariser:
                 self.launches = run.launches != launches
                 self.looks_up = run.lookups != lookups
             self._learn(backs, exits)
+            self.footprint.remember()
             for _, state in () if outermost else exits:
                 self._guess_final_values(state)
         return exits
@@ -230,7 +231,7 @@ class Summariser:
             self._is_familiar
             or all(v.step is not None or not v.is_promising(self.born) for v in self.variables.values())
         )
-        self._trusts = self._is_familiar and not run.checking
+        self._trusts = self._is_familiar and not (run.checking or self.launches)
         # A pass without checks does not enter the kernels.
         checking = checking and (run.deep or not self.launches or self._follow_from_the_test(guesses))
         for attempt in range(_MOST_PASSES * 4):
