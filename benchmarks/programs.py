@@ -39,8 +39,10 @@ def measure(folder: Path, args: argparse.Namespace) -> Result:
 def summarise(results: list[Result]) -> None:
     verdicts = Counter(result["verdict"] for result in results)
     print(f"{len(results)} programs:", ", ".join(f"{n} {verdict}" for verdict, n in verdicts.most_common()))
-    settled, total = (sum(r.get("accesses", {}).get(key, 0) for r in results) for key in ("device_settled", "device"))
-    print(f"{settled} of the {total} device accesses that were reached are proved or refuted")
+    finished = [result for result in results if not result.get("unfinished_kernels")]
+    for group, which in ((results, "programs"), (finished, "with no unfinished kernel")):
+        settled, total = (sum(r.get("accesses", {}).get(key, 0) for r in group) for key in ("device_settled", "device"))
+        print(f"{settled} of {total} device accesses are proved or refuted, in the {len(group)} {which}")
     reasons = Counter(
         reason
         for result in results

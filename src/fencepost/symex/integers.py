@@ -41,6 +41,7 @@ from fencepost.terms.poly import from_dict
 
 _LARGEST_POLY, _HIGHEST_DEGREE = 200, 12
 _MOST_MIXED = 8  # bitwise operations in the formula of one value
+_MOST_WORDS = 5
 _LONGEST = 4  # an exact coefficient, in widths of its type
 
 
@@ -118,11 +119,18 @@ def ring(run: Run, state: State, instr: Instr, a: Int, b: Int) -> Int:
             hazards = joined(hazards, (Hazard(fits),))
         return Int(p, hazards) if len(p.terms) <= _LARGEST_POLY else opaque(bits, hazards)
     raw = a.raw or (b.raw and not _is_small_step(instr)) or _is_hash(instr)
-    if len(p.terms) > _LARGEST_POLY or (raw and p.value is None and max(map(abs, state.context.range(p))) >> 3 * bits):
+    if len(p.terms) > _LARGEST_POLY or (raw and p.value is None and _is_jumbled(state, p, bits)):
         return opaque(bits, hazards if raw else (Hazard(ge(variable("overflow", 0, 1), 1)),))
     if raw and p.value is not None:
         p = const(pattern(run, state, Int(p), bits, True).value or 0)
     return Int(p, hazards, raw)
+
+
+def _is_jumbled(state: State, p: Poly, bits: int) -> bool:
+    """Whether it has wrapped many times over, or adds up many words of which nothing is known, as a hash does."""
+    words = (state.context.atom_range(atom) for atom in (p.atoms() if len(p.terms) > _MOST_WORDS else ()))
+    is_vast = max(map(abs, state.context.range(p))) >> 3 * bits
+    return bool(is_vast) or sum(hi - lo + 1 >= 1 << bits for lo, hi in words) > _MOST_WORDS
 
 
 def _is_small_step(instr: Instr) -> bool:
