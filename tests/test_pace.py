@@ -58,7 +58,7 @@ def slow_host(monkeypatch):
 @pytest.fixture
 def slow_kernel(monkeypatch):
     @contextmanager
-    def kernel(pace, function, kernels):
+    def kernel(pace, function):
         yield -math.inf if short_title(function.title) == "slow" else pace.deadline
 
     monkeypatch.setattr(Pace, "kernel", kernel)
@@ -98,7 +98,7 @@ def test_a_slow_part_of_the_host_may_have_done_all_that_it_could(checked, slow_h
 
 
 def test_the_innermost_slow_part_that_launches_nothing_is_given_up():
-    pace = Pace((now := time.monotonic()) + 100)
+    pace = Pace((now := time.monotonic()) + 100, kernels=1)
     outer, inner, fresh = (omissions.Part(now + start, lambda: False) for start in (0, 1, 49))
     pace.parts = [outer, inner, fresh]
     pace.prod(now + 20)

@@ -32,7 +32,7 @@ _ALLOCATED = {"host": (Space.HEAP,), "device": (Space.DEVICE, Space.MANAGED, Spa
 def kernel(run: Run, host: State, function: Function, args: list[Value], explore: Callable[[], T]) -> T | None:
     """None if it is left out."""
     point, frames = run.savepoint(), list(run.frames)
-    with run.pace.kernel(function, len(run.program.kernel_names())) as limit:
+    with run.pace.kernel(function) as limit:
         run.root.deadline = limit if run.checking else min(limit, (3 * run.pace.hasty_from + limit) / 4)
         try:
             if function not in run.left_out:

@@ -17,6 +17,7 @@ from fencepost.ir.nodes import Function
 _HOST_SHARE = 0.3
 _LAST_CALL = 0.7  # after which everything is done in haste
 _PART_SHARE = 0.06  # for one call or loop of the host, once it is in haste
+_LEAST_SECONDS = 3  # of any share: haste gains too little on what is quicker
 
 
 class Part(NamedTuple):
@@ -32,13 +33,14 @@ class TooSlow(Exception):
 
 
 class Pace:
-    def __init__(self, deadline: float) -> None:
+    def __init__(self, deadline: float, kernels: int) -> None:
+        """`kernels` is how many the program has."""
         now = time.monotonic()
-        self.deadline = deadline
-        self.hasty_from = now + (deadline - now) * _HOST_SHARE
+        self.deadline, self._kernels = deadline, kernels
+        self.hasty_from = now + max((deadline - now) * (_HOST_SHARE if kernels else _LAST_CALL), _LEAST_SECONDS)
         self.was_hasty = False
         self.parts: list[Part] = []
-        self._last_call = now + (deadline - now) * _LAST_CALL
+        self._last_call = now + max((deadline - now) * _LAST_CALL, _LEAST_SECONDS)
         self._patience = (deadline - now) * _PART_SHARE
         self._least_patience = self._patience / 5  # there may be many such parts
         self._looked = now
@@ -56,13 +58,13 @@ class Pace:
         self._looked -= self._patience * 0.75
 
     @contextmanager
-    def kernel(self, kernel: Function, kernels: int) -> Iterator[float]:
-        """Gives the moment at which to leave it out. `kernels` is how many the program has."""
+    def kernel(self, kernel: Function) -> Iterator[float]:
+        """Gives the moment at which to leave it out."""
         start, host, spent = time.monotonic(), self.hasty_from, self._spent.setdefault(kernel, 0)
-        waiting, left = max(kernels - len(self._spent), 0) + 1, self.deadline - start + spent
-        self.hasty_from = min(start - spent + left * max(0.4 / waiting, 0.12), self._last_call)
+        waiting, left = max(self._kernels - len(self._spent), 0) + 1, self.deadline - start + spent
+        self.hasty_from = min(start - spent + max(left * max(0.4 / waiting, 0.12), _LEAST_SECONDS), self._last_call)
         try:
-            yield start - spent + left * min(max(1.5 / waiting, 0.3), 0.9)
+            yield min(start - spent + max(left * min(max(1.5 / waiting, 0.3), 0.9), 2 * _LEAST_SECONDS), self.deadline)
         finally:
             taken = time.monotonic() - start
             self._spent[kernel] += taken

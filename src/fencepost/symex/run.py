@@ -130,7 +130,7 @@ class Run:
     hard: list[Obligation] = field(default_factory=list)  # goals that a quick attack left open
 
     def __post_init__(self) -> None:
-        self.root, self.pace = Context(deadline=self.deadline), Pace(self.deadline)
+        self.root, self.pace = Context(deadline=self.deadline), Pace(self.deadline, len(self.program.kernel_names()))
 
     @property
     def stack(self) -> Stack:
