@@ -211,14 +211,14 @@ def logic(run: Run, state: State, instr: Instr, a: Int, b: Int) -> Int:
             return Int(bitwise(op, p, const(mask)), *((a.hazards, a.raw) if mask < 0 else ()))
         if mask >= 0 and not a.raw and not fits_either_way(state, a, bits):
             return Int(bitwise(op, p, const(mask)), hazards)
+    if op == "or":
+        hazards = joined(hazards, fits_either_way(state, a, bits) + fits_either_way(state, b, bits))
     if min(mixed := [sum(atom.kind in _LOGIC for atom in atoms_in(x)) for x in (p, q)]) and sum(mixed) >= _MOST_MIXED:
-        return _scrambled(state, p, q, bits, hazards)
+        return _scrambled(state, p, q, bits, () if op == "and" else hazards)
     p, q = pattern(run, state, a, bits, True), pattern(run, state, Int(q), bits, True)
     if op == "and" and (low := _low_bits(p, q) or _low_bits(q, p)):
         return Int(low, (), state.context.range(low)[1] > signed_range(bits)[1])
     result = bitwise(op, p, q)
-    if op == "or":
-        hazards = joined(hazards, fits_either_way(state, a, bits) + fits_either_way(state, b, bits))
     return Int(result, () if op == "and" else hazards, state.context.range(result)[0] < 0)
 
 

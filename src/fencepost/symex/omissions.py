@@ -66,6 +66,8 @@ def call(run: Run, function: Function, calls: Calls, invoke: Callable[[Calls], R
 
 def unfollowed(run: Run, function: Function, calls: Calls, why: str) -> Results:
     """For a call that cannot be followed, however much time there is."""
+    if run.guessing:  # the bound may be plain to a pass that knows more
+        return []
     reason = f"{why} (in `{function.title}`) is not supported"
     omission = Omission(frozenset(instr for block in function.blocks for instr in block.body))
     is_new = function.blocks[0] not in run.reached
@@ -73,7 +75,7 @@ def unfollowed(run: Run, function: Function, calls: Calls, why: str) -> Results:
     possible = [(state, args) for state, args in calls if not prove(state.context, FALSE, Effort.NORMAL)]
     for state, _ in possible:
         run.unsupported(state, reason, cuts=cuts, omission=omission)
-    run.miss(remainder.blocks_under(run.program, function.blocks) if possible else (), wholly=True)
+    run.miss(remainder.blocks_under(run.program, function.blocks) if possible and run.checking else (), wholly=True)
     return _skip(run, function, possible)
 
 
@@ -159,7 +161,7 @@ def _spoil(run: Run, state: State, blocks: Collection[Block], given: list[tuple[
 
 
 def _report(run: Run, state: State, what: str, blocks: Collection[Block], omission: Omission) -> None:
-    run.miss(remainder.blocks_under(run.program, blocks), wholly=True)
     if run.checking and not any(o.omission == omission for o in run.open):
+        run.miss(remainder.blocks_under(run.program, blocks), wholly=True)
         reason = f"time ran out in {what}, which was not checked to its end; raise --timeout"
         run.open.append(Obligation("timeout", run.stack, reason, None, run.situation(state), omission=omission))

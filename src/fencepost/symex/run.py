@@ -151,7 +151,7 @@ class Run:
     @property
     def doubts_summary(self) -> bool:
         """Whether a goal that fails is to be blamed on a tentative summary, rather than on the program."""
-        return self.tentative and self.faulty_loops.isdisjoint(self.summarising)
+        return self.tentative and not self.hasty and self.faulty_loops.isdisjoint(self.summarising)
 
     @property
     def timed_out(self) -> bool:
@@ -239,7 +239,7 @@ class Run:
         blind = not self.deep and any(v.role == "data" for v in goal.variables)
         if stack in self.real:
             self.faulty_loops.update(self.summarising[:1])
-        effort = Effort.FULL if self.doubts_summary and not (blind or self.hasty) else Effort.NORMAL
+        effort = Effort.FULL if self.doubts_summary and not blind else Effort.NORMAL
         if all(prove(situation.context, part, effort) for part in goal.conjuncts):
             return True
         obligation = Obligation(kind, stack, reason, goal, situation)
@@ -247,7 +247,7 @@ class Run:
         if blind:  # a deep run will do better than any effort here
             with self.mode(tentative=False):
                 self._record(obligation)
-        elif self.doubts_summary and not self.hasty:
+        elif self.doubts_summary:
             self._record(obligation)
         else:
             self.hard.append(obligation)
@@ -273,9 +273,7 @@ class Run:
             if atom.name.startswith("strlen(argv["):
                 self.inputs[atom.name] = atom.poly
         same = [o for o in self.open if o.kind == obligation.kind and o.stack == obligation.stack]
-        if (
-            self.doubts_summary and not same and not self.hasty
-        ):  # a place that fails without it too gains nothing from a retry
+        if self.doubts_summary and not same:  # a place that fails without it too gains nothing from a retry
             if not (obligation.goal and self.is_real(self, obligation)):
                 raise TooCoarse
             self.faulty_loops.add(self.summarising[0])
