@@ -3,6 +3,7 @@
 import ctypes
 import math
 import operator
+from types import SimpleNamespace
 
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
@@ -86,7 +87,7 @@ def test_interpreter(case):
 def test_symbolic_engine(case, width, raw, constant):
     """Operands are exact integers that may lie outside the type's range, as they do after a wrap."""
     instr, a, b, expected = case
-    run = Run(None, OPTIONS, math.inf, deep=False)
+    run = Run(SimpleNamespace(kernel_names=list), OPTIONS, math.inf, deep=False)
     x, y = variable("x", a - width, a + width), const(b) if constant else variable("y", b - width, b + width)
     result = HANDLERS[instr.op][0](run, State(run.root), instr, Int(x, (), raw), Int(y))
     at = Valuation({p.top: n for p, n in ((x, a), (y, b)) if p.value is None})
