@@ -101,6 +101,18 @@ def _unsupported(machine: Machine, call: Call) -> None:
     machine.unsupported(_sentence(machine, call.args[0]))
 
 
+@model("__fp_doubt")
+def _doubt(machine: Machine, call: Call) -> None:
+    machine.doubt(_sentence(machine, call.args[0]))
+
+
+@model("__fp_pass_over")
+def _pass_over(machine: Machine, call: Call) -> None:
+    _doubt(machine, call)
+    _unsupported(machine, call)
+    machine.clobber(call.args[1:])
+
+
 @model("__fp_discard")
 def _discard(machine: Machine, call: Call) -> None:
     machine.stop()

@@ -86,7 +86,7 @@ def _harmless(machine: Machine, call: Call) -> None:
     return None
 
 
-model("pthread_mutex_init pthread_mutex_lock pthread_mutex_unlock pthread_mutex_destroy")(lambda machine, call: 0)
+model("pthread_mutex_init pthread_mutex_destroy")(lambda machine, call: 0)
 
 
 @model("__fp_va_start")

@@ -211,6 +211,9 @@ class Machine(Protocol):
         """Adds a sentence to the report's assumptions."""
 
     def unsupported(self, reason: str) -> None: ...
+    def doubt(self, reason: str) -> None:
+        """Forbids `safe`, and a kernel that is never reached counts as unfinished. A replay goes on."""
+
     def stop(self, rejected: str | None = None) -> NoReturn:
         """The program ends; `rejected` says how, if it refuses its input."""
 

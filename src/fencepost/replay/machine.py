@@ -295,6 +295,9 @@ class ConcreteMachine:
     def unsupported(self, reason: str) -> None:
         raise Stuck(reason)
 
+    def doubt(self, reason: str) -> None:
+        pass
+
     def stop(self, rejected: str | None = None) -> NoReturn:
         if rejected and "rejection" in self.world.options.enable:
             self.world.fault(self.instr, "rejection", f"the host {rejected}")

@@ -63,6 +63,8 @@ class Executor:
     def invoke(self, function: Function, calls: list[tuple[State, list[Value]]]) -> list[tuple[State, Value]]:
         run, flow, site = self.run, flow_of(function), self.run.instr
         depth = sum(frame[0] is function for frame in run.frames)
+        if depth and site not in run.calls and not (function.place and function.place.in_user_code):
+            depth = 0  # a library may call back code that uses it again, as a thread that starts a thread does
         if depth and self._only_computes(function):
             return [(state, unknown(function.returns, "the result of a recursive call")) for state, _ in calls]
         started = self._started[function] = self._started[function] if depth else run.work

@@ -14,6 +14,7 @@ from fencepost.ir.types import ancestry
 from fencepost.models.machine import THROWN, Thrown
 from fencepost.symex import access, elastic, floats, integers, launch, memory, packing, pointers
 from fencepost.symex.history import Fill
+from fencepost.symex.obligations import Omission
 from fencepost.symex.outside import SymbolicOutside
 from fencepost.symex.run import Run
 from fencepost.symex.state import PathEnds, State
@@ -248,7 +249,7 @@ class SymbolicMachine:
         for obj in access.reachable(run, self.state, roots):
             function = run.program.function(obj.site) if obj.space == Space.CODE and obj.site else None
             if function and function.place and function.place.in_user_code:
-                run.unsupported(self.state, f"`{function.title}` may be called back by a function with no body")
+                self.doubt(f"`{function.title}` may be called back by a function with no body")
             memory.forget(run, self.state, obj)
 
     def _symbol(self, p: Value) -> str | None:
@@ -303,6 +304,9 @@ class SymbolicMachine:
 
     def unsupported(self, reason: str) -> None:
         self.run.unsupported(self.state, reason)
+
+    def doubt(self, reason: str) -> None:
+        self.run.unsupported(self.state, reason, omission=Omission(frozenset()))
 
     def stop(self, rejected: str | None = None) -> NoReturn:
         self.run.ended.append(self.state.context)

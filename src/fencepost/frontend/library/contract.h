@@ -50,6 +50,10 @@ FP_ANYWHERE double __fp_unknown_real();
 FP_ANYWHERE void __fp_note(const char* assumption);
 // Forbids `safe` where it is reached.
 FP_ANYWHERE void __fp_unsupported(const char* reason);
+// Forbids `safe` too, but a replay goes on.
+void __fp_doubt(const char* reason);
+// Code that is not followed may change all that the pointer or a global leads to. It forbids `safe`, and ends a replay.
+void __fp_pass_over(const char* reason, void* data);
 // The path is not checked further. It needs a note that says why.
 __attribute__((noreturn)) FP_ANYWHERE void __fp_discard();
 }
