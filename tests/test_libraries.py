@@ -42,6 +42,10 @@ PROGRAMS = {
         cudaMemcpy2DToArray(a, «4|0», 0, malloc(16 * n), 4 * n, 4 * n, 4, cudaMemcpyHostToDevice);""",
     ),
     "texture object": ("__global__ void k(cudaTextureObject_t t) { tex1Dfetch<float>(t, 1 << 20); }", TEXTURE),
+    "texture object in a loop": (
+        "__global__ void k(cudaTextureObject_t t) { tex1Dfetch<float>(t, 0); }",
+        TEXTURE.replace("k<<<", "for (int i = 0; i < n; i++) k<<<"),
+    ),
     "texture reference": (
         "texture<int, 1> t; __global__ void k(float* p) { p[tex1Dfetch(t, 0)] = 0; }",
         """int at = n - «0|1», *d = device<int>(1); cudaMemcpy(d, &at, 4, cudaMemcpyHostToDevice);

@@ -23,6 +23,7 @@ MAX_SOURCE_BYTES = 32 * 2**20
 # -O1 makes clang emit lifetime markers and inline bodies. The optimiser stays off: it deletes faults.
 _COMMON = "-g -fno-discard-value-names -O1 -Xclang -disable-llvm-passes -Wno-everything -fno-color-diagnostics"
 _COMMON += " --no-default-config -ferror-limit=20 -U_FORTIFY_SOURCE -ffp-contract=off -fdebug-compilation-dir=."
+_DEVICE_TYPES = ("-Xclang", "-new-struct-path-tbaa", "--cuda-noopt-device-debug")  # for alignment.py
 _OUTPUT = ("-c", "-emit-llvm", "-o", "-")
 _PRELUDE = OWN_HEADERS / "fencepost_nvcc.h"
 _SYSTEM_MACROS = (
@@ -191,6 +192,7 @@ def _base_command(toolchain: Toolchain, options: Options, language: str, side: s
         wrappers = toolchain.clang.parent.parent / "lib" / "clang" / str(LLVM_MAJOR) / "include" / "cuda_wrappers"
         command += [f"--cuda-{side}-only", f"--cuda-gpu-arch={options.arch}", "--cuda-feature=+ptx87", "-nocudainc"]
         command += ["-nocudalib", "-Xclang", f"-target-sdk-version={CUDA_VERSION}", "-isystem", str(wrappers)]
+        command += _DEVICE_TYPES * (side == "device")
     for folder in toolchain.cuda_includes:
         command += ["-isystem", str(folder)]
     return [*command, "-idirafter", str(OWN_HEADERS)]

@@ -25,9 +25,12 @@ _SIGNATURES = {
         GetVolatile GetAtomicRMWBinOp IsDeclaration GetLinkage IsGlobalConstant GetPointerAddressSpace GetNumIndices
         CountStructElementTypes GetVectorSize GetFunctionCallConv DISubprogramGetLine TypeIsSized GetNumClauses
         GetMDNodeNumOperands DILocationGetLine DILocationGetColumn GetNumMaskElements GetDINodeTag
-        IsFunctionVarArg""",
+        IsFunctionVarArg GetMetadataKind DITypeGetAlignInBits""",
     "h:hu": "GetOperand GetParam GetIncomingValue GetIncomingBlock GetSuccessor StructGetTypeAtIndex "
-    "GetAggregateElement GetSwitchCaseValue",
+    "GetAggregateElement GetSwitchCaseValue GetMetadata",
+    "u:hsu": "GetMDKindIDInContext",
+    "u:hs": "GetNamedMetadataNumOperands",
+    "v:hsp": "GetNamedMetadataOperands",
     "i:hu": "GetMaskValue",
     "q:h": "ConstIntGetSExtValue GetArrayLength2 GetEnumAttributeValue DITypeGetSizeInBits",
     "q:hh": "ABISizeOfType StoreSizeOfType",

@@ -198,6 +198,18 @@ class _Lowering:
     def access(self, update: str = "") -> Access:
         return Access(self.llvm.GetAlignment(self.current), bool(self.llvm.GetVolatile(self.current)), update)
 
+    def load_or_store(self, op: str, values: list[int]) -> None:
+        access, size = self.access(), self.module.type_of(values[0] if op == "store" else self.current).size
+        if self.module.side == "device":
+            access = access._replace(align=self.module.alignments.of(self.current, values[-1], size, access.align))
+        self.emit(op, values, access)
+
+    def copy_alignments(self, arguments: list[int], aligns: tuple[int, ...]) -> tuple[int, ...]:
+        if self.module.side != "device" or self.module.kind(arguments[2]) != "int":
+            return aligns
+        size, needed = self.llvm.ConstIntGetSExtValue(arguments[2]), self.module.alignments.of
+        return *(needed(self.current, arguments[n], size, aligns[n], aligns[1 - n]) for n in (0, 1)), *aligns[2:]
+
     def getelementptr(self, values: list[int]) -> None:
         if self.module.type_of(self.current).kind != "ptr":
             raise NotLowered("a vector of addresses")
@@ -257,6 +269,8 @@ class _Lowering:
                 self.after_last_call.add(self.blocks[llvm.GetNormalDest(self.current)] if invokes else self.block)
             attributes = [llvm.GetCallSiteEnumAttribute(self.current, i + 1, self.align) for i in range(len(arguments))]
             aligns = tuple(llvm.GetEnumAttributeValue(a) if a else 1 for a in attributes)
+            if llvm.name(callee).startswith("llvm.memcpy"):
+                aligns = self.copy_alignments(arguments, aligns)
             kinds, byval = tuple(map(module.type_of, arguments)), llvm.attribute_kind(b"byval")
             copies = any(llvm.GetCallSiteEnumAttribute(self.current, i + 1, byval) for i in range(len(arguments)))
             plain = not copies and all(type_.size <= 8 for type_ in kinds)
@@ -322,8 +336,8 @@ _HANDLERS: dict[str, Callable[[_Lowering, list[int]], object]] = {
     "resume": _Lowering.resume,
     "ret": lambda self, v: self.emit("return", v),
     "unreachable": _Lowering.unreachable,
-    "load": lambda self, v: self.emit("load", v, self.access()),
-    "store": lambda self, v: self.emit("store", v, self.access()),
+    "load": lambda self, v: self.load_or_store("load", v),
+    "store": lambda self, v: self.load_or_store("store", v),
     "atomicrmw": lambda self, v: self.emit(
         "atomic", v, self.access(ATOMIC_UPDATES.get(self.llvm.GetAtomicRMWBinOp(self.current), "other"))
     ),

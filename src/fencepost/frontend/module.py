@@ -4,6 +4,7 @@ import os
 import re
 import struct
 
+from fencepost.frontend.alignment import Alignments
 from fencepost.frontend.clang import Unit
 from fencepost.frontend.llvm import LOCAL_LINKAGES, OPCODES, TYPE_KINDS, VALUE_KINDS, Llvm, chain
 from fencepost.frontend.pytorch import is_header
@@ -42,6 +43,7 @@ class Module:
         if llvm.ParseBitcodeInContext2(context, buffer, out):
             raise RuntimeError(f"libLLVM cannot read the bitcode of {unit.path}")
         self.handle = out[0]
+        self.alignments = Alignments(llvm, context, self.handle)
         self._layout = llvm.GetModuleDataLayout(self.handle)
         self._types: dict[int, Type] = {}
         self._files: dict[int, tuple[str, bool]] = {}

@@ -1,5 +1,6 @@
 """Facts about a kernel that follow from its code alone."""
 
+from math import gcd
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -10,8 +11,10 @@ from fencepost.ir.nodes import Const, Function, Program, Space, Symbol
 class SharedUse(NamedTuple):
     static_bytes: int  # without padding, so perhaps a few too few
     dynamic_name: str
+    aligns: dict[str, int]  # of each static variable, in whatever order they are laid end to end
 
 
+_FIRST_START = 16  # bytes, of which the start of shared memory is a multiple
 _USES: WeakKeyDictionary[Function, SharedUse] = WeakKeyDictionary()
 
 
@@ -20,9 +23,9 @@ def shared_use(program: Program, kernel: Function) -> SharedUse:
         operands = (arg for instr in instructions_under(program, kernel.blocks) for arg in instr.args)
         names = {arg.value.name for arg in operands if isinstance(arg, Const) and isinstance(arg.value, Symbol)}
         shared = [v for name in sorted(names) if (v := program.variable(name)) and v.space == Space.SHARED]
-        _USES[kernel] = SharedUse(
-            sum(v.size or 0 for v in shared), next((v.title for v in shared if v.size is None), "")
-        )
+        sizes = {v.name: v.size for v in shared if v.size is not None}
+        starts = {own: gcd(_FIRST_START, *(size for name, size in sizes.items() if name != own)) for own in sizes}
+        _USES[kernel] = SharedUse(sum(sizes.values()), next((v.title for v in shared if v.size is None), ""), starts)
     return _USES[kernel]
 
 

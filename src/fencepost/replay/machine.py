@@ -273,6 +273,7 @@ class ConcreteMachine:
             args = [
                 self.load(at, pack_type(p.copied or p.type.size)) for at, p in zip(places, kernel.params, strict=True)
             ]
+            world.shared_aligns = shared_use(world.program, kernel).aligns
             grid.launch(world, site, blocks, threads, shared, lambda: self.interpreter.invoke(kernel, args, site))
 
     def most_threads(self, stub: Value) -> int:

@@ -31,6 +31,7 @@ class World:
         self.thread: Suspect | None = None
         self.shape: dict[str, Coordinates] = {}
         self.shared: dict[str, Region] = {}  # of the running block; the dynamic array has the empty name
+        self.shared_aligns: dict[str, int] = {}  # by the layout of the running kernel
         self.statics: dict[str, Region] = {}
         self.by_site: dict[Any, list[Region]] = {}
         self.numbered: dict[int, Region] = {}
@@ -69,7 +70,8 @@ class World:
         if found and found.space == Space.SHARED:
             name = symbol.name if found.size is not None else ""
             if name not in self.shared:
-                self.share(name, Region(found.title, Space.SHARED, found.size, found.align, name, found.element))
+                align = max(found.align, self.shared_aligns.get(name, 1))
+                self.share(name, Region(found.title, Space.SHARED, found.size, align, name, found.element))
             if not name:
                 self.shared[name].name, self.shared[name].element = found.title, found.element
             return Pointer(self.shared[name], symbol.offset)

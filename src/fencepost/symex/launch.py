@@ -32,7 +32,7 @@ def launch(run: Run, host: State, kernel: Function, shape: list[Poly], args: lis
         return
     shape = [simplify(host.context, p) for p in shape]
     grid, block, dynamic = tuple(shape[:3]), tuple(shape[3:6]), shape[6]
-    static, name = shared_use(run.program, kernel)
+    static, name, aligns = shared_use(run.program, kernel)
     device, threads = run.options.device, block[0] * block[1] * block[2]
     filled = all_of(ge(n, 1) for n in (*grid, *block))
     within = [le(n, most) for n, most in zip(shape, device.max_grid + device.max_block, strict=False)]
@@ -65,7 +65,7 @@ def launch(run: Run, host: State, kernel: Function, shape: list[Poly], args: lis
     thread = Thread(run.stack, blocks, _coordinates(state, "thread", block))
     shared = Object(name, Space.SHARED, dynamic, 16, run.instr, born)
     state.epochs, state.recent = frozenset([born]), {}
-    this = Launch(thread, grid, block, shared, born, threads_born, Guesses(), Guesses(), len(run.log))
+    this = Launch(thread, grid, block, shared, born, threads_born, Guesses(), Guesses(), len(run.log), aligns)
     explore = partial(_run_thread, run, this, lambda: enter(kernel, state.fork(), args), host)
     if (writes := omissions.kernel(run, host, kernel, args, explore)) is None:
         return
@@ -77,7 +77,7 @@ def launch(run: Run, host: State, kernel: Function, shape: list[Poly], args: lis
 def _likely_outputs(run: Run, kernel: Function, args: list[Value]) -> list[Object]:
     copied = [n for n, param in enumerate(kernel.params) if param.copied]
     numbers = run.outputs.get(kernel, [*sorted(written_parameters(run.program, kernel)), *copied])
-    return [obj for n in numbers for obj in _objects(args[n])]
+    return [obj for n in numbers for obj in _objects(args[n]) if obj.space.reachable(True) or obj in run.pinned]
 
 
 def _objects(value: Value) -> list[Object]:

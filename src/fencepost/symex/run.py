@@ -44,6 +44,7 @@ class Launch:
     guesses: Guesses  # for the contested writes
     carried: Guesses  # for shared memory that earlier rounds of a loop wrote
     log_start: int
+    aligns: dict[str, int]  # of the static shared variables, by their layout
     reads: dict[Object, set[int]] = field(default_factory=dict)  # the epochs in which integers were read
     contested: dict[Object, dict[Instr, None]] = field(default_factory=dict)  # writes that may race with those reads
     closed: set[int] = field(default_factory=set)  # epochs that a barrier has ended
