@@ -16,6 +16,7 @@ STARTS = {
     "detached": "std::thread([=] { work(n); }).detach();",
     "in a vector": "std::vector<std::thread> all; all.emplace_back([&] { work(n); }); for (auto& t : all) t.join();",
     "taking a lock": "std::mutex m; std::thread([&] { std::lock_guard<std::mutex> held(m); work(n); }).join();",
+    "started by a thread": "std::thread([=] { std::thread(work, n).join(); }).join();",
     "pthread": """pthread_t t; pthread_create(&t, 0, [](void* n) -> void* { return work(*(int*)n), nullptr; }, &n);
         pthread_join(t, 0);""",
 }

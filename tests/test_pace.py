@@ -150,3 +150,21 @@ def test_the_rounds_of_a_hash_keep_only_their_width(checked):
     """
     faulty, fixed = (checked(version, "a.c") for version in versions(source))
     assert faulty.verdict != "safe" and fixed.verdict == "safe"
+
+
+def test_haste_summarises_a_loop_whose_buffers_stay_in_their_round(checked, haste, monkeypatch):
+    launched, real = [], omissions.kernel
+    monkeypatch.setattr(omissions, "kernel", lambda *args: launched.append(1) or real(*args))
+    body = "for (int i = 1; i < 40; i++) { float* p; cudaMalloc(&p, 4 * i); later<<<1, 64>>>(p, i); cudaFree(p); }"
+    assert checked(KERNELS % body).verdict == "safe"
+    assert len(launched) < 10
+
+
+def test_a_loop_that_launches_through_a_pointer_is_not_given_up(checked, slow_host):
+    report = checked("""
+        __global__ void fill(float* p) { p[threadIdx.x] = 1; }
+        void start(float* p) { fill<<<1, 33>>>(p); }
+        void (*starts[])(float*) = {start};
+        void run(int n) { float* p; cudaMalloc(&p, 128); for (int i = 0; i < n; i++) starts[0](p); }
+        """)
+    assert [finding.line for finding in report.findings] == [2]

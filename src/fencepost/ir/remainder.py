@@ -70,8 +70,10 @@ def access_places(program: Program, kernel: Function) -> set[Place]:
 
 
 def may_launch(program: Program, blocks: Iterable[Block]) -> bool:
-    calls = (instr for instr in _body(blocks_under(program, blocks)) if instr.op == "call")
-    return any(_LAUNCH.match(link_name(callee_name(instr) or "")) for instr in calls)
+    own = list(blocks)
+    calls = (instr for instr in _body(blocks_under(program, own)) if instr.op == "call")
+    indirect = (instr for instr in _body(own) if instr.op == "call" and isinstance(instr.args[0], int))
+    return any(indirect) or any(_LAUNCH.match(link_name(callee_name(instr) or "")) for instr in calls)
 
 
 def variables_under(program: Program, blocks: Iterable[Block]) -> list[str]:

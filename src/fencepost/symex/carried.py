@@ -102,6 +102,7 @@ class Footprint:
         self.shared: dict[Object, None] = {}  # written while other threads can see
         self.unended: dict[Object, None] = {}  # strings whose last NUL may be overwritten
         self.synchronises = False
+        self.keeps_new = False  # a pointer to something that one round makes outlives that round
         self.guesses = Guesses()
         for phi in loop.header.phis:
             self._add(phi.dest, phi.type, entry.registers[phi.dest])
@@ -208,6 +209,7 @@ class Footprint:
         elif isinstance(value, Ptr):
             for target in value.targets:
                 obj = target.object if target.object.born < self.born else ANYTHING
+                self.keeps_new |= obj is not target.object
                 if strings.is_start(self.run, obj, target.offset):
                     slot.fixed |= {} if obj in slot.objects else {obj: strings.some_start()}
                 elif slot.fixed.get(obj, target.offset) != target.offset:

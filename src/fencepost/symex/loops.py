@@ -23,14 +23,14 @@ _TANGLED = 24  # atoms in a value
 
 
 def execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Body, short: bool) -> Exits:
-    if run.hasty:
-        return _in_haste(run, flow, loop, entry, body)
     if (
         short
         and run.unrolled <= _MOST_SHORT_COPIES
-        and (exits := _unroll(run, loop, entry, body, SHORT + 1, 1)) is not None
+        and (exits := _unroll(run, loop, entry, body, SHORT + 1, 1, not run.launch)) is not None
     ):
         return exits
+    if run.hasty:
+        return _in_haste(run, flow, loop, entry, body)
     if not run.launch and flow.chases_pointers(loop) and (exits := _walk(run, entry, body)) is not None:
         return exits
     starts = [entry.registers[phi.dest] for phi in loop.header.phis]
@@ -59,7 +59,7 @@ def execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Body, short: b
         if (exits := _unroll(run, loop, entry, body, _MOST_ROUNDS, 8)) is not None:
             return exits
     rounds = None if geometric else summary.worth_unrolling()
-    needed = summary.is_structural()
+    needed = summary.hands_on_buffers()
     is_long = rounds is not None and rounds > _MOST_LAUNCH_ROUNDS and summary.launches and not (needed or run.tentative)
     if is_long and _is_heavy(run, flow, loop) and (exits := _try_summary(run, loop, entry, body)) is not None:
         return exits
@@ -78,7 +78,7 @@ def _in_haste(run: Run, flow: Flow, loop: Loop, entry: State, body: Body) -> Exi
     rough = summary.probe()
     if run.guessing or _is_passed_over(run, summary):
         return rough
-    rounds = summary.worth_unrolling() if summary.is_structural() else None
+    rounds = summary.worth_unrolling() if summary.hands_on_buffers() else None
     if rounds is not None and (exits := _unroll(run, loop, entry, body, rounds + 1, rounds, True)) is not None:
         return exits
     return summary.summarise()

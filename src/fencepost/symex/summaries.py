@@ -188,6 +188,12 @@ class Summariser:
     def is_structural(self) -> bool:
         return self.allocates or any(isinstance(w.what, Ptr) for w in self.writes)
 
+    def hands_on_buffers(self) -> bool:
+        """Whether a round leaves pointers for later ones, or frees what is older than it."""
+        stored = any(isinstance(w.what, Ptr) and w.object.born < self.born for w in self.writes)
+        freed = any(obj.space not in (Space.STACK, Space.LOCAL) for obj in self.footprint.mortal)
+        return self.is_structural() and (stored or freed or self.footprint.keeps_new)
+
     def _fills_array(self) -> bool:
         sizes = [w.object.size.value for w in self.writes if isinstance(w.what, Int) and w.object.born < self.born]
         return any(size is not None and size <= memory.SMALL for size in sizes)
