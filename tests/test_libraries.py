@@ -22,7 +22,7 @@ CUDNN = """
                             device(n * n));"""
 TEXTURE = """cudaResourceDesc r = {}; cudaTextureDesc t = {}; cudaTextureObject_t o; r.resType = cudaResourceTypeLinear;
     r.res.linear = {device(n), cudaCreateChannelDesc<float>(), (n + «1|0») * sizeof(float)};
-    cudaCreateTextureObject(&o, &r, &t, 0); k<<<1, 1>>>(o);"""
+    cudaCreateTextureObject(&o, &r, &t, 0); k<<<1, 1>>>(o, n);"""
 # Text before the entry, and its body.
 PROGRAMS = {
     "pitched volume": (
@@ -41,9 +41,9 @@ PROGRAMS = {
         """cudaArray_t a; auto f = cudaCreateChannelDesc<float>(); cudaMallocArray(&a, &f, n, 4);
         cudaMemcpy2DToArray(a, «4|0», 0, malloc(16 * n), 4 * n, 4 * n, 4, cudaMemcpyHostToDevice);""",
     ),
-    "texture object": ("__global__ void k(cudaTextureObject_t t) { tex1Dfetch<float>(t, 1 << 20); }", TEXTURE),
+    "texture object": ("__global__ void k(cudaTextureObject_t t, int n) { tex1Dfetch<float>(t, n); }", TEXTURE),
     "texture object in a loop": (
-        "__global__ void k(cudaTextureObject_t t) { tex1Dfetch<float>(t, 0); }",
+        "__global__ void k(cudaTextureObject_t t, int n) { tex1Dfetch<float>(t, n); }",
         TEXTURE.replace("k<<<", "for (int i = 0; i < n; i++) k<<<"),
     ),
     "texture reference": (
@@ -313,3 +313,14 @@ def test_a_kernel_that_only_a_binary_holds_forbids_safe(checked):
           cuModuleLoad(&module, "a.cubin"); cuModuleGetFunction(&kernel, module, "absent");
         }""")
     assert outcome(report) == ["no file here defines `absent` of a module"]
+
+
+def test_a_texture_that_is_declared_too_long_is_safe_while_its_fetches_are(checked):
+    report = checked("""
+        __global__ void k(cudaTextureObject_t t) { tex1Dfetch<float>(t, 7); }
+        void run() {
+          cudaResourceDesc r = {}; cudaTextureDesc t = {}; cudaTextureObject_t o; r.resType = cudaResourceTypeLinear;
+          r.res.linear = {0, cudaCreateChannelDesc<float>(), 64};
+          cudaMalloc(&r.res.linear.devPtr, 32); cudaCreateTextureObject(&o, &r, &t, 0); k<<<1, 1>>>(o);
+        }""")
+    assert report.verdict == "safe"

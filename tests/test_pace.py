@@ -6,13 +6,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from variants import versions
+from variants import assert_both_versions, versions
 
 from fencepost.config import Options
 from fencepost.ir.nodes import short_title
 from fencepost.pipeline import check
 from fencepost.symex import omissions
 from fencepost.symex.pace import Pace
+from fencepost.witness.confirm import Confirmer, Verdict
 
 KERNELS = """
 __global__ void slow(int* sizes) { sizes[0] = 1000; }
@@ -168,3 +169,40 @@ def test_a_loop_that_launches_through_a_pointer_is_not_given_up(checked, slow_ho
         void run(int n) { float* p; cudaMalloc(&p, 128); for (int i = 0; i < n; i++) starts[0](p); }
         """)
     assert [finding.line for finding in report.findings] == [2]
+
+
+def test_merged_paths_each_keep_their_limit_of_shared_memory(checked, haste):
+    source = """
+        __global__ void k() {}
+        void run(int n) {
+          if (n > 90000) return;
+          if (n > «50000|40000») cudaFuncSetAttribute(k, cudaFuncAttributeMaxDynamicSharedMemorySize, n);
+          k<<<1, 1, n>>>();
+        }"""
+    assert_both_versions(checked, source, "invalid-launch")
+
+
+def test_a_loop_on_constants_gives_its_exact_result(checked, haste):
+    source = """
+        void run() {
+          int size = 2016, bit; char table[«1024|1025»];
+          for (bit = 31; bit >= 0; bit--) if (size & (1u << bit)) break;
+          table[1u << bit] = 0;
+        }"""
+    assert_both_versions(checked, source)
+
+
+def test_one_witness_is_tried_on_the_launches_that_follow(checked, monkeypatch):
+    """The first search is the only one that there is time for."""
+    real, asked = Confirmer.settle, []
+    monkeypatch.setattr(
+        Confirmer, "settle", lambda *args: Verdict(doubt="late") if asked.append(1) or asked[1:] else real(*args)
+    )
+    kernels = "".join(f"__global__ void k{n}(float* p) {{ p[threadIdx.x] = 1; }}\n" for n in range(16))
+    guarded = "__global__ void rare(float* p, int n) { if (n == 77) p[n] = 1; }\n"
+    launches = "".join(f"k{n}<<<1, 8>>>(p);" for n in range(16))
+    report = checked(
+        f"{kernels}{guarded}void run(int n) {{ float* p; cudaMalloc(&p, 4L * n); {launches} rare<<<1, 1>>>(p, n); }}"
+    )
+    assert [finding.line for finding in report.findings] == list(range(1, 17))
+    assert [unknown.place.line for unknown in report.unknown] == [17]

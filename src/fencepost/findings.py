@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections import Counter
 from collections.abc import Container
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -87,14 +88,27 @@ class Ledger:
                 o.situation.thread is None and len(self.run.open) > _MANY,
             ),
         )
+        waiting = self._in_turns(waiting) if len(waiting) > _MANY else waiting
         # Cheap attempts come first and each has a share of the time, so that one hard place hides no easy one.
-        repeats: list[Obligation] = []  # at a place that has a finding, which they can only make smaller
+        repeats: list[Obligation] = []  # at a place that is known to fault, which they can only make smaller
         for confirmer.thorough in (False, True):
             waiting = self._attempt_each(confirmer, waiting, deadline, reasons, repeats)
         confirmer.thorough = False
         for obligation in waiting + self._attempt_each(confirmer, repeats, deadline, reasons):
-            self._doubt(obligation, reasons[obligation])
+            if obligation.goal is not None and (sighted := confirmer.sighted.get(obligation.stack)):
+                self._keep(sighted)
+            else:
+                self._doubt(obligation, reasons[obligation])
         self._advise_lengths()
+
+    def _in_turns(self, waiting: list[Obligation]) -> list[Obligation]:
+        """Each place gets one attempt before any gets a second, for another path or instance of a template."""
+        seen = Counter[tuple[Place, str]]()
+        turns = {}
+        for obligation in waiting:
+            seen[key := (self._place(obligation.stack), obligation.kind)] += 1
+            turns[obligation] = seen[key]
+        return sorted(waiting, key=lambda o: (o.goal is None, turns[o]))
 
     def _attempt_each(
         self,
@@ -108,6 +122,7 @@ class Ledger:
         doubted = []
         for n, obligation in enumerate(waiting):
             is_repeat = self._place(obligation.stack)[:2] in self._at_place
+            is_repeat |= len(waiting) > _MANY and obligation.goal is not None and obligation.stack in confirmer.sighted
             if repeats is not None and is_repeat and obligation.kind not in self.run.tensors.checks:
                 repeats.append(obligation)
                 continue
@@ -119,6 +134,8 @@ class Ledger:
                 doubted.append(obligation)
                 if obligation not in reasons or "time ran out" not in doubt:
                     reasons[obligation] = doubt
+            elif len(waiting) - n > _MANY // 2 or doubted:
+                confirmer.survey()
             self.hurried |= confirmer.hurried or time.monotonic() > confirmer.deadline
         return doubted
 

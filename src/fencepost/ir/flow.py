@@ -165,7 +165,10 @@ class Flow:
         """Whether it mixes bits and touches no memory, as a checksum does. Its formula would be of no use."""
         body = [instr for block in loop.blocks for instr in block.body]
         mixes = any(i.op == "xor" and i.type.bits > 1 for i in body)
-        return mixes and not any(i.op in ("load", "store", "atomic", "call", "shuffle") for i in body)
+        return mixes and self.only_computes(loop)
+
+    def only_computes(self, loop: Loop) -> bool:
+        return not any(i.op in ("load", "store", "atomic", "call", "shuffle") for b in loop.blocks for i in b.body)
 
     def chases_pointers(self, loop: Loop) -> bool:
         """Whether the loop has no counter, and takes the next value of some pointer from memory or a call."""

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from itertools import chain
+from contextlib import nullcontext, suppress
+from itertools import chain, product
 from math import prod
 
 from fencepost.ir.nodes import Function, Instr, Space
 from fencepost.replay.interpreter import Running, Wait
 from fencepost.replay.memory import Region
 from fencepost.replay.plan import Coordinates, Suspect
-from fencepost.replay.values import UNKNOWN, Stuck, Value, number_of
+from fencepost.replay.values import UNKNOWN, Stack, Stuck, Value, number_of
 from fencepost.replay.world import World
 
 WARP = 32
+_MOST_SURVEYED = 2  # launches at one place
 Start = Callable[[], Running]
 
 
@@ -60,11 +62,22 @@ def launch(world: World, site: Instr, grid: Coordinates, block: Coordinates, sha
         if site not in world.plan.touched:
             raise Stuck("what a skipped launch writes is not known")
         world.forget_sites(world.plan.touched[site])
-        if suspect:
+        world.surveyed[stack] += world.plan.surveys
+        # The plan's skips hold for the suspect alone.
+        is_free = not any(skip.calls[: len(stack)] == stack for skip in world.plan.skips)
+        corners = _corners(stack, grid, block) if is_free and 0 < world.surveyed[stack] <= _MOST_SURVEYED else []
+        for thread in [suspect] if suspect and not world.outcome.fault else corners:
             enter_block()
-            _run_alone(world, suspect, start)
+            world.calls = outer
+            with suppress(Stuck) if world.plan.surveys else nullcontext():  # it is then one of the skipped threads
+                _run_alone(world, thread, start)
             world.forget_sites(world.plan.touched[site])
     world.thread, world.calls = None, outer
+
+
+def _corners(launch: Stack, grid: Coordinates, block: Coordinates) -> list[Suspect]:
+    ends = [dict.fromkeys([tuple(n - 1 for n in sizes), (0, 0, 0)]) for sizes in (grid, block)]
+    return [Suspect(launch, *corner) for corner in product(*ends)]
 
 
 def _inside(place: Coordinates, sizes: Coordinates) -> bool:

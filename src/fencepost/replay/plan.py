@@ -40,6 +40,7 @@ class Plan:
     reached: set[Block] = field(default_factory=set)  # no input runs any other block
     lines: set[Stack] = field(default_factory=set)  # calls in loops that read a line, which FILLER fills
     items: int = 2000  # reads that succeed at one place before its file ends
+    surveys: bool = False  # goes on after the target, and runs the first and last threads of each launch that it skips
     hurried: bool = False  # leaves a long counted loop that does not hold the target; what it writes becomes unknown
 
 

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import random
 import time
+from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from fencepost.config import Options
@@ -37,6 +39,7 @@ class World:
         self.numbered: dict[int, Region] = {}
         self.pinned: set[Region | None] = set()
         self.device_forgotten = False
+        self.surveyed: Counter[Stack] = Counter()  # launches
         self.usage = 0
         self._random = random.Random(0)
         self.notes: dict[Any, Any] = {}
@@ -117,7 +120,9 @@ class World:
         self.outcome.faults.setdefault(fault.stack, fault)
         if self.plan.target in (None, fault.stack):
             self.outcome.fault = fault
-            raise Finished
+            if not self.plan.surveys:
+                raise Finished
+            self.plan = replace(self.plan, target=(), skips=[])
 
     def overflow(self, instr: Instr, cause: Cause, use: str) -> None:
         self.fault(instr, "integer-overflow", f"an integer that has overflowed is used as {use}", "", cause)

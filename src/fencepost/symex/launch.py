@@ -14,9 +14,9 @@ from fencepost.symex import memory, omissions, recall
 from fencepost.symex.history import Guesses, Layer, Write
 from fencepost.symex.obligations import Thread
 from fencepost.symex.run import Launch, Run
-from fencepost.symex.state import Contents, PathEnds, State
+from fencepost.symex.state import UNSET, Contents, PathEnds, State
 from fencepost.symex.values import Object, Pack, Ptr, Value
-from fencepost.terms import FALSE, Poly, all_of, ge, le, lt, mark, ne, variable
+from fencepost.terms import FALSE, Poly, all_of, const, ge, ite, le, lt, mark, ne, variable
 
 _MOST_PASSES = 10
 Enter = Callable[[Function, State, list[Value]], object]
@@ -37,7 +37,8 @@ def launch(run: Run, host: State, kernel: Function, shape: list[Poly], args: lis
     filled = all_of(ge(n, 1) for n in (*grid, *block))
     within = [le(n, most) for n, most in zip(shape, device.max_grid + device.max_block, strict=False)]
     within.append(le(threads, min(device.max_threads, kernel.max_threads or device.max_threads)))
-    allowed = host.notes.get(("shared", kernel.name), device.shared_default - static)
+    stated = host.notes.get(("shared", kernel.name), UNSET)
+    allowed = simplify(host.context, ite(le(stated, UNSET), const(device.shared_default - static), stated))
     within += [le(dynamic, allowed), le(dynamic + static, device.shared_opt_in)]
     # An empty grid is excused only where some input is 0.
     strict = "empty-input" in run.options.enable

@@ -23,6 +23,8 @@ _TANGLED = 24  # atoms in a value
 
 
 def execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Body, short: bool) -> Exits:
+    if _is_constant(flow, loop, entry) and (exits := _walk(run, entry, body)) is not None:
+        return exits
     if (
         short
         and run.unrolled <= _MOST_SHORT_COPIES
@@ -82,6 +84,18 @@ def _in_haste(run: Run, flow: Flow, loop: Loop, entry: State, body: Body) -> Exi
     if rounds is not None and (exits := _unroll(run, loop, entry, body, rounds + 1, rounds, True)) is not None:
         return exits
     return summary.summarise()
+
+
+def _is_constant(flow: Flow, loop: Loop, entry: State) -> bool:
+    """Whether it works out an integer from constants alone, as a search for the highest bit of a fixed size does."""
+    if not flow.only_computes(loop):
+        return False
+    own = {instr.dest for block in loop.blocks for instr in block.body}
+    own |= {phi.dest for block in loop.blocks - {loop.header} for phi in block.phis}
+    operands = {arg for block in loop.blocks for instr in block.body for arg in instr.args if isinstance(arg, int)}
+    return all(
+        isinstance(value := entry.registers.get(r), Int) and value.poly.value is not None for r in operands - own
+    )
 
 
 def _is_passed_over(run: Run, summary: Summariser) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 from fencepost.ir.nodes import Space
 from fencepost.symex import memory, packing
 from fencepost.symex.run import Run
-from fencepost.symex.state import FOREIGN, Cell, Contents, State, Text
+from fencepost.symex.state import FOREIGN, UNSET, Cell, Contents, State, Text
 from fencepost.symex.values import NOTHING, UNKNOWN_BYTES, Flt, Int, Object, Pack, Ptr, Value, choose, variables_of
 from fencepost.terms import TRUE, Atom, Cond, all_of, any_of, const, ite
 from fencepost.terms.cond import choose as choose_cond
@@ -136,7 +136,10 @@ def _merge(run: Run, a: State, b: State) -> State | None:
     context = base.assume(all_of(filter(_is_brief, facts.conjuncts)) if run.hasty or run.guessing else facts)
     if context is None:
         return None
-    if a.notes != b.notes:
+    limits = {
+        key: ite(first, *(s.notes.get(key, UNSET) for s in (a, b))) for key in a.notes | b.notes if _is_limit(key)
+    }
+    if a.notes | limits != b.notes | limits:
         run.unsupported(a, "paths that configure the CUDA runtime differently were merged")
     return State(
         context,
@@ -146,11 +149,16 @@ def _merge(run: Run, a: State, b: State) -> State | None:
         merged_memory,
         {obj: {k: v for k, v in seen.items() if b.recent.get(obj, {}).get(k) is v} for obj, seen in a.recent.items()},
         ite(first, a.usage, b.usage),
-        a.notes,
+        a.notes | limits,
         tuple(sorted(dict.fromkeys(a.trail + b.trail), key=lambda summary: summary.born)),
         a.epochs | b.epochs,
         tuple(dict.fromkeys(a.series + b.series)),
     )
+
+
+def _is_limit(note: object) -> bool:
+    """Of a kernel's dynamic shared memory."""
+    return isinstance(note, tuple) and note[0] == "shared"
 
 
 def _is_brief(fact: Cond) -> bool:

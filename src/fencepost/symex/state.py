@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fencepost.prover import Context
 from fencepost.symex.values import Object, Value
-from fencepost.terms import FALSE, TRUE, ZERO, Cond, Poly
+from fencepost.terms import FALSE, TRUE, ZERO, Cond, Poly, const
 
 if TYPE_CHECKING:
     from fencepost.symex.history import Layer
@@ -32,6 +32,7 @@ class Text(NamedTuple):
 
 
 FOREIGN = "outside"
+UNSET = const(-(1 << 32))  # a limit in the notes, on a path that has not set it
 
 
 class Contents(NamedTuple):

@@ -15,7 +15,7 @@ from fencepost.prover.climb import Climber
 from fencepost.prover.tactics import degree
 from fencepost.replay.entry import replay
 from fencepost.replay.plan import Fault, Outcome, Plan, Suspect
-from fencepost.symex.obligations import Obligation
+from fencepost.symex.obligations import Obligation, Stack
 from fencepost.symex.run import Run
 from fencepost.terms import FALSE, Atom, Cond, Poly, Valuation, eq, ge, le, variables_in
 from fencepost.witness.command import Inputs, Speller
@@ -64,6 +64,9 @@ class Confirmer:
         self.frugal = False  # no long replays, and few larger sizes
         self.shrinking = math.inf  # the seconds in which to make a witness smaller
         self.hurried = False  # they have not been enough
+        self.sighted: dict[Stack, Confirmed] = {}  # faults that replays have met on their way
+        self._shown: Plan | None = None  # the last that reached its target
+        self._surveyed: set[object] = set()
         self._trials = 3
         self._speller = (
             Speller(run.command, entry.params[0].name, run.options.allow_negative, self._run) if run.arguments else None
@@ -150,6 +153,12 @@ class Confirmer:
                 self._fillers.insert(0, filler)
                 return plan.inputs, outcome
         return None
+
+    def survey(self) -> None:
+        """An input that shows one fault often shows more, and a run costs less than a search for each."""
+        if (plan := self._shown) and (inputs := tuple(plan.inputs.items())) not in self._surveyed:
+            self._surveyed.add(inputs)
+            self._run(replace(plan, surveys=True, whole_grids=False, hurried=True, steps=3 * _QUICK))
 
     def glimpse(self, obligation: Obligation) -> bool:
         """Whether a few small inputs show the fault. It is only a hint, since the exploration is not over."""
@@ -297,7 +306,11 @@ class Confirmer:
             if plan.target in seen.faults or not passed_over:
                 return replace(seen, fault=seen.faults.get(plan.target))
         deadline = self._patience()
-        outcome = replay(self.run.program, self.entry, self.run.options, plan, deadline)
+        outcome = replay(self.run.program, self.entry, self.run.options, replace(plan, skips=[*plan.skips]), deadline)
+        self._shown = plan if outcome.fault and plan.target else self._shown
+        for stack, fault in () if self.run.tensors.arguments else outcome.faults.items():
+            if stack not in self.sighted or fault.memory < self.sighted[stack].fault.memory:
+                self.sighted[stack] = Confirmed(fault, plan.inputs, False, outcome)
         self.steps_left -= outcome.steps + _SETUP
         if plan.whole_grids and not outcome.fault and time.monotonic() < deadline:
             self.replays[key] = outcome

@@ -23,5 +23,6 @@ struct __fp_image {
   }
 
   // Any texel may be read. That they all lie in the buffer was checked when it was bound.
+  // Linear memory is only fetched from by index, and each fetch is checked.
   FP_ANYWHERE void alive() const { __fp_read(data, row_bytes != 0, FP_DEVICE); }
 };

@@ -98,7 +98,7 @@ cudaError_t cudaCreateTextureObject(cudaTextureObject_t* handle, const cudaResou
     image = image_of(resource->res.array.array);
   } else if (resource->resType == cudaResourceTypeLinear) {
     const auto& r = resource->res.linear;
-    __fp_read(r.devPtr, r.sizeInBytes, FP_DEVICE);
+    __fp_read(r.devPtr, r.sizeInBytes != 0, FP_DEVICE);  // too large a size is harmless until a fetch relies on it
     image = {(char*)r.devPtr, r.sizeInBytes, 1, 1, element_of(r.desc)};
   } else if (resource->resType == cudaResourceTypePitch2D) {
     const auto& r = resource->res.pitch2D;
