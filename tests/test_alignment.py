@@ -49,6 +49,7 @@ def test_a_cast_demands_the_alignment_of_its_type(checked, body):
         "float r[16] = {}; *(float4*)p = *(float4*)&r[i]",
         "p[0] = ((float4*)&tile[i])->y",
         "struct { alignas(16) Floats f; } h; h.f = *(Floats*)&tile[i]; *(float4*)p = float4()",
+        "float r[8] = {}; float* q = r; *(float4*)p = ((float4*)q)[i & 1]",
         "float4 v; memcpy(&v, &tile[i], 16)",
     ],
 )

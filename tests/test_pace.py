@@ -110,10 +110,12 @@ def test_the_innermost_slow_part_that_launches_nothing_is_given_up():
     pace.prod(now + 90)
 
 
+@pytest.mark.parametrize("rushed_from", [math.inf, -math.inf])
 @pytest.mark.parametrize(
     "case", sorted((Path(__file__).parent / "cases").glob("*.c*"))[::6], ids=lambda case: case.stem
 )
-def test_haste_proves_no_faulty_case_and_refutes_no_repair(case, haste):
+def test_haste_proves_no_faulty_case_and_refutes_no_repair(case, haste, rushed_from, monkeypatch):
+    monkeypatch.setattr(Pace, "rushed_from", property(lambda _: rushed_from, lambda *_: None), raising=False)
     faulty, fixed = (
         check(Options(files=(case,), entry="run", defines=defines, cache=False, timeout=8))
         for defines in ((), ("FIXED",))

@@ -224,3 +224,13 @@ def test_a_loop_with_no_test_of_its_own(checked):
 )
 def test_a_power_or_logarithm_that_may_be_inexact_is_not_taken_for_exact(checked, source):
     assert checked(HEADERS + source).verdict != "safe"
+
+
+def test_a_witness_avoids_an_input_that_an_earlier_loop_divides_by(checked):
+    report = checked("""
+        void run(int n, int m) {
+          char table[64]; volatile int sink;
+          for (int i = 0; i < n; i++) sink = i % m;
+          table[n] = 0;
+        }""")
+    assert [finding.witness for finding in report.findings] == [{"n": 64, "m": 1}]

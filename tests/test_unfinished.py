@@ -11,18 +11,15 @@ SOURCE = """
 __global__ void early(float* p, int n) { if (threadIdx.x < n) p[threadIdx.x] = 1; }
 __device__ void set(float& own) { own = 1; }
 __global__ void late(float* p, int n) { float own[2]; set(own[0]); if (threadIdx.x < n) p[threadIdx.x] += own[0]; }
-void (*volatile hook)();
-void install(void (*volatile*)());
 void finish(float* p, int n) { late<<<1, 32>>>(p, n); }
 void run(int n) {
   float* p;
-  install(&hook);
   auto pointer = late;
   cudaMalloc(&p, n * sizeof(float));
   %s
 }
 """
-EARLY, CUT = "early<<<1, 32>>>(p, n);", "hook();"
+EARLY, CUT = "early<<<1, 32>>>(p, n);", "((void (*)())p)();"
 
 
 @pytest.mark.parametrize(
@@ -41,3 +38,25 @@ def test_what_may_run_after_a_cut_is_not_proved(checked, body, unfinished, count
     assert json.loads(json_report.render(report))["unfinished_kernels"] == unfinished
     assert (report.device_settled, report.device_accesses) == counts
     assert ("before the last launch of" in text.render(report)) == bool(unfinished)
+
+
+@pytest.mark.parametrize(("others", "unfinished"), [("", []), ("kept = start;", ["fill"])])
+def test_what_follows_a_call_through_an_unknown_pointer_is_checked(checked, others, unfinished):
+    report = checked(f"""
+        __global__ void fill(float* p) {{ p[threadIdx.x] = 1; }}
+        static void start(float* p) {{ fill<<<1, 32>>>(p); }}
+        static void (*kept)(float*);
+        void (*plugin())();
+        void run() {{ float* p; {others} plugin()(); cudaMalloc(&p, 128); start(p); }}
+        """)
+    assert [unknown.reason for unknown in report.unknown] == ["the function that this pointer calls is not known"]
+    assert (report.unfinished, report.device_settled) == (unfinished, 1 - len(unfinished))
+
+
+def test_a_kernel_that_a_kernel_launches_is_not_finished(checked):
+    report = checked("""
+        __global__ void child(float* p) { p[threadIdx.x] = 1; }
+        __global__ void parent(float* p) { child<<<1, 64>>>(p); }
+        void run() { float* p; cudaMalloc(&p, 128); parent<<<1, 1>>>(p); }
+        """)
+    assert (report.verdict, report.unfinished) == ("unknown", ["child"])

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from weakref import WeakKeyDictionary
 
 from fencepost.ir.flow import callee_name, flow_of
 from fencepost.ir.nodes import Block, Const, Function, Instr, Place, Program, Symbol, link_name
 
+_ADDRESSED: WeakKeyDictionary[Function, list[Function]] = WeakKeyDictionary()
 _LAUNCH = re.compile(r"__cudaPushCallConfiguration|cu(da)?Launch(Cooperative)?Kernel|cudaGraphAddKernelNode")
 
 
@@ -23,6 +25,38 @@ def unfinished(program: Program, entry: Function, cuts: Iterable[list[tuple[Func
             code |= dict.fromkeys(_from_here_on(function, instr)[is_under_way:])
             kernels.update([function] * function.is_kernel)
     return sorted(kernels.union(_kernels_under(program, list(code))), key=lambda kernel: kernel.name)
+
+
+def addressed(program: Program, entry: Function) -> list[Function]:
+    """The functions that a pointer may lead to: those that the code, or a table in it, names without calling."""
+    if entry not in _ADDRESSED:
+        blocks = blocks_under(program, [b for function in (entry, *program.constructors()) for b in function.blocks])
+        stubs = {
+            b for function in _functions_under(program, _body(blocks)) if function.is_stub for b in function.blocks
+        }
+        code = _body(block for block in blocks if block not in stubs)  # a stub names itself
+        names = _named(arg for instr in code for arg in instr.args[instr.op == "call" :])
+        names += _named(value for block in blocks for phi in block.phis for value in phi.incoming.values())
+        seen = set(names)
+        for name in names:
+            if (table := program.variable(name)) and table.image:
+                names += sorted({symbol.name for _, symbol in table.image.addresses} - seen)
+                seen.update(symbol.name for _, symbol in table.image.addresses)
+        _ADDRESSED[entry] = [function for name in dict.fromkeys(names) if (function := program.function(name))]
+    return _ADDRESSED[entry]
+
+
+def kernels_under(program: Program, functions: list[Function]) -> list[Function]:
+    launched = (program.function(program.on_device(function.name)) for function in functions if function.is_stub)
+    code = [instr for function in functions if not function.is_stub for instr in _body(function.blocks)]
+    return [*filter(None, launched), *_kernels_under(program, code)]
+
+
+def started_on_device(program: Program, parent: Function, site: Instr) -> list[Function]:
+    """If this is a launch from a kernel, the kernels that its parent names, and those that they name."""
+    if site.op != "call" or "LaunchDevice" not in (callee_name(site) or ""):
+        return []
+    return [each for each in _functions_under(program, _body(parent.blocks)) if each.is_kernel]
 
 
 def blocks_from(function: Function, instr: Instr) -> list[Block]:
@@ -107,7 +141,10 @@ def _body(blocks: Iterable[Block]) -> Iterator[Instr]:
 
 
 def _symbols(code: Iterable[Instr]) -> list[str]:
-    operands = (arg for instr in code for arg in instr.args)
+    return _named(arg for instr in code for arg in instr.args)
+
+
+def _named(operands: Iterable[int | Const]) -> list[str]:
     return [arg.value.name for arg in operands if isinstance(arg, Const) and isinstance(arg.value, Symbol)]
 
 

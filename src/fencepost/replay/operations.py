@@ -8,7 +8,7 @@ from fencepost.ir.nodes import I1, PTR, Instr, Space, Type, int_type
 from fencepost.ir.tensors import is_storage
 from fencepost.replay import floats, integers, memory
 from fencepost.replay.memory import Region
-from fencepost.replay.values import UNKNOWN, Bytes, Exact, Pointer, Stuck, Value, number_of, wrap
+from fencepost.replay.values import DIVISION_BY_ZERO, UNKNOWN, Bytes, Exact, Pointer, Stuck, Value, number_of, wrap
 from fencepost.replay.world import World
 
 Registers = list[Value]
@@ -59,7 +59,7 @@ def _pure(world: World, instr: Instr, args: list[int]) -> Step:
             if "empty-input" in world.options.enable:
                 world.fault(instr, "empty-input", "division by zero")
             if world.thread is None:
-                raise Stuck("the host divides by zero") from None
+                raise Stuck(DIVISION_BY_ZERO) from None
             r[dest] = UNKNOWN
 
     quick = integers.ORDERS[instr.info[-2:]] if instr.op == "icmp" else _NATURAL.get(instr.op)

@@ -22,6 +22,7 @@ class Unknown:
 
 
 UNKNOWN = Unknown()
+DIVISION_BY_ZERO = "the host divides by zero"  # a reason to be stuck
 
 
 class Stuck(Exception):

@@ -98,6 +98,9 @@ def _demands(
     align = obj.space.alignment(length.value, align)
     if align > 1 and (at.content % align or at.constant % align or obj.align < align):
         promised = min(align, obj.align)
+        if obj.space == Space.LOCAL and promised < align <= 16:
+            run.assumed["a kernel's local array is as aligned as its accesses need"] = None
+            promised = align
         if run.launch and obj.space == Space.SHARED and promised < align <= run.launch.aligns.get(obj.site, 1):
             run.assumed["a kernel's shared variables lie end to end from a multiple of 16 bytes (no -G or -rdc)"] = None
             promised = align

@@ -31,7 +31,7 @@ from fencepost.symex.pinning import pin_inputs
 from fencepost.symex.run import Run
 from fencepost.symex.state import PathEnds, State
 from fencepost.symex.summaries import Exits, Round
-from fencepost.symex.values import UNKNOWN_BYTES, Int, Object, Ptr, Value, pointer, truth, unknown
+from fencepost.symex.values import ANYTHING, UNKNOWN_BYTES, Int, Object, Ptr, Value, pointer, truth, unknown
 from fencepost.terms import Cond, all_of, const
 
 MAX_CALL_DEPTH = 120
@@ -279,17 +279,18 @@ class Executor:
             callee, *args = (self.value(state, operand) for operand in instr.args)
             targets = access.feasible(state, self._typed(state, callee, PTR))
             for when, obj, _ in targets:
-                if obj.space != Space.CODE or obj.site is None:
-                    run.unsupported(state, "the function that this pointer calls is not known", when, cuts=True)
+                is_known = obj.space == Space.CODE and obj.site is not None
+                if not is_known and (run.launch or obj is not ANYTHING):
+                    run.unsupported(state, omissions.UNKNOWN_CALLEE, when, cuts=True)
                     continue
                 with suppress(PathEnds):
                     child = state.fork() if len(targets) > 1 else state
                     child.take(when)
-                    groups.setdefault(obj.site, []).append((child, args))
+                    groups.setdefault(obj.site or "", []).append((child, args))
         results = []
         for name, calls in groups.items():
             run.instr = instr
-            for state, value in self._dispatch(name, calls):
+            for state, value in self._dispatch(name, calls) if name else omissions.unknown_callee(run, calls):
                 if instr.dest is not None:
                     state.registers[instr.dest] = value
                 results.append(state)

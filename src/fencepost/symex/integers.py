@@ -164,6 +164,7 @@ def divide(run: Run, state: State, instr: Instr, a: Int, b: Int) -> Int:
         if run.launch and not prove(state.context, ne(m), Effort.FULL):
             # A GPU does not trap: it goes on with some value.
             return Int(ite(ne(m), _truncating(run, state, p, m, remainder), opaque(instr.type.bits).poly), hazards)
+        run.traps += filter(None, [None if run.launch else state.context.assume(eq(m))])
         state.assume(ne(m))
     return Int(_truncating(run, state, p, m, remainder), hazards)
 

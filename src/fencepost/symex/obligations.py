@@ -51,6 +51,7 @@ class Need(NamedTuple):
 class Omission(NamedTuple):
     code: frozenset[Instr]  # a call, or the body of a loop
     kernel: Function | None = None  # that the call launches
+    by_address: bool = False  # the call may be to any function whose address is taken
 
 
 class Obligation(NamedTuple):

@@ -26,6 +26,7 @@ from fencepost.terms import FALSE
 T = TypeVar("T")
 Calls = list[tuple[State, list[Value]]]
 Results = list[tuple[State, Value]]
+UNKNOWN_CALLEE = "the function that this pointer calls is not known"
 _ALLOCATED = {"host": (Space.HEAP,), "device": (Space.DEVICE, Space.MANAGED, Space.PINNED)}
 
 
@@ -79,6 +80,21 @@ def unfollowed(run: Run, function: Function, calls: Calls, why: str) -> Results:
     return _skip(run, function, possible)
 
 
+def unknown_callee(run: Run, calls: Calls) -> Results:
+    """On the host. It may be any function whose address the program takes, or one of a library's."""
+    site, blocks = (
+        run.instr,
+        [b for function in remainder.addressed(run.program, run.frames[0][0]) for b in function.blocks],
+    )
+    omission = Omission(frozenset(instr for block in blocks for instr in block.body), by_address=True)
+    possible = [(state, args) for state, args in calls if not prove(state.context, FALSE, Effort.NORMAL)]
+    for state, args in possible:
+        run.unsupported(state, UNKNOWN_CALLEE, omission=omission)
+        _spoil(run, state, blocks, [(arg, True) for arg in args])
+    run.miss(remainder.blocks_under(run.program, blocks) if possible and run.checking else (), wholly=True)
+    return [(state, unknown(site.type, "the result of a call that was left out")) for state, _ in possible]
+
+
 def _skip(run: Run, function: Function, calls: Calls) -> Results:
     written = effects.written_parameters(run.program, function)
     for state, args in calls:
@@ -113,6 +129,11 @@ def unfinished_kernels(run: Run, entry: Function) -> list[Function]:
     found = [o.omission.kernel for o in run.open if o.omission and o.omission.kernel]
     cuts = [[(run.owners[i], i) for i in s if i in run.owners] for s in {o.stack for o in run.open if o.cuts}]
     found += remainder.unfinished(run.program, entry, cuts)
+    for stack in dict.fromkeys(o.stack for o in run.open if o.kind == "unsupported" and o.situation.thread):
+        for parent in (function for function in map(run.owners.get, stack) if function and function.is_kernel):
+            found += remainder.started_on_device(run.program, parent, stack[-1])
+    if any(o.omission and o.omission.by_address for o in run.open):
+        found += remainder.kernels_under(run.program, remainder.addressed(run.program, entry))
     if cuts or any(o.omission for o in run.open):  # it may have been behind a pointer to a function
         found += [each for each in remainder.unfinished(run.program, entry, [[]]) if each.title not in run.kernels]
     return list(dict.fromkeys(found))

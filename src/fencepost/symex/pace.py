@@ -1,6 +1,7 @@
 """Spreads the time over a program, so that one slow part does not keep the rest from being checked.
 
 A part that has used its share goes on *in haste*: with short proofs, few invariants, merged paths and no unrolling.
+Later it is *rushed*: loops keep no invariant but on their counters, and a goal that is not plain waits for the end.
 All of these err toward `unknown`. A part that is still too slow is left out; see omissions.py.
 """
 
@@ -16,6 +17,7 @@ from fencepost.ir.nodes import Function
 # Shares of the time for exploring.
 _HOST_SHARE = 0.3
 _LAST_CALL = 0.7  # after which everything is done in haste
+_RUSH = 0.8  # after which no invariant is sought
 _PART_SHARE = 0.06  # for one call or loop of the host, once it is in haste
 _LEAST_SECONDS = 3  # of any share: haste gains too little on what is quicker
 
@@ -38,6 +40,7 @@ class Pace:
         now = time.monotonic()
         self.deadline, self._kernels = deadline, kernels
         self.hasty_from = now + max((deadline - now) * (_HOST_SHARE if kernels else _LAST_CALL), _LEAST_SECONDS)
+        self.rushed_from = now + max((deadline - now) * _RUSH, 2 * _LEAST_SECONDS)
         self.was_hasty = False
         self.parts: list[Part] = []
         self._last_call = now + max((deadline - now) * _LAST_CALL, _LEAST_SECONDS)
@@ -63,9 +66,12 @@ class Pace:
         start, host, spent = time.monotonic(), self.hasty_from, self._spent.setdefault(kernel, 0)
         waiting, left = max(self._kernels - len(self._spent), 0) + 1, self.deadline - start + spent
         self.hasty_from = min(start - spent + max(left * max(0.4 / waiting, 0.12), _LEAST_SECONDS), self._last_call)
+        limit = min(start - spent + max(left * min(max(1.5 / waiting, 0.3), 0.9), 2 * _LEAST_SECONDS), self.deadline)
+        rushed_from, self.rushed_from = self.rushed_from, min(self.rushed_from, (2 * self.hasty_from + limit) / 3)
         try:
-            yield min(start - spent + max(left * min(max(1.5 / waiting, 0.3), 0.9), 2 * _LEAST_SECONDS), self.deadline)
+            yield min(max(limit, start + (limit - start + spent) / 4), self.deadline)  # a later launch can still rush
         finally:
+            self.rushed_from = rushed_from
             taken = time.monotonic() - start
             self._spent[kernel] += taken
             self.hasty_from = min(host + taken, self._last_call)

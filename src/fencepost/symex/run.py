@@ -77,6 +77,7 @@ class Run:
     launch: Launch | None = None
     guessing: bool = False  # a rough pass that only gathers guesses, which a later pass verifies
     tentative: bool = False
+    rushed: bool = False  # beyond haste: see pace.py
     is_real: Callable[[Run, Obligation], bool] = lambda run, obligation: False  # a hint: a quick replay fails there
     real: set[Stack] = field(default_factory=set)  # where that has happened
     faulty_loops: set[int] = field(default_factory=set)  # of `summarising`, those around such a place
@@ -87,6 +88,7 @@ class Run:
     open: list[Obligation] = field(default_factory=list)
     log: list[Write] = field(default_factory=list)
     ended: list[Context] = field(default_factory=list)  # paths on which the program or the thread stopped
+    traps: list[Context] = field(default_factory=list)  # paths on which the host divided by 0
     work: int = 0  # blocks and goals
     repeated: int = 0  # of that work, what the host's second and further paths have cost
     allocations: int = 0
@@ -183,6 +185,7 @@ class Run:
         if (now := time.monotonic()) > self.root.deadline:
             raise OutOfTime
         self.root.hasty = now > self.pace.hasty_from
+        self.rushed = self.root.hasty and now > self.pace.rushed_from
         self.pace.was_hasty |= self.root.hasty
         if self.root.hasty and not self.launch:
             self.pace.prod(now)
@@ -240,7 +243,7 @@ class Run:
         blind = not self.deep and any(v.role == "data" for v in goal.variables)
         if stack in self.real:
             self.faulty_loops.update(self.summarising[:1])
-        effort = Effort.FULL if self.doubts_summary and not blind else Effort.NORMAL
+        effort = Effort.FULL if self.doubts_summary and not blind else Effort.GLANCE if self.rushed else Effort.NORMAL
         if all(prove(situation.context, part, effort) for part in goal.conjuncts):
             return True
         obligation = Obligation(kind, stack, reason, goal, situation)

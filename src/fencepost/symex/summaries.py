@@ -235,6 +235,7 @@ class Summariser:
         # While there are variables to learn about, expect guesses to fail, and leave the checks for last.
         checking = run.checking and (
             self._is_familiar
+            or run.rushed
             or all(v.step is not None or not v.is_promising(self.born) for v in self.variables.values())
         )
         self._trusts = self._is_familiar and not (run.checking or self.launches)
@@ -244,6 +245,8 @@ class Summariser:
             run.roll_back(point)
             if attempt >= _MOST_PASSES:
                 guesses = []
+            elif run.rushed:
+                guesses = [g for g in guesses if variables_in(g, above=self.born) == [self.rounds.top]]
             rounds, summarising = (*run.rounds, self.rounds.top), (*run.summarising, self.born)
             with run.mode(checking=checking, rounds=rounds, summarising=summarising):
                 exits, kept = self._pass(guesses, point)
@@ -274,7 +277,8 @@ class Summariser:
 
     def _guesses(self) -> list[Cond]:
         variables = list(self.variables.values())
-        found = invariants.candidates(variables, self.rounds, self.born, self.stay, self.tests, self.hopes)
+        studied = [v for v in variables if v.step is not None or not self.run.rushed]
+        found = invariants.candidates(studied, self.rounds, self.born, self.stay, self.tests, self.hopes)
         self._subtle = list(invariants.padding(self._even().cond(self.stay), self.rounds))
         found += self._subtle
         at_entry = Rewriter({self.rounds.top: ZERO} | {v.symbol: v.start for v in variables})
@@ -326,7 +330,7 @@ class Summariser:
                     head.assume(guess)
         except PathEnds:  # they hold on entry, so the entry itself is infeasible
             return [], guesses
-        started = run.work
+        started, trapped = run.work, len(run.traps)
         backs, exits = self.body([head.fork()])
         writes = run.log[point[1] :]
         stable = self.footprint.widen(head, backs, writes) & self._steps_hold(slots, backs)
@@ -347,9 +351,8 @@ class Summariser:
                 carried[slot.key].cases.append((run.situation(back), new.hazards))
         run.complete(list(carried.values()))
         stopped = run.ended[point[2] :]
-        summary.leaves = [
-            all_of(c.conds[len(self.entry.context.conds) :]) for c in (*stopped, *(s.context for _, s in exits))
-        ]
+        ends = (*stopped, *run.traps[trapped:], *(state.context for _, state in exits))
+        summary.leaves = [all_of(context.conds[len(self.entry.context.conds) :]) for context in ends]
         summary.complete = True
         self._generalise(writes, backs)
         for layer in layers:

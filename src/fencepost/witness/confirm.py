@@ -15,6 +15,7 @@ from fencepost.prover.climb import Climber
 from fencepost.prover.tactics import degree
 from fencepost.replay.entry import replay
 from fencepost.replay.plan import Fault, Outcome, Plan, Suspect
+from fencepost.replay.values import DIVISION_BY_ZERO
 from fencepost.symex.obligations import Obligation, Stack
 from fencepost.symex.run import Run
 from fencepost.terms import FALSE, Atom, Cond, Poly, Valuation, eq, ge, le, variables_in
@@ -104,7 +105,8 @@ class Confirmer:
             )
         search, candidate = self._candidates[obligation, limit]
         search.deadline, outcome = self.deadline, Outcome()
-        for model in self._models(search, candidate.model, conds):
+        stops: list[str | None] = []
+        for model in self._models(search, candidate.model, conds, stops):
             values = self._spelled(obligation.goal, model, conds)
             steps = (
                 _LONG
@@ -112,6 +114,7 @@ class Confirmer:
                 else _QUICK
             )
             outcome = self._replay(obligation, model, values, steps)
+            stops.append(outcome.stuck)
             if outcome.wants_file and not outcome.fault and model is candidate.model:
                 values, outcome = self._with_file(obligation, model, values) or (values, outcome)
             if outcome.first and not outcome.fault and self._is_news(outcome.first):
@@ -224,8 +227,14 @@ class Confirmer:
                 return Confirmed(outcome.fault, values, False, outcome)
         return None
 
-    def _models(self, search: Search, first: Valuation, conds: list[Cond]) -> Iterator[Valuation]:
+    def _models(
+        self, search: Search, first: Valuation, conds: list[Cond], stops: list[str | None]
+    ) -> Iterator[Valuation]:
+        """The caller adds to `stops` why each one's replay has stopped."""
         yield first
+        # A summary forgets that the first round of its loop would have divided by an input.
+        if DIVISION_BY_ZERO in stops and (positive := search.without_zeros(first)):
+            yield positive
         data = _has_data(conds)
         if not self.thorough or (data and not self.run.deep):
             return  # a later pass will do better

@@ -164,6 +164,14 @@ class Search:
                 trial = self._slide(trial, other, max(self.ranges[other][0], 0), pins, ())
         return trial
 
+    def without_zeros(self, model: Valuation) -> Valuation | None:
+        """The same inputs, with 1 for each 0 that allows it."""
+        pins, found = {atom: model.atom(atom) for atom in self.inputs}, None
+        for atom in [atom for atom, value in pins.items() if value == 0 < self.ranges[atom][1]]:
+            if raised := self.ask(pins | {atom: 1}).model:
+                pins[atom], found = 1, raised
+        return found and self.earliest(found)
+
     def larger(self, model: Valuation) -> Iterator[Valuation]:
         """For a fault that rests on contents, which the query knows only as ranges: other sizes worth a replay."""
         values = {atom: model.atom(atom) for atom in self.inputs}
