@@ -6,6 +6,7 @@ from hypothesis import settings
 from fencepost.cli import main
 from fencepost.config import Options
 from fencepost.pipeline import check
+from fencepost.symex import omissions
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=300)
 settings.load_profile("seeded")
@@ -28,3 +29,17 @@ def command(tmp_path, capfd, monkeypatch):
     """Runs the command in an empty folder, and gives its status, output and errors."""
     monkeypatch.chdir(tmp_path)
     return lambda *words: (main(list(map(str, words))), *capfd.readouterr())
+
+
+@pytest.fixture
+def explored(monkeypatch, tmp_path):
+    """Counts the launches whose kernel is run. The count goes through a file, since a check has its own process."""
+    tally, real = tmp_path / "tally", omissions.kernel
+    tally.touch()
+
+    def counted(*args):
+        tally.write_text(tally.read_text() + "|")
+        return real(*args)
+
+    monkeypatch.setattr(omissions, "kernel", counted)
+    return lambda: len(tally.read_text())

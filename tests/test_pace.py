@@ -155,12 +155,10 @@ def test_the_rounds_of_a_hash_keep_only_their_width(checked):
     assert faulty.verdict != "safe" and fixed.verdict == "safe"
 
 
-def test_haste_summarises_a_loop_whose_buffers_stay_in_their_round(checked, haste, monkeypatch):
-    launched, real = [], omissions.kernel
-    monkeypatch.setattr(omissions, "kernel", lambda *args: launched.append(1) or real(*args))
+def test_haste_summarises_a_loop_whose_buffers_stay_in_their_round(checked, haste, explored):
     body = "for (int i = 1; i < 40; i++) { float* p; cudaMalloc(&p, 4 * i); later<<<1, 64>>>(p, i); cudaFree(p); }"
     assert checked(KERNELS % body).verdict == "safe"
-    assert len(launched) < 10
+    assert 0 < explored() < 10
 
 
 def test_a_loop_that_launches_through_a_pointer_is_not_given_up(checked, slow_host):
@@ -208,3 +206,14 @@ def test_one_witness_is_tried_on_the_launches_that_follow(checked, monkeypatch):
     )
     assert [finding.line for finding in report.findings] == list(range(1, 17))
     assert [unknown.place.line for unknown in report.unknown] == [17]
+
+
+def test_in_haste_a_loop_expects_its_kernel_to_write_what_the_devices_variables_lead_to(checked, haste, explored):
+    report = checked("""
+        __constant__ int* counts;
+        __global__ void count() { counts[threadIdx.x]++; }
+        void run(int n) {
+          int* p; cudaMalloc(&p, 128); cudaMemset(p, 0, 128); cudaMemcpyToSymbol(counts, &p, sizeof p);
+          for (int i = 0; i < n; i++) count<<<1, 32>>>();
+        }""")
+    assert (report.verdict, explored()) == ("safe", 1)

@@ -21,6 +21,7 @@ from fencepost.ir.nodes import (
     Type,
     pack_type,
 )
+from fencepost.ir.remainder import may_launch
 from fencepost.models.machine import THROWN, Thrown
 from fencepost.prover import Effort, decided
 from fencepost.symex import access, integers, loops, memory, omissions, packing, queries, vectors
@@ -154,7 +155,9 @@ class Executor:
 
     def _loop(self, flow: Flow, loop: Loop, states: list[State]) -> Exits:
         run = self.run
-        if run.launch and len(states) > 1 and self._is_collective(loop):
+        if len(states) > 1 and (
+            self._is_collective(loop) if run.launch else run.hasty and may_launch(run.program, loop.blocks)
+        ):
             states = merge_all(run, states)
 
         def body(heads: list[State]) -> Round:

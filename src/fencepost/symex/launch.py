@@ -9,13 +9,14 @@ from fencepost.ir.effects import written_parameters
 from fencepost.ir.kernels import shared_use
 from fencepost.ir.labels import is_size
 from fencepost.ir.nodes import Function, Space
+from fencepost.ir.remainder import variables_under
 from fencepost.prover import Effort, prove, simplify
-from fencepost.symex import memory, omissions, recall
+from fencepost.symex import access, memory, omissions, recall, repeats
 from fencepost.symex.history import Guesses, Layer, Write
 from fencepost.symex.obligations import Thread
 from fencepost.symex.run import Launch, Run
 from fencepost.symex.state import UNSET, Contents, PathEnds, State
-from fencepost.symex.values import Object, Pack, Ptr, Value
+from fencepost.symex.values import Object, Pack, Ptr, Value, pointer
 from fencepost.terms import FALSE, Poly, all_of, const, ge, ite, le, lt, mark, ne, variable
 
 _MOST_PASSES = 10
@@ -27,7 +28,9 @@ def launch(run: Run, host: State, kernel: Function, shape: list[Poly], args: lis
     run.accepted = run.accepted or host.context
     run.launches += 1
     if (run.guessing or not (run.checking or run.deep)) and (kernel in run.outputs or not run.deep):
-        for obj in _likely_outputs(run, kernel, args):  # a later pass runs it for real
+        for obj in _likely_outputs(run, kernel, args) + _named_buffers(
+            run, host, kernel
+        ):  # a later pass runs it for real
             memory.forget(run, host, obj)
         return
     shape = [simplify(host.context, p) for p in shape]
@@ -68,7 +71,13 @@ def launch(run: Run, host: State, kernel: Function, shape: list[Poly], args: lis
     state.epochs, state.recent = frozenset([born]), {}
     this = Launch(thread, grid, block, shared, born, threads_born, Guesses(), Guesses(), len(run.log), aligns)
     explore = partial(_run_thread, run, this, lambda: enter(kernel, state.fork(), args), host)
-    if (writes := omissions.kernel(run, host, kernel, args, explore)) is None:
+    writes: list[Write] | None
+    if earlier := repeats.covering(run, host, kernel, shape, args):
+        writes = earlier.writes
+        run.log += writes
+    elif (writes := omissions.kernel(run, host, kernel, args, explore)) is not None:
+        repeats.remember(run, host, kernel, shape, args, this, writes)
+    else:
         return
     _publish(run, host, writes, born)
     written = {write.object for write in writes}
@@ -79,6 +88,15 @@ def _likely_outputs(run: Run, kernel: Function, args: list[Value]) -> list[Objec
     copied = [n for n, param in enumerate(kernel.params) if param.copied]
     numbers = run.outputs.get(kernel, [*sorted(written_parameters(run.program, kernel)), *copied])
     return [obj for n in numbers for obj in _objects(args[n]) if obj.space.reachable(True) or obj in run.pinned]
+
+
+def _named_buffers(run: Run, host: State, kernel: Function) -> list[Object]:
+    """The bulk data that it reaches through the device's variables. To forget it may spare a pass of a loop."""
+    if run.deep or not run.hasty:
+        return []
+    named: list[Value] = [pointer(memory.static(run, name)) for name in variables_under(run.program, kernel.blocks)]
+    found = access.reachable(run, host, named)
+    return [obj for obj in found if obj.space == Space.DEVICE and not memory.contents_of(run, host, obj).cells]
 
 
 def _objects(value: Value) -> list[Object]:

@@ -50,7 +50,7 @@ def execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Body, short: b
             return exits
     summary = Summariser(run, loop, entry, body)
     rough = summary.probe()
-    if not run.launch and summary.wanders() and (exits := _walk(run, entry, body)) is not None:
+    if not (run.launch or summary.launches) and summary.wanders() and (exits := _walk(run, entry, body)) is not None:
         return exits
     if run.guessing or _is_passed_over(run, summary):
         return rough

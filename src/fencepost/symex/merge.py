@@ -29,7 +29,7 @@ def merge_similar(run: Run, states: list[State]) -> list[State]:
     families: dict[tuple[Object, ...], list[State]] = {}
     for state in states:
         families.setdefault(() if run.launch else state.series, []).append(state)
-    if len(families) > _MOST_FAMILIES:
+    if len(families) > _MOST_FAMILIES or run.rushed:
         return merge_all(run, states)
     groups = [group for family in families.values() for group in _similar(run, family, most)]
     return [merged for group in groups for merged in merge_all(run, group)]

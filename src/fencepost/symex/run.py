@@ -23,8 +23,9 @@ from fencepost.terms import FALSE, TRUE, ZERO, Atom, Cond, Poly, all_of, variabl
 
 if TYPE_CHECKING:
     from fencepost.symex.history import Guesses, Write
+    from fencepost.symex.repeats import Checked
 
-Savepoint = tuple[int, int, int, int]
+Savepoint = tuple[int, int, int, int, int]
 _MOST_OPEN_PER_SITE = 6
 _OVERFLOW = "an integer that reaches {} may have overflowed"
 
@@ -89,6 +90,7 @@ class Run:
     log: list[Write] = field(default_factory=list)
     ended: list[Context] = field(default_factory=list)  # paths on which the program or the thread stopped
     traps: list[Context] = field(default_factory=list)  # paths on which the host divided by 0
+    launched: list[Checked] = field(default_factory=list)
     work: int = 0  # blocks and goals
     repeated: int = 0  # of that work, what the host's second and further paths have cost
     allocations: int = 0
@@ -207,10 +209,11 @@ class Run:
             vars(self).update(before)
 
     def savepoint(self) -> Savepoint:
-        return len(self.open), len(self.log), len(self.ended), len(self.hard)
+        return len(self.open), len(self.log), len(self.ended), len(self.hard), len(self.launched)
 
     def roll_back(self, point: Savepoint) -> None:
         del self.open[point[0] :], self.log[point[1] :], self.ended[point[2] :], self.hard[point[3] :]
+        del self.launched[point[4] :]
 
     def situation(self, state: State) -> Situation:
         return Situation(state.context, state.trail, state.usage, self.launch.thread if self.launch else None)

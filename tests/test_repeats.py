@@ -1,0 +1,38 @@
+"""A launch that an earlier one covers is not checked again. Any difference that matters makes it a new one."""
+
+import pytest
+from variants import OVERRUN, assert_both_versions
+
+SOURCE = """
+__constant__ int shift;
+__global__ void k(float* p, const int* at, int n, float x) { if (threadIdx.x < n) p[threadIdx.x + *at + shift] = x; }
+void run(int n, int repeat) {
+  if (n > 64) return;
+  float* p; int *at, one = 1;
+  cudaMalloc(&p, 4 * n); cudaMalloc(&at, 4); cudaMemset(at, 0, 4);
+  %s
+}
+"""
+LAUNCH = "k<<<1, 64>>>(p, at, n, 2.5f);"
+
+
+def test_the_timed_runs_after_a_warm_up_are_spared(checked, explored):
+    report = checked(SOURCE % f"{LAUNCH} for (int i = 0; i < repeat; i++) {LAUNCH} {LAUNCH}")
+    assert (report.verdict, explored()) == ("safe", 1)
+
+
+@pytest.mark.parametrize(
+    ("body", "kind"),
+    [
+        (f"{LAUNCH} «n++;|» {LAUNCH}", OVERRUN),
+        (f"{LAUNCH} «p++;|» {LAUNCH}", OVERRUN),
+        (f"{LAUNCH} «cudaMemcpy(at, &one, 4, cudaMemcpyHostToDevice);|» {LAUNCH}", OVERRUN),
+        (f"{LAUNCH} «cudaMemcpyToSymbol(shift, &one, 4);|» {LAUNCH}", OVERRUN),
+        (f"{LAUNCH} «cudaFree(p);|» {LAUNCH}", "use-after-free"),
+        ("k<<<1, n>>>(p, at, 64, 0); k<<<1, «64|n»>>>(p, at, 64, 0);", OVERRUN),
+        ("if (n > 7) k<<<1, 8>>>(p, at, 8, 0); «|if (n > 7)» k<<<1, 8>>>(p, at, 8, 0);", OVERRUN),
+        (f"for (int i = 0; i < repeat; i++) {{ {LAUNCH} «cudaMemset(at, 1, 1);|» }}", OVERRUN),
+    ],
+)
+def test_a_launch_that_differs_is_checked(checked, body, kind):
+    assert_both_versions(checked, SOURCE % body, kind)
