@@ -217,3 +217,17 @@ def test_in_haste_a_loop_expects_its_kernel_to_write_what_the_devices_variables_
           for (int i = 0; i < n; i++) count<<<1, 32>>>();
         }""")
     assert (report.verdict, explored()) == ("safe", 1)
+
+
+def test_a_function_that_was_too_slow_twice_is_not_tried_again(checked, monkeypatch):
+    real = omissions._attempt
+
+    def slow_at_first(run, key, blocks, explore):
+        if len(run.left_out) < 2 and getattr(key[1], "title", "").startswith("peek"):
+            run.left_out.add(key)
+        return real(run, key, blocks, explore)
+
+    monkeypatch.setattr(omissions, "_attempt", slow_at_first)
+    report = checked(KERNELS % "peek(&job);\npeek(&job);\npeek(&job);")
+    assert [u.reason.partition(",")[0] for u in report.unknown] == ["time ran out in `peek`"] * 3
+    assert report.device_settled == 1

@@ -234,3 +234,10 @@ def test_a_witness_avoids_an_input_that_an_earlier_loop_divides_by(checked):
           table[n] = 0;
         }""")
     assert [finding.witness for finding in report.findings] == [{"n": 64, "m": 1}]
+
+
+def test_a_loop_that_has_divided_by_an_input_shows_that_it_is_not_0(checked):
+    source = """void run(int n, int m) {
+        char t[8]; for (int i = 0; i < n; i++) t[0] = i % m; if (n && m < 9) t[m - 1] = 0; }"""
+    assert checked(source).verdict == "safe"
+    assert checked(source.replace("n && ", "")).findings[0].witness == {"n": 0, "m": 0}

@@ -158,6 +158,8 @@ def divide(run: Run, state: State, instr: Instr, a: Int, b: Int) -> Int:
     a, b = (read(run, state, v, instr.type.bits, signed) for v in (a, b))
     p, m = a.poly, simplify(state.context, b.poly)
     hazards = b.hazards if remainder else joined(a.hazards, b.hazards)
+    if run.guessing and not run.launch and state.context.truth(ne(m)) is None:
+        run.hopes.append(ne(m))  # once a round has passed
     if not run.guessing and not prove(state.context, ne(m), Effort.NORMAL):
         if "empty-input" in run.options.enable:
             run.require(state, ne(m), "empty-input", "the divisor may be 0")

@@ -60,7 +60,7 @@ def candidates(
     def usable(cond: Cond) -> bool:
         return cond.rank > born and all(v in known for v in variables_in(cond, above=born))
 
-    found = [even.cond(hope) for hope in hopes]
+    found = [even.cond(hope) if hope.rank > born else le(rounds, 0) | hope for hope in hopes]
     previous = Rewriter({rounds.top: rounds - 1})
     for part in map(even.cond, stay.conjuncts):
         if variables_in(part, above=born) == [rounds.top]:

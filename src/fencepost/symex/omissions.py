@@ -27,6 +27,7 @@ T = TypeVar("T")
 Calls = list[tuple[State, list[Value]]]
 Results = list[tuple[State, Value]]
 UNKNOWN_CALLEE = "the function that this pointer calls is not known"
+_HOPELESS = 2  # calls of a function that were too slow, after which no other is tried
 _ALLOCATED = {"host": (Space.HEAP,), "device": (Space.DEVICE, Space.MANAGED, Space.PINNED)}
 
 
@@ -59,6 +60,8 @@ def call(run: Run, function: Function, calls: Calls, invoke: Callable[[Calls], R
     if run.launch or not (site.place and site.place.in_user_code):
         return invoke(calls)
     before = [(state.fork(), args) for state, args in calls]
+    if sum(key[1] is function for key in run.left_out if isinstance(key, tuple)) >= _HOPELESS:
+        run.left_out.add((site, function))
     if (results := _attempt(run, (site, function), function.blocks, lambda: invoke(calls))) is not None:
         return results
     _report(run, before[0][0], f"`{short_title(function.title)}`", function.blocks, Omission(frozenset([site])))

@@ -114,7 +114,7 @@ class Run:
     owners: dict[Instr, Function] = field(default_factory=dict)
     lengths: dict[str, Poly] = field(default_factory=dict)  # of the arguments; inputs once a goal rests on them
     arguments: tuple[Object, Poly, Object] | None = None  # argv, argc, and the object of the other strings
-    hopes: list[Cond] = field(default_factory=list)  # guesses at invariants that reads of strings suggest
+    hopes: list[Cond] = field(default_factory=list)  # guesses at invariants that divisions and reads of strings suggest
     reads_file: bool = False  # numbers that are not inputs
     has_sought: bool = False
     positions: dict[Atom, None] = field(default_factory=dict)  # in files, after a seek

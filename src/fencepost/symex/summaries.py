@@ -235,7 +235,6 @@ class Summariser:
         # While there are variables to learn about, expect guesses to fail, and leave the checks for last.
         checking = run.checking and (
             self._is_familiar
-            or run.rushed
             or all(v.step is not None or not v.is_promising(self.born) for v in self.variables.values())
         )
         self._trusts = self._is_familiar and not (run.checking or self.launches)
@@ -246,7 +245,7 @@ class Summariser:
             if attempt >= _MOST_PASSES:
                 guesses = []
             elif run.rushed:
-                guesses = [g for g in guesses if variables_in(g, above=self.born) == [self.rounds.top]]
+                guesses, checking = self._evident(guesses), run.checking and (checking or not self.launches)
             rounds, summarising = (*run.rounds, self.rounds.top), (*run.summarising, self.born)
             with run.mode(checking=checking, rounds=rounds, summarising=summarising):
                 exits, kept = self._pass(guesses, point)
@@ -267,6 +266,19 @@ class Summariser:
         context = self.entry.context.assume(all_of([*guesses, *self._even().cond(self.stay).conjuncts[:1]]))
         advance = Rewriter({self.rounds.top: self.rounds + 1})
         return context is None or all(prove(context, advance.cond(guess), Effort.NORMAL) for guess in guesses)
+
+    def _evident(self, guesses: list[Cond]) -> list[Cond]:
+        """Those on the counters that the loop's tests carry over a round, so that one pass is likely to be enough."""
+        on_rounds = [self.rounds.top]
+        guesses = [guess for guess in guesses if variables_in(guess, above=self.born) == on_rounds]
+        tests = [p for p in self._even().cond(self.stay).conjuncts if variables_in(p, above=self.born) == on_rounds]
+        advance = Rewriter({self.rounds.top: self.rounds + 1})
+        while context := self.entry.context.assume(all_of([*guesses, *tests])):
+            kept = [guess for guess in guesses if prove(context, advance.cond(guess), Effort.NORMAL)]
+            if kept == guesses:
+                break
+            guesses = kept
+        return guesses
 
     def leaves_no_trace(self) -> bool:
         """Whether it changes only bulk data, so that the code after it gains nothing from a summary."""
