@@ -108,8 +108,11 @@ def _check_entry(
         return Ledger(run, entry, _after(share, deadline), earlier)
 
     uses: dict[str, Use] = {}
+    start = time.monotonic()
     run = explored(_EXPLORING_SHARE)
-    ledger = settled(run, 0.4 if run.meets_data and not run.timed_out else 1)
+    # A deep run takes longer than this one, and proves nothing unless it ends.
+    run.is_last = run.timed_out or (run.pace.was_hasty and time.monotonic() - start > deadline - time.monotonic())
+    ledger = settled(run, 0.4 if run.meets_data and not run.is_last else 1)
     return settled(explored(_EXPLORING_SHARE, ledger), 1, ledger) if ledger.needs_contents else ledger
 
 

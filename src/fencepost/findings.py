@@ -61,14 +61,14 @@ class Ledger:
         self.doubts: dict[Stack, str] = {}
         self.needs_contents = False
         self.echoes: set[Place] = set()  # where a defect that is reported elsewhere shows too
-        self._postpones = not run.deep and not run.timed_out  # what rests on contents, to a deep run
+        self._postpones = not run.deep and not run.is_last  # what rests on contents, to a deep run
         falls_back = earlier if run.timed_out else None
         if run.open:
             self._settle_all((time.monotonic() + deadline) / 2 if falls_back else deadline, frozenset(self.refuted))
         if falls_back:
             self.run, self.doubts = falls_back.run, {}
             self._settle_all(deadline, frozenset(self.refuted), falls_back.doubts)
-        self.needs_contents &= not run.timed_out
+        self.needs_contents &= not (run.timed_out or run.is_last)
 
     def _settle_all(self, deadline: float, done: frozenset[Stack], only: Container[Stack] | None = None) -> None:
         from fencepost.witness.tensors import confirmer_for

@@ -18,6 +18,7 @@ from fencepost.ir.nodes import Function
 _HOST_SHARE = 0.3
 _LAST_CALL = 0.7  # after which everything is done in haste
 _RUSH = 0.8  # after which no invariant is sought
+_RUSH_SHARE = 0.4  # of what is left, that any launch may take
 _PART_SHARE = 0.06  # for one call or loop of the host, once it is in haste
 _LEAST_SECONDS = 3  # of any share: haste gains too little on what is quicker
 
@@ -69,7 +70,7 @@ class Pace:
         limit = min(start - spent + max(left * min(max(1.5 / waiting, 0.3), 0.9), 2 * _LEAST_SECONDS), self.deadline)
         rushed_from, self.rushed_from = self.rushed_from, min(self.rushed_from, (2 * self.hasty_from + limit) / 3)
         try:
-            yield min(max(limit, start + (limit - start + spent) / 4), self.deadline)  # a later launch can still rush
+            yield max(limit, start + (self.deadline - start) * _RUSH_SHARE)
         finally:
             self.rushed_from = rushed_from
             taken = time.monotonic() - start

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 Savepoint = tuple[int, int, int, int, int]
 _MOST_OPEN_PER_SITE = 6
+_MANY_HARD = 100
 _OVERFLOW = "an integer that reaches {} may have overflowed"
 
 
@@ -66,6 +67,7 @@ class Run:
     deep: bool  # follow integers through buffers, at some cost
     granted: set[tuple[Stack, str]] = field(default_factory=set)  # places and kinds that an earlier run has proved
     checked: set[tuple[Stack, str]] = field(default_factory=set)
+    is_last: bool = False  # there is no time for a deep run
     meets_data: bool = False  # an open goal depends on integers read from a buffer
     instr: Instr = ENTRY
     root: Context = field(init=False)
@@ -267,9 +269,10 @@ class Run:
         if self.pace.was_hasty:  # many have not had an ordinary attempt yet
             self.hard.sort(key=lambda obligation: obligation.situation.thread is None)
             self.hard[:] = [o for o in self.hard if not _holds(o, Effort.NORMAL, deadline)]
+        patience = 0 if len(self.hard) > _MANY_HARD else _MOST_OPEN_PER_SITE
         for obligation in self.hard:
             # A place that has failed several times stays open anyway.
-            if failures[obligation.stack] <= _MOST_OPEN_PER_SITE and _holds(obligation, Effort.FULL, deadline):
+            if failures[obligation.stack] <= patience and _holds(obligation, Effort.FULL, deadline):
                 continue
             failures[obligation.stack] += 1
             self._record(obligation)
