@@ -231,3 +231,18 @@ def test_a_function_that_was_too_slow_twice_is_not_tried_again(checked, monkeypa
     report = checked(KERNELS % "peek(&job);\npeek(&job);\npeek(&job);")
     assert [u.reason.partition(",")[0] for u in report.unknown] == ["time ran out in `peek`"] * 3
     assert report.device_settled == 1
+
+
+def test_a_fault_that_only_follows_from_a_failed_read_is_not_reported(checked):
+    report = checked("""
+        __global__ void k(const int* at, float* p, int i) {
+          int one = at[i];
+          p[100 / (one * one % 7 + 1) / 100 * 9] = 0;
+        }
+        void run(int n) {
+          int* at; float* p; cudaMalloc(&at, 4L * n); cudaMalloc(&p, 4);
+          int* ones = new int[n]; for (int i = 0; i < n; i++) ones[i] = 1;
+          cudaMemcpy(at, ones, 4L * n, cudaMemcpyHostToDevice);
+          k<<<1, 1>>>(at, p, 0);
+        }""")
+    assert [finding.line for finding in report.findings] == [3]

@@ -129,10 +129,11 @@ def settled(world: World, value: Value, type_: Type) -> Value:
 
 def _load(world: World, instr: Instr, args: list[int]) -> Step:
     dest, source, type_, size, align = instr.dest or 0, args[0], instr.type, instr.type.size, instr.info.align
+    instead = UNKNOWN if world.plan.surveys else 0  # of a read that fails
 
     def step(r: Registers) -> None:
         p = r[source] if type(r[source]) is Pointer else world.typed(r[source], PTR)
-        value = p.region.read(p.offset, size) if world.check(instr, p, size, "read", align) else 0
+        value = p.region.read(p.offset, size) if world.check(instr, p, size, "read", align) else instead
         r[dest] = settled(world, value, type_)
 
     return step

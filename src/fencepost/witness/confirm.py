@@ -317,13 +317,20 @@ class Confirmer:
         deadline = self._patience()
         outcome = replay(self.run.program, self.entry, self.run.options, replace(plan, skips=[*plan.skips]), deadline)
         self._shown = plan if outcome.fault and plan.target else self._shown
-        for stack, fault in () if self.run.tensors.arguments else outcome.faults.items():
-            if stack not in self.sighted or fault.memory < self.sighted[stack].fault.memory:
-                self.sighted[stack] = Confirmed(fault, plan.inputs, False, outcome)
+        self._note_faults(plan, outcome)
         self.steps_left -= outcome.steps + _SETUP
         if plan.whole_grids and not outcome.fault and time.monotonic() < deadline:
             self.replays[key] = outcome
         return outcome
+
+    def _note_faults(self, plan: Plan, outcome: Outcome) -> None:
+        """Up to the first that made the run go on with an invented value, from which the others may follow."""
+        for stack, fault in () if self.run.tensors.arguments else outcome.faults.items():
+            if stack not in self.sighted or fault.memory < self.sighted[stack].fault.memory:
+                self.sighted[stack] = Confirmed(fault, plan.inputs, False, outcome)
+            is_exact = fault.kind in ("integer-overflow", "invalid-launch", "misaligned") or stack[-1].op == "store"
+            if not (is_exact or (plan.surveys and stack[-1].op == "load")):
+                break
 
     def _why(self, obligation: Obligation, outcome: Outcome) -> str:
         assert obligation.goal
