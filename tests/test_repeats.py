@@ -36,3 +36,16 @@ def test_the_timed_runs_after_a_warm_up_are_spared(checked, explored):
 )
 def test_a_launch_that_differs_is_checked(checked, body, kind):
     assert_both_versions(checked, SOURCE % body, kind)
+
+
+def test_a_launch_on_a_row_that_has_been_freed_since_is_checked(checked):
+    source = """
+        __global__ void k(float* p) { *p = 1; }
+        void run(int n) {
+          if (n < 1) return;
+          float** rows = new float*[n];
+          for (int i = 0; i < n; i++) cudaMalloc(&rows[i], 4);
+          float* first = rows[0];
+          k<<<1, 1>>>(first); «cudaFree(first);|» k<<<1, 1>>>(first);
+        }"""
+    assert_both_versions(checked, source, "use-after-free")

@@ -38,6 +38,7 @@ def remember(
 ) -> None:
     if run.checking and not run.deep:
         known = {obj: memory.contents_of(run, host, obj) for obj in done.reads if obj.space != Space.SHARED}
+        known |= {obj: held for obj, held in host.memory.items() if obj.is_family}
         dead = {obj: held.dead for obj, held in host.memory.items() if obj.space != Space.STACK or obj in run.pinned}
         run.launched.append(Checked(kernel, shape, args, host.context, host.notes, known, dead, writes))
 

@@ -75,7 +75,7 @@ class Tables:
 
     def _row(self, block: Object) -> Row:
         if block.row is None and block not in self._families:
-            self._families[block] = Object(block.name, block.space, const(8), 8, block.site, mark())
+            self._families[block] = Object(block.name, block.space, const(8), 8, block.site, mark(), is_family=True)
         return block.row or Row(self._families[block], self.rounds)
 
     def _own(self, slot: Pack, blocks: dict[Object, Row]) -> dict[Atom, Range]:
