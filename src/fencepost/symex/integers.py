@@ -166,7 +166,8 @@ def divide(run: Run, state: State, instr: Instr, a: Int, b: Int) -> Int:
         if run.launch and not prove(state.context, ne(m), Effort.FULL):
             # A GPU does not trap: it goes on with some value.
             return Int(ite(ne(m), _truncating(run, state, p, m, remainder), opaque(instr.type.bits).poly), hazards)
-        run.traps += filter(None, [None if run.launch else state.context.assume(eq(m))])
+        if not run.launch and (trap := state.context.assume(eq(m))):
+            run.traps.append(trap)
         state.assume(ne(m))
     return Int(_truncating(run, state, p, m, remainder), hazards)
 

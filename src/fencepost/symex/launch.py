@@ -9,14 +9,13 @@ from fencepost.ir.effects import written_parameters
 from fencepost.ir.kernels import shared_use
 from fencepost.ir.labels import is_size
 from fencepost.ir.nodes import Function, Space
-from fencepost.ir.remainder import variables_under
 from fencepost.prover import Effort, prove, simplify
-from fencepost.symex import access, memory, omissions, recall, repeats
+from fencepost.symex import memory, omissions, recall, repeats
 from fencepost.symex.history import Guesses, Layer, Write
 from fencepost.symex.obligations import Thread
 from fencepost.symex.run import Launch, Run
 from fencepost.symex.state import UNSET, Contents, PathEnds, State
-from fencepost.symex.values import Object, Pack, Ptr, Value, pointer
+from fencepost.symex.values import Object, Pack, Ptr, Value
 from fencepost.terms import FALSE, Poly, all_of, const, ge, ite, le, lt, mark, ne, variable
 
 _MOST_PASSES = 10
@@ -28,9 +27,8 @@ def launch(run: Run, host: State, kernel: Function, shape: list[Poly], args: lis
     run.accepted = run.accepted or host.context
     run.launches += 1
     if (run.guessing or not (run.checking or run.deep)) and (kernel in run.outputs or not run.deep):
-        for obj in _likely_outputs(run, kernel, args) + _named_buffers(
-            run, host, kernel
-        ):  # a later pass runs it for real
+        # A later pass runs it for real.
+        for obj in _likely_outputs(run, kernel, args) + _named_buffers(run, host, kernel):
             memory.forget(run, host, obj)
         return
     shape = [simplify(host.context, p) for p in shape]
@@ -94,8 +92,7 @@ def _named_buffers(run: Run, host: State, kernel: Function) -> list[Object]:
     """The bulk data that it reaches through the device's variables. To forget it may spare a pass of a loop."""
     if run.deep or not run.hasty:
         return []
-    named: list[Value] = [pointer(memory.static(run, name)) for name in variables_under(run.program, kernel.blocks)]
-    found = access.reachable(run, host, named)
+    found = omissions.within_reach(run, host, kernel.blocks, [])
     return [obj for obj in found if obj.space == Space.DEVICE and not memory.contents_of(run, host, obj).cells]
 
 

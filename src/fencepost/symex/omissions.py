@@ -46,7 +46,7 @@ def kernel(run: Run, host: State, function: Function, args: list[Value], explore
             run.root.deadline = run.deadline
     run.interrupted, run.frames = (), frames
     del run.log[point[1] :], run.ended[point[2] :]
-    for obj in _reachable(run, host, function.blocks, args):
+    for obj in within_reach(run, host, function.blocks, args):
         if obj.space not in (Space.CONSTANT, Space.SHARED) and (obj.space.reachable(True) or obj in run.pinned):
             memory.forget(run, host, obj)
     run.outputs[function] = list(range(len(args)))
@@ -167,7 +167,7 @@ def _attempt(run: Run, key: object, blocks: Collection[Block], explore: Callable
         run.pace.parts.pop()
 
 
-def _reachable(run: Run, state: State, blocks: Collection[Block], values: list[Value]) -> list[Object]:
+def within_reach(run: Run, state: State, blocks: Collection[Block], values: list[Value]) -> list[Object]:
     named = [pointer(memory.static(run, name)) for name in remainder.variables_under(run.program, blocks)]
     return access.reachable(run, state, [*values, *named])
 
@@ -178,7 +178,7 @@ def _spoil(run: Run, state: State, blocks: Collection[Block], given: list[tuple[
     held = [value for obj in only_read for value in access.held_by(run, state, obj)]
     others = [value for value, written in given if written or not isinstance(value, Ptr)]
     sides = effects.freed_sides(remainder.blocks_under(run.program, blocks))
-    for obj in _reachable(run, state, blocks, [*held, *others]):
+    for obj in within_reach(run, state, blocks, [*held, *others]):
         memory.forget(run, state, obj)
         if obj in state.memory and any(obj.space in _ALLOCATED[side] for side in sides):
             state.memory[obj] = state.memory[obj]._replace(dead=state.memory[obj].dead | coin())
