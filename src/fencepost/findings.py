@@ -358,5 +358,5 @@ def _extent(outcome: Outcome, on_device: bool) -> str:
     else:
         text = "the host and the guilty thread" if on_device else "the host"
     skipped = f", skipping {outcome.skipped_rounds:,} loop rounds that are proved not to exit"
-    loops = ", and passing over long loops on whose results the fault does not depend" * bool(outcome.skipped_loops)
+    loops = ", and passing over code on whose results the fault does not depend" * bool(outcome.skipped_loops)
     return text + skipped * bool(outcome.skipped_rounds) + loops

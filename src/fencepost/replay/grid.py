@@ -7,7 +7,7 @@ from contextlib import nullcontext, suppress
 from itertools import chain, product
 from math import prod
 
-from fencepost.ir.nodes import Function, Instr, Space
+from fencepost.ir.nodes import SHARED_LIMITS, Function, Instr, Space
 from fencepost.replay.interpreter import Running, Wait
 from fencepost.replay.memory import Region
 from fencepost.replay.plan import Coordinates, Suspect
@@ -30,9 +30,9 @@ def refusal(
                 return f"the {name}'s {axis} size is {size}, and the limit is {limit}"
     if prod(block) > most:
         return f"the block has {prod(block)} threads, and the limit is {most}"
-    allowed = min(
-        world.notes.get(("shared", kernel.name), device.shared_default - static), device.shared_opt_in - static
-    )
+    allowed = device.shared_opt_in - static
+    if SHARED_LIMITS not in world.forgotten:
+        allowed = min(allowed, world.notes.get(("shared", kernel.name), device.shared_default - static))
     return (
         f"{shared} bytes of dynamic shared memory are asked for, and the limit is {allowed}"
         if shared > allowed
@@ -47,7 +47,7 @@ def launch(world: World, site: Instr, grid: Coordinates, block: Coordinates, sha
     world.shape = {"grid_size": grid, "block_size": block}
 
     def enter_block() -> None:
-        world.shared = {}
+        world.shared, world.of_block = {}, {}
         world.share("", Region("", Space.SHARED, shared, 16, site))
 
     if world.plan.whole_grids:
@@ -100,9 +100,7 @@ def _resume(world: World, thread: Suspect, running: Running, value: Value) -> Wa
 def _run_alone(world: World, thread: Suspect, start: Start) -> None:
     running, value = start(), None
     while _resume(world, thread, running, value):
-        world.forget_sites(world.plan.touched[thread.launch[-1]], spared=Space.LOCAL)  # by other threads
-        for region in world.shared.values():
-            region.forget()
+        world.forget_other_threads(thread)
         value = UNKNOWN
 
 

@@ -13,11 +13,12 @@ from fencepost.models.machine import Thrown
 from fencepost.replay import fills, skips
 from fencepost.replay.memory import Region
 from fencepost.replay.operations import OWNED, Registers, Step, compile_step
-from fencepost.replay.values import UNKNOWN, Exact, Pointer, Stuck, Value, number_of, wrap
+from fencepost.replay.values import UNKNOWN, Exact, LacksData, Pointer, Stuck, Value, number_of, wrap
 from fencepost.replay.world import World
 
 MAX_CALL_DEPTH = 200
 _PATIENCE = 8_000  # steps in one loop, in a hurried run
+_PLANNED_PATIENCE = 1_000  # in one that the plan can skip
 Wait = tuple[Instr, list[Value]]
 Running = Generator[Wait, Value, Value]
 CallModel = Callable[[models.Model, Instr, str, list[Value]], Value]
@@ -35,6 +36,15 @@ class _Code:
     moves: dict[tuple[Block, Block], tuple[list[int], list[int]]] = field(default_factory=dict)
     loops: dict[Block, Loop] = field(default_factory=dict)
     fills: dict[Loop, fills.Fill | None] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class _Visit:
+    """A loop that is running."""
+
+    start: int  # in steps
+    leap: skips.Leap | None  # that is made if the loop turns out to be long
+    rounds: int = 0
 
 
 class Interpreter:
@@ -102,7 +112,7 @@ class Interpreter:
         for slot, symbol in code.shared:
             r[slot] = world.address(symbol)
         calls = world.calls = (*outer, site)
-        block, entered = function.blocks[0], dict[Loop, int]()
+        block, visits = function.blocks[0], dict[Loop, _Visit]()
         while True:
             steps = code.blocks[block]
             world.fuel -= len(steps)
@@ -125,6 +135,13 @@ class Interpreter:
                     for region in r[OWNED]:
                         region.alive = False
                     raise
+            except LacksData:
+                if world.thread and len(calls) < len(world.thread.launch):
+                    raise  # it has left a kernel, and this is the host's code
+                world.calls = calls
+                if (block := skips.around(world, function, block, r)) is None:  # type: ignore[assignment]
+                    raise
+                continue
             if instr.op == "return":
                 for region in r[OWNED]:
                     region.alive = False
@@ -147,19 +164,38 @@ class Interpreter:
                 for dest, value in zip(dests, [r[a] for a in sources], strict=True):
                     r[dest] = value
             if loop := code.loops.get(target):
-                fill = None if world.thread else code.fills.get(loop)
-                if block not in loop.blocks:
-                    if world.plan.skips and not (fill and fills.beats_skip(fill, r, world.plan.target or ())):
-                        skips.rounds(world, function, loop, r)
-                    entered[loop] = world.steps
-                elif (
-                    not (fill and fills.leap(fill, r))
-                    and world.plan.hurried
-                    and world.steps - entered[loop] > _PATIENCE
-                ):
-                    entered[loop] = world.plan.steps  # it is tried once
-                    target = skips.rest(world, function, loop, r) or target
+                if block in loop.blocks:
+                    target = self._next_round(function, code, loop, visits[loop], r) or target
+                else:
+                    visits[loop] = self._enter(function, loop, r)
             block = target
+
+    def _enter(self, function: Function, loop: Loop, r: Registers) -> _Visit:
+        world = self.world
+        leap = skips.planned(world, loop, r) if world.plan.skips else None
+        if leap and not skips.can_wait(world, loop):
+            skips.rounds(world, function, loop, leap, r)
+            leap = None
+        return _Visit(world.steps, leap)
+
+    def _next_round(self, function: Function, code: _Code, loop: Loop, visit: _Visit, r: Registers) -> Block | None:
+        """Gives the block after the loop, if the rest of it is passed over."""
+        world = self.world
+        visit.rounds += 1
+        if fill := None if world.thread else code.fills[loop]:
+            if fills.leap(fill, r, lambda: [step for instr in fill.varying if (step := self._compile(code, instr)[0])]):
+                visit.leap = None
+            if visit.rounds <= fills.VARIED:
+                return None
+        taken = world.steps - visit.start
+        if visit.leap and taken > _PLANNED_PATIENCE:
+            leap, visit.leap = visit.leap, None
+            if visit.rounds < leap.skip.rounds:
+                skips.rounds(world, function, loop, leap, r)
+        elif world.plan.hurried and taken > _PATIENCE:
+            visit.start = world.plan.steps  # it is tried once
+            return skips.rest(world, function, loop, r)
+        return None
 
     def _copy_in(self, r: Registers, function: Function, n: int, value: Value, site: Instr) -> Pointer:
         world, param = self.world, function.params[n]
@@ -193,7 +229,14 @@ class Interpreter:
             self._callees[name] = found
         callee = self._callees[name]
         if isinstance(callee, Function):
-            return (yield from self.invoke(callee, args, instr))
+            calls = self.world.calls
+            try:
+                return (yield from self.invoke(callee, args, instr))
+            except LacksData:
+                self.world.calls = calls
+                if not skips.call(self.world, callee, instr):
+                    raise
+                return UNKNOWN
         return self._call_model(callee, instr, name, args)
 
     def _choose(self, function: Function, block: Block, r: Registers, operands: list[int]) -> Block | None:

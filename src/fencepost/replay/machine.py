@@ -19,7 +19,7 @@ from fencepost.replay.memory import Region
 from fencepost.replay.operations import name_after
 from fencepost.replay.outside import ConcreteOutside, ConcreteStrings
 from fencepost.replay.tensors import ConcreteTensors
-from fencepost.replay.values import NULL, UNKNOWN, Bytes, Cause, Pointer, Stuck, Value, number_of, wrap
+from fencepost.replay.values import NULL, UNKNOWN, Bytes, Cause, LacksData, Pointer, Stuck, Value, number_of, wrap
 from fencepost.replay.world import Finished, World, describe
 
 _HELD_BY = {"host": (Space.HEAP,), "device": (Space.DEVICE, Space.MANAGED), "pinned": (Space.PINNED,)}
@@ -51,14 +51,14 @@ class ConcreteMachine:
     def pointer(self, value: Value) -> Pointer:
         p = self.world.typed(value, PTR)
         if p is UNKNOWN:
-            raise Stuck("an address depends on data that is not known")
+            raise LacksData("an address depends on data that is not known")
         return p  # type: ignore[no-any-return]
 
     def size(self, value: Value, bits: int = 64, signed: bool = False) -> int:
         if type(value) is int and value >= 0:
             return value
         if (value := self.world.typed(value, int_type(bits))) is UNKNOWN:
-            raise Stuck("a size depends on data that is not known")
+            raise LacksData("a size depends on data that is not known")
         number, cause = integers.read(value, bits, signed, (*self.world.calls, self.instr))
         if cause:
             self.world.overflow(self.instr, cause, "a size")
@@ -99,7 +99,7 @@ class ConcreteMachine:
 
     def guess(self, lo: int, hi: int) -> int:
         if lo != hi:
-            raise Stuck("a string is not known")
+            raise LacksData("a string is not known")
         return lo
 
     def maybe(self, yes: Value, no: Value, possible: int = 1) -> Value:

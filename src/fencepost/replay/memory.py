@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import struct
+from collections.abc import Callable
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 from fencepost.ir.nodes import Space, Type
 from fencepost.replay.values import NULL, UNKNOWN, Bytes, Cause, Exact, Pointer, Value, number_of, wrap
@@ -13,9 +14,22 @@ _FORMATS = {2: "<e", 4: "<f", 8: "<d"}
 _ADDRESS_BITS = 40
 _SHARED_BITS = 21
 _serials, _shared_serials = count(1), count()
-Span = tuple[
-    int, int, Any
-]  # start, end, and a byte's value, UNKNOWN, or (bytes that repeat, the offset at which they start)
+# Start, end, and a byte's value, UNKNOWN, or a pair: a series or bytes that repeat, and the offset at which they start.
+Span = tuple[int, int, Any]
+
+
+class Series(NamedTuple):
+    """Elements that are worked out when they are read."""
+
+    size: int
+    element: Callable[[int], Value]
+
+    def between(self, lo: int, hi: int) -> Value:
+        pieces = []
+        for n in range(lo // self.size, -(-hi // self.size)):
+            a, b = max(lo, n * self.size), min(hi, (n + 1) * self.size)
+            pieces.append((a - lo, b - a, cut(self.element(n), self.size, a - n * self.size, b - a)))
+        return pieces[0][2] if len(pieces) == 1 else Bytes(tuple(pieces))
 
 
 class Region:
@@ -81,7 +95,9 @@ class Region:
             start, end, what = self.spans[n]
             if start < hi and end > lo:
                 a, b = max(start, lo), min(end, hi)
-                if what is not UNKNOWN:
+                if isinstance(what, tuple) and isinstance(what[0], Series):
+                    what = what[0].between(a - what[1], b - what[1])
+                elif what is not UNKNOWN:
                     data = bytes([what]) * (b - a) if isinstance(what, int) else _slice(what, a, b)
                     what = wrap(int.from_bytes(data, "little"), 8 * (b - a))
                 return [

@@ -8,7 +8,18 @@ from fencepost.ir.nodes import I1, PTR, Instr, Space, Type, int_type
 from fencepost.ir.tensors import is_storage
 from fencepost.replay import floats, integers, memory
 from fencepost.replay.memory import Region
-from fencepost.replay.values import DIVISION_BY_ZERO, UNKNOWN, Bytes, Exact, Pointer, Stuck, Value, number_of, wrap
+from fencepost.replay.values import (
+    DIVISION_BY_ZERO,
+    UNKNOWN,
+    Bytes,
+    Exact,
+    LacksData,
+    Pointer,
+    Stuck,
+    Value,
+    number_of,
+    wrap,
+)
 from fencepost.replay.world import World
 
 Registers = list[Value]
@@ -207,7 +218,7 @@ def _alloca(world: World, instr: Instr, args: list[int]) -> Step:
     def step(r: Registers) -> None:
         count = r[args[0]]
         if count is UNKNOWN:
-            raise Stuck("the size of an array is not known")
+            raise LacksData("the size of an array is not known")
         count, cause = integers.read(count, instr.source.bits, False, (*world.calls, instr))
         if cause:
             world.overflow(instr, cause, "the size of an array")
@@ -225,7 +236,7 @@ def _lifetime(world: World, instr: Instr, args: list[int]) -> Step:
     def step(r: Registers) -> None:
         if type(p := r[args[0]]) is Pointer and p.region:
             p.region.alive = alive
-            if alive and p.region not in world.by_site.get(p.region.site, ()):
+            if alive and p.region not in reversed(world.peers(p.region)):
                 world.register(p.region)
 
     return step

@@ -10,7 +10,7 @@ from fencepost.ir.labels import FILLER, label
 from fencepost.ir.nodes import I8, I64, PTR, Space, Type
 from fencepost.replay import integers
 from fencepost.replay.memory import Region
-from fencepost.replay.values import UNKNOWN, Pointer, Stack, Stuck, Value, number_of, wrap
+from fencepost.replay.values import UNKNOWN, LacksData, Pointer, Stack, Stuck, Value, number_of, wrap
 
 if TYPE_CHECKING:
     from fencepost.replay.machine import ConcreteMachine
@@ -128,7 +128,7 @@ class ConcreteOutside:
         if p.region in self.unparsed:
             return max(self._ends[p.region] - p.offset, 0)
         if self._is_target():
-            raise Stuck("the length of a string is not known")
+            raise LacksData("the length of a string is not known")
         return max(self.machine.extent(p) - 1, 0)
 
     def line(self, to: Value, most: int, least: int = 0, foreign: bool = True, is_word: bool = False) -> int | None:

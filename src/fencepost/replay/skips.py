@@ -2,25 +2,52 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from typing import NamedTuple
+
 from fencepost.ir.flow import Loop, flow_of, instructions_under
-from fencepost.ir.nodes import Block, Function
+from fencepost.ir.nodes import Block, Function, Instr
 from fencepost.replay import integers
 from fencepost.replay.operations import Registers
-from fencepost.replay.values import UNKNOWN, Cause, Pointer, Stuck, Value, number_of, wrap
+from fencepost.replay.plan import Skip
+from fencepost.replay.values import UNKNOWN, Cause, LacksData, Pointer, Stack, Stuck, Value, number_of, wrap
 from fencepost.replay.world import World
 
 
 def both_ways(world: World, function: Function, block: Block, r: Registers) -> Block:
     """A test of unknown data does not matter if both ways meet again, if only after a loop that one of them leaves."""
-    flow = flow_of(function)
-    if join := _over(world, flow.diamond(block, world.plan.reached), r):
-        return join
-    loop = flow.innermost.get(block)
+    join = _over(world, flow_of(function).diamond(block, world.plan.reached), r) or around(world, function, block, r)
+    if join is None:
+        raise LacksData("a branch depends on data that is not known")
+    return join
+
+
+def around(world: World, function: Function, block: Block, r: Registers) -> Block | None:
+    """Where the run goes on after the innermost loop around the block that can be passed over."""
+    loop = flow_of(function).innermost.get(block)
     while loop:
         if join := rest(world, function, loop, r):
             return join
         loop = loop.parent
-    raise Stuck("a branch depends on data that is not known")
+    return None
+
+
+def call(world: World, function: Function, site: Instr) -> bool:
+    """Passes over the rest of a call on the host, if it surely returns."""
+    stack, blocks = (*world.calls, site), flow_of(function).order
+    if world.thread or (world.plan.target or ())[: len(stack)] == stack or _may_stop(world, blocks):
+        return False
+    try:
+        world.forget_writes_of(blocks)
+    except Stuck:
+        return False
+    world.outcome.skipped_blocks.update(blocks)
+    world.outcome.skipped_loops += 1
+    return True
+
+
+def _may_stop(world: World, blocks: Iterable[Block]) -> bool:
+    return any(instr.op == "stop" for instr in instructions_under(world.program, blocks, world.plan.reached))
 
 
 def rest(world: World, function: Function, loop: Loop, r: Registers) -> Block | None:
@@ -36,10 +63,10 @@ def rest(world: World, function: Function, loop: Loop, r: Registers) -> Block | 
 
 
 def _over(world: World, found: tuple[Block, set[Block]] | None, r: Registers) -> Block | None:
-    if found is None or any(i.op == "stop" for i in instructions_under(world.program, found[1], world.plan.reached)):
+    if found is None or _may_stop(world, found[1]):
         return None
-    (join, between), target, depth = found, world.plan.target or (), len(world.calls)
-    if target[:depth] == world.calls and any(instr in block.body for instr in target[depth:][:1] for block in between):
+    join, between = found
+    if _is_under(world, world.plan.target or (), between):
         return None
     world.forget_writes_of(between)
     world.outcome.skipped_blocks |= between
@@ -51,17 +78,40 @@ def _over(world: World, found: tuple[Block, set[Block]] | None, r: Registers) ->
     return join
 
 
-def rounds(world: World, function: Function, loop: Loop, r: Registers) -> None:
-    """Jumps to the round that the plan names."""
+def _is_under(world: World, stack: Stack, blocks: Iterable[Block]) -> bool:
+    """Whether the stack leads through these blocks of the running call."""
+    depth = len(world.calls)
+    return len(stack) > depth and stack[:depth] == world.calls and any(stack[depth] in block.body for block in blocks)
+
+
+class Leap(NamedTuple):
+    """A skip whose loop has been entered."""
+
+    skip: Skip
+    starts: dict[int, Value]
+
+
+def planned(world: World, loop: Loop, r: Registers) -> Leap | None:
+    """Takes the loop's skip from the plan, as the loop is entered."""
     types = {phi.dest: phi.type for phi in loop.header.phis}
     for skip in world.plan.skips:
         if skip.header is loop.header and skip.calls == world.calls:
             starts = {n: world.typed(r[n], types[n]) for n in skip.steps}
             if all(_starts_at(starts[n], start, types[n].bits) for n, (start, _) in skip.steps.items()):
-                break
-    else:
-        return
-    world.plan.skips.remove(skip)
+                world.plan.skips.remove(skip)
+                return Leap(skip, starts)
+    return None
+
+
+def can_wait(world: World, loop: Loop) -> bool:
+    """Whether nothing in the loop counts on the plan's round, so that it may first be run for a while."""
+    inner = ((*skip.calls, skip.header.body[-1]) for skip in world.plan.skips)
+    return not any(_is_under(world, stack, loop.blocks) for stack in (world.plan.target or (), *inner))
+
+
+def rounds(world: World, function: Function, loop: Loop, leap: Leap, r: Registers) -> None:
+    """Jumps to the round that the plan names, from that round or an earlier one."""
+    skip, starts = leap
     world.forget_writes_of(loop.blocks)
     world.outcome.skipped_rounds += skip.rounds
     for phi in loop.header.phis:

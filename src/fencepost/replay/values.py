@@ -29,6 +29,10 @@ class Stuck(Exception):
     """The run cannot go on honestly."""
 
 
+class LacksData(Stuck):
+    """It needs a value that is not known. Code that does not need it can still run."""
+
+
 class Cause(NamedTuple):
     stack: Stack
     text: str

@@ -11,11 +11,11 @@ from typing import Any
 
 from fencepost.config import Options
 from fencepost.ir.flow import callee_name, instructions_under
-from fencepost.ir.nodes import ANY_NEW, Block, Instr, Overrun, Program, Space, Symbol, Type, link_name
+from fencepost.ir.nodes import ANY_NEW, PINNING, Block, Instr, Overrun, Program, Space, Symbol, Type, link_name
 from fencepost.replay import memory
 from fencepost.replay.memory import Region
 from fencepost.replay.plan import Coordinates, Fault, Outcome, Plan, Suspect
-from fencepost.replay.values import UNKNOWN, Cause, Pointer, Stack, Stuck, Value
+from fencepost.replay.values import UNKNOWN, Cause, LacksData, Pointer, Stack, Stuck, Value
 
 _CLOCK_EVERY = 20_000  # steps
 
@@ -36,6 +36,8 @@ class World:
         self.shared_aligns: dict[str, int] = {}  # by the layout of the running kernel
         self.statics: dict[str, Region] = {}
         self.by_site: dict[Any, list[Region]] = {}
+        self.of_block: dict[Any, list[Region]] = {}  # the same for those of the running block, where all blocks run
+        self.forgotten: set[Any] = set()  # sites
         self.numbered: dict[int, Region] = {}
         self.pinned: set[Region | None] = set()
         self.device_forgotten = False
@@ -61,12 +63,16 @@ class World:
         return self._random.randint(lo, hi)
 
     def register(self, region: Region) -> Region:
-        if self.thread is None or not self.plan.whole_grids:
-            regions = self.by_site.setdefault(region.site, [])
-            if regions and not regions[-1].alive:
-                regions.pop()
-            regions.append(region)
+        regions = self.peers(region)
+        if regions and not regions[-1].alive:
+            regions.pop()
+        regions.append(region)
         return region
+
+    def peers(self, region: Region) -> list[Region]:
+        """Those that were made at its site."""
+        is_passing = self.plan.whole_grids and region.space in (Space.LOCAL, Space.SHARED)
+        return (self.of_block if is_passing else self.by_site).setdefault(region.site, [])
 
     def address(self, symbol: Symbol) -> Pointer:
         found = self.program.variable(symbol.name)
@@ -84,7 +90,7 @@ class World:
 
     def share(self, name: str, region: Region) -> None:
         self.shared[name] = self.register(region)
-        if not self.plan.whole_grids:
+        if not self.plan.whole_grids or region.site in self.forgotten:
             region.forget()
 
     def _create_static(self, name: str) -> None:
@@ -129,7 +135,7 @@ class World:
 
     def check(self, instr: Instr, p: Value, size: int, verb: str, align: int = 1, side: str | None = None) -> bool:
         if type(p) is not Pointer:
-            raise Stuck("an address depends on data that is not known")
+            raise LacksData("an address depends on data that is not known")
         region, at, spoiled = p
         if region is None:
             self.fault(instr, "null-pointer", f"{verb} of {_bytes(size)} through a null pointer", cause=spoiled)
@@ -145,6 +151,8 @@ class World:
         if side != "any" and not region.space.reachable(on_device) and region not in self.pinned:
             if any(call.place and not call.place.in_user_code and "/pstl/" in call.place.file for call in self.calls):
                 raise Stuck("a parallel algorithm is given device memory, which only `nvc++ -stdpar=gpu` allows")
+            if PINNING in self.forgotten and on_device:
+                raise Stuck("skipped code may have made host memory usable on the device")
             by = "a copy that expects {} memory" if side else "{} code"
             self.fault(
                 instr, "wrong-space", f"{verb} of {describe(region)} by " + by.format("device" if on_device else "host")
@@ -188,15 +196,27 @@ class World:
             if instr.op == "unsupported" or (instr.op == "call" and callee_name(instr) is None):
                 raise Stuck("skipped code has effects that are not known")
             self.forget_sites(self.plan.touched.get(instr, ()))
+            if self.thread and instr.op in ("barrier", "shuffle", "vote"):
+                if self.plan.whole_grids:
+                    raise Stuck("other threads wait for code that depends on data that is not known")
+                self.forget_other_threads(self.thread)
+
+    def forget_other_threads(self, thread: Suspect) -> None:
+        """Where it runs alone, and has waited for them."""
+        self.forget_sites(self.plan.touched[thread.launch[-1]], spared=Space.LOCAL)
+        for region in self.shared.values():
+            region.forget()
 
     def forget_sites(self, sites: Iterable[tuple[Any, int | None, int | None]], spared: Space | None = None) -> None:
         for site, at, size in sites:
             if site is None:
                 raise Stuck("skipped code has effects that are not known")
+            self.forgotten.add(site)
             if isinstance(site, str) and (found := self.program.variable(site)) and found.space != Space.SHARED:
                 self.address(Symbol(site))
             keys = [s for s in self.by_site if isinstance(s, tuple) and _is_new(s[-1])] if site == ANY_NEW else [site]
-            for region in (region for s in keys for region in self.by_site.get(s, ()) if region.space != spared):
+            regions = (region for s in keys for table in (self.by_site, self.of_block) for region in table.get(s, ()))
+            for region in (region for region in regions if region.space != spared):
                 if at is None or size is None:
                     region.forget()
                 else:

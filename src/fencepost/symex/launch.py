@@ -10,7 +10,7 @@ from fencepost.ir.kernels import shared_use
 from fencepost.ir.labels import is_size
 from fencepost.ir.nodes import Function, Space
 from fencepost.prover import Effort, prove, simplify
-from fencepost.symex import memory, omissions, recall, repeats
+from fencepost.symex import access, memory, omissions, recall, repeats
 from fencepost.symex.history import Guesses, Layer, Write
 from fencepost.symex.obligations import Thread
 from fencepost.symex.run import Launch, Run
@@ -68,6 +68,8 @@ def launch(run: Run, host: State, kernel: Function, shape: list[Poly], args: lis
     shared = Object(name, Space.SHARED, dynamic, 16, run.instr, born)
     state.epochs, state.recent = frozenset([born]), {}
     this = Launch(thread, grid, block, shared, born, threads_born, Guesses(), Guesses(), len(run.log), aligns)
+    if run.hasty and not run.deep:  # to find out which of them it really writes would take a pass
+        this.contested = {obj: {} for obj in _likely_outputs(run, kernel, args) if _holds_little(run, host, obj)}
     explore = partial(_run_thread, run, this, lambda: enter(kernel, state.fork(), args), host)
     writes: list[Write] | None
     if earlier := repeats.covering(run, host, kernel, shape, args):
@@ -86,6 +88,13 @@ def _likely_outputs(run: Run, kernel: Function, args: list[Value]) -> list[Objec
     copied = [n for n, param in enumerate(kernel.params) if param.copied]
     numbers = run.outputs.get(kernel, [*sorted(written_parameters(run.program, kernel)), *copied])
     return [obj for n in numbers for obj in _objects(args[n]) if obj.space.reachable(True) or obj in run.pinned]
+
+
+def _holds_little(run: Run, host: State, obj: Object) -> bool:
+    """As a flag, a counter or a cleared array does, unlike a struct of sizes or a table of pointers."""
+    contents = memory.contents_of(run, host, obj)
+    is_plain = len(contents.cells) <= 1 and not obj.read_only
+    return is_plain and not any(map(_objects, access.held_by(run, host, obj)))
 
 
 def _named_buffers(run: Run, host: State, kernel: Function) -> list[Object]:
@@ -134,7 +143,7 @@ def _consistent(run: Run, this: Launch, writes: list[Write]) -> bool:
         obj, epochs = write.object, this.reads.get(write.object)
         late = bool(write.epochs & this.closed) and write not in this.published
         if epochs and (obj.space != Space.SHARED or epochs & write.epochs or late):
-            this.contest(write)
+            this.contest(write, run.deep)
     stable = this.stable
     if run.deep:
         above = {w.object: this.threads_born if w.object.space == Space.SHARED else this.born for w in writes}

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 from fencepost.config import Device
 from fencepost.errors import UsageError
 from fencepost.ir.kernels import exported
-from fencepost.ir.nodes import I8, I64, PTR, Function, Space, Type, int_type, pack_type
+from fencepost.ir.nodes import I8, I64, PINNING, PTR, SHARED_LIMITS, Function, Space, Type, int_type, pack_type
 from fencepost.ir.types import ancestry
 from fencepost.models.machine import THROWN, Thrown
 from fencepost.symex import access, elastic, floats, integers, launch, memory, packing, pointers
@@ -139,6 +139,7 @@ class SymbolicMachine:
         if holder is None or held is None or holder.offset.value is None or held.object.gauge is None:
             self.unsupported("a container that is one of many, or of unknown origin, changes its size")
             return
+        self.run.touch(holder.object.site, holder.offset.value, 8)  # a replay's block keeps its old size
         elastic.set_size(self.run, self.state, held.object, _poly(size))
         elastic.move(self.run, self.state, held.object, (holder.object, holder.offset.value, holder.offset.value + 8))
 
@@ -209,18 +210,19 @@ class SymbolicMachine:
 
     def pin(self, p: Value) -> None:
         self.assume("memory that cudaHostRegister has been given is still registered when the device uses it")
+        self.run.touch(PINNING)
         self.run.pinned.update(target.object for target in access.feasible(self.state, self._as(p, PTR)))
 
     def forget_device(self) -> None:
         run = self.run
         run.device_forgotten = True
-        run.touched.setdefault(run.instr, set()).add((None, None, None))
+        run.touch(None)
         for obj in (*self.state.memory, *run.statics.values()):
             if obj.space.reachable(on_device=True) or obj in run.pinned:
                 memory.forget(run, self.state, obj)
 
     def reset_device(self) -> None:
-        self.run.touched.setdefault(self.run.instr, set()).add((None, None, None))
+        self.run.touch(None)
         for obj, contents in self.state.memory.items():
             if obj.space in (Space.DEVICE, Space.MANAGED, Space.PINNED) and not isinstance(obj.site, str):
                 self.state.memory[obj] = contents._replace(dead=TRUE)
@@ -287,6 +289,7 @@ class SymbolicMachine:
 
     def allow_shared(self, stub: Value, size: Poly) -> None:
         if kernel := self._kernel(stub):
+            self.run.touch(SHARED_LIMITS)
             self.remember(("shared", kernel.name), size)
 
     def remember(self, key: Any, value: Any) -> None:

@@ -272,11 +272,9 @@ def record(run: Run, state: State, obj: Object, at: Poly, length: Poly, what: ob
     write = Write(obj, run.instr, context, guards, at, length, what, state.epochs, tuple(coordinates))  # type: ignore[arg-type]
     run.log.append(write)
     if run.launch and run.launch.reads.get(obj, set()) & state.epochs:
-        run.launch.contest(write)
+        run.launch.contest(write, run.deep)
     exact = at.value is not None and length.value is not None
-    run.touched.setdefault(run.instr, set()).add(
-        (obj.site, at.value, length.value) if exact else (obj.site, None, None)
-    )
+    run.touch(obj.site, *((at.value, length.value) if exact else ()))
     return write
 
 
@@ -339,7 +337,7 @@ def _set_cell(run: Run, state: State, obj: Object, at: int, size: int, value: Va
     if value != UNKNOWN_BYTES or contents.layers:
         cells[at] = Cell(size, value)
     state.memory[obj] = Contents(cells, contents.layers, contents.dead, text)
-    run.touched.setdefault(run.instr, set()).add((obj.site, at, size))
+    run.touch(obj.site, at, size)
     if obj in state.recent:
         _forget_recent(state, obj, const(at), size)
 

@@ -53,10 +53,10 @@ class Launch:
     published: set[Write] = field(default_factory=set)  # writes that a barrier has made visible
     stable: bool = True  # no new race has come to light in this pass
 
-    def contest(self, write: Write) -> None:
-        sites = self.contested.setdefault(write.object, {})
-        self.stable &= write.site in sites
-        sites[write.site] = None
+    def contest(self, write: Write, deep: bool) -> None:
+        """Only a deep run tells the writers of an object apart."""
+        self.stable &= write.site in self.contested.get(write.object, ()) if deep else write.object in self.contested
+        self.contested.setdefault(write.object, {})[write.site] = None
 
 
 @dataclass(eq=False)
@@ -169,6 +169,10 @@ class Run:
         """What holds whatever the buffers contain. Nothing does if some path was not followed to its end."""
         whole = all(o.kind not in ("unsupported", "timeout") for o in self.open)
         return self.checked - {(o.stack, o.kind) for o in self.open} if whole else set()
+
+    def touch(self, site: Any, at: int | None = None, size: int | None = None) -> None:
+        """A replay that passes over the running instruction must forget this. With no site, it cannot pass over it."""
+        self.touched.setdefault(self.instr, set()).add((site, at, size))
 
     def miss(self, blocks: Iterable[Block], wholly: bool = False) -> None:
         """Time has run out for these. A replay must not take them for dead, or trust what it knows of their writes."""

@@ -104,6 +104,8 @@ def call(run: Run, function: Function, calls: Calls, invoke: Callable[[Function,
                 raise _Grows(holder, at)
             plain.append((state, args))
             continue
+        if member not in ("data", "capacity"):
+            run.touch(holder.site, at, _END + 8)  # the real vector, which a replay runs, may move
         if member.endswith("back"):
             elastic.set_size(run, state, storage, _ROOM)
             memory.write(run, state, holder, const(at + _END), 8, pointer(storage, _ROOM * 2))

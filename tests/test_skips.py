@@ -1,0 +1,129 @@
+"""What a replay keeps, and what it forgets, of the code that it passes over."""
+
+import pytest
+from variants import assert_both_versions, outcome
+
+# Nothing settles the last access, so its replays run all that comes before it.
+DOUBT = "int few[4]; few[outside() & 7] = 0;"
+STALE = {
+    "a limit that is raised": """
+        __global__ void k() { extern __shared__ char s[]; s[0] = 0; }
+        void allow(int n) { cudaFuncSetAttribute(k, cudaFuncAttributeMaxDynamicSharedMemorySize, n); }
+        void run() { if (outside()) allow(70000); else allow(80000); k<<<1, 1, 60000>>>(); DOUBT }""",
+    "memory that is pinned": """
+        __global__ void k(int *p) { p[0] = 0; }
+        void run() {
+            int *p = (int *)malloc(64);
+            if (outside()) cudaHostRegister(p, 64, 0); else cudaHostRegister(p, 64, 1);
+            k<<<1, 1>>>(p); DOUBT
+        }""",
+    "a vector that grows": """
+        #include <vector>
+        void run(int n) {
+            std::vector<int> v;
+            for (int i = 0; i < n; i++) v.push_back(i);
+            for (int i = 0; i < n; i++) if (outside()) v.push_back(1); else v.push_back(2);
+            if (n) v[2 * n - 1] = 0;
+            if (n > 1) { DOUBT }
+        }""",
+    "a string that grows": """
+        #include <string>
+        void run() { std::string s; if (outside()) s += "abcd"; else s += "efgh"; s[3] = 0; DOUBT }""",
+    "a barrier": """
+        void load(int *);
+        __global__ void k(int *p, int *out) {
+            __shared__ int at[2];
+            at[threadIdx.x] = 100;
+            if (p[0]) __syncthreads(); else __syncthreads();
+            if (threadIdx.x == 1) at[0] = 1;
+            if (p[0]) __syncthreads(); else __syncthreads();
+            if (threadIdx.x == 0) out[at[0]] = 0;
+        }
+        void run() { int *p, *out; cudaMalloc(&p, 4); cudaMalloc(&out, 16); load(p); k<<<1, 2>>>(p, out); DOUBT }""",
+    **{
+        f"a kernel's {name} array": """
+        void load(int *);
+        __global__ void k(int *p, int *out) {
+            SPACE int at[2];
+            at[threadIdx.x] = 100;
+            if (p[0]) at[threadIdx.x] = 1; else at[threadIdx.x] = 2;
+            out[at[threadIdx.x]] = 0;
+        }
+        void run() {
+            int *p, *out;
+            cudaMalloc(&p, 4); cudaMalloc(&out, 16); load(p);
+            k<<<1, 2>>>(p, out); DOUBT
+        }""".replace("SPACE", space)
+        for name, space in (("local", ""), ("shared", "__shared__"))
+    },
+}
+
+
+@pytest.mark.parametrize("name", STALE)
+def test_no_fault_follows_from_a_change_that_was_passed_over(checked, name):
+    report = checked("int outside();\n" + STALE[name].replace("DOUBT", DOUBT), timeout=10)
+    assert not report.findings, outcome(report)
+    assert report.unknown
+
+
+@pytest.mark.parametrize(
+    "detour",
+    ["for (int i = 0; i < 3; i++) counts[outside() & 3]++;", "tally(counts);"],
+    ids=["a loop", "a call"],
+)
+def test_code_that_needs_unknown_data_is_passed_over(checked, detour):
+    source = """
+        int outside();
+        void tally(int *counts) { counts[outside() & 3]++; }
+        void run(int n) { int counts[4] = {}, a[8]; DETOUR if (n «<=|<» 8) a[n] = 0; }"""
+    assert_both_versions(checked, source.replace("DETOUR", detour), name="program.cpp")
+
+
+def test_a_call_that_may_end_the_program_is_not_passed_over(checked):
+    report = checked(
+        """
+        #include <cstdlib>
+        int outside();
+        void tally(int *counts) { if (counts[outside() & 3] == 0) exit(1); }
+        void run(int n) { int counts[4] = {}, a[8]; tally(counts); if (n <= 8) a[n] = 0; }""",
+        name="program.cpp",
+    )
+    assert not report.findings
+
+
+def test_a_long_array_that_follows_from_its_index_keeps_its_values(checked):
+    report = assert_both_versions(
+        checked,
+        """
+        __global__ void k(const int *row, char *out, int n) {
+            int i = blockIdx.x * blockDim.x + threadIdx.x;
+            if (i < n) out[«row[i] * 3|(size_t)row[i] * 3»] = 0;
+        }
+        void run(int n) {
+            if (n < 1 || n > 1000000000) return;
+            int *h = (int *)malloc(n * sizeof(int)), *row; char *out;
+            for (int i = 0; i < n; i++) h[i] = i;
+            cudaMalloc(&row, n * sizeof(int)); cudaMalloc(&out, n * 3ul);
+            cudaMemcpy(row, h, n * sizeof(int), cudaMemcpyHostToDevice);
+            k<<<(n + 255) / 256, 256>>>(row, out, n);
+        }""",
+        "out-of-bounds",
+    )
+    assert report.findings[0].witness == {"n": 715827884}
+
+
+def test_a_short_loop_keeps_its_values_beside_a_vast_buffer(checked):
+    report = assert_both_versions(
+        checked,
+        """
+        #include <cstdlib>
+        void run(int n, int m) {
+            if (m < 1) return;
+            int *use = (int *)malloc(m * sizeof(int));
+            for (int i = 0; i < m; i++) { if (i % 2) use[i] = 0; else use[i] = 1; }
+            char *p = (char *)malloc(«n * 2|n * 2ul» * use[0] / use[0]);
+        }""",
+        "integer-overflow",
+        name="program.cpp",
+    )
+    assert report.findings[0].witness["n"] == 2**30
