@@ -246,3 +246,35 @@ def test_a_fault_that_only_follows_from_a_failed_read_is_not_reported(checked):
           k<<<1, 1>>>(at, p, 0);
         }""")
     assert [finding.line for finding in report.findings] == [3]
+
+
+def test_a_narrowed_word_of_a_buffer_may_go_into_a_hash(checked):
+    source = """
+        __constant__ unsigned table[«255|256»];
+        __global__ void number(unsigned short* words) { words[blockIdx.x] = blockIdx.x; }
+        __global__ void mix(const unsigned short* words, unsigned* out) {
+          unsigned a = words[0] + 0x6a09e667u, b = words[1] + 0xbb67ae85u;
+          #define ROUND a ^= (b << 5) | (b >> 27); b ^= (a << 13) | (a >> 19); a += b;
+          ROUND ROUND ROUND ROUND ROUND ROUND
+          out[0] = table[(a ^ b) >> 24 | (threadIdx.x ? 255 : 0)];
+        }
+        void run() {
+          unsigned short* words; unsigned* out;
+          cudaMalloc(&words, 2 * 70000); cudaMalloc(&out, 4);
+          number<<<70000, 1>>>(words);
+          mix<<<1, 2>>>(words, out);
+        }"""
+    assert checked(versions(source)[1]).verdict == "safe"
+    assert checked(versions(source)[0], timeout=3).verdict != "safe"
+
+
+def test_in_haste_a_flag_that_the_kernel_sets_is_not_taken_for_constant(checked, haste):
+    source = """
+        __global__ void k(int* flag, int* out) { if (threadIdx.x == 0) *flag = «4|3»; __syncthreads(); out[*flag] = 0; }
+        void run() {
+          int *flag, *out, zero = 0;
+          cudaMalloc(&flag, 4); cudaMalloc(&out, 16);
+          cudaMemcpy(flag, &zero, 4, cudaMemcpyHostToDevice);
+          k<<<1, 2>>>(flag, out);
+        }"""
+    assert checked(versions(source)[0]).verdict != "safe"

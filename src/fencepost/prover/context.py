@@ -16,6 +16,7 @@ from fencepost.terms.poly import Monomial, Range
 
 _CONSEQUENCES = 24  # facts derived from each one that is assumed
 _LARGEST_FACT = 24  # terms
+_LARGE_CLAUSE = 6  # comparisons
 _HEAVIEST = 20_000_000  # entries in the contexts that are kept for reuse, about 1 GB
 
 
@@ -195,7 +196,7 @@ class Context:
             clauses, self.clauses = self.clauses, ()
             changed = False
             for clause in clauses:
-                shorter = clause if news.isdisjoint(clause.variables) else self._shorten(clause)
+                shorter = clause if news.isdisjoint(clause.variables) else self._shorten(clause, news)
                 if shorter is clause:
                     self.clauses = (*self.clauses, clause)
                 elif shorter is not TRUE:
@@ -204,7 +205,7 @@ class Context:
             if not changed:
                 return
 
-    def _shorten(self, clause: Cond) -> Cond:
+    def _shorten(self, clause: Cond, news: frozenset[Atom]) -> Cond:
         if clause.kind == "ne":
             p = clause.poly
             lo, hi = self.range(p)
@@ -214,12 +215,23 @@ class Context:
             return (
                 Cond("ge", p - 1) if lo == 0 or p in filed else Cond("ge", -p - 1) if hi == 0 or -p in filed else clause
             )
-        truths = [self.truth(part) for part in clause.parts]
+        truths = [self._new_truth(part, news) for part in clause.parts]
         if True in truths:
             return TRUE
         if False not in truths:
             return clause
         return any_of([part for part, truth in zip(clause.parts, truths, strict=True) if truth is None])
+
+    def _new_truth(self, cond: Cond, news: frozenset[Atom]) -> bool | None:
+        """As `truth`, but what shares no variable with the news is taken to be as open as it was."""
+        if news.isdisjoint(cond.variables):
+            return None
+        if not cond.parts or cond.size < _LARGE_CLAUSE or cond in self._truths:
+            return self.truth(cond)
+        if cond in self.known or ~cond in self.known:
+            return cond in self.known
+        decisive, truths = cond.kind == "or", [self._new_truth(part, news) for part in cond.parts]
+        return decisive if decisive in truths else None if None in truths else not decisive
 
     def _add_fact(self, fact: Poly) -> None:
         """Files the fact, and what it says of older atoms once its newest is eliminated."""

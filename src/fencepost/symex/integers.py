@@ -42,6 +42,7 @@ from fencepost.terms.poly import from_dict
 _LARGEST_POLY, _HIGHEST_DEGREE = 200, 12
 _MOST_MIXED = 8  # bitwise operations in the formula of one value
 _MOST_WORDS = 5
+_HASH = "a hash"
 _LONGEST = 4  # an exact coefficient, in widths of its type
 
 
@@ -60,6 +61,8 @@ def read(run: Run, state: State, value: Int, bits: int, signed: bool) -> Int:
         state.assume(le(p, hi))  # it has turned out to be a signed input
         return Int(p, value.hazards)
     least, most = context.narrow_range(p)
+    if value.raw and _has_hash(p) and most - least >= 1 << bits:
+        return Int(mod(p - lo, 1 << bits) + lo, value.hazards)
     effort = Effort.GLANCE if value.raw else Effort.NORMAL
     above = TRUE if least >= lo or prove(context, ge(p, lo), effort) else ge(p, lo)
     below = TRUE if most <= hi or prove(context, le(p, hi), effort) else le(p, hi)
@@ -92,6 +95,15 @@ def opaque(bits: int, hazards: Hazards = ()) -> Int:
     return Int(variable("bits", *signed_range(bits)), hazards, bits > 1)
 
 
+def _hash(bits: int, hazards: Hazards) -> Int:
+    """It is meant to take in any bits, so the trails that lead to it from buffers and earlier rounds end here."""
+    return Int(variable(_HASH, *signed_range(bits)), tuple(hazard for hazard in hazards if not hazard.earlier), True)
+
+
+def _has_hash(p: Poly) -> bool:
+    return any(atom.name == _HASH for monomial, _ in p.terms for atom in monomial)
+
+
 def ring(run: Run, state: State, instr: Instr, a: Int, b: Int) -> Int:
     """Addition, subtraction, multiplication and left shift, which all commute with wrapping."""
     bits, op, signed = instr.type.bits, instr.op, instr.info == "signed"
@@ -120,7 +132,7 @@ def ring(run: Run, state: State, instr: Instr, a: Int, b: Int) -> Int:
         return Int(p, hazards) if len(p.terms) <= _LARGEST_POLY else opaque(bits, hazards)
     raw = a.raw or (b.raw and not _is_small_step(instr)) or _is_hash(instr)
     if len(p.terms) > _LARGEST_POLY or (raw and p.value is None and _is_jumbled(state, p, bits)):
-        return opaque(bits, hazards if raw else (Hazard(ge(variable("overflow", 0, 1), 1)),))
+        return _hash(bits, hazards) if raw else opaque(bits, (Hazard(ge(variable("overflow", 0, 1), 1)),))
     if raw and p.value is not None:
         p = const(pattern(run, state, Int(p), bits, True).value or 0)
     return Int(p, hazards, raw)
@@ -215,6 +227,8 @@ def logic(run: Run, state: State, instr: Instr, a: Int, b: Int) -> Int:
             return Int(bitwise(op, p, const(mask)), *((a.hazards, a.raw) if mask < 0 else ()))
         if mask >= 0 and not a.raw and not fits_either_way(state, a, bits):
             return Int(bitwise(op, p, const(mask)), hazards)
+    if q.value is None and (_has_hash(p) or _has_hash(q)) and (op != "and" or (_has_hash(p) and _has_hash(q))):
+        return _scrambled(state, p, q, bits, () if op == "and" else hazards)
     if op == "or":
         hazards = joined(hazards, fits_either_way(state, a, bits) + fits_either_way(state, b, bits))
     if min(mixed := [sum(atom.kind in _LOGIC for atom in atoms_in(x)) for x in (p, q)]) and sum(mixed) >= _MOST_MIXED:
@@ -231,9 +245,7 @@ def _scrambled(state: State, p: Poly, q: Poly, bits: int, hazards: Hazards) -> I
     (a, b), (c, d) = state.context.range(p), state.context.range(q)
     width = max(b, d).bit_length()
     return (
-        Int(variable("bits", 0, (1 << width) - 1), hazards)
-        if min(a, c) >= 0 and width < bits
-        else opaque(bits, hazards)
+        Int(variable("bits", 0, (1 << width) - 1), hazards) if min(a, c) >= 0 and width < bits else _hash(bits, hazards)
     )
 
 
