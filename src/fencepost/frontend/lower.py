@@ -150,7 +150,7 @@ class _Lowering:
             elif opcode in _RENAMED:
                 self.emit(_RENAMED[opcode][0], values, _RENAMED[opcode][1])
             elif opcode in _PLAIN:
-                self.emit(opcode, values)
+                self.emit(opcode, values, "rotation" if opcode == "or" and self._rotates(values) else None)
             elif opcode == "icmp":
                 self.emit("icmp", values, INT_PREDICATES[self.llvm.GetICmpPredicate(self.current)])
             elif opcode == "fcmp":
@@ -161,6 +161,22 @@ class _Lowering:
             self.emit("unsupported", [], str(error))
             if not self.llvm.GetNextInstruction(self.current):
                 self.block.body.append(Instr("stop"))
+
+    def _rotates(self, halves: list[int]) -> bool:
+        """As `x << n | x >> 32 - n` does. A macro may load `x` twice, so amounts that add up are enough."""
+        llvm, kind = self.llvm, self.module.kind
+
+        def opcode(value: int) -> str | None:
+            return OPCODES.get(llvm.GetInstructionOpcode(value)) if kind(value) == "instruction" else None
+
+        if set(map(opcode, halves)) != {"shl", "lshr"}:
+            return False
+        (x, m), (y, n) = map(llvm.operands, halves)
+        bits = self.module.type_of(x).bits
+        if kind(m) == kind(n) == "int":
+            return bool(llvm.ConstIntGetSExtValue(m) + llvm.ConstIntGetSExtValue(n) == bits)
+        starts = [llvm.operands(amount)[0] for amount in (m, n) if opcode(amount) == "sub"]
+        return x == y or any(kind(start) == "int" and llvm.ConstIntGetSExtValue(start) == bits for start in starts)
 
     def successors(self) -> tuple[Block, ...]:
         count = self.llvm.GetNumSuccessors(self.current)

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from weakref import WeakKeyDictionary
 
 from fencepost.ir.flow import callee_name, flow_of
 from fencepost.ir.nodes import Block, Const, Function, Instr, Place, Program, Symbol, link_name
 
 _ADDRESSED: WeakKeyDictionary[Function, list[Function]] = WeakKeyDictionary()
+_LAUNCHING: WeakKeyDictionary[Program, dict[frozenset[Block], bool]] = WeakKeyDictionary()
 _LAUNCH = re.compile(r"__cudaPushCallConfiguration|cu(da)?Launch(Cooperative)?Kernel|cudaGraphAddKernelNode")
 
 
@@ -104,10 +106,12 @@ def access_places(program: Program, kernel: Function) -> set[Place]:
 
 
 def may_launch(program: Program, blocks: Iterable[Block]) -> bool:
-    own = list(blocks)
-    calls = (instr for instr in _body(blocks_under(program, own)) if instr.op == "call")
-    indirect = (instr for instr in _body(own) if instr.op == "call" and isinstance(instr.args[0], int))
-    return any(indirect) or any(_LAUNCH.match(link_name(callee_name(instr) or "")) for instr in calls)
+    if (own := frozenset(blocks)) not in (known := _LAUNCHING.setdefault(program, {})):
+        called = (instr for function in _functions_under(program, _body(own)) for instr in _body(function.blocks))
+        calls = (instr for instr in chain(_body(own), called) if instr.op == "call")
+        indirect = (instr for instr in _body(own) if instr.op == "call" and isinstance(instr.args[0], int))
+        known[own] = any(indirect) or any(_LAUNCH.match(link_name(callee_name(instr) or "")) for instr in calls)
+    return known[own]
 
 
 def variables_under(program: Program, blocks: Iterable[Block]) -> list[str]:

@@ -88,6 +88,8 @@ def logic(instr: Instr, calls: Stack, a: Number, b: Number) -> Value:
         if instr.op == "and" and isinstance(value, Exact) and isinstance(mask, int) and mask < 0:
             return made(value.number & mask, bits, value.spoiled, value.origin)
     number = wrap(LOGIC[instr.op](number_of(a), number_of(b)), bits)
+    if instr.info == "rotation":
+        return number
     spoiled = _spoiled(a, b) if instr.op != "and" or bits == 1 else None
     for value in (a, b) if instr.op == "or" else ():
         if isinstance(value, Exact) and not -(1 << bits - 1) <= value.number < 1 << bits:

@@ -214,6 +214,8 @@ _LOGIC: dict[str, Callable[[Cond, Cond], Cond]] = {
 
 
 def logic(run: Run, state: State, instr: Instr, a: Int, b: Int) -> Int:
+    if instr.info == "rotation":  # it wraps on purpose
+        a, b = Int(a.poly, (), True), Int(b.poly, (), True)
     bits, op, hazards = instr.type.bits, instr.op, joined(a.hazards, b.hazards)
     if all(lo >= 0 and hi <= 1 for lo, hi in (a.poly.range(), b.poly.range())):
         return boolean(_LOGIC[op](truth(a), truth(b)), hazards)
