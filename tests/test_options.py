@@ -91,3 +91,21 @@ def test_an_option_that_is_not_found_does_not_give_its_placeholder(checked):
         int main(int argc, char** argv) {{ int n = option(argc, argv, "-n="); {BODY}"""
     (finding,) = assert_both_versions(checked, source, name="a.c", entry=None).findings
     assert finding.command == ("-n=100",)
+
+
+@pytest.mark.parametrize(
+    "test", ['strlen(name) > 3 && !strcmp(name + strlen(name) - 3, "bin")', '(dot = strrchr(name, 46)) && !strcmp(dot, ".bin")']
+)
+def test_a_witness_has_the_extension_that_the_program_looks_for(checked, test):
+    source = f"""
+        #include <stdio.h>
+        #include <string.h>
+        int main(int argc, char** argv) {{
+          if (argc != 2) return 1;
+          char *name = argv[1], *dot, table[8];
+          unsigned n = 0;
+          if ({test}) fread(&n, 4, 1, fopen(name, "rb"));
+          if (n «<=|<» 8) table[n] = 0;
+        }}"""
+    report = assert_both_versions(checked, source, name="a.c", entry="main")
+    assert report.findings[0].command == ("x.bin",)

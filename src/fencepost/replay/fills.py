@@ -8,7 +8,7 @@ Random numbers may be anything, so after some rounds they are taken to repeat th
 from __future__ import annotations
 
 import struct
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -98,7 +98,7 @@ class _Rounds:
         return wrap(value.number, 8) if type(value) is Exact and store.source.size == 1 else value  # as a store does
 
 
-def leap(fill: Fill, r: Registers, compiled: Callable[[], list[Step]]) -> bool:
+def leap(fill: Fill, r: Registers, steps: Mapping[Instr, Step]) -> bool:
     """After a round, does all the further ones that stay inside their objects, except the last."""
     now, bound = r[fill.counter], _value(r, fill.bound)
     if type(now) is not int or type(bound) is not int or now < (VARIED if fill.is_random or fill.varying else 1):
@@ -116,7 +116,7 @@ def leap(fill: Fill, r: Registers, compiled: Callable[[], list[Step]]) -> bool:
     sources = (_value(r, source) for source in fill.sources)
     if count <= 1 or any(p.region in runs if type(p) is Pointer else not _is_apart(p, runs) for p in sources):
         return False
-    rounds = _Rounds(fill, r, compiled())
+    rounds = _Rounds(fill, r, [steps[instr] for instr in fill.varying])
     for region, (at, store) in runs.items():
         size, data = store.source.size, None if fill.varying else _bytes(_value(r, store.args[0]), store)
         region.fill(at + size, count * size, (data or Series(size, partial(rounds.stored, store)), at))

@@ -33,6 +33,7 @@ class _Code:
     copied: list[int] = field(default_factory=list)  # the parameters that are structs passed by value
     shared: list[tuple[int, Symbol]] = field(default_factory=list)  # addresses that differ from block to block
     blocks: dict[Block, list[tuple[Step | None, Instr, list[int]]]] = field(default_factory=dict)
+    steps: dict[Instr, Step] = field(default_factory=dict)
     moves: dict[tuple[Block, Block], tuple[list[int], list[int]]] = field(default_factory=dict)
     loops: dict[Block, Loop] = field(default_factory=dict)
     fills: dict[Loop, fills.Fill | None] = field(default_factory=dict)
@@ -60,6 +61,7 @@ class Interpreter:
             code = self._codes[function] = _Code([UNKNOWN] * (max(*dests, len(function.params)) + 1))
             for block in blocks:
                 code.blocks[block] = [self._compile(code, instr) for instr in block.body]
+                code.steps |= {instr: step for step, instr, _ in code.blocks[block] if step}
                 for target in block.successors:
                     sources = [self._slot(code, phi.incoming[block]) for phi in target.phis]
                     code.moves[block, target] = [phi.dest for phi in target.phis], sources
@@ -183,18 +185,20 @@ class Interpreter:
         world = self.world
         visit.rounds += 1
         if fill := None if world.thread else code.fills[loop]:
-            if fills.leap(fill, r, lambda: [step for instr in fill.varying if (step := self._compile(code, instr)[0])]):
+            if fills.leap(fill, r, code.steps):
                 visit.leap = None
             if visit.rounds <= fills.VARIED:
                 return None
-        taken = world.steps - visit.start
+        taken = 0 if loop in world.plan.needed else world.steps - visit.start
         if visit.leap and taken > _PLANNED_PATIENCE:
             leap, visit.leap = visit.leap, None
             if visit.rounds < leap.skip.rounds:
-                skips.rounds(world, function, loop, leap, r)
+                with world.blaming(loop):
+                    skips.rounds(world, function, loop, leap, r)
         elif world.plan.hurried and taken > _PATIENCE:
             visit.start = world.plan.steps  # it is tried once
-            return skips.rest(world, function, loop, r)
+            with world.blaming(loop):
+                return skips.rest(world, function, loop, r)
         return None
 
     def _copy_in(self, r: Registers, function: Function, n: int, value: Value, site: Instr) -> Pointer:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from itertools import count
 from typing import Any, NamedTuple
 
+from fencepost.ir.flow import Loop
 from fencepost.ir.nodes import Space, Type
 from fencepost.replay.values import NULL, UNKNOWN, Bytes, Cause, Exact, Pointer, Value, number_of, wrap
 
@@ -42,6 +43,7 @@ class Region:
         "cells",
         "element",
         "freed",
+        "lost_to",
         "name",
         "site",
         "size",
@@ -54,6 +56,7 @@ class Region:
         self.name, self.space, self.size, self.align, self.site, self.element = name, space, size, align, site, element
         self.alive = True
         self.freed: Cause | None = None
+        self.lost_to: Loop | None = None  # that writes here, and was passed over for its length
         self.base = 0
         self.cells: dict[int, tuple[int, Value]] = {}
         self.spans: list[Span] = []
@@ -138,6 +141,7 @@ class Region:
 
     def copy(self, at: int, source: Region, start: int, size: int) -> int:
         """Returns the work done."""
+        self.lost_to = source.lost_to or self.lost_to
         if size <= 64:
             self.write(at, size, source.read(start, size))
             return 1

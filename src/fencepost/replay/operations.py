@@ -145,6 +145,8 @@ def _load(world: World, instr: Instr, args: list[int]) -> Step:
     def step(r: Registers) -> None:
         p = r[source] if type(r[source]) is Pointer else world.typed(r[source], PTR)
         value = p.region.read(p.offset, size) if world.check(instr, p, size, "read", align) else instead
+        if value is UNKNOWN and type_.kind != "float" and p.region and (loop := p.region.lost_to):
+            world.outcome.missed[loop] = world.outcome.missed.pop(loop, None)
         r[dest] = settled(world, value, type_)
 
     return step

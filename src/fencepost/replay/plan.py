@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from fencepost.ir.flow import Loop
 from fencepost.ir.nodes import Block, Instr, Overrun
 from fencepost.replay.values import Cause, Stack
 
@@ -41,6 +42,7 @@ class Plan:
     lines: set[Stack] = field(default_factory=set)  # calls in loops that read a line, which FILLER fills
     items: int = 2000  # reads that succeed at one place before its file ends
     surveys: bool = False  # goes on after the target, and runs the first and last threads of each launch that it skips
+    needed: frozenset[Loop] = frozenset()  # long loops that are run to their end all the same
     hurried: bool = False  # leaves a long counted loop that does not hold the target; what it writes becomes unknown
 
 
@@ -62,11 +64,13 @@ class Outcome:
     first: Fault | None = None  # anywhere
     faults: dict[Stack, Fault] = field(default_factory=dict)  # the first at each place
     stuck: str | None = None
+    is_cut_off: bool = False  # it is stuck for lack of steps or time
     result: Any = None
     steps: int = 0
     skipped_rounds: int = 0
     parsed: dict[Stack, int] = field(default_factory=dict)  # the last number that each call read from a string
     skipped_loops: int = 0
     skipped_blocks: set[Block] = field(default_factory=set)  # for a test of unknown data, or as a long loop
+    missed: dict[Loop, None] = field(default_factory=dict)  # long loops whose lost results were read, the latest last
     skipped_threads: bool = False
     wants_file: bool = False  # it has read numbers from a file that the inputs do not give

@@ -5,12 +5,13 @@ from __future__ import annotations
 import random
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 from fencepost.config import Options
-from fencepost.ir.flow import callee_name, instructions_under
+from fencepost.ir.flow import Loop, callee_name, instructions_under
 from fencepost.ir.nodes import ANY_NEW, PINNING, Block, Instr, Overrun, Program, Space, Symbol, Type, link_name
 from fencepost.replay import memory
 from fencepost.replay.memory import Region
@@ -43,6 +44,7 @@ class World:
         self.device_forgotten = False
         self.surveyed: Counter[Stack] = Counter()  # launches
         self.usage = 0
+        self._blamed: Loop | None = None
         self._random = random.Random(0)
         self.notes: dict[Any, Any] = {}
 
@@ -53,10 +55,9 @@ class World:
     def refuel(self) -> None:
         self.outcome.steps += _CLOCK_EVERY
         self.fuel += _CLOCK_EVERY
-        if self.outcome.steps > self.plan.steps:
-            raise Stuck("the run is too long")
-        if time.monotonic() > self.deadline:
-            raise Stuck("time ran out")
+        if (is_long := self.outcome.steps > self.plan.steps) or time.monotonic() > self.deadline:
+            self.outcome.is_cut_off = True
+            raise Stuck("the run is too long" if is_long else "time ran out")
 
     def vary(self, lo: int, hi: int) -> int:
         """One of the values that the outside world may give."""
@@ -190,6 +191,15 @@ class World:
         found = self.program.variable(region.site) if isinstance(region.site, str) else None
         return found is not None and (found.read_only or (found.space == Space.CONSTANT and self.thread is not None))
 
+    @contextmanager
+    def blaming(self, loop: Loop) -> Iterator[None]:
+        """What is forgotten meanwhile would be known if this loop were run."""
+        self._blamed = loop
+        try:
+            yield
+        finally:
+            self._blamed = None
+
     def forget_writes_of(self, blocks: Iterable[Block]) -> None:
         """The blocks are being skipped, so whatever they may write becomes unknown."""
         for instr in instructions_under(self.program, blocks, self.plan.reached):
@@ -217,6 +227,7 @@ class World:
             keys = [s for s in self.by_site if isinstance(s, tuple) and _is_new(s[-1])] if site == ANY_NEW else [site]
             regions = (region for s in keys for table in (self.by_site, self.of_block) for region in table.get(s, ()))
             for region in (region for region in regions if region.space != spared):
+                region.lost_to = self._blamed or region.lost_to
                 if at is None or size is None:
                     region.forget()
                 else:

@@ -22,6 +22,7 @@ class Setting(NamedTuple):
 @dataclass
 class CommandHints:
     words: dict[Atom, dict[int, bytes]] = field(default_factory=dict)  # the values of a variable that mean a word
+    endings: dict[Atom, tuple[str, bytes]] = field(default_factory=dict)  # 0 if this argument ends in this word
     parsers: dict[Atom, Stack] = field(default_factory=dict)  # numbers that were read from a string
     settings: dict[Atom, Setting] = field(default_factory=dict)
     lines: set[Object] = field(default_factory=set)  # these hold text from files, not from the command line

@@ -174,6 +174,10 @@ class SymbolicStrings:
         if not word or not self.origin(value):
             return None
         order = variable("the order of two strings", -255, 255)
-        if (target := self.only(value)) is None or target.object not in self.run.command.lines:
+        target = self.only(value)
+        text = target and memory.contents_of(self.run, self.state, target.object).text
+        if target and text and text.origin.startswith("argv[") and target.offset.value is None:
+            self.run.command.endings[order.top] = text.origin, word
+        elif target is None or target.object not in self.run.command.lines:
             self.run.command.words[order.top] = {0: word.removesuffix(b"=")}
         return Int(order, (), True)

@@ -24,6 +24,7 @@ class Speller:
 
     def spell(self, inputs: Inputs, model: Valuation, variables: list[Atom]) -> Inputs:
         """The options follow the arguments that are inputs in their own right."""
+        inputs = inputs | self._file_names(model, variables)
         words: list[str] = []
         flags: list[bytes] = []
         given: set[object] = set()
@@ -46,6 +47,11 @@ class Speller:
             return inputs
         named = [_index(v.name) for v in variables if v.name.startswith("argv[")]
         return self._with(inputs, min(max(named, default=0) + 1, int(inputs[self.argc])), words)
+
+    def _file_names(self, model: Valuation, variables: list[Atom]) -> Inputs:
+        """For the arguments whose extension the program tests."""
+        endings = dict(self.hints.endings[v] for v in variables if v in self.hints.endings and not model.atom(v))
+        return {word_label(name, b"x." + word.removeprefix(b".")): 1 for name, word in endings.items()}
 
     def _with(self, inputs: Inputs, first: int, words: list[str]) -> Inputs:
         labels = (

@@ -9,6 +9,7 @@ from dataclasses import replace
 from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
+from fencepost.ir.flow import Loop
 from fencepost.ir.labels import FILLER
 from fencepost.ir.nodes import Function
 from fencepost.prover.climb import Climber
@@ -31,6 +32,7 @@ _SETUP = 5_000  # what starting a replay costs, in steps
 _LEAST_LEAP = 200  # rounds; fewer are simply run
 _VAST = 1 << 28  # bytes, from which even a few rounds of an outer loop may be too long
 _MOST_ITEMS = 1 << 17  # in a file that a loop reads
+_MOST_NEEDED = 3  # long loops that one witness may have run to their ends
 _GRACE = 0.5  # seconds
 _FILLERS = (65537, 3, 1, 33, 2**31 - 1)  # tried for all the numbers of a file at once
 _MASKED = "a replay met another fault first"
@@ -68,6 +70,8 @@ class Confirmer:
         self.sighted: dict[Stack, Confirmed] = {}  # faults that replays have met on their way
         self._shown: Plan | None = None  # the last that reached its target
         self._surveyed: set[object] = set()
+        self._needed: frozenset[Loop] = frozenset()  # by a replay that reached its target
+        self._endless: set[object] = set()  # such loops, with inputs at which they were too long
         self._trials = 3
         self._speller = (
             Speller(run.command, entry.params[0].name, run.options.allow_negative, self._run) if run.arguments else None
@@ -289,7 +293,7 @@ class Confirmer:
         hurried = replace(plan, whole_grids=False, hurried=True, steps=3 * _QUICK)
         is_vast = model.poly(obligation.situation.usage) > _VAST
         leaps = skips(obligation.situation.trail, model, 1 if is_vast else _LEAST_LEAP, self._patience())
-        outcome = self._run(replace(hurried, skips=list(leaps)))
+        outcome = self._with_needed_loops(replace(hurried, skips=leaps))
         if outcome.stuck and not outcome.fault:
             more = skips(obligation.situation.trail, model, _LEAST_LEAP if is_vast else 1, self._patience())
             if self.thorough or len(more) != len(leaps):
@@ -300,6 +304,25 @@ class Confirmer:
             outcome.stuck or outcome.skipped_blocks or (outcome.skipped_threads and not plan.suspect)
         ):
             outcome = self._run(replace(plan, steps=steps if self.steps_left > steps // 4 else _QUICK))
+        return outcome
+
+    def _with_needed_loops(self, plan: Plan) -> Outcome:
+        """A run that has lacked what a long loop makes, such as a table, is made again with all of that loop."""
+        first = outcome = self._run(replace(plan, needed=self._needed))
+        if outcome.is_cut_off and self._needed:  # at these sizes they are too long
+            return self._run(plan)
+        needed = self._needed
+        for _ in range(_MOST_NEEDED):
+            if outcome.fault or not outcome.stuck or not outcome.missed:
+                break
+            needed |= {[*outcome.missed][-1]}
+            if (key := (needed, *plan.inputs.items())) in self._endless:
+                break
+            outcome = self._run(replace(plan, needed=needed, steps=(10 if self.thorough else 5) * _QUICK))
+            if outcome.is_cut_off:
+                self._endless.update([key] * self.thorough)
+                return first
+        self._needed = needed if outcome.fault else self._needed
         return outcome
 
     def _patience(self) -> float:
