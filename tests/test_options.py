@@ -94,7 +94,11 @@ def test_an_option_that_is_not_found_does_not_give_its_placeholder(checked):
 
 
 @pytest.mark.parametrize(
-    "test", ['strlen(name) > 3 && !strcmp(name + strlen(name) - 3, "bin")', '(dot = strrchr(name, 46)) && !strcmp(dot, ".bin")']
+    "test",
+    [
+        'strlen(name) > 3 && !strcmp(name + strlen(name) - 3, "bin")',
+        '(dot = strrchr(name, 46)) && !strcmp(dot, ".bin")',
+    ],
 )
 def test_a_witness_has_the_extension_that_the_program_looks_for(checked, test):
     source = f"""

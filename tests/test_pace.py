@@ -289,3 +289,28 @@ def test_a_rotation_is_no_overflow(checked, rotated):
           table[({rotated}) >> 24] = 0;
         }}"""
     assert_both_versions(checked, source, name="a.c")
+
+
+def test_a_store_among_many_cells_changes_those_that_it_may_hit(checked):
+    cells = "".join(f"s.at[{n}] = {n % 4};" for n in range(40))
+    source = f"""
+        void run(int n, int m) {{
+          struct {{ int at[40]; }} s; char few[4];
+          {cells}
+          if (m > 20 || n >= m || n < 10) return;
+          s.at[n] = 4;
+          few[s.at[9]] = few[s.at[«19|20»]] = 0;
+        }}"""
+    assert_both_versions(checked, source, name="a.c")
+
+
+def test_a_place_that_keeps_failing_hides_neither_its_proofs_nor_other_faults(checked, monkeypatch):
+    monkeypatch.setattr("fencepost.symex.run._CROWD", -1)
+    monkeypatch.setattr("fencepost.symex.run._STUBBORN", 0)
+    source = """
+        void run(int w, int h, int x, int y) {
+          if (w > 999 || h > 999 || x >= w || y «>|>=» h) return;
+          char p[w * h + 1];
+          p[y * w + x] = 0;
+        }"""
+    assert_both_versions(checked, source, name="a.c")

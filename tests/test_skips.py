@@ -127,3 +127,51 @@ def test_a_short_loop_keeps_its_values_beside_a_vast_buffer(checked):
         name="program.cpp",
     )
     assert report.findings[0].witness["n"] == 2**30
+
+
+@pytest.mark.parametrize(
+    "loop", ["for (auto &x : v) x = outside();", "for (at = 0; at < v.size(); at++) v[at] = outside();"]
+)
+def test_a_long_loop_whose_counter_is_in_memory_is_passed_over(checked, loop):
+    source = """
+        #include <vector>
+        int outside();
+        static size_t at;
+        void run(int n) {
+            if (n > 1 << 30) return;
+            std::vector<char> v(n);
+            LOOP
+            delete[] new char[«n * 2|n * 2ul» / 4];
+        }"""
+    assert_both_versions(checked, source.replace("LOOP", loop), "integer-overflow", name="program.cpp")
+
+
+def test_a_trial_of_code_that_was_not_explored_passes_over_nothing(checked):
+    report = checked(
+        """
+        int outside();
+        void pick(int *at, int *counts) { counts[outside() & 3]++; *at = 1; }
+        void run(int n) {
+            int at = 100, counts[4] = {};
+            pick(&at, counts);
+            counts[at] = 0;
+            asm volatile("" ::: "memory");
+            asm("mfence; call somewhere");
+        }""",
+        name="program.cpp",
+    )
+    assert outcome(report) and not report.findings
+
+
+def test_a_long_loop_is_run_if_the_way_to_the_fault_needs_its_table(checked):
+    source = """
+        #include <stdlib.h>
+        int table[4000];
+        void run(int n) {
+            for (int i = 1; i < 4000; i++) table[i] = (table[i - 1] * 5 + 1) & 1023;
+            if (n > 1 << 30) return;
+            char *p = malloc(n);
+            for (int i = 1; i < n; i++) p[i] = p[i - 1];
+            if (table[3999] >= 0) free(malloc(«n * 2|n * 2ul» / 4));
+        }"""
+    assert_both_versions(checked, source, "integer-overflow", name="program.c")

@@ -85,6 +85,7 @@ class Ledger:
                 o.goal is None,
                 o.kind == "integer-overflow" and bool(self.run.tensors.arguments),  # the slowest, and the least likely
                 o.kind in checks,
+                _is_about_data(o) and len(self.run.open) > _MANY,  # their replays are long, and often fail
                 o.situation.thread is None and len(self.run.open) > _MANY,
             ),
         )

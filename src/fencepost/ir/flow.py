@@ -199,10 +199,22 @@ class Flow:
         return found
 
     def counts(self, loop: Loop) -> bool:
-        """Whether some variable of the loop takes a step in each round."""
+        """Whether some variable of the loop takes a step in each round: in a register, in memory, or as an iterator."""
+        latches = [block for block in self.predecessors[loop.header] if block in loop.blocks]
+        if all(any(map(self._steps_in_memory, block.body)) for block in latches):
+            return True
         nexts = [(phi, v) for phi in loop.header.phis for block, v in phi.incoming.items() if block in loop.blocks]
         steps = [(phi, self.definitions.get(v)) for phi, v in nexts if isinstance(v, int)]
         return any(step and step.op in ("add", "sub", "offset") and phi.dest in step.args for phi, step in steps)
+
+    def _steps_in_memory(self, instr: Instr) -> bool:
+        if instr.op == "call":
+            return (callee_name(instr) or "").endswith(("ppEv", "ppEi"))  # operator++
+        step = self.definitions.get(instr.args[0]) if instr.op == "store" and isinstance(instr.args[0], int) else None
+        old = (
+            self.definitions.get(step.args[0]) if step and step.op == "add" and isinstance(step.args[0], int) else None
+        )
+        return bool(old and old.op == "load" and old.args[0] == instr.args[1])
 
     def diamond(self, start: Block, live: Container[Block]) -> tuple[Block, set[Block]] | None:
         """The block where all live paths from `start` meet again within the same round, and the blocks between."""

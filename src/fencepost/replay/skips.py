@@ -35,7 +35,8 @@ def around(world: World, function: Function, block: Block, r: Registers) -> Bloc
 def call(world: World, function: Function, site: Instr) -> bool:
     """Passes over the rest of a call on the host, if it surely returns."""
     stack, blocks = (*world.calls, site), flow_of(function).order
-    if world.thread or (world.plan.target or ())[: len(stack)] == stack or _may_stop(world, blocks):
+    is_known = blocks[0] in world.plan.reached  # else nothing says what it writes
+    if world.thread or not is_known or (world.plan.target or ())[: len(stack)] == stack or _may_stop(world, blocks):
         return False
     try:
         world.forget_writes_of(blocks)

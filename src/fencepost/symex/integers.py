@@ -64,8 +64,8 @@ def read(run: Run, state: State, value: Int, bits: int, signed: bool) -> Int:
     if value.raw and _has_hash(p) and most - least >= 1 << bits:
         return Int(mod(p - lo, 1 << bits) + lo, value.hazards)
     effort = Effort.GLANCE if value.raw else Effort.NORMAL
-    above = TRUE if least >= lo or prove(context, ge(p, lo), effort) else ge(p, lo)
-    below = TRUE if most <= hi or prove(context, le(p, hi), effort) else le(p, hi)
+    above = TRUE if least >= lo or run.attempt(context, ge(p, lo), effort, (run.instr.place, "low")) else ge(p, lo)
+    below = TRUE if most <= hi or run.attempt(context, le(p, hi), effort, (run.instr.place, "high")) else le(p, hi)
     if above is TRUE and below is TRUE:
         return Int(p, value.hazards)
     span = 1 << bits

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Collection
 
 from fencepost.ir.labels import field_label
@@ -36,6 +37,7 @@ from fencepost.symex.values import (
 from fencepost.terms import FALSE, TRUE, ZERO, Cond, Poly, between, const, eq, ge, gt, le, lt, mark, mod, variable
 
 _MOST_CHOICES = 72  # cells that a symbolic offset is told apart among
+_MOST_APART = 16  # cells, of which each is proved to lie apart from a store
 _MOST_LAYERS = 96
 SMALL = 4096  # bytes that are copied cell by cell
 _GONE = Contents({}, (), TRUE)
@@ -369,6 +371,8 @@ def _scatter(run: Run, state: State, contents: Contents, entry: Write, value: Va
     at, size, cells = entry.offset, entry.length.value, dict(contents.cells)
     assert size is not None
     lo, hi = state.context.range(at)
+    if is_crowded := len(near := sorted(start for start in cells if lo - 8 < start < hi + size)) > _MOST_APART:
+        lo, hi = _narrowed(state, at, size, near, lo, hi)
     hit = []  # cells of a buffer, which are better taken as part of its bulk data
     tally = len(cells) > 4 and any(v.role == "data" for v in at.variables())  # choices would nest with every store
     few = len(cells) <= _MOST_CHOICES * 4
@@ -379,7 +383,9 @@ def _scatter(run: Run, state: State, contents: Contents, entry: Write, value: Va
             continue
         if run.guessing and (cell.size != size or isinstance(cell.value, Ptr) > isinstance(value, Ptr)) and size > 1:
             continue  # it is guessed to be another member of the struct
-        if prove(state.context, ~between(at, start - size + 1, start + cell.size - 1), Effort.GLANCE):
+        if not is_crowded and prove(
+            state.context, ~between(at, start - size + 1, start + cell.size - 1), Effort.GLANCE
+        ):
             continue
         if (entry.object.size.value is None or tally) and not isinstance(value, Ptr):
             hit.append(start)
@@ -399,6 +405,13 @@ def _scatter(run: Run, state: State, contents: Contents, entry: Write, value: Va
             return contents._replace(cells=cells)
     contents = sunk(run, state, entry.object, contents._replace(cells=cells), hit)
     return contents._replace(layers=layered(run, contents, Layer([entry])) if run.deep else ())
+
+
+def _narrowed(state: State, at: Poly, size: int, starts: list[int], lo: int, hi: int) -> tuple[int, int]:
+    """Bounds on a store's offset that spare as many cells as a bisection can, in place of a proof for each."""
+    first = bisect_left(starts, True, key=lambda start: not prove(state.context, ge(at, start), Effort.GLANCE))
+    end = bisect_left(starts, True, key=lambda start: prove(state.context, le(at + size, start), Effort.GLANCE))
+    return max(lo, starts[first - 1]) if first else lo, min(hi, starts[end] - size) if end < len(starts) else hi
 
 
 def layered(run: Run, contents: Contents, layer: Layer) -> tuple[Layer, ...]:

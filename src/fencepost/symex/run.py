@@ -27,7 +27,8 @@ if TYPE_CHECKING:
 
 Savepoint = tuple[int, int, int, int, int]
 _MOST_OPEN_PER_SITE = 6
-_MANY_HARD = 100
+_CROWD = 60  # goals that wait for the end
+_STUBBORN = 3  # more failures than proofs at one place
 _OVERFLOW = "an integer that reaches {} may have overflowed"
 
 
@@ -67,6 +68,7 @@ class Run:
     deep: bool  # follow integers through buffers, at some cost
     granted: set[tuple[Stack, str]] = field(default_factory=set)  # places and kinds that an earlier run has proved
     checked: set[tuple[Stack, str]] = field(default_factory=set)
+    overtime: float = 0  # of the seconds up to the deadline, those that the pace does not plan for
     is_last: bool = False  # there is no time for a deep run
     meets_data: bool = False  # an open goal depends on integers read from a buffer
     instr: Instr = ENTRY
@@ -135,9 +137,11 @@ class Run:
     interrupted: Stack = ()
     accepted: Context | None = None  # at the first allocation or launch, by which bad inputs are usually refused
     hard: list[Obligation] = field(default_factory=list)  # goals that a quick attack left open
+    _failures: Counter[object] = field(default_factory=Counter)
 
     def __post_init__(self) -> None:
-        self.root, self.pace = Context(deadline=self.deadline), Pace(self.deadline, len(self.program.kernel_names()))
+        self.root = Context(deadline=self.deadline)
+        self.pace = Pace(self.deadline - self.overtime, len(self.program.kernel_names()), self.overtime)
 
     @property
     def stack(self) -> Stack:
@@ -253,7 +257,7 @@ class Run:
         if stack in self.real:
             self.faulty_loops.update(self.summarising[:1])
         effort = Effort.FULL if self.doubts_summary and not blind else Effort.GLANCE if self.rushed else Effort.NORMAL
-        if all(prove(situation.context, part, effort) for part in goal.conjuncts):
+        if self.attempt(situation.context, goal, effort, (_user_place(stack), kind)):
             return True
         obligation = Obligation(kind, stack, reason, goal, situation)
         self.meets_data |= blind
@@ -266,19 +270,36 @@ class Run:
             self.hard.append(obligation)
         return False
 
+    def attempt(self, context: Context, goal: Cond, effort: Effort, key: object) -> bool:
+        """A failure costs more than a proof. In a program with many, a place that keeps failing gets only a glance."""
+        if prove(context, goal, Effort.GLANCE):
+            return True
+        is_stubborn = len(self.hard) > _CROWD and self._failures[key] >= _STUBBORN
+        if effort == Effort.GLANCE or (effort == Effort.NORMAL and is_stubborn):
+            return False
+        holds = prove(context, goal, effort)
+        self._failures[key] += -1 if holds else 1
+        return holds
+
     def attack_hard(self, deadline: float) -> None:
         """Hard goals wait for the end, so that none is proved for a pass that is then discarded, or stalls the rest."""
-        failures: Counter[Stack] = Counter()
+        failures: Counter[object] = Counter()
         self.root.deadline, self.root.hasty = deadline, False
-        if self.pace.was_hasty:  # many have not had an ordinary attempt yet
+        is_crowded = len(self.hard) > _CROWD
+
+        def remaining(effort: Effort, patience: int) -> Iterator[Obligation]:
+            """A place that has failed several times stays open anyway."""
+            failures.clear()
+            for obligation in self.hard:
+                key = (_user_place(obligation.stack), obligation.kind) if is_crowded else obligation.stack
+                if failures[key] > patience or not _holds(obligation, effort, deadline):
+                    failures[key] += 1
+                    yield obligation
+
+        if self.pace.was_hasty or is_crowded:  # many have not had an ordinary attempt yet
             self.hard.sort(key=lambda obligation: obligation.situation.thread is None)
-            self.hard[:] = [o for o in self.hard if not _holds(o, Effort.NORMAL, deadline)]
-        patience = 0 if len(self.hard) > _MANY_HARD else _MOST_OPEN_PER_SITE
-        for obligation in self.hard:
-            # A place that has failed several times stays open anyway.
-            if failures[obligation.stack] <= patience and _holds(obligation, Effort.FULL, deadline):
-                continue
-            failures[obligation.stack] += 1
+            self.hard[:] = remaining(Effort.NORMAL, _STUBBORN)
+        for obligation in remaining(Effort.FULL, 0 if is_crowded else _MOST_OPEN_PER_SITE):
             self._record(obligation)
         self.hard.clear()
 
@@ -344,6 +365,11 @@ class Run:
             carried.complete = True
         for carried, (use, stack) in waiting:
             self._use_carried(carried, use, stack, set())
+
+
+def _user_place(stack: Stack) -> object:
+    """The same for all paths, and all instances of a template."""
+    return next((instr.place for instr in reversed(stack) if instr.place and instr.place.in_user_code), stack)
 
 
 def _holds(obligation: Obligation, effort: Effort, deadline: float) -> bool:

@@ -33,6 +33,7 @@ _LEAST_LEAP = 200  # rounds; fewer are simply run
 _VAST = 1 << 28  # bytes, from which even a few rounds of an outer loop may be too long
 _MOST_ITEMS = 1 << 17  # in a file that a loop reads
 _MOST_NEEDED = 3  # long loops that one witness may have run to their ends
+_CROWD = 100  # open goals
 _GRACE = 0.5  # seconds
 _FILLERS = (65537, 3, 1, 33, 2**31 - 1)  # tried for all the numbers of a file at once
 _MASKED = "a replay met another fault first"
@@ -77,6 +78,11 @@ class Confirmer:
             Speller(run.command, entry.params[0].name, run.options.allow_negative, self._run) if run.arguments else None
         )
         self._candidates: dict[tuple[Obligation, int], tuple[Search, Candidate]] = {}
+
+    @property
+    def _is_rushed(self) -> bool:
+        """Whether many others wait for their first attempt, so that no whole grid is run yet."""
+        return not self.thorough and len(self.run.open) > _CROWD
 
     def settle(self, obligation: Obligation, at_most: int | None = None) -> Verdict:
         """`at_most` restricts the search to inputs that need no more memory than that."""
@@ -154,7 +160,7 @@ class Confirmer:
         for filler in islice(fillers, None if self.thorough else 3):
             plan = replace(self._plan(obligation, model, values | {FILLER: filler}), lines=self.run.repeated_lines)
             outcome = self._run(replace(plan, hurried=True, whole_grids=False))
-            if not outcome.fault and outcome.skipped_threads and plan.suspect:
+            if not outcome.fault and outcome.skipped_threads and plan.suspect and not self._is_rushed:
                 outcome = self._run(plan)
             if outcome.fault or (outcome.first and self._is_news(outcome.first)):
                 self._fillers.insert(0, filler)
@@ -298,6 +304,8 @@ class Confirmer:
             more = skips(obligation.situation.trail, model, _LEAST_LEAP if is_vast else 1, self._patience())
             if self.thorough or len(more) != len(leaps):
                 outcome = self._run(replace(hurried, skips=more, steps=(10 if self.thorough else 3) * _QUICK))
+        if self._is_rushed and is_vast:
+            return outcome
         if not outcome.fault and outcome.stuck and outcome.skipped_loops + outcome.skipped_rounds:
             outcome = self._run(replace(plan, whole_grids=False, steps=max(steps // 10, _QUICK)))
         if not outcome.fault and (
