@@ -1,7 +1,7 @@
 """Options of a command line, which a loop reads."""
 
 import pytest
-from variants import assert_both_versions
+from variants import assert_both_versions, versions
 
 HEAD = "#include <getopt.h>\n#include <stdlib.h>\n#include <string.h>\n#include <strings.h>\n"
 BODY = "int a[100]; if (n < «101|100») a[n] = 0; return 0; }"
@@ -113,3 +113,70 @@ def test_a_witness_has_the_extension_that_the_program_looks_for(checked, test):
         }}"""
     report = assert_both_versions(checked, source, name="a.c", entry="main")
     assert report.findings[0].command == ("x.bin",)
+
+
+def test_a_witness_has_the_operands_after_the_options(checked):
+    source = (
+        HEAD
+        + """int main(int argc, char** argv) {
+          int c, deep = 0; char table[8];
+          while ((c = getopt(argc, argv, "d")) != -1) if (c == 'd') deep = 1; else return 1;
+          if (argc - optind != 2) return 1;
+          int n = atoi(argv[optind + 1]);
+          if (deep && n >= 0 && n «<=|<» 8) table[n] = 0;
+        }"""
+    )
+    report = assert_both_versions(checked, source, name="a.c", entry="main")
+    assert report.findings[0].command == ("-d", "x", "8")
+
+
+def test_a_witness_has_the_floats_that_the_program_tests(checked):
+    source = (
+        HEAD
+        + """int main(int argc, char** argv) {
+          if (argc != 3) return 1;
+          double share = atof(argv[1]); int n = atof(argv[2]); char table[8];
+          if (!(share > 0 && share < 1)) return 1;
+          if (n >= 0 && n «<=|<» 8) table[n] = 0;
+        }"""
+    )
+    share, n = map(float, assert_both_versions(checked, source, name="a.c", entry="main").findings[0].command)
+    assert (share, int(n)) == (0.5, 8)
+
+
+def test_a_witness_sets_the_variables_that_the_program_needs(checked):
+    source = (
+        HEAD
+        + """int main() {
+          char table[8];
+          if (!getenv("ROWS")) return 1;
+          int n = atoi(getenv("ROWS"));
+          if (n >= 0 && n «<=|<» 8) table[n] = 0;
+        }"""
+    )
+    witness = assert_both_versions(checked, source, name="a.c", entry="main").findings[0].witness
+    assert (witness["getenv(ROWS)"], witness["number@a.c:8"]) == (1, 8)
+
+
+@pytest.mark.parametrize(
+    ("body", "wrong"),
+    [
+        ('if (!getenv("A")) setenv("A", "1", 1); return getenv("A")[0];', "fault"),
+        ('if (getenv("A")) return 0; setenv("A", "1", 1); char t[2]; if (getenv("A")) t[2] = 0;', "safe"),
+    ],
+)
+def test_a_variable_that_the_program_sets_is_no_input(checked, body, wrong):
+    assert checked(HEAD + f"int main() {{ {body} }}", "a.c", "main").verdict != wrong
+
+
+def test_a_cleared_array_still_ends_after_a_bounded_copy(checked):
+    source = (
+        HEAD
+        + """int main(int argc, char** argv) {
+          char name[32] = {0}; strcpy(name, "ab"); memset(name, 0, 32);
+          if (argc > 1) strncpy(name, argv[1], «32|31»);
+          return strlen(name);
+        }"""
+    )
+    faulty, fixed = (checked(version, "a.c", "main") for version in versions(source))
+    assert faulty.verdict != "safe" and fixed.verdict == "safe"

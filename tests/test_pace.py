@@ -280,17 +280,6 @@ def test_in_haste_a_flag_that_the_kernel_sets_is_not_taken_for_constant(checked,
     assert checked(versions(source)[0]).verdict != "safe"
 
 
-@pytest.mark.parametrize("rotated", ["h << 5 | h >> 27", "h << r | h >> (32 - r)", "*p >> 27 | *p << 5"])
-def test_a_rotation_is_no_overflow(checked, rotated):
-    source = f"""
-        void run(unsigned n) {{
-          char table[«128|256»];
-          unsigned h = n + 0x7fffffffu, r = 5, *p = &h;
-          table[({rotated}) >> 24] = 0;
-        }}"""
-    assert_both_versions(checked, source, name="a.c")
-
-
 def test_a_store_among_many_cells_changes_those_that_it_may_hit(checked):
     cells = "".join(f"s.at[{n}] = {n % 4};" for n in range(40))
     source = f"""

@@ -29,6 +29,14 @@ STALE = {
     "a string that grows": """
         #include <string>
         void run() { std::string s; if (outside()) s += "abcd"; else s += "efgh"; s[3] = 0; DOUBT }""",
+    "an exception from a library": """
+        #include <string>
+        int parse(const std::string &s, int *counts) { counts[outside() & 1]++; return std::stoi(s); }
+        void run() {
+            int counts[2] = {}, a[4], n = 9;
+            try { parse("x", counts); } catch (...) { n = 1; }
+            a[n] = 0; DOUBT
+        }""",
     "a barrier": """
         void load(int *);
         __global__ void k(int *p, int *out) {

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from fencepost.frontend import intrinsics, ptx
+from fencepost.frontend.idioms import Idioms
 from fencepost.frontend.llvm import (
     ATOMIC_UPDATES,
     FUNCTION_INDEX,
@@ -16,6 +17,7 @@ from fencepost.frontend.module import Module, NotLowered
 from fencepost.ir.nodes import (
     I1,
     I64,
+    ON_PURPOSE,
     PTR,
     REST,
     VOID,
@@ -78,7 +80,7 @@ class _Lowering:
         handles = chain(self.llvm.GetFirstBasicBlock(handle), self.llvm.GetNextBasicBlock)
         self.blocks = {b: Block(i) for i, b in enumerate(handles)}
         self.block = next(iter(self.blocks.values()))
-        self.current = 0
+        self.current, self.idioms = 0, Idioms(module)
         self.rest: int | None = None
         self.after_last_call: set[Block] = set()
         self.align = self.llvm.attribute_kind(b"align")
@@ -150,7 +152,7 @@ class _Lowering:
             elif opcode in _RENAMED:
                 self.emit(_RENAMED[opcode][0], values, _RENAMED[opcode][1])
             elif opcode in _PLAIN:
-                self.emit(opcode, values, "rotation" if opcode == "or" and self._rotates(values) else None)
+                self.emit(opcode, values, ON_PURPOSE if self.idioms.drops_bits(self.current) else None)
             elif opcode == "icmp":
                 self.emit("icmp", values, INT_PREDICATES[self.llvm.GetICmpPredicate(self.current)])
             elif opcode == "fcmp":
@@ -161,22 +163,6 @@ class _Lowering:
             self.emit("unsupported", [], str(error))
             if not self.llvm.GetNextInstruction(self.current):
                 self.block.body.append(Instr("stop"))
-
-    def _rotates(self, halves: list[int]) -> bool:
-        """As `x << n | x >> 32 - n` does. A macro may load `x` twice, so amounts that add up are enough."""
-        llvm, kind = self.llvm, self.module.kind
-
-        def opcode(value: int) -> str | None:
-            return OPCODES.get(llvm.GetInstructionOpcode(value)) if kind(value) == "instruction" else None
-
-        if set(map(opcode, halves)) != {"shl", "lshr"}:
-            return False
-        (x, m), (y, n) = map(llvm.operands, halves)
-        bits = self.module.type_of(x).bits
-        if kind(m) == kind(n) == "int":
-            return bool(llvm.ConstIntGetSExtValue(m) + llvm.ConstIntGetSExtValue(n) == bits)
-        starts = [llvm.operands(amount)[0] for amount in (m, n) if opcode(amount) == "sub"]
-        return x == y or any(kind(start) == "int" and llvm.ConstIntGetSExtValue(start) == bits for start in starts)
 
     def successors(self) -> tuple[Block, ...]:
         count = self.llvm.GetNumSuccessors(self.current)

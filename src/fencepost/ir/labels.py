@@ -36,9 +36,14 @@ def word_label(argument: str, word: bytes) -> str:
     return f"{argument}=={word.decode(errors='surrogateescape')}"
 
 
+def environment_label(name: bytes) -> str:
+    """The input that is 1 where the variable is set."""
+    return f"getenv({name.decode(errors='surrogateescape')})"
+
+
 def is_size(name: str) -> bool:
     """Whether the input's being 0 can excuse an empty grid."""
-    return "==" not in name and not describes_layout(name) and not name.startswith("strlen(")
+    return "==" not in name and not describes_layout(name) and not name.startswith(("strlen(", "getenv("))
 
 
 def spelled(inputs: Mapping[str, int | float], index: int) -> str:

@@ -1,4 +1,4 @@
-"""Algorithms on whole arrays. Those that reorder have no useful summary, so the contents become unknown."""
+"""Algorithms on whole arrays. Those that reorder keep only the range of the elements."""
 
 from __future__ import annotations
 
@@ -6,7 +6,8 @@ import re
 
 from fencepost.models.machine import Call, Machine, Model, Value, family, model
 
-_NUMBER = r"(?:(?:un)?signed )?(?:char|short|int|long|long long|float|double)"
+_NUMBER = r"(?:(?:un)?signed )?(char|short|int|long|long long|float|double)"
+_INTEGERS = {"char": 1, "short": 2, "int": 4, "long": 8, "long long": 8}
 _ITERATOR = re.compile(rf"<(?:__gnu_cxx::__normal_iterator<)?{_NUMBER}\*")
 _PLAIN_ORDER = re.compile(r", std::(less|greater)<[^<>]*> ?>\(")
 
@@ -19,12 +20,12 @@ def _arity(title: str) -> int:
 
 
 def _reorder(machine: Machine, call: Call, ordered_by_user: bool) -> None:
-    if ordered_by_user or not _ITERATOR.match(call.title, call.title.index("<")):
+    if ordered_by_user or not (found := _ITERATOR.match(call.title, call.title.index("<"))):
         machine.unsupported("sorting or shuffling is followed only for arrays of numbers, in their natural order")
         machine.clobber(call.args)
     else:
         first, last = call.args[0], call.args[2 if "nth_element" in call.title or "partial" in call.title else 1]
-        machine.fill(first, None, machine.extent(first) - machine.extent(last))
+        machine.reorder(first, machine.extent(first) - machine.extent(last), _INTEGERS.get(found[1], 0))
 
 
 @family(r"_ZSt(4sort|11stable_sort|11nth_element|12partial_sort)I")

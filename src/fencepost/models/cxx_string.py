@@ -235,4 +235,5 @@ def _to_number(machine: Machine, call: Call) -> Value | int | None:
     if machine.known(used) != 0:
         machine.store(used, I64, machine.integer(machine.guess(0, _length(machine, string))))
     machine.assume("the strings that std::stoi and its relatives parse are numbers")
-    return parsed(machine, call, characters(machine, string), machine.known(base[0]) if base else None)[0]
+    number, taken = parsed(machine, call, characters(machine, string), machine.known(base[0]) if base else None)
+    return machine.throw() if taken == 0 else number

@@ -25,7 +25,7 @@ def _getopt(machine: Machine, call: Call) -> Value | int | None:
         code, argument, after = found
     else:
         after = machine.guess(1, machine.size(argc, 32, signed=True))
-        code, argument = machine.outside.option(options)
+        code, argument = machine.outside.option(options, after)
     machine.store(index, I32, machine.integer(after))
     machine.store(machine.variable("optarg"), PTR, argument)
     machine.fill(machine.variable("optopt"), None, 4)

@@ -79,7 +79,7 @@ def _memcmp(machine: Machine, call: Call) -> None:
     """vprintf vfprintf putchar putc fputc fflush perror fclose setbuf setvbuf ferror clearerr fileno isatty
     clock difftime sleep usleep nanosleep getpid __cxa_atexit atexit __cxa_thread_atexit _ZNSt8ios_base4InitC1Ev
     __cxa_guard_abort _ZNSt6chrono3_V212steady_clock3nowEv _ZNSt6chrono3_V212system_clock3nowEv omp_get_wtime
-    open open64 close access unlink remove rename mkdir system setenv sysconf sched_yield
+    open open64 close access unlink remove rename mkdir system sysconf sched_yield
     fegetround fesetround nan nanf"""
 )
 def _harmless(machine: Machine, call: Call) -> None:

@@ -76,20 +76,23 @@ class Outside(Protocol):
     def spells(self, text: Value, type_: Type, signed: bool, to: Value | None = None, part: int = 0) -> Value | None:
         """The `part`th number in a string, if the string is a command-line argument or comes from a file."""
 
+    def real(self, pointer: Value, text: bytes | None, bits: int) -> Value | None:
+        """The float that a string spells."""
+
     def outcome(self, success: Number, lo: int, hi: Number, at_end: Number | None = None) -> Value | None:
         """The result of a read: any of lo..hi. A replay gives `success`, then `at_end` (by default `lo`)."""
 
     def note_parsed(self, number: int) -> None:
         """This call has read the number from a known string."""
 
-    def option(self, options: list[Option]) -> tuple[Value, Value]:
-        """What getopt may give: any code, and the argument that goes with it."""
+    def option(self, options: list[Option], after: Number) -> tuple[Value, Value]:
+        """What getopt may give: any code, and the argument that goes with it. `after` is its next index."""
 
     def secret(self, name: str, key: list[Value], lo: int, hi: int) -> Value | None:
         """A number in lo..hi that only a closed library knows. Equal keys give equal numbers."""
 
-    def unset(self, present: Value, absent: Value) -> Value:
-        """An environment variable. A replay takes it to be absent."""
+    def environment(self, name: bytes | None) -> Value:
+        """The text of a variable, or null. If it has a name, whether it is set is an input."""
 
     def position(self) -> Value | None:
         """In a file. After a seek it may be the file's size, so a witness has the same at each such call."""
@@ -185,6 +188,9 @@ class Machine(Protocol):
         """Frees all that the CUDA runtime has allocated."""
 
     def fill(self, to: Value, byte: Value | None, length: Number, side: str | None = None, align: int = 1) -> None: ...
+    def reorder(self, first: Value, length: Number, size: int) -> None:
+        """The elements, of `size` bytes (0: not known), come in any order."""
+
     def copy(
         self, to: Value, source: Value, length: Number, sides: tuple[str | None, ...], aligns: tuple[int, ...] = (1, 1)
     ) -> None: ...

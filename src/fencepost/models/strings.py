@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from fencepost.ir.nodes import PTR, Space
+from fencepost.ir.nodes import I32, PTR, Space
 from fencepost.models.machine import Call, Machine, Number, Value, model
 
 _INTEGER = re.compile(rb"\s*([-+]?(?:0[xX](?=[0-9a-fA-F]))?)([0-9a-zA-Z]*)")
@@ -134,7 +134,13 @@ def _prefix(machine: Machine, call: Call) -> Value | int | None:
 
 @model("getenv secure_getenv")
 def _getenv(machine: Machine, call: Call) -> Value:
-    return machine.outside.unset(machine.strings.some(), null(machine))
+    is_changed = machine.known(machine.load(machine.variable("__fp_environment_changed"), I32)) != 0
+    return machine.outside.environment(None if is_changed else machine.text(call.args[0]))
+
+
+@model("setenv unsetenv putenv clearenv")
+def _setenv(machine: Machine, call: Call) -> None:
+    machine.store(machine.variable("__fp_environment_changed"), I32, machine.integer(1))
 
 
 @model("strerror ctime asctime")
@@ -156,9 +162,9 @@ def leading_integer(text: bytes, base: int | None) -> tuple[int, int] | None:
 
 def parsed(machine: Machine, call: Call, start: Value, base: int | None) -> tuple[Value | int | None, int | None]:
     machine.strings.measure(start)
-    if call.returns.kind != "int":
-        return None, None
     text, bits = machine.text(start), call.returns.bits
+    if call.returns.kind != "int":
+        return machine.outside.real(start, text, bits), None
     if text is not None and (found := leading_integer(text, base)):
         machine.outside.note_parsed(found[0])
         return (found[0] if abs(found[0]) < 2 ** (bits - 1) else None), found[1]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 
-from fencepost.ir.nodes import Const, Instr
+from fencepost.ir.nodes import ON_PURPOSE, Const, Instr
 from fencepost.replay.values import UNKNOWN, Bytes, Cause, Exact, Stack, Value, number_of, wrap
 
 Number = int | Exact
@@ -79,7 +79,7 @@ def shift_right(instr: Instr, calls: Stack, a: Number, b: Number) -> Value:
     bits = instr.type.bits
     x, spoiled = read(a, bits, instr.op == "ashr", (*calls, instr))
     amount = wrap(number_of(b), bits, False)
-    return made(x >> amount, bits, spoiled) if amount < bits else UNKNOWN
+    return made(x >> amount, bits, None if instr.info == ON_PURPOSE else spoiled) if amount < bits else UNKNOWN
 
 
 def logic(instr: Instr, calls: Stack, a: Number, b: Number) -> Value:
@@ -88,7 +88,7 @@ def logic(instr: Instr, calls: Stack, a: Number, b: Number) -> Value:
         if instr.op == "and" and isinstance(value, Exact) and isinstance(mask, int) and mask < 0:
             return made(value.number & mask, bits, value.spoiled, value.origin)
     number = wrap(LOGIC[instr.op](number_of(a), number_of(b)), bits)
-    if instr.info == "rotation":
+    if instr.info == ON_PURPOSE:
         return number
     spoiled = _spoiled(a, b) if instr.op != "and" or bits == 1 else None
     for value in (a, b) if instr.op == "or" else ():
@@ -116,6 +116,8 @@ def extend(instr: Instr, calls: Stack, a: Number) -> Value:
 
 
 def truncate(instr: Instr, calls: Stack, a: Number) -> Value:
+    if instr.info == ON_PURPOSE:
+        return wrap(number_of(a), instr.type.bits)
     bits, number = instr.type.bits, number_of(a)
     if bits == 1 or _is_pattern(a):
         return wrap(number, bits)

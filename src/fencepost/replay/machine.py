@@ -211,6 +211,9 @@ class ConcreteMachine:
             number = None if byte is None else self.known(byte)
             p.region.fill(p.offset, length, UNKNOWN if number is None else number & 0xFF)
 
+    def reorder(self, first: Value, length: int, size: int) -> None:
+        self.fill(first, None, length)
+
     def copy(
         self, to: Value, source: Value, length: int, sides: tuple[str | None, ...], aligns: tuple[int, ...] = (1, 1)
     ) -> None:

@@ -6,15 +6,16 @@ import re
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from fencepost.ir.labels import FILLER, label
+from fencepost.ir.labels import FILLER, environment_label, label
 from fencepost.ir.nodes import I8, I64, PTR, Space, Type
-from fencepost.replay import integers
+from fencepost.replay import floats, integers
 from fencepost.replay.memory import Region
-from fencepost.replay.values import UNKNOWN, LacksData, Pointer, Stack, Stuck, Value, number_of, wrap
+from fencepost.replay.values import NULL, UNKNOWN, LacksData, Pointer, Stack, Stuck, Value, number_of, wrap
 
 if TYPE_CHECKING:
     from fencepost.replay.machine import ConcreteMachine
 
+_LONGEST_VALUE = 1 << 17  # of an environment variable
 _WORDS = 8  # numbers in a line
 
 
@@ -88,6 +89,7 @@ class ConcreteOutside:
         self.unparsed: dict[Region, Stack | None] = {}  # lines of files, and the call that has chosen their numbers
         self._ends: dict[Region | None, int] = {}  # the furthest that each of those lines may reach
         self._reads: Counter[Stack] = Counter()
+        self._environment: dict[bytes, Region] = {}
         self._secrets: dict[object, int] = {}
         self._free, self._has_sought = True, False
         self._sizes: set[int] = set()
@@ -167,7 +169,7 @@ class ConcreteOutside:
     def note_parsed(self, number: int) -> None:
         self.world.outcome.parsed[self._stack] = number
 
-    def option(self, options: object) -> tuple[Value, Value]:
+    def option(self, options: object, after: int) -> tuple[Value, Value]:
         return UNKNOWN, UNKNOWN
 
     def secret(self, name: str, key: list[Value], lo: int, hi: int) -> Value | None:
@@ -175,8 +177,22 @@ class ConcreteOutside:
         chosen = self.world.plan.inputs.get(label(self.world.program, self._stack, 0, name), lo)
         return None if None in numbers else self._secrets.setdefault((name, numbers), int(chosen))
 
-    def unset(self, present: Value, absent: Value) -> Value:
-        return absent
+    def environment(self, name: bytes | None) -> Value:
+        """Its text is like a line of a file: the first number that is read from it is an input."""
+        if name is None:
+            return UNKNOWN
+        if not self.world.plan.inputs.get(environment_label(name)):
+            return NULL
+        if name not in self._environment:
+            region = self._environment[name] = Region(
+                environment_label(name), Space.STATIC, _LONGEST_VALUE + 1, 1, None
+            )
+            region.forget()
+            self.unparsed[region], self._ends[region] = None, 1
+        return Pointer(self._environment[name], 0)
+
+    def real(self, pointer: Value, text: bytes | None, bits: int) -> Value | None:
+        return floats.narrow(float(text), bits) if text and re.fullmatch(rb"\s*-?\d{1,30}(\.\d*)?", text) else None
 
     def position(self) -> Value | None:
         number = self.number(None, I64, True)

@@ -185,6 +185,14 @@ def copy(
             _copy_pointers(run, state, held, what.offset, Target(when, obj, at), length)
 
 
+def reorder(run: Run, state: State, p: Ptr, length: Poly, size: int) -> None:
+    """Each element of `size` bytes becomes any of them."""
+    for when, obj, at in check_write(run, state, p, length):
+        is_followed = size and run.deep and not memory.is_concurrent(run, obj)
+        what = Copy(memory.contents_of(run, state, obj), at, size) if is_followed else None
+        memory.write_range(run, state, obj, at, length, what, when)
+
+
 def _has_history(contents: Contents) -> bool:
     return any(layer.above or not all(isinstance(w.what, Fill) for w in layer.writes) for layer in contents.layers)
 

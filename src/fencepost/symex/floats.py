@@ -59,6 +59,11 @@ def constant(number: float, bits: int) -> Flt:
     return Flt("constant", bits, (number,)) if math.isfinite(number) and bits in _DIGITS else Flt("unknown", bits)
 
 
+def placed(bits: int) -> Flt:
+    """An unknown float that has its position from the start, so that a witness can give it."""
+    return Flt("unknown", bits, stand_ins=(variable("float", -_FAR, _FAR), variable("nan", 0, 1)))
+
+
 def operation(run: Run, state: State, instr: Instr, *args: Flt) -> Flt:
     op, bits = instr.info, instr.type.bits
     opaque = [a.op == "unknown" for a in args]
@@ -376,7 +381,10 @@ def _interval(f: Flt, depth: int = 8) -> tuple[float, float, bool]:
         return everything
     (a, b, a_nan), (c, d, c_nan) = parts[0], parts[-1]
     if f.op in ("saturate", "sin", "cos", "tanh"):
-        return (0.0, 1.0, False) if f.op == "saturate" else (-1.0, 1.0, True)
+        if f.op != "saturate" and a == b and abs(a) < 10:  # the GPU's quick forms err most, by about 2^-11
+            exact = getattr(math, f.op)(a)
+            return max(exact - 2**-9, -1.0), min(exact + 2**-9, 1.0), a_nan
+        return (0.0, 1.0, False) if f.op == "saturate" else (-1.0, 1.0, a_nan or not math.isfinite(b - a))
     if f.op in ("fmin", "fmax"):
         pick = min if f.op == "fmin" else max
         options = [(pick(a, c), pick(b, d)), *([(c, d)] * a_nan), *([(a, b)] * c_nan)]

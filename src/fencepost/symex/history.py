@@ -20,6 +20,7 @@ class Fill(NamedTuple):
 class Copy(NamedTuple):
     source: Contents
     offset: Poly
+    shuffled: int = 0  # if so, the size of the elements that arrive in any order
 
 
 class Foreign(NamedTuple):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from fencepost.ir.nodes import Const, Instr
+from fencepost.ir.nodes import ON_PURPOSE, Const, Instr
 from fencepost.prover import Effort, prove, simplify
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
@@ -96,8 +96,8 @@ def opaque(bits: int, hazards: Hazards = ()) -> Int:
 
 
 def _hash(bits: int, hazards: Hazards) -> Int:
-    """It is meant to take in any bits, so the trails that lead to it from buffers and earlier rounds end here."""
-    return Int(variable(_HASH, *signed_range(bits)), tuple(hazard for hazard in hazards if not hazard.earlier), True)
+    """No proof is spent on what is made of it."""
+    return Int(variable(_HASH, *signed_range(bits)), hazards, True)
 
 
 def _has_hash(p: Poly) -> bool:
@@ -201,8 +201,12 @@ def _truncating(run: Run, state: State, p: Poly, m: Poly, remainder: bool) -> Po
     return by(m) if m_natural is TRUE else ite(m_natural, by(m), by(-m) if remainder else -by(-m))
 
 
+def _operand(instr: Instr, value: Int) -> Int:
+    return Int(value.poly, (), True) if instr.info == ON_PURPOSE else value
+
+
 def shift_right(run: Run, state: State, instr: Instr, a: Int, b: Int) -> Int:
-    a = read(run, state, a, instr.type.bits, instr.op == "ashr")
+    a = read(run, state, _operand(instr, a), instr.type.bits, instr.op == "ashr")
     return Int(div(a.poly, _power_of_two(run, state, b, instr.type.bits)), joined(a.hazards, b.hazards))
 
 
@@ -214,8 +218,7 @@ _LOGIC: dict[str, Callable[[Cond, Cond], Cond]] = {
 
 
 def logic(run: Run, state: State, instr: Instr, a: Int, b: Int) -> Int:
-    if instr.info == "rotation":  # it wraps on purpose
-        a, b = Int(a.poly, (), True), Int(b.poly, (), True)
+    a, b = _operand(instr, a), _operand(instr, b)
     bits, op, hazards = instr.type.bits, instr.op, joined(a.hazards, b.hazards)
     if all(lo >= 0 and hi <= 1 for lo, hi in (a.poly.range(), b.poly.range())):
         return boolean(_LOGIC[op](truth(a), truth(b)), hazards)
@@ -239,7 +242,7 @@ def logic(run: Run, state: State, instr: Instr, a: Int, b: Int) -> Int:
     if op == "and" and (low := _low_bits(p, q) or _low_bits(q, p)):
         return Int(low, (), state.context.range(low)[1] > signed_range(bits)[1])
     result = bitwise(op, p, q)
-    return Int(result, () if op == "and" else hazards, state.context.range(result)[0] < 0)
+    return Int(result, () if op == "and" else hazards, instr.info == ON_PURPOSE or state.context.range(result)[0] < 0)
 
 
 def _scrambled(state: State, p: Poly, q: Poly, bits: int, hazards: Hazards) -> Int:
@@ -290,7 +293,7 @@ def extend(run: Run, state: State, instr: Instr, a: Int) -> Int:
 
 
 def truncate(run: Run, state: State, instr: Instr, a: Int) -> Int:
-    return Int(mod(a.poly, 2)) if instr.type.bits == 1 else a
+    return Int(mod(a.poly, 2)) if instr.type.bits == 1 else _operand(instr, a)
 
 
 def checked(run: Run, state: State, instr: Instr, a: Int, b: Int) -> Pack:

@@ -227,6 +227,12 @@ def is_scaled(new: Poly, symbol: Atom, born: int) -> bool:
     return any(symbol in arm.variables() and arm.split(symbol)[0].value not in (1, -1) for arm in arms)
 
 
+def greatest_step(v: Variable, born: int) -> int | None:
+    """Of a count that some rounds raise."""
+    changes = [arm.value for _, new in v.nexts for arm in _arms(new - v.symbol.poly, born)]
+    return max(filter(None, changes), default=None) if all(c is not None and c >= 0 for c in changes) else None
+
+
 def _paces(v: Variable, born: int) -> list[int]:
     changes = [arm.value for _, new in v.nexts for arm in _arms(new - v.symbol.poly, born)]
     return [change for change in dict.fromkeys(changes) if change]

@@ -231,6 +231,9 @@ class SymbolicMachine:
         number = None if byte is None else self._as(byte, I8)
         access.fill(self.run, self.state, self._as(to, PTR), number, _poly(length), align, side)
 
+    def reorder(self, first: Value, length: Poly | int, size: int) -> None:
+        access.reorder(self.run, self.state, self._as(first, PTR), _poly(length), size)
+
     def copy(
         self,
         to: Value,
@@ -313,11 +316,17 @@ class SymbolicMachine:
 
     def stop(self, rejected: str | None = None) -> NoReturn:
         self.run.ended.append(self.state.context)
+        self._may_not_return()
         if rejected and "rejection" in self.run.options.enable:
             self.run.require(self.state, FALSE, "rejection", f"the host {rejected}")
         raise PathEnds
 
+    def _may_not_return(self) -> None:
+        if not self.run.guessing:
+            self.run.touch(None)
+
     def throw(self, exception: Value | None = None) -> NoReturn:
+        self._may_not_return()
         if any(call.op == "call" and call.info.catches for call in self.run.stack):
             if exception is not None:
                 self.remember(THROWN, exception)

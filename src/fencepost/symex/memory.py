@@ -34,7 +34,7 @@ from fencepost.symex.values import (
     pointer,
     unknown,
 )
-from fencepost.terms import FALSE, TRUE, ZERO, Cond, Poly, between, const, eq, ge, gt, le, lt, mark, mod, variable
+from fencepost.terms import FALSE, TRUE, ZERO, Cond, Poly, between, const, div, eq, ge, gt, le, lt, mark, mod, variable
 
 _MOST_CHOICES = 72  # cells that a symbolic offset is told apart among
 _MOST_APART = 16  # cells, of which each is proved to lie apart from a store
@@ -125,6 +125,7 @@ def _some_argument(run: Run, state: State, at: Poly) -> Value:
     _, argc, strings = run.arguments
     start = variable("where an argument starts", 0, strings.size.range()[1] - 1)
     state.assume(lt(start, strings.size))
+    run.command.indices[start] = div(at, 8)
     return (
         pointer(strings, start)
         if prove(state.context, lt(at, argc * 8), Effort.NORMAL)
@@ -144,6 +145,14 @@ def _text_after(state: State, text: Text | None, at: Poly, length: Poly, zero: b
     """What is still known of a string's end once these bytes are written."""
     if text and prove(state.context, gt(at, text.end), Effort.GLANCE):
         return text
+    if (
+        text
+        and zero
+        and when is TRUE
+        and (length.value or 0) > 1
+        and state.context.truth(le(text.end, at + length - 1))
+    ):
+        return Text(at + length - 1)  # which outlasts more writes
     if text and (zero or prove(state.context, le(at + length, text.end), Effort.NORMAL)):
         return Text(text.end, None, text.origin and FOREIGN)
     return Text(at + length - 1) if zero and when is TRUE and state.context.range(length)[0] > 0 else None

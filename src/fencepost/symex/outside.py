@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from fencepost.ir.labels import label
+from fencepost.ir.labels import environment_label, label
 from fencepost.ir.nodes import I64, Type
 from fencepost.models.machine import Option
-from fencepost.symex import access, memory, packing
+from fencepost.symex import access, floats, memory, packing
 from fencepost.symex.history import Foreign
 from fencepost.symex.integers import limits
 from fencepost.symex.state import FOREIGN
 from fencepost.symex.strings import SymbolicStrings
 from fencepost.symex.values import NULL, Int, Value, choose, coin
-from fencepost.terms import ZERO, Poly, all_of, any_of, eq, ite, le, variable
+from fencepost.terms import ZERO, Poly, all_of, any_of, eq, ge, ite, le, variable
 
 _LONGEST_LINE = 1 << 20
 
@@ -36,7 +36,8 @@ class SymbolicOutside:
     def note_parsed(self, number: int) -> None:
         """Only a replay tells of it."""
 
-    def option(self, options: list[Option]) -> tuple[Value, Value]:
+    def option(self, options: list[Option], after: Poly) -> tuple[Value, Value]:
+        self.run.command.option_ends.update(after.variables())
         codes = [-1, ord("?"), *(option.code for option in options)]
         code = variable("the option that getopt gives", min(codes), max(codes))
         self.run.command.words[code.top] = {option.code: option.word for option in reversed(options)}
@@ -79,7 +80,11 @@ class SymbolicOutside:
             run.inputs[name] = run.unread.pop(name)
         if name.startswith("argv[") and name in run.inputs and not part:
             return Int(run.inputs[name])
-        return self.number(to, type_, signed, part) if name else None
+        number = self.number(to, type_, signed, part) if name else None
+        target = self.strings.only(text)
+        if isinstance(number, Int) and target and (index := run.command.indices.get(target.offset)) and not part:
+            run.command.operands[number.poly.top] = index
+        return number
 
     def outcome(self, success: object, lo: int, hi: Poly | int, at_end: object = None) -> Value:
         return Int(self._between("the result of a read", lo, ZERO + hi), (), lo < 0)
@@ -97,8 +102,17 @@ class SymbolicOutside:
             earlier[numbers] = number
         return Int(number)
 
-    def unset(self, present: Value, absent: Value) -> Value:
-        return choose(coin(), present, absent)
+    def environment(self, name: bytes | None) -> Value:
+        is_set = coin() if name is None else ge(self.run.input(environment_label(name), 0, 1, incidental=True), 1)
+        return choose(is_set, self.strings.some(), NULL)
+
+    def real(self, pointer: Value, text: bytes | None, bits: int) -> Value | None:
+        if not (name := self.strings.origin(pointer)).startswith("argv["):
+            return None
+        number = floats.placed(bits)
+        assert number.stand_ins
+        self.run.command.reals[number.stand_ins[0].top] = name
+        return number
 
     def position(self) -> Value:
         number = self.number(None, I64, True)

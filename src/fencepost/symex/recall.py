@@ -181,6 +181,11 @@ def value_written(context: Context, what: object, gap: Poly, length: Poly, size:
         return Recalled(what.poly) if length.value == size or what.poly == ZERO else None
     if isinstance(what, Fill):
         return Recalled(const(int.from_bytes(bytes([what.byte]) * size, "little", signed=True)))
+    if isinstance(what, Copy) and what.shuffled:
+        place = variable("place", 0, 1 << 62, "data") * size
+        inner = context.assume(lt(place, length)) if what.shuffled == size and mod(gap, size) == ZERO else None
+        found = inner and Reader(inner, what.offset + place, size).recall(what.source)
+        return found._replace(facts=found.facts & lt(place, length)) if found else None
     if isinstance(what, Copy):
         return Reader(context, what.offset + gap, size).recall(what.source)
     if mod(gap, size) != ZERO:

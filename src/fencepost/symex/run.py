@@ -169,10 +169,13 @@ class Run:
         return any(obligation.kind == "timeout" for obligation in self.open)
 
     @property
+    def is_whole(self) -> bool:
+        return all(o.kind not in ("unsupported", "timeout") for o in self.open)
+
+    @property
     def proved(self) -> set[tuple[Stack, str]]:
         """What holds whatever the buffers contain. Nothing does if some path was not followed to its end."""
-        whole = all(o.kind not in ("unsupported", "timeout") for o in self.open)
-        return self.checked - {(o.stack, o.kind) for o in self.open} if whole else set()
+        return self.checked - {(o.stack, o.kind) for o in self.open} if self.is_whole else set()
 
     def touch(self, site: Any, at: int | None = None, size: int | None = None) -> None:
         """A replay that passes over the running instruction must forget this. With no site, it cannot pass over it."""

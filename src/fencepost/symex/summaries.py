@@ -28,7 +28,9 @@ from fencepost.terms import (
     all_of,
     any_of,
     atoms_in,
+    between,
     div,
+    eq,
     ge,
     le,
     mark,
@@ -131,6 +133,9 @@ class Summariser:
         count = div(first, -slope) + (test.kind == "ge")
         if not prove(self.entry.context, ge(count), Effort.NORMAL):
             count = maximum(count, ZERO)
+        for v in self.variables.values():
+            if v.step is None and not v.is_noise and (most := invariants.greatest_step(v, self.born)):
+                state.context = state.context.assume(le(v.symbol.poly, v.start + count * most)) or state.context
         final = Rewriter({v.symbol: v.start + count * v.step for v in self.variables.values() if v.step is not None})
         state.registers = {r: rewritten(value, final) for r, value in state.registers.items()}
         for slot in self._numeric():
@@ -345,6 +350,10 @@ class Summariser:
         started, trapped = run.work, len(run.traps)
         backs, exits = self.body([head.fork()])
         writes = run.log[point[1] :]
+        # Guesses that allow only the first round make its offsets constant, which would pass for cells that it carries.
+        if head.context.range(self.rounds)[1] == 0 and (kept := self._surviving(guesses, slots, backs)) != guesses:
+            self._broken.update(set(guesses).difference(kept))
+            return None, kept
         stable = self.footprint.widen(head, backs, writes) & self._steps_hold(slots, backs)
         # A pass of an outer loop that checks nothing is always followed by one that does, and proves these too.
         kept = self._guesses() if not stable else guesses if self._trusts else self._surviving(guesses, slots, backs)
@@ -366,6 +375,7 @@ class Summariser:
         ends = (*stopped, *run.traps[trapped:], *(state.context for _, state in exits))
         summary.leaves = [all_of(context.conds[len(self.entry.context.conds) :]) for context in ends]
         summary.complete = True
+        self._bound_by_totals(writes, backs, exits)
         self._generalise(writes, backs)
         for layer in layers:
             layer.writes, layer.guesses = [w for w in writes if w.object is layer.object], None
@@ -432,6 +442,30 @@ class Summariser:
         for write in writes:
             tested = convex and all(part in write.guards for part in stay.conjuncts)
             write.guards = (*write.guards, first if tested else le(self.rounds, 0) | (first & previous))
+
+    def _bound_by_totals(self, writes: list[Write], backs: list[State], exits: Exits) -> None:
+        """What a round stores of a variable that never falls is at most its last value, as a row's start is."""
+        run = self.run
+        stored = [write for write in writes if isinstance(write.what, Int)] if run.deep and run.checking else []
+        for slot in self._numeric() if stored else ():
+            now = self._symbol(slot)
+            own = [w for w in stored if isinstance(w.what, Int) and now.top in w.what.poly.variables()]
+            nexts = [(back.context, slot.number(slot.get(run, back))) for back in backs] if own else []
+            if not own or not all(prove(c, between(new, now, now.top.hi), Effort.NORMAL) for c, new in nexts):
+                continue
+            total = variable("a total", now.top.lo, now.top.hi, after=self.born - 1)
+            # If only the loop's test leaves it, a round that has stored something is followed by another.
+            test = all_of(backs[0].guards[len(self.entry.guards) :][:1]) if backs else FALSE
+            only_test = all(~test in state.guards for _, state in exits)
+            for write in own:
+                assert isinstance(write.what, Int)
+                value, goes_on = write.what.poly, only_test and test in write.guards
+                if prove(write.context, le(value, now), Effort.NORMAL) or (
+                    goes_on and all(prove(context, le(value, new), Effort.NORMAL) for context, new in nexts)
+                ):
+                    write.context = write.context.assume(le(value, total)) or write.context
+            for _, state in exits:
+                state.context = state.context.assume(eq(total, now)) or state.context
 
     def _leave(self, exits: Exits, backs: list[State], stopped: bool) -> None:
         for _, state in exits:

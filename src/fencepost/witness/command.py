@@ -24,7 +24,7 @@ class Speller:
 
     def spell(self, inputs: Inputs, model: Valuation, variables: list[Atom]) -> Inputs:
         """The options follow the arguments that are inputs in their own right."""
-        inputs = inputs | self._file_names(model, variables)
+        inputs = self._reals(inputs, model, variables) | inputs | self._file_names(model, variables)
         words: list[str] = []
         flags: list[bytes] = []
         given: set[object] = set()
@@ -43,10 +43,30 @@ class Speller:
         for flag in (flag.decode(errors="surrogateescape") for flag in dict.fromkeys(flags)):
             if not any(word.lstrip("-").partition("=")[0] == flag.lstrip("-") for word in words):
                 words.append(flag if flag.startswith("-") else f"-{flag}")
-        if not settings and not words:
+        operands, spelt = self._operands(inputs, model, variables)
+        if not settings and not words and not spelt:
             return inputs
+        inputs, words = {name: n for name, n in inputs.items() if name not in spelt}, words + operands
         named = [_index(v.name) for v in variables if v.name.startswith("argv[")]
         return self._with(inputs, min(max(named, default=0) + 1, int(inputs[self.argc])), words)
+
+    def _reals(self, inputs: Inputs, model: Valuation, variables: list[Atom]) -> Inputs:
+        """An odd position lies between two integers. A float that nothing tests is 1."""
+        given = {name: 1.0 for name in self.hints.reals.values() if _index(name) < inputs[self.argc]}
+        given |= {name: model.atom(v) / 2 for v in variables if (name := self.hints.reals.get(v, "")) in given}
+        return {name: int(number) if number.is_integer() else number for name, number in given.items()}
+
+    def _operands(self, inputs: Inputs, model: Valuation, variables: list[Atom]) -> tuple[list[str], set[str]]:
+        """The words after getopt's options, and the inputs that they spell."""
+        if not (ends := self.hints.option_ends.intersection(variables)):
+            return [], set()
+        first = model.atom(max(ends))
+        words, spelt = ["x"] * min(int(inputs[self.argc]) - first, _MOST_WORDS), set()
+        for number in (v for v in variables if v in self.hints.operands):
+            if 0 <= (at := model.poly(self.hints.operands[number]) - first) < len(words):
+                words[at] = str(model.atom(number))
+                spelt.add(number.name)
+        return words, spelt
 
     def _file_names(self, model: Valuation, variables: list[Atom]) -> Inputs:
         """For the arguments whose extension the program tests."""

@@ -19,7 +19,7 @@ from fencepost.replay.plan import Fault, Outcome, Plan, Suspect
 from fencepost.replay.values import DIVISION_BY_ZERO
 from fencepost.symex.obligations import Obligation, Stack
 from fencepost.symex.run import Run
-from fencepost.terms import FALSE, Atom, Cond, Poly, Valuation, eq, ge, le, variables_in
+from fencepost.terms import FALSE, Atom, Cond, Poly, Valuation, between, eq, ge, le, variables_in
 from fencepost.witness.command import Inputs, Speller
 from fencepost.witness.search import Candidate, Search
 from fencepost.witness.skips import skips
@@ -56,6 +56,10 @@ class Verdict(NamedTuple):
 
 def _has_data(conds: list[Cond]) -> bool:
     return any(v.role == "data" for v in variables_in(*conds))
+
+
+def _is_vague(obligation: Obligation) -> bool:
+    return obligation.goal is not None and any(v.role == "vague" for v in obligation.goal.variables)
 
 
 class Confirmer:
@@ -203,7 +207,8 @@ class Confirmer:
 
     def _spelled(self, goal: Cond, model: Valuation, conds: list[Cond], idle: Container[Atom] = ()) -> Inputs:
         values = self._telling(self._inputs(model, conds), goal)
-        variables = [v for v in variables_in(*conds) if v not in idle]
+        unused = {v for v in self.run.command.option_ends if sum(v in cond.variables for cond in conds) < 2}
+        variables = [v for v in variables_in(*conds) if v not in idle and v not in unused]
         return self._speller.spell(values, model, variables) if self._speller else values
 
     def _relevant_inputs(self, conds: list[Cond]) -> dict[str, Poly]:
@@ -217,6 +222,8 @@ class Confirmer:
 
     def _is_news(self, fault: Fault) -> bool:
         """The first fault of a run is real wherever it is. One that has an obligation gets its own search."""
+        if fault.kind == "integer-overflow" and self.run.is_whole:  # it knows better which wraps are meant
+            return False
         return all(o.stack != fault.stack or o.goal is None for o in self.run.open)
 
     def _try_small_inputs(self, obligation: Obligation) -> Confirmed | None:
@@ -273,6 +280,9 @@ class Confirmer:
             for v in options
             if (option := self.run.command.settings.get(v))
         ]
+        reals = [v for v in variables_in(*conds) if v in self.run.command.reals]
+        natural += [between(v.poly, 0, 2**31) for v in reals]
+        natural += [eq(v.poly) for v in variables_in(*conds) if reals and v.name == "nan"]
         return [*self.run.contents_assumed.values(), *same, *natural]
 
     def _inputs(self, model: Valuation, conds: list[Cond]) -> Inputs:
@@ -312,6 +322,9 @@ class Confirmer:
             outcome.stuck or outcome.skipped_blocks or (outcome.skipped_threads and not plan.suspect)
         ):
             outcome = self._run(replace(plan, steps=steps if self.steps_left > steps // 4 else _QUICK))
+        elif not outcome.fault and plan.suspect and self.thorough and _is_vague(obligation):
+            whole = self._run(plan)  # the goal may have lost which thread it is
+            outcome = whole if whole.fault else outcome
         return outcome
 
     def _with_needed_loops(self, plan: Plan) -> Outcome:

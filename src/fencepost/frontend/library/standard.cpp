@@ -1,4 +1,4 @@
-// Serves: (fopen|fopen64|fdopen|tmpfile|std(in|out|err)|__errno_location|[de]rand48|strtok|strtok_r|qsort|uname|\w*getopt\w*|_ZSt\d(cin|cout|cerr|clog))$|_ZNS.*(stream|_error|invalid_argument|out_of_range)|_ZTVSt|__cxa_begin_catch|_ZSt\d+__throw_|__cxa_bad_cast|__cxa_throw
+// Serves: (fopen|fopen64|fdopen|tmpfile|std(in|out|err)|__errno_location|[de]rand48|strtok|strtok_r|(secure_)?getenv|(set|unset|put|clear)env|qsort|uname|\w*getopt\w*|_ZSt\d(cin|cout|cerr|clog))$|_ZNS.*(stream|_error|invalid_argument|out_of_range)|_ZTVSt|__cxa_begin_catch|_ZSt\d+__throw_|__cxa_bad_cast|__cxa_throw
 // The objects behind the models of the C and C++ libraries, and the functions that need loops.
 #include "contract.h"
 
@@ -16,7 +16,7 @@ char __fp_file[216];
 char *stdin = __fp_file, *stdout = __fp_file, *stderr = __fp_file;
 char* optarg;
 int optind = 1, opterr = 1, optopt;
-int __fp_errno;
+int __fp_errno, __fp_environment_changed;
 void* __fp_caught;
 
 // The offsets are zero, so that a cast to a virtual base of a stream gives the stream itself. The destructors follow.

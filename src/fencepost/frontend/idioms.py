@@ -1,0 +1,79 @@
+"""Recognises the operations that drop bits on purpose, so that no overflow is followed through them.
+
+A mistake here can hide an `integer-overflow`, but no other finding: bounds are checked on the machine's value.
+"""
+
+from __future__ import annotations
+
+from fencepost.frontend.llvm import OPCODES, chain
+from fencepost.frontend.module import Module
+
+_RIGHT = ("lshr", "ashr")
+
+
+class Idioms:
+    def __init__(self, module: Module) -> None:
+        self._module, self._llvm = module, module.llvm
+
+    def drops_bits(self, instr: int) -> bool:
+        opcode, operands = self._opcode(instr), self._llvm.operands(instr)
+        if opcode == "or":
+            return any(self._rotates(a, b) or self._swaps_bytes(a) for a, b in (operands, operands[::-1]))
+        if opcode in _RIGHT:
+            return self._takes_field(*operands) or (opcode == "lshr" and self._takes_top(*operands))
+        if opcode == "trunc":  # `(uint8_t)(word >> 8)`, or a short checksum
+            bits, source = self._bits(instr), self._opcode(operands[0])
+            return (bits == 8 and source in _RIGHT) or (bits <= 16 and source == "xor")
+        return False
+
+    def _rotates(self, left: int, right: int) -> bool:
+        """`x << n | x >> 32 - n`. A macro may load `x` twice, so amounts that add up to its width are enough."""
+        if self._opcode(left) != "shl" or self._opcode(right) not in _RIGHT:
+            return False
+        (x, m), (y, n) = self._llvm.operands(left), self._llvm.operands(right)
+        bits = self._bits(self._llvm.operands(x)[0] if self._opcode(x) == "zext" else x)
+        if (a := self._number(m)) is not None and (b := self._number(n)) is not None:
+            return a + b in (bits, self._bits(x))
+        return x == y or any(
+            self._opcode(v) == "sub" and self._number(self._llvm.operands(v)[0]) == bits for v in (m, n)
+        )
+
+    def _swaps_bytes(self, left: int) -> bool:
+        """`x << 24`, in an expression that has `x >> 24` too."""
+        if self._opcode(left) != "shl":
+            return False
+        x, amount = self._llvm.operands(left)
+        if self._opcode(x) is None and self._module.kind(x) != "argument":
+            return False
+        others = [x]
+        if self._opcode(x) == "load" and self._module.kind(address := self._llvm.operands(x)[0]) != "int":
+            others = [user for user in self._users(address) if self._opcode(user) == "load"]
+        return self._number(amount) == self._bits(x) - 8 and any(
+            self._opcode(user) in _RIGHT and self._llvm.operands(user)[1] == amount
+            for other in others
+            for user in self._users(other)
+        )
+
+    def _takes_field(self, value: int, amount: int) -> bool:
+        """`x << 8 >> 24`, but not `n << 4 >> 2`, which scales."""
+        if self._opcode(value) != "shl":
+            return False
+        up, down = self._number(self._llvm.operands(value)[1]), self._number(amount)
+        return up is None or down is None or down >= up
+
+    def _takes_top(self, value: int, amount: int) -> bool:
+        """The top quarter of a word is that of a hash, a random number or a stream of bits."""
+        return 4 * (self._number(amount) or 0) >= 3 * self._bits(value)
+
+    def _users(self, value: int) -> list[int]:
+        return list(map(self._llvm.GetUser, chain(self._llvm.GetFirstUse(value), self._llvm.GetNextUse)))
+
+    def _opcode(self, value: int) -> str | None:
+        is_instruction = self._module.kind(value) == "instruction"
+        return OPCODES.get(self._llvm.GetInstructionOpcode(value)) if is_instruction else None
+
+    def _number(self, value: int) -> int | None:
+        return int(self._llvm.ConstIntGetSExtValue(value)) if self._module.kind(value) == "int" else None
+
+    def _bits(self, value: int) -> int:
+        return self._module.type_of(value).bits

@@ -1,0 +1,50 @@
+"""Arithmetic that drops bits on purpose is no overflow, and its result is still checked against bounds."""
+
+import pytest
+from variants import assert_both_versions, outcome, versions
+
+BYTES = {
+    "rotation": "(h << 5 | h >> 27) >> 20 >> 4",
+    "rotation by a variable": "(h << r | h >> (32 - r)) >> 20 >> 4",
+    "rotation in memory": "(*p >> 27 | *p << 5) >> 20 >> 4",
+    "byte swap": "(h << 24 | (h << 8 & 0xff0000) | (h >> 8 & 0xff00) | h >> 24) >> 20 >> 4",
+    "byte swap of a short": "(unsigned short)(s << 8 | s >> 8) >> 8",
+    "field": "(h << 12 >> 20) >> 4",
+    "signed field": "128 + ((int)n << 24 >> 24)",
+    "top of a random number": "(n * 69069u + 1) >> 24",
+    "second byte": "(unsigned char)(n >> 8)",
+    "short checksum": "(unsigned short)(s << 8 ^ n) >> 8",
+}
+
+
+@pytest.mark.parametrize("name", BYTES)
+def test_an_idiom_is_no_overflow(checked, name):
+    source = f"""
+        void run(unsigned n, unsigned short s) {{
+          char table[«128|256»];
+          unsigned h = n + 0x7fffffffu, r = 5, *p = &h;
+          table[{BYTES[name]}] = 0;
+        }}"""
+    assert_both_versions(checked, source, name="a.c")
+
+
+@pytest.mark.parametrize("index", ["n << 8 | 1", "n << 4 >> 2", "n * 3 >> 16"])
+def test_arithmetic_that_looks_like_one_is_still_followed(checked, index):
+    source = f"""
+        #include <stdlib.h>
+        void run(unsigned n) {{ if (n < «0xffffffff|1000») free(malloc({index})); }}"""
+    faulty, fixed = (checked(version, "a.c") for version in versions(source))
+    assert (outcome(faulty), outcome(fixed)) == (["integer-overflow"], [])
+
+
+def test_a_replay_adds_no_overflow_where_the_check_has_ruled_it_out(checked):
+    source = """
+        int outside(void);
+        void run(void) {
+          char table[1 << 16], few[4];
+          unsigned h = 0x12345;
+          h = h << 5 | h >> 27;
+          table[(h + (h << 15)) >> 16] = 0;
+          few[outside() & 7] = 0;
+        }"""
+    assert not checked(source, "a.c").findings

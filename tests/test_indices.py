@@ -1,0 +1,64 @@
+"""Indices that come from tables which the program has made, and from floats."""
+
+import pytest
+from variants import assert_both_versions, versions
+
+HEAD = "#include <algorithm>\n#include <math.h>\n#include <stdlib.h>\n"
+ROWS = "for (int i = 0; i < n; i++) for (int j = row[i]; j «<=|<» row[i + 1]; j++) p[j] = 0;"
+TABLES = {
+    "a sum that is stored before it grows": f"""
+        int m = 0; for (int i = 0; i < n; i++) {{ row[i] = m; m += rand() % 5; }}
+        row[n] = m; char* p = new char[m]; {ROWS}""",
+    "a sum that is stored after it has grown": f"""
+        int m = row[0] = 0; for (int i = 0; i < n; i++) row[i + 1] = m += rand() % 5;
+        char* p = new char[m]; {ROWS}""",
+    "a count in two loops": """
+        char* p = new char[n * n «- 1|»]; int m = 0;
+        for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) if (i + j != 7) p[m++] = 0;""",
+}
+
+
+def program(body):
+    return HEAD + f"void run(int n) {{ if (n < 1 || n > 1000) return; int* row = new int[n + 1]; {body} }}"
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_a_running_sum_is_bounded(checked, name):
+    assert_both_versions(checked, program(TABLES[name]), name="a.cpp")
+
+
+def test_a_sum_that_the_last_round_does_not_keep_is_no_bound(checked):
+    body = """
+        int m = row[0] = 0;
+        for (int i = 0; i < n; i++) { int next = row[i + 1] = m + 1 + rand() % 5; if (i == 7) break; m = next; }
+        char* p = new char[m];
+        for (int i = 0; i < n && i < 8; i++) for (int j = row[i]; j < row[i + 1]; j++) p[j] = 0;"""
+    assert checked(program(body), "a.cpp").verdict == "fault"
+
+
+def test_a_sum_that_may_fall_is_no_bound(checked):
+    body = """
+        int m = 0; for (int i = 0; i < n; i++) { row[i] = m; m = i == 3 ? 0 : m + 2; }
+        char* p = new char[m + 1];
+        for (int i = 0; i < n; i++) p[row[i]] = 0;"""
+    assert checked(program(body), "a.cpp").verdict == "fault"
+
+
+@pytest.mark.parametrize("reorder", ["std::sort(row, row + n)", "std::random_shuffle(row, row + n)"])
+def test_reordering_keeps_the_range_and_loses_the_order(checked, reorder):
+    body = f"""
+        for (int i = 0; i < n; i++) row[i] = n - 1 - i;
+        {reorder};
+        for (int i = 0; i < n; i++) (new char[«n - i|n»])[row[i]] = 0;"""
+    faulty, fixed = (checked(version, "a.cpp", timeout=5) for version in versions(program(body)))
+    assert faulty.verdict != "safe" and fixed.verdict == "safe"
+
+
+@pytest.mark.parametrize(
+    "index", ["«128|100» + 128 * sinf(threadIdx.x) * «1|0.75f»", "«10|9» * cosf(0.5f) * threadIdx.x"]
+)
+def test_a_sine_of_a_number_is_a_number(checked, index):
+    source = f"""
+        __global__ void k(char* p) {{ p[(int)({index})] = 0; }}
+        void run() {{ char* p; cudaMalloc(&p, 250); k<<<1, 32>>>(p); }}"""
+    assert_both_versions(checked, source)
