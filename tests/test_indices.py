@@ -3,7 +3,7 @@
 import pytest
 from variants import assert_both_versions, versions
 
-HEAD = "#include <algorithm>\n#include <math.h>\n#include <stdlib.h>\n"
+HEAD = "#include <algorithm>\n#include <math.h>\n#include <stdlib.h>\n#include <string.h>\n#include <vector>\n"
 ROWS = "for (int i = 0; i < n; i++) for (int j = row[i]; j «<=|<» row[i + 1]; j++) p[j] = 0;"
 TABLES = {
     "a sum that is stored before it grows": f"""
@@ -62,3 +62,38 @@ def test_a_sine_of_a_number_is_a_number(checked, index):
         __global__ void k(char* p) {{ p[(int)({index})] = 0; }}
         void run() {{ char* p; cudaMalloc(&p, 250); k<<<1, 32>>>(p); }}"""
     assert_both_versions(checked, source)
+
+
+FILLS = {
+    "an iterator": "for (int* p = row; p != row + n «- 1|»; ++p) *p = rand() % n;",
+    "a range": """
+        std::vector<int> v(n, n); for (int& x : v) «if (rand() % 2)|» x = rand() % n;
+        row = v.data(); USE return;""",
+    "each way of a switch": """
+        for (int i = 0; i < n; i++) switch (rand() % 3) { case 0: row[i] = 0; break; «case 1|default»: row[i] = i; }""",
+    "a loop that may end the program": "for (int i = 0; i < n; i++) { if (rand() % 2) «break|exit(1)»; row[i] = i; }",
+    "an inner loop that may not run": "for (int i = 0; i < n; i++) for (int j = «1|0»; j < n; j++) row[i] = j;",
+    "a cursor": """
+        int m = 0; for (int i = 0; i < n; i++) if (rand() % 2) row[m++] = i;
+        for (int i = 0; i «<=|<» m; i++) a[row[i]] = 0;
+        return;""",
+    "a cursor that moves without a write": """
+        int m = 0; for (int i = 0; i < n; i++) { if (rand() % 2) row[m++] = i; «else m++;|» }
+        for (int i = 0; i < m; i++) a[row[i]] = 0;
+        return;""",
+}
+
+
+@pytest.mark.parametrize("name", FILLS)
+def test_a_loop_replaces_what_it_surely_writes(checked, name):
+    use = "for (int i = 0; i < n; i++) a[row[i]] = 0;"
+    body = f"memset(row, 1, 4 * n + 4); char* a = new char[n]; {FILLS[name].replace('USE', use)} {use}"
+    faulty, fixed = (checked(version, "a.cpp", timeout=10) for version in versions(program(body)))
+    assert faulty.verdict != "safe" and fixed.verdict == "safe"
+
+
+def test_a_replay_goes_on_with_a_random_float(checked):
+    body = """
+        std::mt19937 engine; std::uniform_real_distribution<float> share(0, 1);
+        if (share(engine) < 2) row[n «+ 1|»] = 0;"""
+    assert_both_versions(checked, "#include <random>\n" + program(body), name="a.cpp")

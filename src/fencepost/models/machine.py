@@ -136,6 +136,9 @@ class Machine(Protocol):
     def bounds(self, value: Value, type_: Type, signed: bool) -> tuple[int, int] | None:
         """Limits on the number in a register; None if a replay does not know it."""
 
+    def example(self, value: Value) -> Value | None:
+        """Stands for any value. A replay takes this one."""
+
     def real(self, value: Value) -> float | None:
         """The float in a register, if it is the same on every path."""
 

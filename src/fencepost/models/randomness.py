@@ -19,9 +19,16 @@ def _rand(machine: Machine, call: Call) -> Value:
 
 @model("srand srandom srand48")
 @family(_ENGINES + r"(I\w+?E)?(C[12]|D[12]|4seed|7discard)")
-@family(_REAL + r"\w*?clI")
 def _unknown(machine: Machine, call: Call) -> None:
     return None
+
+
+@family(_REAL + r"\w*?clI")
+def _real(machine: Machine, call: Call) -> Value | None:
+    """The first parameter, a lower end or a mean, is one of the results."""
+    if not re.search("(uniform_real|:normal)_distribution", call.title) or call.returns.kind != "float":
+        return None
+    return machine.example(machine.load(call.args[2 if len(call.args) > 2 else 0], call.returns))
 
 
 @family(_ENGINES + r"(I\w+?E)?clEv")

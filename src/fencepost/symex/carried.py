@@ -148,6 +148,14 @@ class Footprint:
                 self._follow(slot, slot.get(self.run, back) if slot.numeric else UNKNOWN_BYTES)
         return self._extent() == before
 
+    def doubt_elements(self, known: set[Key]) -> None:
+        """A round that took an iterator for constant wrote one element. The next shows whether each round does."""
+        new = [key for key in self.slots if key not in known and not isinstance(key, int)]
+        elements = [key for key in new if key[0].size.value is None or key[0].size.value > memory.SMALL]
+        for key in elements if len(elements) < len(new) else ():
+            if key[0].space not in _PRIVATE:
+                del self.slots[key]
+
     def _is_bulk(self, write: Write) -> bool:
         obj = write.object
         old = obj.born < self.born and memory.contents_of(self.run, self.entry, obj).dead is not TRUE

@@ -40,6 +40,7 @@ _DEEPEST_RECURSION = 12
 _RECURSION_WORK = 4000
 _RESULT = -1  # the register in which a function leaves its result
 _UNWOUND = Block(-1)  # where an exception leaves a function
+_STANDARD_HEADERS = "/bits/"  # which tell the optimiser of their own invariants with __builtin_unreachable
 _COLLECTIVE = ("barrier", "shuffle", "vote")
 _ARITHMETIC = ("float", "fcmp", "itof", "add", "sub", "mul", "icmp", "select", "copy", "jump", "branch", "return")
 
@@ -242,7 +243,9 @@ class Executor:
         if instr.op == "jump":
             return [(instr.targets[0], state)]
         if instr.op == "stop":
-            run.unsupported(state, "execution may reach a point that the compiler takes for unreachable")
+            place = instr.place
+            if not (len(block.body) == 1 and place and not place.in_user_code and _STANDARD_HEADERS in place.file):
+                run.unsupported(state, "execution may reach a point that the compiler takes for unreachable")
             return []
         tested, *cases = (packing.as_type(run, state, self.value(state, a), instr.source) for a in instr.args)
         assert isinstance(tested, Int)

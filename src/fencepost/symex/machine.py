@@ -113,6 +113,9 @@ class SymbolicMachine:
         (a, b), (c, d) = self.state.context.range(number), integers.limits(type_.bits, signed)
         return max(a, c), min(b, d)
 
+    def example(self, value: Value) -> None:
+        return None
+
     def real(self, value: Value) -> float | None:
         return value.args[0] if isinstance(value, Flt) and value.op == "constant" else None
 

@@ -10,6 +10,7 @@ from fencepost.ir.nodes import Block, Space
 from fencepost.prover import Context, Effort, prove, simplify
 from fencepost.symex import invariants, memory, recall
 from fencepost.symex.carried import Footprint, Key, Slot
+from fencepost.symex.completion import Completion
 from fencepost.symex.history import Write
 from fencepost.symex.invariants import Variable
 from fencepost.symex.obligations import Summary
@@ -27,10 +28,7 @@ from fencepost.terms import (
     Rewriter,
     all_of,
     any_of,
-    atoms_in,
-    between,
     div,
-    eq,
     ge,
     le,
     mark,
@@ -108,9 +106,10 @@ class Summariser:
                     backs, exits = self.body([head.fork()])
                     self.hopes = run.hopes
                 self.writes = run.log[point[1] :]
-                slots = len(self._numeric())
+                slots, known = len(self._numeric()), set(self.footprint.slots)
                 if self.footprint.widen(head, backs, self.writes) or slots == len(self._numeric()):
                     break
+                self.footprint.doubt_elements(known)
             if outermost:
                 run.roll_back(point)
                 self.allocates = run.allocations != allocations
@@ -375,8 +374,8 @@ class Summariser:
         ends = (*stopped, *run.traps[trapped:], *(state.context for _, state in exits))
         summary.leaves = [all_of(context.conds[len(self.entry.context.conds) :]) for context in ends]
         summary.complete = True
-        self._bound_by_totals(writes, backs, exits)
-        self._generalise(writes, backs)
+        if run.deep:
+            self._complete(writes, backs, exits)
         for layer in layers:
             layer.writes, layer.guesses = [w for w in writes if w.object is layer.object], None
         self._leave(exits, backs, bool(stopped))
@@ -425,47 +424,15 @@ class Summariser:
                 guesses = guesses if others == guesses or all(fits) else others
         return guesses
 
-    def _generalise(self, writes: list[Write], backs: list[State]) -> None:
-        """Adds to each write's guards that its round is reached at all."""
-        if not self.run.deep:
-            return
-        stay = any_of(all_of(back.guards[len(self.entry.guards) :]) for back in backs)
-        k = self.rounds.top
-        # Linear tests that pass in the first round and in some later one pass in all between.
-        convex = all(
-            part.kind == "ge"
-            and atoms_in(part, above=self.born) in ([], [k])
-            and k not in part.poly.split(k)[0].atoms()
-            for part in stay.conjuncts
-        )
-        first, previous = (Rewriter({k: n}).cond(stay) if convex else FALSE for n in (ZERO, self.rounds - 1))
-        for write in writes:
-            tested = convex and all(part in write.guards for part in stay.conjuncts)
-            write.guards = (*write.guards, first if tested else le(self.rounds, 0) | (first & previous))
-
-    def _bound_by_totals(self, writes: list[Write], backs: list[State], exits: Exits) -> None:
-        """What a round stores of a variable that never falls is at most its last value, as a row's start is."""
-        run = self.run
-        stored = [write for write in writes if isinstance(write.what, Int)] if run.deep and run.checking else []
-        for slot in self._numeric() if stored else ():
-            now = self._symbol(slot)
-            own = [w for w in stored if isinstance(w.what, Int) and now.top in w.what.poly.variables()]
-            nexts = [(back.context, slot.number(slot.get(run, back))) for back in backs] if own else []
-            if not own or not all(prove(c, between(new, now, now.top.hi), Effort.NORMAL) for c, new in nexts):
-                continue
-            total = variable("a total", now.top.lo, now.top.hi, after=self.born - 1)
-            # If only the loop's test leaves it, a round that has stored something is followed by another.
-            test = all_of(backs[0].guards[len(self.entry.guards) :][:1]) if backs else FALSE
-            only_test = all(~test in state.guards for _, state in exits)
-            for write in own:
-                assert isinstance(write.what, Int)
-                value, goes_on = write.what.poly, only_test and test in write.guards
-                if prove(write.context, le(value, now), Effort.NORMAL) or (
-                    goes_on and all(prove(context, le(value, new), Effort.NORMAL) for context, new in nexts)
-                ):
-                    write.context = write.context.assume(le(value, total)) or write.context
-            for _, state in exits:
-                state.context = state.context.assume(eq(total, now)) or state.context
+    def _complete(self, writes: list[Write], backs: list[State], exits: Exits) -> None:
+        completion, rest = Completion(self.entry, self.rounds, self.born, backs, exits), writes
+        for slot in self._numeric() if any(isinstance(write.what, Int) for write in writes) else ():
+            if (now := self._now(slot)) == self._symbol(slot):
+                nexts = [slot.number(slot.get(self.run, back)) for back in backs]
+                completion.bound(rest, now, nexts)
+                packed = completion.packed(rest, now, slot.number(slot.start), nexts)
+                rest = [write for write in rest if write not in packed]
+        completion.generalise(rest)
 
     def _leave(self, exits: Exits, backs: list[State], stopped: bool) -> None:
         for _, state in exits:

@@ -1,0 +1,128 @@
+"""What the writes of one symbolic round say of a loop that has ended: which cells they cover, and how large they are.
+
+A *last value* is a variable older than the loop, which each way out sets equal to a variable of the loop. A write can
+name it though a read renames all that belongs to the write's round.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from fencepost.ir.nodes import Block
+from fencepost.prover import Effort, prove
+from fencepost.symex.history import Write
+from fencepost.symex.state import State
+from fencepost.symex.values import Int
+from fencepost.terms import (
+    FALSE,
+    ZERO,
+    Cond,
+    Poly,
+    Rewriter,
+    all_of,
+    any_of,
+    atoms_in,
+    between,
+    eq,
+    ge,
+    le,
+    lt,
+    variable,
+    variables_in,
+)
+
+
+class Completion:
+    def __init__(self, entry: State, rounds: Poly, born: int, backs: list[State], exits: Sequence[tuple[Block, State]]):
+        self._entry, self._rounds, self._born, self._backs = entry, rounds, born, backs
+        self._exits = [state for _, state in exits]
+        self._stay = any_of(all_of(self._own(back.guards)) for back in backs)
+        self._lasts: dict[Poly, Poly] = {}
+
+    def _own(self, guards: tuple[Cond, ...]) -> tuple[Cond, ...]:
+        return guards[len(self._entry.guards) :]
+
+    def _last(self, number: Poly) -> Poly:
+        if number not in self._lasts:
+            last = self._lasts[number] = variable("the last value of a variable", *number.range(), after=self._born - 1)
+            for state in self._exits:
+                state.context = state.context.assume(eq(last, number)) or state.context
+        return self._lasts[number]
+
+    def _always(self, conds: list[Cond]) -> bool:
+        """Whether each holds at the end of a round, on its way back."""
+        return all(prove(back.context, cond, Effort.NORMAL) for back, cond in zip(self._backs, conds, strict=True))
+
+    def bound(self, writes: list[Write], now: Poly, nexts: list[Poly]) -> None:
+        """What a round stores below a variable that never falls is at most its last value, as a row's start is."""
+        linked = set(variables_in(now, *nexts, above=self._born)) - {self._rounds.top}
+        values = {w: w.what.poly for w in writes if isinstance(w.what, Int) and linked & w.what.poly.variables()}
+        if not values or not self._always([between(new, now, now.top.hi) for new in nexts]):
+            return
+        # If only the loop's test leaves it, a round that has passed the test is followed by another.
+        test = all_of(self._own(self._backs[0].guards)[:1]) if self._backs else FALSE
+        only_test = all(~test in state.guards for state in self._exits)
+        for write, value in values.items():
+            goes_on = only_test and test in write.guards
+            if prove(write.context, le(value, now), Effort.NORMAL) or (
+                goes_on and self._always([le(value, new) for new in nexts])
+            ):
+                write.context = write.context.assume(le(value, self._last(now))) or write.context
+
+    def packed(self, writes: list[Write], now: Poly, start: Poly, nexts: list[Poly]) -> list[Write]:
+        """Those of the form `a[m++] = x`, which leave no gap up to the last `m`, get that for their guards."""
+        found = []
+        for write in writes:
+            if self._is_plain(write) and variables_in(write.offset, write.length, above=self._born) == [now.top]:
+                when = all_of(self._own(write.guards))
+                if self._always([eq(new, now) | (when & eq(new, now + 1)) for new in nexts]):
+                    write.guards = (*self._entry.guards, ge(now, start), lt(now, self._last(now)))
+                    write.coordinates = (*write.coordinates, now.top)
+                    found.append(write)
+        return found
+
+    def _is_plain(self, write: Write) -> bool:
+        """Of an integer, and in no inner loop."""
+        return isinstance(write.what, Int) and not any(v > self._rounds.top for v in write.coordinates)
+
+    def generalise(self, writes: list[Write]) -> None:
+        """Adds to each write's guards that its round is reached at all."""
+        self._join_branches(writes)
+        k, convex = self._rounds, self._convex
+        for write in writes:
+            tested = all(part in write.guards for part in self._stay.conjuncts)
+            if convex is not None:
+                first, previous = (Rewriter({k.top: n}).cond(convex) for n in (ZERO, k - 1))
+                now = [part for part in convex.conjuncts if part not in write.guards]
+                write.guards += (first, *now) if tested else (le(k, 0) | (first & previous),)
+            elif tested and isinstance(write.what, Int):
+                others = (guard for guard in self._own(write.guards) if guard not in self._stay.conjuncts)
+                write.guards = (*self._entry.guards, *others, lt(k, self._last(k)))
+            else:
+                write.guards += (le(k, 0),)
+
+    def _join_branches(self, writes: list[Write]) -> None:
+        """Where each way through a round writes a cell, it does not matter for coverage which of them does."""
+        groups: dict[object, list[Write]] = {}
+        for write in filter(self._is_plain, writes):
+            groups.setdefault((write.object, write.offset, write.length), []).append(write)
+        for group in groups.values():
+            if not self._backs or any(set(self._own(write.guards)) <= set(self._stay.conjuncts) for write in group):
+                continue
+            if self._always([any_of(all_of(self._own(write.guards)) for write in group)] * len(self._backs)):
+                for write in group:
+                    write.guards = (*self._entry.guards, *self._stay.conjuncts)
+
+    @cached_property
+    def _convex(self) -> Cond | None:
+        """Linear tests that are enough to go on. If they pass in the first round and a later one, they do between."""
+        k, parts = self._rounds.top, []
+        for part in self._stay.conjuncts:
+            slope = part.poly.split(k)[0]
+            if part.kind == "ne" and slope.value:  # an iterator that has not reached the end
+                part = le(part.poly if slope.value > 0 else -part.poly, -1)
+            if part.kind != "ge" or atoms_in(part, above=self._born) not in ([], [k]) or k in slope.atoms():
+                return None
+            parts.append(part)
+        return all_of(parts)
