@@ -12,6 +12,8 @@ BYTES = {
     "field": "(h << 12 >> 20) >> 4",
     "signed field": "128 + ((int)n << 24 >> 24)",
     "top of a random number": "(n * 69069u + 1) >> 24",
+    "state of a generator": "(n * 214013u + 2531011u) >> 16 >> 8",
+    "first of the bytes": "(n >> 8 & 0) + (unsigned char)n",
     "second byte": "(unsigned char)(n >> 8)",
     "short checksum": "(unsigned short)(s << 8 ^ n) >> 8",
 }
@@ -48,3 +50,15 @@ def test_a_replay_adds_no_overflow_where_the_check_has_ruled_it_out(checked):
           few[outside() & 7] = 0;
         }"""
     assert not checked(source, "a.c").findings
+
+
+def test_smeared_bits_give_a_size_that_is_large_enough(checked):
+    source = """
+        #include <stdlib.h>
+        void run(unsigned n) {
+          if (n < 1 || n > 1 << 20) return;
+          unsigned v = n - 1;
+          v |= v >> 1; v |= v >> 2; v |= v >> 4; v |= v >> 8; v |= v >> 16;
+          ((char*)malloc(v «|+ 1»))[n - 1] = 0;
+        }"""
+    assert_both_versions(checked, source, name="a.c")

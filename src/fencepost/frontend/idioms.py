@@ -23,8 +23,24 @@ class Idioms:
             return self._takes_field(*operands) or (opcode == "lshr" and self._takes_top(*operands))
         if opcode == "trunc":  # `(uint8_t)(word >> 8)`, or a short checksum
             bits, source = self._bits(instr), self._opcode(operands[0])
-            return (bits == 8 and source in _RIGHT) or (bits <= 16 and source == "xor")
-        return False
+            is_byte = bits == 8 and (source in _RIGHT or self._is_shifted(operands[0], 8))
+            return is_byte or (bits <= 16 and source == "xor")
+        return opcode == "add" and self._steps_generator(*operands)
+
+    def _steps_generator(self, product: int, increment: int) -> bool:
+        """`state * 1664525 + 1013904223`."""
+        factors = map(self._number, self._llvm.operands(product)) if self._opcode(product) == "mul" else ()
+        return (self._number(increment) or 0) % 2 == 1 and any(f and f % 2 and abs(f) >> 16 for f in factors)
+
+    def _is_shifted(self, value: int, amount: int) -> bool:
+        """To the right, somewhere. A variable in memory is loaded anew for each use."""
+        if self._opcode(value) is None and self._module.kind(value) != "argument":
+            return False
+        copies = [value]
+        if self._opcode(value) == "load" and self._opcode(address := self._llvm.operands(value)[0]):
+            copies = [user for user in self._users(address) if self._opcode(user) == "load"]
+        shifts = (user for copy in copies for user in self._users(copy) if self._opcode(user) in _RIGHT)
+        return any(self._number(self._llvm.operands(shift)[1]) == amount for shift in shifts)
 
     def _rotates(self, left: int, right: int) -> bool:
         """`x << n | x >> 32 - n`. A macro may load `x` twice, so amounts that add up to its width are enough."""
@@ -43,16 +59,7 @@ class Idioms:
         if self._opcode(left) != "shl":
             return False
         x, amount = self._llvm.operands(left)
-        if self._opcode(x) is None and self._module.kind(x) != "argument":
-            return False
-        others = [x]
-        if self._opcode(x) == "load" and self._module.kind(address := self._llvm.operands(x)[0]) != "int":
-            others = [user for user in self._users(address) if self._opcode(user) == "load"]
-        return self._number(amount) == self._bits(x) - 8 and any(
-            self._opcode(user) in _RIGHT and self._llvm.operands(user)[1] == amount
-            for other in others
-            for user in self._users(other)
-        )
+        return self._number(amount) == self._bits(x) - 8 and self._is_shifted(x, self._bits(x) - 8)
 
     def _takes_field(self, value: int, amount: int) -> bool:
         """`x << 8 >> 24`, but not `n << 4 >> 2`, which scales."""

@@ -41,7 +41,8 @@ _RENAMED |= {f"f{name}": ("float", name) for name in ("add", "sub", "mul", "div"
 _RENAMED |= {"sitofp": ("itof", "signed"), "uitofp": ("itof", "unsigned")}
 _RENAMED |= {"fptosi": ("ftoi", "signed"), "fptoui": ("ftoi", "unsigned")}
 _PLAIN = {"sdiv", "udiv", "srem", "urem", "lshr", "ashr", "and", "or", "xor", "trunc", "zext", "sext"}
-_PLAIN |= {"ptrtoint", "inttoptr"}
+_RING = {"add", "sub", "mul", "shl"}
+_PLAIN |= {"ptrtoint", "inttoptr", *_RING}
 
 
 def lower(module: Module, name: str) -> Function:
@@ -147,8 +148,8 @@ class _Lowering:
                 _HANDLERS[opcode](self, values)
             elif values and self.module.type_of(values[0]).kind == "pack":
                 self.emit("opaque", [], "vector arithmetic")
-            elif opcode in ("add", "sub", "mul", "shl"):
-                self.emit(opcode, values, "signed" if self.llvm.GetNSW(self.current) else None)
+            elif opcode in _RING and self.llvm.GetNSW(self.current):
+                self.emit(opcode, values, "signed")
             elif opcode in _RENAMED:
                 self.emit(_RENAMED[opcode][0], values, _RENAMED[opcode][1])
             elif opcode in _PLAIN:

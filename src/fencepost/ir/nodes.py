@@ -234,7 +234,7 @@ def link_name(name: str) -> str:
 
 
 REST = Param("...", PTR)  # the last of a variadic function: its further arguments, in slots of 8 bytes
-ON_PURPOSE = "on purpose"  # `info` of an `or`, a right shift or a `trunc` that is meant to drop bits
+ON_PURPOSE = "on purpose"  # `info` of an integer operation that is meant to drop bits
 SHARED_LIMITS, PINNING = ("limits",), ("pinning",)  # sites that stand for what the CUDA runtime has been told
 ANY_NEW = ("new",)  # a site that stands for every call of `operator new`
 ENTRY = Instr("entry")  # stands for the call of the entry function

@@ -60,6 +60,7 @@ def ring(instr: Instr, calls: Stack, a: Number, b: Number) -> Value:
     factors = [c.value for c in instr.args if isinstance(c, Const) and isinstance(c.value, int)]
     hashing = instr.op == "mul" and any(f % 2 and abs(f) >> max(bits - 8, 24) for f in factors)
     decrement = instr.op == "add" and isinstance(instr.args[1], Const) and y > -(1 << 16)
+    hashing |= instr.info == ON_PURPOSE
     if hashing or _is_pattern(a) or (_is_pattern(b) and not decrement) or number.bit_length() > 4 * bits:
         return Exact(wrap(number, bits), None, spoiled) if spoiled else wrap(number, bits)
     outcome = "wraps" if wrap(number, bits, False) != number else f"passes the largest signed {bits}-bit integer"

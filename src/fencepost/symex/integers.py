@@ -130,7 +130,7 @@ def ring(run: Run, state: State, instr: Instr, a: Int, b: Int) -> Int:
             fits = (ge(p, lo) if least < lo else TRUE) & (le(p, hi) if most > hi else TRUE)
             hazards = joined(hazards, (Hazard(fits),))
         return Int(p, hazards) if len(p.terms) <= _LARGEST_POLY else opaque(bits, hazards)
-    raw = a.raw or (b.raw and not _is_small_step(instr)) or _is_hash(instr)
+    raw = a.raw or (b.raw and not _is_small_step(instr)) or _is_hash(instr) or instr.info == ON_PURPOSE
     if len(p.terms) > _LARGEST_POLY or (raw and p.value is None and _is_jumbled(state, p, bits)):
         return _hash(bits, hazards) if raw else opaque(bits, (Hazard(ge(variable("overflow", 0, 1), 1)),))
     if raw and p.value is not None:
@@ -236,7 +236,9 @@ def logic(run: Run, state: State, instr: Instr, a: Int, b: Int) -> Int:
         return _scrambled(state, p, q, bits, () if op == "and" else hazards)
     if op == "or":
         hazards = joined(hazards, fits_either_way(state, a, bits) + fits_either_way(state, b, bits))
-    if min(mixed := [sum(atom.kind in _LOGIC for atom in atoms_in(x)) for x in (p, q)]) and sum(mixed) >= _MOST_MIXED:
+    mixed = [{atom for atom in atoms_in(x) if atom.kind in _LOGIC} for x in (p, q)]
+    smears = op == "or" and mixed[0] == mixed[1]  # as `v |= v >> 4` does, on the way to a power of 2
+    if all(mixed) and sum(map(len, mixed[smears:])) >= _MOST_MIXED:
         return _scrambled(state, p, q, bits, () if op == "and" else hazards)
     p, q = pattern(run, state, a, bits, True), pattern(run, state, Int(q), bits, True)
     if op == "and" and (low := _low_bits(p, q) or _low_bits(q, p)):
