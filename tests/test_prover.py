@@ -10,7 +10,7 @@ from fencepost.prover import Context, Effort, bounds_without, prove, simplify, s
 from fencepost.prover.climb import Climber
 from fencepost.prover.eliminate import Budget, nonnegative
 from fencepost.prover.solved import solved
-from fencepost.terms import all_of, bitwise, div, eq, ge, le, length, lt, mod, ne, variable
+from fencepost.terms import Cond, all_of, bitwise, div, eq, ge, le, length, lt, mod, ne, variable
 
 premises = st.lists(conditions, max_size=3)
 
@@ -139,3 +139,14 @@ def test_contexts_that_no_path_holds_are_let_go_and_proofs_still_hold(monkeypatc
     first = weakref.ref(held.assume(le(x, 0)))
     assert all(prove(held.assume(le(x, n)), le(y, n), Effort.NORMAL) for n in range(1, 100))
     assert first() is None
+
+
+def test_a_clause_whose_parts_are_shared_is_not_walked_as_a_tree():
+    x, y = variable("x", 0, 1000), variable("y", 0, 1000)
+    clause = ge(x, 500)
+    for n in range(60):
+        sides = (Cond("and", parts=(clause, ge(y, n + k))) for k in (1, 2))
+        clause = Cond("or", parts=tuple(sides))
+    context = Context().assume(clause)
+    assert context.assume(ge(x, 3)).range(x) == (3, 1000)
+    assert context.assume(~ge(x, 500)) is None

@@ -150,10 +150,13 @@ def _alike(a: Variable, b: Variable) -> bool:
 
 
 def _comparisons(cond: Cond) -> Iterator[Poly]:
-    if not cond.parts and cond.poly.value is None:
-        yield cond.poly
-    for part in cond.parts:
-        yield from _comparisons(part)
+    work, seen = [cond], set()
+    while work:
+        if (cond := work.pop()) not in seen:
+            seen.add(cond)
+            work += reversed(cond.parts)
+            if not cond.parts and cond.poly.value is None:
+                yield cond.poly
 
 
 def _uneven(v: Variable, variables: list[Variable], rounds: Poly, born: int, comparisons: list[Poly]) -> Iterator[Cond]:
