@@ -18,7 +18,6 @@ from fencepost.symex.run import Run
 from fencepost.symex.tensors.shapes import Tensors, Use
 
 _EXPLORING_SHARE = 0.75  # of the time left; the rest is kept for confirming what was found
-_OVERTIME = 0.12  # more, for a first run that would else be cut off
 _SKETCH_SECONDS = 10
 _MOST_EXPLAINED = 8  # findings of one entry that get a condition
 _RECURSION_LIMIT = 20_000
@@ -97,8 +96,7 @@ def _check_entry(
     def explored(share: float, shallow: Ledger | None = None) -> Run:
         proved = shallow.run.proved if shallow else set()
         while True:
-            end, overtime = _after(share, deadline), 0 if shallow else (deadline - time.monotonic()) * _OVERTIME
-            run = Run(program, options, end + overtime, bool(shallow), proved, overtime=overtime, tensors=Tensors(uses))
+            run = Run(program, options, _after(share, deadline), bool(shallow), proved, tensors=Tensors(uses))
             run.is_real, run.real = is_real, set(shallow.refuted if shallow else ())
             explore(run, entry, stated)
             if run.timed_out or not run.tensors.stale:  # stale: it looked at more of a shape than it had variables for

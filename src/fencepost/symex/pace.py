@@ -36,10 +36,10 @@ class TooSlow(Exception):
 
 
 class Pace:
-    def __init__(self, deadline: float, kernels: int, overtime: float = 0) -> None:
-        """`kernels` is how many the program has. A run that is cut off proves little, so it may use `overtime`."""
+    def __init__(self, deadline: float, kernels: int) -> None:
+        """`kernels` is how many the program has."""
         now = time.monotonic()
-        self.deadline, self._kernels, self._overtime = deadline, kernels, overtime
+        self.deadline, self._kernels = deadline, kernels
         self.hasty_from = now + max((deadline - now) * (_HOST_SHARE if kernels else _LAST_CALL), _LEAST_SECONDS)
         self.rushed_from = now + max((deadline - now) * _RUSH, 2 * _LEAST_SECONDS)
         self.was_hasty = False
@@ -70,7 +70,7 @@ class Pace:
         limit = min(start - spent + max(left * min(max(1.5 / waiting, 0.3), 0.9), 2 * _LEAST_SECONDS), self.deadline)
         rushed_from, self.rushed_from = self.rushed_from, min(self.rushed_from, (2 * self.hasty_from + limit) / 3)
         try:
-            yield max(limit, start + (self.deadline + self._overtime - start) * _RUSH_SHARE)
+            yield max(limit, start + (self.deadline - start) * _RUSH_SHARE)
         finally:
             self.rushed_from = rushed_from
             taken = time.monotonic() - start

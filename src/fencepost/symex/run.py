@@ -68,7 +68,6 @@ class Run:
     deep: bool  # follow integers through buffers, at some cost
     granted: set[tuple[Stack, str]] = field(default_factory=set)  # places and kinds that an earlier run has proved
     checked: set[tuple[Stack, str]] = field(default_factory=set)
-    overtime: float = 0  # of the seconds up to the deadline, those that the pace does not plan for
     is_last: bool = False  # there is no time for a deep run
     meets_data: bool = False  # an open goal depends on integers read from a buffer
     instr: Instr = ENTRY
@@ -141,7 +140,7 @@ class Run:
 
     def __post_init__(self) -> None:
         self.root = Context(deadline=self.deadline)
-        self.pace = Pace(self.deadline - self.overtime, len(self.program.kernel_names()), self.overtime)
+        self.pace = Pace(self.deadline, len(self.program.kernel_names()))
 
     @property
     def stack(self) -> Stack:
