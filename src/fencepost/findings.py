@@ -85,7 +85,7 @@ class Ledger:
                 o.goal is None,
                 o.kind == "integer-overflow" and bool(self.run.tensors.arguments),  # the slowest, and the least likely
                 o.kind in checks,
-                _is_about_data(o) and len(self.run.open) > _MANY,  # their replays are long, and often fail
+                o.rests_on("data") and len(self.run.open) > _MANY,  # their replays are long, and often fail
                 o.situation.thread is None and len(self.run.open) > _MANY,
             ),
         )
@@ -150,7 +150,7 @@ class Ledger:
     def _attempt(self, confirmer: Confirmer, obligation: Obligation) -> str | None:
         """Gives the doubt that remains."""
         confirmer.frugal = bool(near := self._finding_near(obligation))
-        is_data = _is_about_data(obligation) or (confirmer.thorough and _involves_data(obligation))
+        is_data = obligation.rests_on("data") or (confirmer.thorough and _involves_data(obligation))
         if near and self._postpones and is_data and self.run.work > _COSTLY_RUN:
             return f"{obligation.reason}; it is looked into once the fault at line {near.line} is repaired"
         if self._postpones and is_data and not (self.run.reads_file and not confirmer.thorough):
@@ -212,7 +212,7 @@ class Ledger:
         self.doubts.setdefault(obligation.stack, reason)
         is_put_off = self.run.work > _COSTLY_RUN and self._finding_near(obligation)
         self.needs_contents |= not (self.run.deep or is_put_off) and (
-            _is_about_data(obligation) or _involves_data(obligation)
+            obligation.rests_on("data") or _involves_data(obligation)
         )
 
     def _keep(self, confirmed: Confirmed) -> Key:
@@ -341,10 +341,6 @@ def _command(entry: Function, inputs: dict[str, int | float]) -> tuple[str, ...]
 
 def _cost(finding: Finding) -> tuple[int, bool]:
     return finding.memory, not finding.smallest
-
-
-def _is_about_data(obligation: Obligation) -> bool:
-    return obligation.goal is not None and any(v.role == "data" for v in obligation.goal.variables)
 
 
 def _involves_data(obligation: Obligation) -> bool:

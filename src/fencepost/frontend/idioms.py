@@ -5,7 +5,7 @@ A mistake here can hide an `integer-overflow`, but no other finding: bounds are 
 
 from __future__ import annotations
 
-from fencepost.frontend.llvm import OPCODES, chain
+from fencepost.frontend.llvm import OPCODES
 from fencepost.frontend.module import Module
 
 _RIGHT = ("lshr", "ashr")
@@ -15,8 +15,7 @@ class Idioms:
     def __init__(self, module: Module) -> None:
         self._module, self._llvm = module, module.llvm
 
-    def drops_bits(self, instr: int) -> bool:
-        opcode, operands = self._opcode(instr), self._llvm.operands(instr)
+    def drops_bits(self, instr: int, opcode: str, operands: list[int]) -> bool:
         if opcode == "or":
             return any(self._rotates(a, b) or self._swaps_bytes(a) for a, b in (operands, operands[::-1]))
         if opcode in _RIGHT:
@@ -38,8 +37,8 @@ class Idioms:
             return False
         copies = [value]
         if self._opcode(value) == "load" and self._opcode(address := self._llvm.operands(value)[0]):
-            copies = [user for user in self._users(address) if self._opcode(user) == "load"]
-        shifts = (user for copy in copies for user in self._users(copy) if self._opcode(user) in _RIGHT)
+            copies = [user for user in self._llvm.users(address) if self._opcode(user) == "load"]
+        shifts = (user for copy in copies for user in self._llvm.users(copy) if self._opcode(user) in _RIGHT)
         return any(self._number(self._llvm.operands(shift)[1]) == amount for shift in shifts)
 
     def _rotates(self, left: int, right: int) -> bool:
@@ -71,9 +70,6 @@ class Idioms:
     def _takes_top(self, value: int, amount: int) -> bool:
         """The top quarter of a word is that of a hash, a random number or a stream of bits."""
         return 4 * (self._number(amount) or 0) >= 3 * self._bits(value)
-
-    def _users(self, value: int) -> list[int]:
-        return list(map(self._llvm.GetUser, chain(self._llvm.GetFirstUse(value), self._llvm.GetNextUse)))
 
     def _opcode(self, value: int) -> str | None:
         is_instruction = self._module.kind(value) == "instruction"

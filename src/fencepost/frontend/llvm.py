@@ -121,6 +121,9 @@ class Llvm:
             return name[found.end() :][: int(found[1])]
         return self.take(plain) if plain else name
 
+    def users(self, value: int) -> list[int]:
+        return list(map(self.GetUser, chain(self.GetFirstUse(value), self.GetNextUse)))
+
     def operands(self, value: int) -> list[int]:
         return [self.GetOperand(value, i) for i in range(self.GetNumOperands(value))]
 

@@ -70,7 +70,7 @@ def _prepare(module: Module, function: int) -> None:
 
 def _address_is_stored(module: Module, alloca: int) -> bool:
     llvm = module.llvm
-    users = map(llvm.GetUser, chain(llvm.GetFirstUse(alloca), llvm.GetNextUse))
+    users = llvm.users(alloca)
     return any(OPCODES[llvm.GetInstructionOpcode(u)] == "store" and llvm.GetOperand(u, 0) == alloca for u in users)
 
 
@@ -153,7 +153,7 @@ class _Lowering:
             elif opcode in _RENAMED:
                 self.emit(_RENAMED[opcode][0], values, _RENAMED[opcode][1])
             elif opcode in _PLAIN:
-                self.emit(opcode, values, ON_PURPOSE if self.idioms.drops_bits(self.current) else None)
+                self.emit(opcode, values, ON_PURPOSE if self.idioms.drops_bits(self.current, opcode, values) else None)
             elif opcode == "icmp":
                 self.emit("icmp", values, INT_PREDICATES[self.llvm.GetICmpPredicate(self.current)])
             elif opcode == "fcmp":

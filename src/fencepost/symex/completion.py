@@ -12,6 +12,7 @@ from functools import cached_property
 from fencepost.ir.nodes import Block
 from fencepost.prover import Effort, prove
 from fencepost.symex.history import Write
+from fencepost.symex.invariants import short_of_end
 from fencepost.symex.state import State
 from fencepost.symex.values import Int
 from fencepost.terms import (
@@ -121,7 +122,7 @@ class Completion:
         for part in self._stay.conjuncts:
             slope = part.poly.split(k)[0]
             if part.kind == "ne" and slope.value:  # an iterator that has not reached the end
-                part = le(part.poly if slope.value > 0 else -part.poly, -1)
+                part = short_of_end(part, self._rounds)
             if part.kind != "ge" or atoms_in(part, above=self._born) not in ([], [k]) or k in slope.atoms():
                 return None
             parts.append(part)

@@ -61,7 +61,11 @@ def constant(number: float, bits: int) -> Flt:
 
 def placed(bits: int) -> Flt:
     """An unknown float that has its position from the start, so that a witness can give it."""
-    return Flt("unknown", bits, stand_ins=(variable("float", -_FAR, _FAR), variable("nan", 0, 1)))
+    return Flt("unknown", bits, stand_ins=_new_stand_ins("vague"))
+
+
+def _new_stand_ins(role: str) -> tuple[Poly, Poly]:
+    return variable("float", -_FAR, _FAR, role), variable("nan", 0, 1)
 
 
 def operation(run: Run, state: State, instr: Instr, *args: Flt) -> Flt:
@@ -319,7 +323,7 @@ class _Analysis:
     def _stand_ins(self, f: Flt | None) -> tuple[Poly, Poly]:
         pair = f.stand_ins if f else None
         if pair is None:
-            pair = variable("float", -_FAR, _FAR, "data" if f and f.op == "unknown" else "vague"), variable("nan", 0, 1)
+            pair = _new_stand_ins("data" if f and f.op == "unknown" else "vague")
             if f:
                 f.stand_ins = pair
         return pair

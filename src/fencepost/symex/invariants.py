@@ -230,14 +230,24 @@ def is_scaled(new: Poly, symbol: Atom, born: int) -> bool:
     return any(symbol in arm.variables() and arm.split(symbol)[0].value not in (1, -1) for arm in arms)
 
 
+def _changes(v: Variable, born: int) -> list[int | None]:
+    """What each way through a round adds, where that is a constant."""
+    return [arm.value for _, new in v.nexts for arm in _arms(new - v.symbol.poly, born)]
+
+
+def short_of_end(test: Cond, rounds: Poly) -> Cond:
+    """`i < n`, for the test `i != n`."""
+    return le(test.poly if test.poly.split(rounds.top)[0].range()[0] > 0 else -test.poly, -1)
+
+
 def greatest_step(v: Variable, born: int) -> int | None:
     """Of a count that some rounds raise."""
-    changes = [arm.value for _, new in v.nexts for arm in _arms(new - v.symbol.poly, born)]
+    changes = _changes(v, born)
     return max(filter(None, changes), default=None) if all(c is not None and c >= 0 for c in changes) else None
 
 
 def _paces(v: Variable, born: int) -> list[int]:
-    changes = [arm.value for _, new in v.nexts for arm in _arms(new - v.symbol.poly, born)]
+    changes = _changes(v, born)
     return [change for change in dict.fromkeys(changes) if change]
 
 

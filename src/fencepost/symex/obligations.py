@@ -65,3 +65,7 @@ class Obligation(NamedTuple):
     need: Need | None = None
     cuts: bool = False  # the path was not followed further
     omission: Omission | None = None  # or only this part of it was not
+
+    def rests_on(self, role: str) -> bool:
+        """Whether the goal itself has a variable of this role."""
+        return self.goal is not None and any(v.role == role for v in self.goal.variables)

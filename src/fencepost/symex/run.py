@@ -285,13 +285,12 @@ class Run:
 
     def attack_hard(self, deadline: float) -> None:
         """Hard goals wait for the end, so that none is proved for a pass that is then discarded, or stalls the rest."""
-        failures: Counter[object] = Counter()
         self.root.deadline, self.root.hasty = deadline, False
         is_crowded = len(self.hard) > _CROWD
 
         def remaining(effort: Effort, patience: int) -> Iterator[Obligation]:
             """A place that has failed several times stays open anyway."""
-            failures.clear()
+            failures = Counter[object]()
             for obligation in self.hard:
                 key = (_user_place(obligation.stack), obligation.kind) if is_crowded else obligation.stack
                 if failures[key] > patience or not _holds(obligation, effort, deadline):

@@ -209,7 +209,7 @@ class Summariser:
             p for p in stay.conjuncts if p.kind == "ne" and variables_in(p, above=self.born) == [self.rounds.top]
         ]
         # `i != n` is taken for `i < n`. It is only an estimate: unrolling must still reach the end.
-        sides = [le(p.poly if p.poly.split(self.rounds.top)[0].range()[0] > 0 else -p.poly, -1) for p in unequal]
+        sides = [invariants.short_of_end(p, self.rounds) for p in unequal]
         context = self.entry.context.assume(all_of([stay, *sides]))
         most = context.range(self.rounds)[1] + 1 if context else 0
         footprint, on_host = self.footprint, self.run.launch is None

@@ -58,10 +58,6 @@ def _has_data(conds: list[Cond]) -> bool:
     return any(v.role == "data" for v in variables_in(*conds))
 
 
-def _is_vague(obligation: Obligation) -> bool:
-    return obligation.goal is not None and any(v.role == "vague" for v in obligation.goal.variables)
-
-
 class Confirmer:
     def __init__(self, run: Run, entry: Function, deadline: float, replays: dict[object, Outcome]) -> None:
         self.run, self.entry, self.deadline, self.replays = run, entry, deadline, replays
@@ -274,15 +270,16 @@ class Confirmer:
         """A replay gives each of those one value throughout, and no option a negative one."""
         same = [eq(atom.poly, group[0].poly) for group in self._chosen(conds).values() for atom in group[1:]]
         same += [eq(a.poly, b.poly) for a, b in pairwise(self.run.positions)]
-        options = [] if self.run.options.allow_negative else variables_in(*conds)
+        variables = variables_in(*conds)
+        options = [] if self.run.options.allow_negative else variables
         natural = [
             ge(v.poly) | (FALSE if option.default is None else eq(v.poly, option.default))
             for v in options
             if (option := self.run.command.settings.get(v))
         ]
-        reals = [v for v in variables_in(*conds) if v in self.run.command.reals]
+        reals = [v for v in variables if v in self.run.command.reals]
         natural += [between(v.poly, 0, 2**31) for v in reals]
-        natural += [eq(v.poly) for v in variables_in(*conds) if reals and v.name == "nan"]
+        natural += [eq(v.poly) for v in variables if reals and v.name == "nan"]
         return [*self.run.contents_assumed.values(), *same, *natural]
 
     def _inputs(self, model: Valuation, conds: list[Cond]) -> Inputs:
@@ -322,7 +319,7 @@ class Confirmer:
             outcome.stuck or outcome.skipped_blocks or (outcome.skipped_threads and not plan.suspect)
         ):
             outcome = self._run(replace(plan, steps=steps if self.steps_left > steps // 4 else _QUICK))
-        elif not outcome.fault and plan.suspect and self.thorough and _is_vague(obligation):
+        elif not outcome.fault and plan.suspect and self.thorough and obligation.rests_on("vague"):
             whole = self._run(plan)  # the goal may have lost which thread it is
             outcome = whole if whole.fault else outcome
         return outcome
