@@ -30,7 +30,7 @@ def test_an_idiom_is_no_overflow(checked, name):
     assert_both_versions(checked, source, name="a.c")
 
 
-@pytest.mark.parametrize("index", ["n << 8 | 1", "n << 4 >> 2", "n * 3 >> 16"])
+@pytest.mark.parametrize("index", ["n << 8 | 1", "n << 4 >> 2", "n * 3 >> 16", "(n * n >> 24) + 1", "n + 0xffffff >> 24"])
 def test_arithmetic_that_looks_like_one_is_still_followed(checked, index):
     source = f"""
         #include <stdlib.h>
@@ -62,3 +62,13 @@ def test_smeared_bits_give_a_size_that_is_large_enough(checked):
           ((char*)malloc(v «|+ 1»))[n - 1] = 0;
         }"""
     assert_both_versions(checked, source, name="a.c")
+
+
+def test_the_top_of_a_word_from_elsewhere_is_a_size_or_a_code_by_its_use(checked):
+    source = """
+        #include <stdlib.h>
+        char table[256];
+        void use(unsigned word) { «free(malloc(1 + (word >> 24)))|table[word >> 24] = 1»; }
+        void run(unsigned w, unsigned h) { use(w * h); }"""
+    faulty, fixed = (checked(version, "a.c", entry="run") for version in versions(source))
+    assert (outcome(faulty), outcome(fixed)) == (["integer-overflow"], [])

@@ -9,6 +9,8 @@ from fencepost.frontend.llvm import OPCODES
 from fencepost.frontend.module import Module
 
 _RIGHT = ("lshr", "ashr")
+_CASTS = ("zext", "sext", "trunc")
+_LEAST_STIRRING = 31  # the smallest factor of a common hash
 
 
 class Idioms:
@@ -19,7 +21,7 @@ class Idioms:
         if opcode == "or":
             return any(self._rotates(a, b) or self._swaps_bytes(a) for a, b in (operands, operands[::-1]))
         if opcode in _RIGHT:
-            return self._takes_field(*operands) or (opcode == "lshr" and self._takes_top(*operands))
+            return self._takes_field(*operands) or (opcode == "lshr" and self._takes_top(instr, *operands))
         if opcode == "trunc":  # `(uint8_t)(word >> 8)`, or a short checksum
             bits, source = self._bits(instr), self._opcode(operands[0])
             is_byte = bits == 8 and (source in _RIGHT or self._is_shifted(operands[0], 8))
@@ -67,9 +69,31 @@ class Idioms:
         up, down = self._number(self._llvm.operands(value)[1]), self._number(amount)
         return up is None or down is None or down >= up
 
-    def _takes_top(self, value: int, amount: int) -> bool:
-        """The top quarter of a word is that of a hash, a random number or a stream of bits."""
-        return 4 * (self._number(amount) or 0) >= 3 * self._bits(value)
+    def _takes_top(self, instr: int, value: int, amount: int) -> bool:
+        """The top quarter of a hash, a random number or a stream of bits, but not `bytes >> 24`, which counts chunks."""
+        if 4 * (self._number(amount) or 0) < 3 * self._bits(value):
+            return False
+        return self._is_stirred(value) or (self._opcode(value) not in ("add", "sub", "mul") and self._is_code(instr))
+
+    def _is_stirred(self, value: int, depth: int = 4) -> bool:
+        opcode = self._opcode(value)
+        if opcode is None or not depth:
+            return False
+        operands = self._llvm.operands(value)
+        if opcode in ("xor", "or") or (opcode == "shl" and self._number(operands[1]) is None):
+            return True
+        if opcode == "mul" and any(f and f % 2 and abs(f) >= _LEAST_STIRRING for f in map(self._number, operands)):
+            return True
+        return opcode in (*_CASTS, "add", "phi") and any(self._is_stirred(each, depth - 1) for each in operands)
+
+    def _is_code(self, value: int, depth: int = 3) -> bool:
+        """Whether it serves only as an index or as bits, and so not as an amount."""
+        return depth > 0 and all(
+            (opcode := self._opcode(user)) in ("getelementptr", "xor", "or", "and", "switch")
+            or (opcode == "trunc" and self._bits(user) == 8)
+            or (opcode in (*_CASTS, "add", "shl", "mul") and self._is_code(user, depth - 1))
+            for user in self._llvm.users(value)
+        )
 
     def _opcode(self, value: int) -> str | None:
         is_instruction = self._module.kind(value) == "instruction"

@@ -23,7 +23,7 @@ from fencepost.ir.nodes import (
 )
 from fencepost.ir.remainder import may_launch
 from fencepost.models.machine import THROWN, Thrown
-from fencepost.prover import Effort, decided
+from fencepost.prover import Effort, decided, prove
 from fencepost.symex import access, integers, loops, memory, omissions, packing, queries, vectors
 from fencepost.symex.machine import Records, SymbolicMachine
 from fencepost.symex.merge import merge_all, merge_similar
@@ -33,7 +33,7 @@ from fencepost.symex.run import Run
 from fencepost.symex.state import PathEnds, State
 from fencepost.symex.summaries import Exits, Round
 from fencepost.symex.values import ANYTHING, UNKNOWN_BYTES, Int, Object, Ptr, Value, pointer, truth, unknown
-from fencepost.terms import Cond, all_of, const
+from fencepost.terms import FALSE, Cond, all_of, const
 
 MAX_CALL_DEPTH = 120
 _DEEPEST_RECURSION = 12
@@ -244,7 +244,10 @@ class Executor:
             return [(instr.targets[0], state)]
         if instr.op == "stop":
             place = instr.place
-            if not (len(block.body) == 1 and place and not place.in_user_code and _STANDARD_HEADERS in place.file):
+            if len(block.body) == 1 and place and not place.in_user_code and _STANDARD_HEADERS in place.file:
+                if run.checking and not prove(state.context, FALSE, Effort.NORMAL):
+                    run.assumed["what the C++ library's headers mark as unreachable is not reached"] = None
+            else:
                 run.unsupported(state, "execution may reach a point that the compiler takes for unreachable")
             return []
         tested, *cases = (packing.as_type(run, state, self.value(state, a), instr.source) for a in instr.args)
