@@ -30,7 +30,9 @@ def test_an_idiom_is_no_overflow(checked, name):
     assert_both_versions(checked, source, name="a.c")
 
 
-@pytest.mark.parametrize("index", ["n << 8 | 1", "n << 4 >> 2", "n * 3 >> 16", "(n * n >> 24) + 1", "n + 0xffffff >> 24"])
+@pytest.mark.parametrize(
+    "index", ["n << 8 | 1", "n << 4 >> 2", "n * 3 >> 16", "(n * n >> 24) + 1", "n + 0xffffff >> 24"]
+)
 def test_arithmetic_that_looks_like_one_is_still_followed(checked, index):
     source = f"""
         #include <stdlib.h>

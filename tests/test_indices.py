@@ -97,3 +97,48 @@ def test_a_replay_goes_on_with_a_random_float(checked):
         std::mt19937 engine; std::uniform_real_distribution<float> share(0, 1);
         if (share(engine) < 2) row[n «+ 1|»] = 0;"""
     assert_both_versions(checked, "#include <random>\n" + program(body), name="a.cpp")
+
+
+COUNTERS = {
+    "in shared memory": (
+        """__shared__ int count, kept[«64|128»];
+        if (threadIdx.x == 0) count = 0;
+        __syncthreads();
+        if (blockIdx.x * 128 + threadIdx.x < n) kept[atomicAdd(&count, 1)] = 1;"""
+    ),
+    "in a grid-stride loop": (
+        """for (int i = blockIdx.x * 128 + threadIdx.x; i «<=|<» n; i += gridDim.x * 128)
+          out[atomicAdd(total, 1)] = i;"""
+    ),
+}
+
+
+@pytest.mark.parametrize("name", COUNTERS)
+def test_a_counter_is_bounded_by_the_threads_that_add(checked, name):
+    source = f"""
+        __global__ void keep(int* out, int* total, int n) {{ {COUNTERS[name]} }}
+        void run(int n) {{
+          if (n < 1 || n > 1 << 20) return;
+          int *out, *total;
+          cudaMalloc(&out, 4 * n), cudaMalloc(&total, 4), cudaMemset(total, 0, 4);
+          keep<<<64, 128>>>(out, total, n);
+        }}"""
+    assert_both_versions(checked, source)
+
+
+def test_a_divisor_may_be_a_difference_of_sizes(checked):
+    source = """
+        __global__ void convolve(const float* x, float* y, int w, int r, int rows, int columns) {
+          int i = blockIdx.x * 128 + threadIdx.x;
+          if (i >= rows * columns) return;
+          for (int p = 0; p < r; ++p)
+            for (int q = 0; q < r; ++q) y[i] += x[(i / columns + p) * w + i % columns + q];
+        }
+        void run(int h, int w, int r) {
+          if (r < 1 || h < r || w < r || h > 4096 || w > 4096) return;
+          int rows = h - r + «2|1», columns = w - r + 1;
+          float *x, *y;
+          cudaMalloc(&x, 4 * h * w), cudaMalloc(&y, 4 * rows * columns);
+          convolve<<<(rows * columns + 127) / 128, 128>>>(x, y, w, r, rows, columns);
+        }"""
+    assert_both_versions(checked, source)

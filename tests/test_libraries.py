@@ -324,3 +324,61 @@ def test_a_texture_that_is_declared_too_long_is_safe_while_its_fetches_are(check
           cudaMalloc(&r.res.linear.devPtr, 32); cudaCreateTextureObject(&o, &r, &t, 0); k<<<1, 1>>>(o);
         }""")
     assert report.verdict == "safe"
+
+
+def test_a_mapped_file_has_the_size_that_stat_gives(checked):
+    source = """
+        #include <fcntl.h>
+        #include <stdlib.h>
+        #include <string.h>
+        #include <sys/mman.h>
+        #include <sys/stat.h>
+        void run(void) {
+          struct stat facts;
+          int file = open("data", O_RDONLY);
+          if (fstat(file, &facts) || facts.st_size < 1) return;
+          char* data = mmap(0, facts.st_size, PROT_READ, MAP_PRIVATE, file, 0);
+          memcpy(malloc(facts.st_size «- 1|»), data, facts.st_size);
+          munmap(data, facts.st_size);
+        }"""
+    assert_both_versions(checked, source, name="a.c")
+
+
+def test_a_mapping_ends_with_munmap_and_half_of_one_is_not_followed(checked):
+    source = """
+        #include <sys/mman.h>
+        void run(void) {
+          char* p = mmap(0, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+          «munmap(p, 8192)|munmap(p + 4096, 4096)»;
+          p[0] = 1;
+        }"""
+    whole, half = (checked(version, "a.c") for version in versions(source))
+    assert [finding.kind for finding in whole.findings] == ["use-after-free"]
+    assert not half.findings and "munmap" in half.unknown[0].reason
+
+
+@pytest.mark.parametrize(
+    ("body", "kind"),
+    [("p[«n|n - 1»] = 1; free(p);", "out-of-bounds"), ("«free(p); p[0] = 1;|p[0] = 1; free(p);»", "use-after-free")],
+)
+def test_a_kernel_allocates(checked, body, kind):
+    source = f"""
+        __global__ void work(int n) {{ int* p = (int*)malloc(4 * n); {body} }}
+        void run(int n) {{ if (n > 0 && n < 1000) work<<<4, 32>>>(n); }}"""
+    assert_both_versions(checked, source, kind)
+
+
+def test_a_kernel_may_not_free_the_hosts_allocation(checked):
+    source = """
+        __global__ void work(int* p) { free(p); }
+        void run() { int* p; cudaMalloc(&p, 4); work<<<1, 1>>>(p); }"""
+    assert "has not allocated" in checked(source).unknown[0].reason
+
+
+def test_what_the_standard_headers_take_for_unreachable_is_an_assumption(checked):
+    source = """
+        #include <vector>
+        struct Item { Item() {} Item(const Item&) {} int x; };
+        std::vector<Item>* items();
+        void run(int n) { items()->resize(n); }"""
+    assert any("unreachable" in note for note in checked(source, "a.cpp", timeout=10).assumptions)

@@ -303,3 +303,19 @@ def test_a_place_that_keeps_failing_hides_neither_its_proofs_nor_other_faults(ch
           p[y * w + x] = 0;
         }"""
     assert_both_versions(checked, source, name="a.c")
+
+
+def test_in_haste_a_throw_is_kept_apart_from_a_return(checked, haste):
+    source = """
+        #include <stdexcept>
+        __global__ void clear(float* p, int n) { if (threadIdx.x «<=|<» n) p[threadIdx.x] = 0; }
+        void verify(int n) { if (n < 1 || n > 99) throw std::runtime_error("size"); }
+        void run(int n) {
+          try {
+            verify(n);
+            float* p;
+            cudaMalloc(&p, 4 * n);
+            clear<<<1, 128>>>(p, n);
+          } catch (std::exception&) {}
+        }"""
+    assert_both_versions(checked, source)

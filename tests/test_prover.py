@@ -10,7 +10,8 @@ from fencepost.prover import Context, Effort, bounds_without, prove, simplify, s
 from fencepost.prover.climb import Climber
 from fencepost.prover.eliminate import Budget, nonnegative
 from fencepost.prover.solved import solved
-from fencepost.terms import Cond, all_of, bitwise, div, eq, ge, le, length, lt, mod, ne, variable
+from fencepost.prover.tactics import degree
+from fencepost.terms import Cond, Valuation, all_of, bitwise, div, eq, ge, le, length, lt, mod, ne, variable
 
 premises = st.lists(conditions, max_size=3)
 
@@ -150,3 +151,12 @@ def test_a_clause_whose_parts_are_shared_is_not_walked_as_a_tree():
     context = Context().assume(clause)
     assert context.assume(ge(x, 3)).range(x) == (3, 1000)
     assert context.assume(~ge(x, 500)) is None
+
+
+def test_parts_that_conditions_share_are_visited_once():
+    """Written out, the condition would have 2^60 comparisons."""
+    x = variable("x", 0, 1000, "input")
+    cond = ge(x * x, 5)
+    for n in range(60):
+        cond = Cond("or", parts=(Cond("and", parts=(cond, ge(x, n + 1))), Cond("and", parts=(cond, ge(x, n + 2)))))
+    assert (degree(cond), Valuation({x.top: 500}).holds(cond), Valuation({x.top: 1}).holds(cond)) == (2, True, False)

@@ -11,7 +11,9 @@ from fencepost.assumptions import Assumption, parse
 from fencepost.config import Options
 from fencepost.findings import Ledger
 from fencepost.ir.nodes import Function, Program
+from fencepost.ir.titles import Template
 from fencepost.results import Report
+from fencepost.symex.containers import Outgrown
 from fencepost.symex.entry import explore, input_names
 from fencepost.symex.obligations import Obligation
 from fencepost.symex.run import Run
@@ -97,8 +99,12 @@ def _check_entry(
         proved = shallow.run.proved if shallow else set()
         while True:
             run = Run(program, options, _after(share, deadline), bool(shallow), proved, tensors=Tensors(uses))
-            run.is_real, run.real = is_real, set(shallow.refuted if shallow else ())
-            explore(run, entry, stated)
+            run.is_real, run.real, run.bagged = is_real, set(shallow.refuted if shallow else ()), bagged
+            try:
+                explore(run, entry, stated)
+            except Outgrown as grown:
+                bagged.add(grown.type)
+                continue
             if run.timed_out or not run.tensors.stale:  # stale: it looked at more of a shape than it had variables for
                 return run
 
@@ -108,6 +114,7 @@ def _check_entry(
         return Ledger(run, entry, _after(share, deadline), earlier)
 
     uses: dict[str, Use] = {}
+    bagged: set[Template] = set()
     start = time.monotonic()
     run = explored(_EXPLORING_SHARE)
     # A deep run takes longer than this one, and proves nothing unless it ends.

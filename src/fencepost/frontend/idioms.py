@@ -70,7 +70,7 @@ class Idioms:
         return up is None or down is None or down >= up
 
     def _takes_top(self, instr: int, value: int, amount: int) -> bool:
-        """The top quarter of a hash, a random number or a stream of bits, but not `bytes >> 24`, which counts chunks."""
+        """The top quarter of a hash, a random number or a stream of bits, but not `bytes >> 24`, an amount."""
         if 4 * (self._number(amount) or 0) < 3 * self._bits(value):
             return False
         return self._is_stirred(value) or (self._opcode(value) not in ("add", "sub", "mul") and self._is_code(instr))

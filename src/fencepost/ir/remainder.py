@@ -118,6 +118,10 @@ def variables_under(program: Program, blocks: Iterable[Block]) -> list[str]:
     return [name for name in dict.fromkeys(_symbols(_body(blocks_under(program, blocks)))) if program.variable(name)]
 
 
+def functions_under(program: Program, blocks: Iterable[Block]) -> Iterable[Function]:
+    return _functions_under(program, _body(blocks))
+
+
 def blocks_under(program: Program, blocks: Iterable[Block]) -> list[Block]:
     own = list(blocks)
     return own + [block for function in _functions_under(program, _body(own)) for block in function.blocks]

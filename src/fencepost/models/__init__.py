@@ -5,7 +5,7 @@ import pkgutil
 import re
 
 from fencepost.ir.nodes import Program, link_name
-from fencepost.models import torch
+from fencepost.models import algorithms, torch
 from fencepost.models.machine import MODELS, Call, Machine, Model
 
 __all__ = ["Call", "Machine", "Model", "find"]
@@ -16,7 +16,7 @@ for _module in pkgutil.iter_modules(__path__):  # each registers its models
 # Libraries whose functions read or write buffers. Passing over one of them could hide a fault.
 _TOUCHES_BUFFERS = re.compile(
     r"cu(da|blas|dnn|rand|sparse|fft|solver)?[A-Z]|nccl|(__)?(str|stp|wcs|w?mem|v?sn?printf)|llvm\.|__cuda|"
-    r"(p?read|p?write|recv|send|f?gets|getline|qsort|bsearch|mmap|munmap|_?longjmp|_?setjmp|pthread_create|bcopy)$|"
+    r"(p?read|p?write|recv|send|f?gets|getline|qsort|bsearch|mremap|_?longjmp|_?setjmp|pthread_create|bcopy)$|"
     r"__kmpc_fork|GOMP_|cblas_|MPI_|_ZNSt6thread15_M_start_thread|pthread_mutex_(un)?lock"
 )
 # NVTX's header defines these, and calls a profiler through a table.
@@ -40,6 +40,8 @@ def find(program: Program, symbol: str) -> Model | None:
     function = program.function(symbol)
     if torch.NAMESPACE.match(name) and not (function and function.place and function.place.in_user_code):
         return torch.find(program.title(symbol), function is not None)
+    if function and algorithms.SORT.match(name) and algorithms.sorts_by_function(function.title):
+        return None
     if function and (stem not in MODELS or (function.place and function.place.in_user_code)):
         return None
     if re.match(r"_ZSt\d+__throw_|_ZSt\d+__glibcxx_assert_fail", name):

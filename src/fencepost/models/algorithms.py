@@ -4,38 +4,41 @@ from __future__ import annotations
 
 import re
 
-from fencepost.models.machine import Call, Machine, Model, Value, family, model
+from fencepost.ir import titles
+from fencepost.models.machine import Call, Machine, Model, Number, Value, family, model
 
-_NUMBER = r"(?:(?:un)?signed )?(char|short|int|long|long long|float|double)"
-_INTEGERS = {"char": 1, "short": 2, "int": 4, "long": 8, "long long": 8}
-_ITERATOR = re.compile(rf"<(?:__gnu_cxx::__normal_iterator<)?{_NUMBER}\*")
-_PLAIN_ORDER = re.compile(r", std::(less|greater)<[^<>]*> ?>\(")
-
-
-def _arity(title: str) -> int:
-    """An empty comparison object is a parameter in the source, though not in the IR."""
-    while (shorter := re.sub(r"<[^<>]*>|\{[^{}]*}|\([^()]*\)(?!$)", "", title)) != title:
-        title = shorter
-    return title.count(",") + 1
+SORT = re.compile(r"_ZSt(4sort|11stable_sort|11nth_element|12partial_sort)I")
+_PLAIN_ORDERS = ("std::less", "std::greater")
 
 
-def _reorder(machine: Machine, call: Call, ordered_by_user: bool) -> None:
-    if ordered_by_user or not (found := _ITERATOR.match(call.title, call.title.index("<"))):
-        machine.unsupported("sorting or shuffling is followed only for arrays of numbers, in their natural order")
+def iterators(title: str) -> int:
+    """How many a sort takes."""
+    return 3 if titles.parse(title).function.name in ("nth_element", "partial_sort") else 2
+
+
+def sorts_by_function(title: str) -> bool:
+    """Such a sort has no model: a replay runs it, and `symex/algorithms.py` follows its comparison."""
+    params = titles.parse(title).params
+    element, orders = titles.pointee(params[0]), params[iterators(title) :]
+    is_plain = all(titles.template(order).name in _PLAIN_ORDERS for order in orders)
+    return element is not None and not (titles.number_size(element) and is_plain)
+
+
+def reach(machine: Machine, ends: list[Value]) -> Number:
+    """The bytes from the first iterator to the last. One between them must lie in the array too."""
+    for middle in ends[1:-1]:
+        machine.inspect(ends[0], machine.extent(ends[0]) - machine.extent(middle))
+    return machine.extent(ends[0]) - machine.extent(ends[-1])
+
+
+@family(SORT.pattern + r"|_ZSt(7shuffle|14random_shuffle)I")
+def _reorder(machine: Machine, call: Call) -> None:
+    size = titles.number_size(titles.pointee(titles.parse(call.title).params[0]) or "")
+    if size is None:
+        machine.unsupported("this form of sorting or shuffling is not followed")
         machine.clobber(call.args)
     else:
-        first, last = call.args[0], call.args[2 if "nth_element" in call.title or "partial" in call.title else 1]
-        machine.reorder(first, machine.extent(first) - machine.extent(last), _INTEGERS.get(found[1], 0))
-
-
-@family(r"_ZSt(4sort|11stable_sort|11nth_element|12partial_sort)I")
-def _sort(machine: Machine, call: Call) -> None:
-    parameters = call.title[: call.title.index("(") + 1]
-    iterators = 3 if "nth_element" in parameters or "partial" in parameters else 2
-    _reorder(machine, call, _arity(call.title) > iterators and not _PLAIN_ORDER.search(parameters))
-
-
-family(r"_ZSt(7shuffle|14random_shuffle)I")(lambda machine, call: _reorder(machine, call, False))
+        machine.reorder(call.args[0], reach(machine, call.args[: iterators(call.title)]), size)
 
 
 _SIZES = {"c": 1, "a": 1, "h": 1, "b": 1, "s": 2, "t": 2, "i": 4, "j": 4, "f": 4, **dict.fromkeys("lmxyd", 8)}

@@ -50,6 +50,9 @@ def _extent(machine: Machine, call: Call) -> Value:
     return machine.integer(machine.extent(call.args[0]))
 
 
+model("__fp_offset")(lambda machine, call: machine.integer(machine.offset(call.args[0])))
+
+
 @model("__fp_input")
 def _input(machine: Machine, call: Call) -> Value:
     name, lo, hi = call.args

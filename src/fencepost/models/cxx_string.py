@@ -7,13 +7,13 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from fencepost.ir.nodes import I8, I64, PTR
+from fencepost.ir.titles import STRING
 from fencepost.models.formats import digits
 from fencepost.models.machine import Call, Machine, Number, Value, family
 from fencepost.models.strings import compared, length_of, order, parsed
 
 MEMBER = r"_ZNK?St7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE"
-_TYPE = "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >"
-_KINDS = {f"{_TYPE} const&": "S", f"{_TYPE}&&": "S", f"{_TYPE}&": "S", "char const*": "P", "char*": "P"}
+_KINDS = {f"{STRING} const&": "S", f"{STRING}&&": "S", f"{STRING}&": "S", "char const*": "P", "char*": "P"}
 _KINDS |= {"unsigned long": "N", "char": "C", "std::allocator<char> const&": "", "": ""}
 _KINDS |= {"std::forward_iterator_tag": "", "std::initializer_list<char>": "PN"}
 _LONGEST_LINE = 1 << 20
@@ -29,9 +29,9 @@ class Run(NamedTuple):
 
 def _kinds(call: Call) -> str:
     """A letter for each argument after `this`: String, Pointer or iterator, Number, Character."""
-    listed = call.title.removesuffix(" const")[:-1].rpartition("(")[2].replace(_TYPE, "@")
+    listed = call.title.removesuffix(" const")[:-1].rpartition("(")[2].replace(STRING, "@")
     listed = re.sub(r"__gnu_cxx::__normal_iterator<[^>]*>", "char*", listed)
-    return "".join(_KINDS.get(word.replace("@", _TYPE), "?") for word in listed.split(", "))
+    return "".join(_KINDS.get(word.replace("@", STRING), "?") for word in listed.split(", "))
 
 
 def characters(machine: Machine, string: Value) -> Value:
@@ -113,6 +113,10 @@ def _construct(machine: Machine, call: Call) -> None:
 def _leave_empty(machine: Machine, call: Call) -> None:
     if "&&" in call.title:
         _write(machine, call.args[1], 0, Run(b"", 0))
+
+
+def may_be_moved(machine: Machine, string: Value) -> None:
+    _write(machine, string, machine.guess(0, _length(machine, string)), Run(b"", 0))
 
 
 @family(MEMBER + "(D[12]|10_M_dispose)")

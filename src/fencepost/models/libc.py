@@ -46,10 +46,7 @@ def _realloc(machine: Machine, call: Call) -> Value:
 
 @model("free _ZdlPv _ZdaPv _ZdlPvm _ZdaPvm _ZdlPvSt11align_val_t _ZdaPvSt11align_val_t _ZdlPvmSt11align_val_t")
 def _free(machine: Machine, call: Call) -> None:
-    if machine.on_device:
-        machine.unsupported("freeing inside a kernel is not supported")
-    else:
-        machine.release(call.args[0], "host")
+    machine.release(call.args[0], "device" if machine.on_device else "host")
 
 
 @model("memcpy memmove llvm.memcpy llvm.memmove")

@@ -169,6 +169,9 @@ class Machine(Protocol):
     def extent(self, pointer: Value) -> Number:
         """Bytes from the pointer to the end of its object; 0 for null."""
 
+    def offset(self, pointer: Value) -> Number:
+        """Bytes from the start of its object."""
+
     def lies_in(self, pointer: Value, spaces: tuple[Space, ...]) -> Value | None:
         """1 if it points into one of the spaces, else 0; None if its origin is not known."""
 

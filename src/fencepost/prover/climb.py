@@ -9,6 +9,7 @@ from fencepost.prover.context import Context
 from fencepost.prover.samples import Point, points
 from fencepost.terms import Atom, Cond, Valuation, variables_in
 
+_LARGEST = 2000  # comparisons in a goal, past which only its truth is looked at
 _COUNTERS = ("round", "block", "thread")
 _MOST_MOVES = 160
 _TOP, _BOTTOM = 1 << 200, -(1 << 200)
@@ -40,7 +41,7 @@ def nearby(context: Context, model: Valuation, pins: Mapping[Atom, int], conds: 
 
 def _slack(point: Valuation, goal: Cond) -> int:
     """How far the goal is from failing. It is negative where it fails."""
-    if goal.parts:
+    if goal.parts and goal.size <= _LARGEST:
         return (min if goal.kind == "and" else max)(_slack(point, part) for part in goal.parts)
     return point.poly(goal.poly) if goal.kind == "ge" else _TOP if point.holds(goal) else -1
 

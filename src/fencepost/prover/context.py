@@ -122,6 +122,10 @@ class Context:
                 lo = max(lo, -(-self.range(p * abs(d) - fact * abs(c))[0] // abs(d)))
         return lo, hi
 
+    def is_positive(self, divisor: Poly) -> bool:
+        """Intervals alone miss a difference of sizes, such as the width of a convolution's output."""
+        return self.range(divisor)[0] > 0 or self.narrow_range(divisor)[0] > 0
+
     def atom_range(self, atom: Atom) -> Range:
         return self._ranges[atom]
 
@@ -306,7 +310,7 @@ class Context:
         x, kind = atom.poly, atom.kind
         if kind in ("div", "mod"):
             p, m = atom.args
-            if self.range(m)[0] < 1:
+            if not self.is_positive(m):
                 return []
             if kind == "div":
                 return [p - x * m, x * m + m - 1 - p, *([p - x] if m.value is None and self.range(p)[0] >= 0 else [])]

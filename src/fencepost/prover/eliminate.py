@@ -97,7 +97,7 @@ def _bounds(context: Context, atom: Atom, upper: bool) -> list[tuple[Poly, Poly]
     key = (atom, upper)
     if key not in context.memo:
         context.memo[key] = context.bounds(atom, upper)
-        if upper and atom.kind == "div" and context.range(atom.args[1])[0] > 0:
+        if upper and atom.kind == "div" and context.is_positive(atom.args[1]):
             context.memo[key] = [*_quotient_bounds(context, atom), *context.memo[key]]
     return context.memo[key]  # type: ignore[no-any-return]
 

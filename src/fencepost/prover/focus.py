@@ -5,6 +5,8 @@ Dropping a fact only loses proofs.
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from fencepost.prover.context import Context
 from fencepost.terms import TRUE, Atom, Cond, all_of, any_of, between, ge
 
@@ -56,6 +58,7 @@ def _without(context: Context, idle: frozenset[Atom]) -> Context | None:
     return near
 
 
+@lru_cache(1 << 14)  # merged paths share their parts, many times over
 def _weakened(cond: Cond, idle: frozenset[Atom]) -> Cond:
     if idle.isdisjoint(cond.variables):
         return cond

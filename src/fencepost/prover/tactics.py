@@ -1,6 +1,7 @@
 """The order of attack: intervals, elimination, solved equations, case splits, and Z3 last."""
 
 from enum import IntEnum
+from functools import cache
 
 from fencepost.prover.climb import Climber
 from fencepost.prover.context import Context
@@ -81,6 +82,7 @@ def _attack(context: Context, goal: Cond, effort: Effort) -> bool:
     )
 
 
+@cache
 def degree(cond: Cond) -> int:
     return max(map(degree, cond.parts)) if cond.parts else cond.poly.degree if cond.poly.terms else 0
 

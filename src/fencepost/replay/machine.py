@@ -144,6 +144,9 @@ class ConcreteMachine:
         region, at, _ = self.pointer(pointer)
         return (region.size or 0) - at if region else 0
 
+    def offset(self, pointer: Value) -> int:
+        return self.pointer(pointer).offset
+
     def lies_in(self, pointer: Value, spaces: tuple[Space, ...]) -> Value | None:
         region = self.pointer(pointer).region
         return int(region is not None and region.space in spaces)

@@ -21,6 +21,7 @@ from fencepost.symex.values import (
     Target,
     Value,
     choose,
+    pointer,
     unknown,
 )
 from fencepost.terms import FALSE, TRUE, ZERO, Cond, Poly, all_of, const, eq, ge, ite, le, mod
@@ -211,6 +212,8 @@ def release(run: Run, state: State, p: Ptr, owner: str) -> None:
     for when, obj, at in feasible(state, p):
         if obj is ANYTHING or obj.space == Space.ARGUMENT:
             run.unsupported(state, "the origin of the freed pointer is not known", when)
+        elif run.launch and obj is not NOTHING and obj.born < run.launch.born:
+            run.unsupported(state, "a kernel frees a block that its own thread has not allocated", when)
         elif obj is not NOTHING:
             contents = memory.contents_of(run, state, obj)
             allocated = obj.space in _HELD_BY[owner] and not isinstance(obj.site, str)
@@ -232,7 +235,7 @@ def release(run: Run, state: State, p: Ptr, owner: str) -> None:
 
 def held_by(run: Run, state: State, obj: Object) -> list[Value]:
     contents = memory.contents_of(run, state, obj)
-    return [*(cell.value for cell in contents.cells.values()), *rows.held(contents)]
+    return [*(cell.value for cell in contents.cells.values()), *rows.held(contents), *map(pointer, obj.keeps)]
 
 
 def reachable(run: Run, state: State, values: list[Value]) -> list[Object]:

@@ -247,6 +247,7 @@ class Footprint:
         for obj, owner in list(run.regrown.items()):
             if obj.gauge in self.changed:
                 elastic.move(run, state, obj, owner)
+                elastic.align(run, state, obj, owner)
         for obj in list(state.recent):
             if obj in self.changed or obj in self.shared or (self.synchronises and memory.is_concurrent(run, obj)):
                 del state.recent[obj]

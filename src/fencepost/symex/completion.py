@@ -6,15 +6,17 @@ name it though a read renames all that belongs to the write's round.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import cached_property
 
 from fencepost.ir.nodes import Block
 from fencepost.prover import Effort, prove
-from fencepost.symex.history import Write
+from fencepost.symex import memory
+from fencepost.symex.history import Layer, Write
 from fencepost.symex.invariants import short_of_end
+from fencepost.symex.run import Run
 from fencepost.symex.state import State
-from fencepost.symex.values import Int
+from fencepost.symex.values import Int, Object
 from fencepost.terms import (
     FALSE,
     ZERO,
@@ -25,6 +27,8 @@ from fencepost.terms import (
     any_of,
     atoms_in,
     between,
+    const,
+    div,
     eq,
     ge,
     le,
@@ -55,8 +59,34 @@ class Completion:
         """Whether each holds at the end of a round, on its way back."""
         return all(prove(back.context, cond, Effort.NORMAL) for back, cond in zip(self._backs, conds, strict=True))
 
-    def bound(self, writes: list[Write], now: Poly, nexts: list[Poly]) -> None:
-        """What a round stores below a variable that never falls is at most its last value, as a row's start is."""
+    def reads(self, run: Run, changed: Container[Object]) -> list[Write]:
+        """Each integer that an outermost loop of the host reads, as if the round wrote it back at its end."""
+        if run.launch or len(run.rounds) > 1 or len(self._backs) != 1:
+            return []
+        (back,), own = self._backs, [self._rounds.top]
+        return [
+            Write(obj, run.instr, back.context, back.guards, at, const(size), value, coordinates=run.rounds)
+            for obj, seen in back.recent.items()
+            if obj.born < self._born and obj not in changed and not (obj.keeps or obj.read_only)
+            if not any(layer.rows for layer in memory.contents_of(run, back, obj).layers)
+            for (at, size), value in seen.items()
+            if isinstance(value, Int) and size > 1 and variables_in(at, above=self._born) == own
+        ]
+
+    def publish(self, run: Run, reads: list[Write]) -> None:
+        """What each round has tested of its element, or a maximum that bounds it, then holds for the buffer."""
+        for read in reads:
+            assert isinstance(read.what, Int)
+            is_tested = any(v.role == "data" for v in read.what.poly.variables() & self._stay.variables)
+            for state in self._exits if is_tested or read.context is not self._backs[0].context else ():
+                held = memory.contents_of(run, state, read.object)
+                state.memory[read.object] = held._replace(layers=memory.layered(run, held, Layer([read], self._born)))
+
+    def bound(self, writes: list[Write], now: Poly, nexts: list[Poly], unit: int) -> None:
+        """What a round stores below a variable that never falls is at most its last value, as a row's start is.
+
+        The variable counts in `unit`s, as the end of a vector does in bytes.
+        """
         linked = set(variables_in(now, *nexts, above=self._born)) - {self._rounds.top}
         values = {w: w.what.poly for w in writes if isinstance(w.what, Int) and linked & w.what.poly.variables()}
         if not values or not self._always([between(new, now, now.top.hi) for new in nexts]):
@@ -66,10 +96,10 @@ class Completion:
         only_test = all(~test in state.guards for state in self._exits)
         for write, value in values.items():
             goes_on = only_test and test in write.guards
-            if prove(write.context, le(value, now), Effort.NORMAL) or (
-                goes_on and self._always([le(value, new) for new in nexts])
+            if prove(write.context, le(value, div(now, unit)), Effort.NORMAL) or (
+                goes_on and self._always([le(value, div(new, unit)) for new in nexts])
             ):
-                write.context = write.context.assume(le(value, self._last(now))) or write.context
+                write.context = write.context.assume(le(value, div(self._last(now), unit))) or write.context
 
     def packed(self, writes: list[Write], now: Poly, start: Poly, nexts: list[Poly]) -> list[Write]:
         """Those of the form `a[m++] = x`, which leave no gap up to the last `m`, get that for their guards."""

@@ -21,6 +21,7 @@ from fencepost.terms import (
     ge,
     gt,
     le,
+    minimum,
     mod,
     variable,
     variables_in,
@@ -87,12 +88,15 @@ def executions(write: Write, above: int) -> Poly | None:
     context = write.context
     left = [v for v in write.coordinates if v > above]
     total = ONE
-    for part in reversed([part for guard in write.guards for part in guard.conjuncts if part.kind == "ge"]):
+    parts = [part for guard in write.guards for part in guard.conjuncts if part.kind == "ge"]
+    for part in reversed(sorted(parts, key=lambda part: len(part.variables.intersection(left)))):
         digits = variables_in(part.poly, above=above)
         if len(digits) > 1 and all(v in left for v in digits) and (count := _distinct(context, part.poly, digits)):
             total, left = total * count, [v for v in left if v not in digits]
     for v in left:
-        total *= bounds_without(context, v.poly, above, upper=True)[0] + 1
+        bounds = bounds_without(context, v.poly, above, upper=True)
+        is_tight = prove(context, le(bounds[0], bounds[-1]), Effort.NORMAL)
+        total *= (bounds[0] if is_tight else minimum(bounds[0], bounds[-1])) + 1
     return total
 
 

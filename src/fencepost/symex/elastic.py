@@ -10,8 +10,8 @@ from fencepost.ir.nodes import I64, Space
 from fencepost.symex import memory, packing
 from fencepost.symex.run import Run
 from fencepost.symex.state import Cell, Contents, State
-from fencepost.symex.values import Int, Object, Pack, Piece, Ptr, Value, pointer
-from fencepost.terms import TRUE, ZERO, Poly, const, variable
+from fencepost.symex.values import ANYTHING, Int, Object, Pack, Piece, Ptr, Value, pointer
+from fencepost.terms import TRUE, ZERO, Poly, const, eq, ge, mod, variable
 
 _ALIGN = 16
 
@@ -43,7 +43,16 @@ def move(run: Run, state: State, obj: Object, owner: tuple[Object, int, int]) ->
     if "moved" not in run.statics:
         twin = run.statics["moved"] = Object("the old storage of a container", Space.HEAP, const(1 << 62), 16, "", 0)
         run.initial[twin] = Contents({}, (), TRUE)
-    redirect(state, obj, run.statics["moved"], owner)
+    redirect(state, obj, ANYTHING if obj.keeps else run.statics["moved"], owner)  # a bag's iterators may still be good
+
+
+def align(run: Run, state: State, obj: Object, owner: tuple[Object, int, int]) -> None:
+    """A container's own pointers lie between its elements, which spares the search for that invariant."""
+    cells = memory.contents_of(run, state, owner[0]).cells if obj.element > 1 else {}
+    for value in [cell.value for at, cell in cells.items() if owner[1] <= at < owner[2]]:
+        for when, target, at in value.targets if isinstance(value, Ptr) else ():
+            if target is obj:
+                state.assume(~when | (ge(at) & eq(mod(at, obj.element))))
 
 
 def redirect(state: State, old: Object, new: Object, spared: tuple[Object, int, int] | None = None) -> None:

@@ -24,7 +24,18 @@ from fencepost.ir.nodes import (
 from fencepost.ir.remainder import may_launch
 from fencepost.models.machine import THROWN, Thrown
 from fencepost.prover import Effort, decided, prove
-from fencepost.symex import access, integers, loops, memory, omissions, packing, queries, vectors
+from fencepost.symex import (
+    access,
+    algorithms,
+    containers,
+    integers,
+    loops,
+    memory,
+    omissions,
+    packing,
+    queries,
+    vectors,
+)
 from fencepost.symex.machine import Records, SymbolicMachine
 from fencepost.symex.merge import merge_all, merge_similar
 from fencepost.symex.operations import HANDLERS
@@ -135,8 +146,9 @@ class Executor:
             if not (states := waiting.pop(block, [])):
                 continue
             self._at(flow.live[block])
-            states = merge_similar(self.run, states)
             inner = flow.loops.get(block)
+            if inner or self.run.hasty or not _part_again(block, states):
+                states = merge_similar(self.run, states)
             edges = (
                 self._loop(flow, inner, states)
                 if inner and inner is not loop
@@ -313,11 +325,18 @@ class Executor:
             assert function
             if vectors.is_special(name):
                 return vectors.call(run, function, calls, self.invoke)
-            answers = [(state, queries.answer(run, function, state, args, self.invoke)) for state, args in calls]
-            run.instr, rest = instr, [call for call, (_, value) in zip(calls, answers, strict=True) if value is None]
-            return [(s, value) for s, value in answers if value is not None] + (
-                omissions.call(run, function, rest, partial(self.invoke, function)) if rest else []
-            )
+            if run.sorting and algorithms.is_comparison(name):
+                algorithms.compare(run, function, calls, self.invoke)
+                return []
+            answered, rest = [], []
+            for state, args in calls:
+                with suppress(PathEnds):
+                    if (value := self._by_contract(function, state, args)) is None:
+                        rest.append((state, args))
+                    else:
+                        answered.append((state, value))
+                run.instr = instr
+            return answered + (omissions.call(run, function, rest, partial(self.invoke, function)) if rest else [])
         results, records = [], Records()
         for n, (state, args) in enumerate(calls):
             run.instr, before = instr, run.work
@@ -329,8 +348,29 @@ class Executor:
             run.repeated += run.work - before if n and not run.launch else 0
         return results
 
+    def _by_contract(self, function: Function, state: State, args: list[Value]) -> Value | None:
+        """The result of a function whose body a replay runs, if something simpler can stand in for it here."""
+        run = self.run
+        if containers.is_special(function.name):
+            return containers.answer(run, function, SymbolicMachine(run, state, self._enter_kernel, {}), args)
+        if algorithms.is_special(function.name):
+            machine = SymbolicMachine(run, state, self._enter_kernel, {})
+            return algorithms.answer(run, function, machine, args, self.invoke)
+        return queries.answer(run, function, state, args, self.invoke)
+
     def _enter_kernel(self, kernel: Function, state: State, args: list[Value]) -> None:
         self.invoke(kernel, [(state, args)])
+
+
+def _part_again(block: Block, states: list[State]) -> bool:
+    """At the end of `i < n && a[i] < m`, where a join would forget what the second half has read."""
+    *rest, last = block.body
+    if len(states) != 2 or last.op != "branch" or any(instr.op != "end" for instr in rest):
+        return False
+    tested = [state.registers[phi.dest] for phi in block.phis if phi.dest == last.args[0] for state in states]
+    is_decided = any(isinstance(value, Int) and value.poly.value is not None for value in tested)
+    reads = [{(obj, key) for obj, seen in state.recent.items() for key in seen if key[0].value is None} for state in states]
+    return is_decided and reads[0] != reads[1]
 
 
 def _is_collective(program: Program, loop: Loop) -> bool:

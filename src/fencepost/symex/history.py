@@ -106,3 +106,4 @@ class Layer:
     object: Object | None = None
     born: int = field(default_factory=mark)
     rows: Rows | None = None  # what is known of the layers below, and no write of its own
+    appended: Poly | None = None  # from this offset on, no byte can be read before a later layer has written it

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import math
+
 from fencepost.ir.flow import Flow, Loop, callee_name, instructions_under
 from fencepost.prover import Effort, prove
+from fencepost.symex.containers import Outgrown
 from fencepost.symex.run import Run, TooCoarse
 from fencepost.symex.state import State
 from fencepost.symex.summaries import Body, Exits, Summariser
@@ -19,10 +22,24 @@ _MOST_COPIES = 1200
 SHORT = 2  # rounds that cost less than a summary
 _MOST_SHORT_COPIES = 8
 _MOST_LAUNCH_ROUNDS = 3  # that are unrolled before a summary has been tried
+_MOST_FILLING = 4000  # work
 _TANGLED = 24  # atoms in a value
 
 
 def execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Body, short: bool) -> Exits:
+    """A container that a few plain rounds fill stays exact."""
+    point, frames = run.savepoint(), list(run.frames)
+    try:
+        return _execute(run, flow, loop, entry, body, short)
+    except Outgrown:
+        run.roll_back(point)
+        run.frames = frames
+        if run.summarising or (exits := _walk(run, entry, body, run.work + _MOST_FILLING)) is None:
+            raise
+        return exits
+
+
+def _execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Body, short: bool) -> Exits:
     if _is_constant(flow, loop, entry) and (exits := _walk(run, entry, body)) is not None:
         return exits
     if (
@@ -149,7 +166,7 @@ def _unroll(
     return None
 
 
-def _walk(run: Run, entry: State, body: Body) -> Exits | None:
+def _walk(run: Run, entry: State, body: Body, until: float = math.inf) -> Exits | None:
     """Follows a list, a tree or a string for as long as it is plain in each round whether the loop goes on."""
     point, states = run.savepoint(), [entry.fork()]
     with run.mode(unrolled=run.unrolled * 2):
@@ -157,7 +174,7 @@ def _walk(run: Run, entry: State, body: Body) -> Exits | None:
             states, exits = body(states)
             if not states:
                 return exits
-            if exits or len(states) > 1:
+            if exits or len(states) > 1 or run.work > until:
                 break
     run.roll_back(point)
     return None

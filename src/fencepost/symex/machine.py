@@ -159,7 +159,7 @@ class SymbolicMachine:
     def allocate(self, space: Space, size: Poly | int, align: int, zeroed: bool = False) -> Value:
         run, state, size = self.run, self.state, _poly(size)
         if self.on_device:
-            run.unsupported(state, "allocation inside a kernel is not supported")
+            self.assume("the device's heap has room for what kernels allocate")
         run.accepted = run.accepted or state.context
         if not state.context.assume(le(size, run.options.max_memory)):
             self.stop()
@@ -184,6 +184,12 @@ class SymbolicMachine:
         total = ZERO
         for when, obj, at in access.feasible(self.state, self._as(p, PTR)):
             total = ite(when, elastic.size_of(self.run, self.state, obj) - at, total)
+        return total
+
+    def offset(self, p: Value) -> Poly:
+        total = ZERO
+        for when, _, at in access.feasible(self.state, self._as(p, PTR)):
+            total = ite(when, at, total)
         return total
 
     def lies_in(self, p: Value, spaces: tuple[Space, ...]) -> Value | None:

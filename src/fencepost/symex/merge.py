@@ -6,6 +6,7 @@ from collections.abc import Container, Sequence
 from typing import Any
 
 from fencepost.ir.nodes import Space
+from fencepost.models.machine import THROWN
 from fencepost.symex import memory, packing
 from fencepost.symex.run import Run
 from fencepost.symex.state import FOREIGN, UNSET, Cell, Contents, State, Text
@@ -22,6 +23,9 @@ _MOST_FAMILIES = 300
 def merge_similar(run: Run, states: list[State]) -> list[State]:
     if len(states) < 2:
         return states
+    thrown = [state for state in states if THROWN in state.notes]
+    if 0 < len(thrown) < len(states):
+        return merge_similar(run, [state for state in states if state not in thrown]) + merge_similar(run, thrown)
     most = _MOST_APART_ON_DEVICE if run.launch or run.guessing else _MOST_APART_ON_HOST
     most = min(most, max(_MOST_APART_ON_HOST >> run.repeated // _HALVING, 2))
     most = 1 if run.hasty else most
@@ -140,7 +144,7 @@ def _merge(run: Run, a: State, b: State) -> State | None:
         key: ite(first, *(s.notes.get(key, UNSET) for s in (a, b))) for key in a.notes | b.notes if _is_limit(key)
     }
     if a.notes | limits != b.notes | limits:
-        run.unsupported(a, "paths that configure the CUDA runtime differently were merged")
+        run.unsupported(a, "paths that configure the CUDA runtime differently were merged", cuts=True)
     return State(
         context,
         (*a.guards[:n], *([] if either is TRUE else either.conjuncts)),

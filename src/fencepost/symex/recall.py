@@ -98,7 +98,7 @@ class Reader:
             for guess in layer.guesses.known.setdefault((layer.object, self.size), {}).values():
                 self._guess(guess)
             return FALSE
-        covered = FALSE
+        covered = FALSE if layer.appended is None else ge(self.at, layer.appended)
         for write in layer.writes:
             replaced = write.site in self.ignore and layer.born > self.since
             if isinstance(write.what, Add):
@@ -133,7 +133,10 @@ class Reader:
         overlaps = eq(gap) if whole and length.value == self.size else between(gap, 1 - self.size, length - 1)
         if _never_overlap(gap, length, self.size) or (inner := self.context.assume(when & overlaps)) is None:
             return False
-        if not whole and not isinstance(what, Int):
+        if not whole and isinstance(what, Int) and length.value == self.size:  # a cursor that counts bytes
+            whole = all(prove(inner, eq(mod(place, self.size)), Effort.NORMAL) for place in (offset, self.at))
+            overlaps = eq(gap) if whole else overlaps
+        elif not whole and not isinstance(what, Int):
             whole = prove(inner, between(gap, 0, length - self.size), Effort.NORMAL)
         found = value_written(inner, what, gap, length, self.size) if whole else None
         if found is None and prove(inner, FALSE, Effort.FULL):
@@ -182,8 +185,9 @@ def value_written(context: Context, what: object, gap: Poly, length: Poly, size:
     if isinstance(what, Fill):
         return Recalled(const(int.from_bytes(bytes([what.byte]) * size, "little", signed=True)))
     if isinstance(what, Copy) and what.shuffled:
-        place = variable("place", 0, 1 << 62, "data") * size
-        inner = context.assume(lt(place, length)) if what.shuffled == size and mod(gap, size) == ZERO else None
+        member = mod(gap, what.shuffled)
+        place = variable("place", 0, 1 << 62, "data") * what.shuffled + member
+        inner = context.assume(lt(place, length)) if context.range(member)[1] + size <= what.shuffled else None
         found = inner and Reader(inner, what.offset + place, size).recall(what.source)
         return found._replace(facts=found.facts & lt(place, length)) if found else None
     if isinstance(what, Copy):

@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Any
 from fencepost.config import Options
 from fencepost.ir.flow import Loop
 from fencepost.ir.nodes import ENTRY, Block, Function, Instr, Program, Type
+from fencepost.ir.remainder import blocks_under
+from fencepost.ir.titles import Template
 from fencepost.prover import Context, Effort, OutOfTime, prove
 from fencepost.symex.command import CommandHints
 from fencepost.symex.obligations import Obligation, Situation, Stack, Thread
@@ -22,7 +24,7 @@ from fencepost.symex.values import Carried, Hazards, Object
 from fencepost.terms import FALSE, TRUE, ZERO, Atom, Cond, Poly, all_of, variable
 
 if TYPE_CHECKING:
-    from fencepost.symex.history import Guesses, Write
+    from fencepost.symex.history import Guesses, Layer, Write
     from fencepost.symex.repeats import Checked
 
 Savepoint = tuple[int, int, int, int, int]
@@ -124,7 +126,10 @@ class Run:
     repeated_lines: set[Stack] = field(default_factory=set)  # calls in loops that read a line of a file
     signless: set[Poly] = field(default_factory=set)  # inputs from binary files, whose type only their use shows
     regrown: dict[Object, tuple[Object, int, int]] = field(default_factory=dict)  # elastic objects, and their owners
+    tails: dict[Object, Layer] = field(default_factory=dict)  # of elastic vectors: where their growth began
     summarising: tuple[int, ...] = ()  # when each loop that is being summarised was entered
+    bagged: set[Template] = field(default_factory=set)  # types of containers; see containers.py
+    sorting: bool = False  # in the trial of a sort, before its comparison
     rigid: set[tuple[Object, int]] = field(default_factory=set)  # vectors that cannot be made elastic
     failed_guesses: dict[tuple[Loop, Stack, object], set[tuple[int, int]]] = field(default_factory=dict)
     carried_cells: dict[tuple[Loop, Stack], dict[object, list[tuple[int, Type]]]] = field(default_factory=dict)
@@ -136,6 +141,7 @@ class Run:
     interrupted: Stack = ()
     accepted: Context | None = None  # at the first allocation or launch, by which bad inputs are usually refused
     hard: list[Obligation] = field(default_factory=list)  # goals that a quick attack left open
+    _stood_in: set[Function] = field(default_factory=set)
     _failures: Counter[object] = field(default_factory=Counter)
 
     def __post_init__(self) -> None:
@@ -188,6 +194,15 @@ class Run:
                 if instr.op in ("store", "atomic", "call") and (is_own or block not in self.reached):
                     self.touched.setdefault(instr, set()).add((None, None, None))
             self.reached.add(block)
+
+    def stand_in(self, function: Function) -> None:
+        """A contract has taken the place of code that a replay runs, and of whose writes this run knows too little."""
+        self.touch(None)
+        if function not in self._stood_in:
+            self._stood_in.add(function)
+            self.miss(blocks := blocks_under(self.program, function.blocks))
+            for instr in (instr for block in blocks for instr in block.body if instr in self.touched):
+                self.touched[instr].add((None, None, None))
 
     def is_partial(self, obligation: Obligation) -> bool:
         """Whether it also stands for paths that were not recorded."""

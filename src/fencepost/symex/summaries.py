@@ -425,14 +425,17 @@ class Summariser:
         return guesses
 
     def _complete(self, writes: list[Write], backs: list[State], exits: Exits) -> None:
-        completion, rest = Completion(self.entry, self.rounds, self.born, backs, exits), writes
-        for slot in self._numeric() if any(isinstance(write.what, Int) for write in writes) else ():
+        completion = Completion(self.entry, self.rounds, self.born, backs, exits)
+        reads = completion.reads(self.run, self.footprint.changed)
+        rest = [*writes, *reads]
+        for slot in self._numeric() if any(isinstance(write.what, Int) for write in rest) else ():
             if (now := self._now(slot)) == self._symbol(slot):
                 nexts = [slot.number(slot.get(self.run, back)) for back in backs]
-                completion.bound(rest, now, nexts)
+                completion.bound(rest, now, nexts, max((o.element for o in slot.objects if o.gauge), default=1))
                 packed = completion.packed(rest, now, slot.number(slot.start), nexts)
                 rest = [write for write in rest if write not in packed]
         completion.generalise(rest)
+        completion.publish(self.run, reads)
 
     def _leave(self, exits: Exits, backs: list[State], stopped: bool) -> None:
         for _, state in exits:

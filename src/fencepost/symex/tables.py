@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from itertools import pairwise
 
 from fencepost.ir.nodes import Space
-from fencepost.symex import memory
+from fencepost.symex import elastic, memory
 from fencepost.symex.history import Layer, Rows, Write
 from fencepost.symex.run import Run
 from fencepost.symex.state import Cell, Contents, State
@@ -22,6 +23,7 @@ class Tables:
     def __init__(self, run: Run, rounds: Poly, born: int, backs: list[State], started: int) -> None:
         self.run, self.rounds, self.born, self.backs, self.started = run, rounds, born, backs, started
         self._families: dict[Object, Object] = {}
+        self._put_away: dict[Object, Object] = {}
 
     def publish(self, writes: list[Write], exits: list[State]) -> None:
         if self.run.launch or not self.backs:
@@ -61,8 +63,20 @@ class Tables:
         value, *others = (back.recent.get(table, {}).get(key) for back in self.backs)
         if any(other is not value for other in others):
             return None
+        if isinstance(value, Ptr):
+            value = value._replace(targets=tuple(t._replace(object=self._fixed(t.object)) for t in value.targets))
         lasts = isinstance(value, Ptr) and all(self._lasts(target.object) for target in value.targets)
         return value if lasts or isinstance(value, Int) else None
+
+    def _fixed(self, obj: Object) -> Object:
+        """A string or a vector that the round has made and put away keeps its last size. Only its owner can move it."""
+        if obj.gauge is None or obj.born < self.born or obj.keeps or len(self.backs) > 1:
+            return obj
+        if obj not in self._put_away:
+            (back,) = self.backs
+            self._put_away[obj] = replace(obj, size=elastic.size_of(self.run, back, obj), gauge=None)
+            back.memory[self._put_away[obj]] = memory.contents_of(self.run, back, obj)
+        return self._put_away[obj]
 
     def _lasts(self, obj: Object) -> bool:
         if obj.gauge is not None:  # it may move

@@ -67,6 +67,7 @@ class Object:
     address: Poly | None = None
     gauge: Object | None = None  # of an elastic object: the cell that holds its present size
     stored: Carried = field(default_factory=lambda: Carried(complete=True))  # with its bulk data
+    keeps: tuple[Object, ...] = ()  # that code can reach from it, by pointers that are not followed; see bags.py
     row: Row | None = None
     is_family: bool = False  # of rows: its contents say which of them are freed
     last_set: int = 0  # the run's work when a cell was last written

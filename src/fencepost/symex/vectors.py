@@ -14,16 +14,21 @@ from typing import TypeVar
 
 from fencepost.ir.flow import Loop
 from fencepost.ir.nodes import ANY_NEW, I64, PTR, Function, Space, link_name
+from fencepost.prover import Effort, prove, simplify
 from fencepost.symex import access, elastic, memory, packing
+from fencepost.symex.history import Layer, Write
 from fencepost.symex.run import Run
-from fencepost.symex.state import PathEnds, State
+from fencepost.symex.state import Cell, PathEnds, State
 from fencepost.symex.values import NOTHING, NULL, Int, Object, Ptr, Target, Value, choose, coin, pointer
-from fencepost.terms import TRUE, ZERO, Poly, const, ite, le, mark, variable
+from fencepost.terms import TRUE, ZERO, Poly, all_of, const, ite, le, mark, variable
 
-_MEMBER = re.compile(r"_ZNK?St6vectorI(?!b).*?SaI\w*EE(9push_back|12emplace_back|8capacity|4data)[EI]")
+_GROWING = "9push_back|12emplace_back|6insert|7emplace|17_M_default_append|14_M_fill_insert"
+_MEMBER = re.compile(rf"_ZNK?St6vectorI(?!b).*?SaI\w*EE({_GROWING}|8capacity|4data)[EI]")
+_LOOKING = ("data", "capacity")
 _FINISH, _END = 8, 16  # after the pointer to the start
 _ROOM = const(1 << 61)
 
+Cells = dict[int, Cell]
 Calls = list[tuple[State, list[Value]]]
 Results = list[tuple[State, Value]]
 T = TypeVar("T")
@@ -89,6 +94,8 @@ def _make_elastic(run: Run, state: State, holder: Object, at: int) -> bool:
         if len(olds) == 1:
             state.memory[new], new.stored = memory.contents_of(run, state, old), old.stored
         elastic.redirect(state, old, new)
+    held, run.tails[new] = memory.contents_of(run, state, new), Layer([], appended=size)
+    state.memory[new] = held._replace(layers=memory.layered(run, held, run.tails[new]))
     for offset, place in ((0, ZERO), (_FINISH, size), (_END, size)):
         memory.write(run, state, holder, const(at + offset), 8, pointer(new, place))
     return True
@@ -99,19 +106,25 @@ def call(run: Run, function: Function, calls: Calls, invoke: Callable[[Function,
     for state, args in calls:
         holder, at, storage = _storage(run, state, args[0])
         if holder is None or storage is None:
-            grows = holder and member.endswith("back") and run.summarising and holder.born < run.summarising[-1]
+            grows = holder and member not in _LOOKING and run.summarising and holder.born < run.summarising[-1]
             if holder and grows and (holder, at) not in run.rigid:
                 raise _Grows(holder, at)
             plain.append((state, args))
             continue
-        if member not in ("data", "capacity"):
+        old, logged, cells = _size(run, state, holder, at), len(run.log), memory.contents_of(run, state, storage).cells
+        if member not in _LOOKING:
             run.touch(holder.site, at, _END + 8)  # the real vector, which a replay runs, may move
-        if member.endswith("back"):
             elastic.set_size(run, state, storage, _ROOM)
             memory.write(run, state, holder, const(at + _END), 8, pointer(storage, _ROOM * 2))
         for after, value in invoke(function, [(state, args)]):
             run.instr = instr
             with suppress(PathEnds):
+                new = _size(run, after, holder, at)
+                if member.endswith("back"):
+                    storage.element = (new - old).value or storage.element
+                writes = [w for w in run.log[logged:] if w.object is storage]
+                if storage in run.tails and not _fills(after, writes, cells, after.memory[storage].cells, old, new):
+                    run.tails[storage].appended = None
                 results.append((after, _finish(run, after, member, holder, at, storage, value)))
     return results + invoke(function, plain) if plain else results
 
@@ -126,8 +139,22 @@ def _storage(run: Run, state: State, this: Value) -> tuple[Object | None, int, O
     return holders[0].object, at, blocks[0].object if alive else None
 
 
+def _size(run: Run, state: State, holder: Object, at: int) -> Poly:
+    return access.feasible(state, _pointer(run, state, holder, at + _FINISH))[0].offset
+
+
+def _fills(state: State, writes: list[Write], before: Cells, after: Cells, start: Poly, end: Poly) -> bool:
+    """Whether the writes and the new cells leave no gap, as a constructor that skips a member would."""
+    spans = {const(at): (const(cell.size), TRUE) for at, cell in after.items() if cell is not before.get(at)}
+    spans |= {write.offset: (write.length, all_of(write.guards)) for write in writes}
+    reach, happen = simplify(state.context, start), TRUE
+    while span := spans.pop(reach, None):
+        reach, happen = reach + span[0], happen & span[1]
+    return prove(state.context, le(end, start) | (happen & le(end, reach)), Effort.NORMAL)
+
+
 def _finish(run: Run, state: State, member: str, holder: Object, at: int, storage: Object, value: Value) -> Value:
-    size = access.feasible(state, _pointer(run, state, holder, at + _FINISH))[0].offset
+    size = _size(run, state, holder, at)
     if member == "data":  # the real vector may not have allocated yet
         return choose(le(size, 0) & coin(), NULL, value) if state.context.range(size)[0] <= 0 else value
     if member == "capacity":

@@ -99,6 +99,7 @@ class Valuation:
     def __init__(self, values: Mapping[Atom, int]) -> None:
         self.given = dict(values)
         self._values = dict(values)
+        self._truths: dict[Cond, bool] = {}
 
     def atom(self, atom: Atom) -> int:
         if atom not in self._values:
@@ -121,7 +122,9 @@ class Valuation:
 
     def holds(self, cond: Cond) -> bool:
         if cond.kind in ("and", "or"):
-            return (all if cond.kind == "and" else any)(map(self.holds, cond.parts))
+            if cond not in self._truths:  # merged paths share their parts, many times over
+                self._truths[cond] = (all if cond.kind == "and" else any)(map(self.holds, cond.parts))
+            return self._truths[cond]
         value = self.poly(cond.poly)
         return value >= 0 if cond.kind == "ge" else (value == 0) == (cond.kind == "eq")
 

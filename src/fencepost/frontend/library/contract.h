@@ -25,6 +25,8 @@ FP_ANYWHERE void __fp_strided(const void* first, bool writes, FpSide side, size_
                               long long slice_stride = 0);
 // Bytes from the pointer to the end of its object.
 FP_ANYWHERE size_t __fp_extent(const void* p);
+// Bytes from the start of its object to the pointer.
+size_t __fp_offset(const void* p);
 // An input, named in the witness: one value in lo..hi for the whole run. All arguments are constants.
 FP_ANYWHERE long long __fp_input(const char* name, long long lo, long long hi);
 // A value in lo..hi that the outside world chooses at each call. `name` ends in "()", and `lo` is a constant.

@@ -1,0 +1,136 @@
+"""Algorithms whose own loops are too much for a summary: sorts that compare by a function, and searches for extremes.
+
+A replay runs the library's code.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+
+from fencepost.ir import remainder, titles
+from fencepost.ir.nodes import Function, Program, int_type, link_name
+from fencepost.models.algorithms import SORT, iterators, reach
+from fencepost.models.machine import THROWN
+from fencepost.prover import Effort, prove
+from fencepost.symex import integers, memory, packing
+from fencepost.symex.history import Layer, Write
+from fencepost.symex.machine import SymbolicMachine
+from fencepost.symex.run import Run
+from fencepost.symex.state import PathEnds, State
+from fencepost.symex.values import UNKNOWN_BYTES, Int, Value
+from fencepost.terms import Poly, const, div, ge, le, lt, mark, variable
+
+Calls = list[tuple[State, list[Value]]]
+Invoke = Callable[[Function, Calls], list[tuple[State, Value]]]
+_FEW = 16  # elements, among which the library's code finds the extreme exactly
+_EXTREME = re.compile(r"_ZSt11m(ax|in)_elementI")
+_COMPARISON = re.compile(r"_ZNK?9__gnu_cxx5__ops\d+_Iter_(comp|less)_iter.*clI")
+
+
+@cache
+def is_special(symbol: str) -> bool:
+    return bool(SORT.match(link_name(symbol)) or _EXTREME.match(link_name(symbol)))
+
+
+def is_comparison(symbol: str) -> bool:
+    """The library's wrapper around the user's."""
+    return bool(_COMPARISON.match(link_name(symbol)))
+
+
+def answer(run: Run, function: Function, machine: SymbolicMachine, args: list[Value], invoke: Invoke) -> Value | None:
+    """None if the library's code is to be run."""
+    is_sort = SORT.match(link_name(function.name))
+    value = _sort(machine, function, args, invoke) if is_sort else _extreme(machine, function, args)
+    if value is not None:
+        run.stand_in(function)
+    return value
+
+
+def _sort(machine: SymbolicMachine, function: Function, args: list[Value], invoke: Invoke) -> Value:
+    """Shuffles the elements, and follows a sort of the first two up to its comparison, which then sees any pair."""
+    run, state, count = machine.run, machine.state, iterators(function.title)
+    length, size = reach(machine, args[:count]), _element_size(run.program, function)
+    machine.assume("the comparison of a sort is a strict weak order")
+    machine.reorder(args[0], length, size or 0)
+    if size is None or _moves_by_user(run.program, function):
+        machine.unsupported("a sort of elements that have their own constructors is not followed")
+        machine.clobber(args)
+        return UNKNOWN_BYTES
+    trial, logged = state.fork(), len(run.log)
+    ends = [machine.moved(args[0], size * n) for n in ((0, 2) if count == 2 else (0, 1, 2))]
+    with suppress(PathEnds), run.mode(sorting=True, instr=run.instr):
+        trial.take(ge(length, 2 * size))
+        for after, _ in invoke(function, [(trial, [*ends, *args[count:]])]):
+            run.unsupported(after, "this sort's comparison was not found")
+    del run.log[logged:]
+    return UNKNOWN_BYTES
+
+
+def compare(run: Run, function: Function, calls: Calls, invoke: Invoke) -> None:
+    """Ends the trial of a sort."""
+    for state, args in calls:
+        before = dict(state.memory)
+        with run.mode(sorting=False, instr=run.instr):
+            for after, _ in invoke(function, [(state, args)]):
+                kept = all(held == before.get(obj, run.initial.get(obj)) for obj, held in after.memory.items())
+                if not kept or THROWN in after.notes:
+                    run.unsupported(after, "a sort whose comparison changes memory, or throws, is not followed")
+
+
+def _element_size(program: Program, sort: Function) -> int | None:
+    """By how much the library's loops advance the iterator."""
+    iterator = titles.parse(sort.title).function.args[0]
+    loops = [f"std::__{name}<{iterator}, " for name in ("insertion_sort", "heap_select")]
+    signs = loops if iterator.endswith("*") else [f"{iterator}::operator++()"]
+    for function in remainder.functions_under(program, sort.blocks):
+        offsets = (i.info for block in function.blocks for i in block.body if i.op == "offset")
+        if any(sign in function.title for sign in signs):
+            return next((fixed for fixed, steps in offsets if fixed > 0 and not steps), None)
+    return None
+
+
+def _moves_by_user(program: Program, sort: Function) -> bool:
+    under = list(remainder.functions_under(program, sort.blocks))
+    comparisons = [block for function in under if is_comparison(function.name) for block in function.blocks]
+    compared = set(remainder.functions_under(program, comparisons))
+    return any(f.place and f.place.in_user_code and f not in compared for f in under)
+
+
+def _extreme(machine: SymbolicMachine, function: Function, args: list[Value]) -> Value | None:
+    """Some element, which no other integer passes."""
+    run, state, title = machine.run, machine.state, titles.parse(function.title)
+    element = titles.pointee(title.params[0]) or ""
+    size = titles.number_size(element)
+    if run.launch or not size or len(title.params) != 2:
+        return None
+    length = reach(machine, args)
+    if length.value is not None and length.value <= _FEW * size:
+        return None
+    machine.inspect(args[0], length)
+    count, index = div(length, size), variable("the place of an extreme", 0, run.options.max_memory)
+    state.assume(lt(index, count) | le(index, 0))
+    found = machine.moved(args[0], index * size)
+    array = machine.strings.only(args[0])
+    if not (
+        run.deep and array and element not in ("float", "double") and prove(state.context, ge(count, 1), Effort.NORMAL)
+    ):
+        return found
+
+    def number(machine: SymbolicMachine, place: Value) -> Poly:
+        value = packing.as_type(run, machine.state, machine.load(place, int_type(8 * size)), int_type(8 * size))
+        assert isinstance(value, Int)
+        return integers.pattern(run, machine.state, value, 8 * size, not element.startswith(("unsigned", "bool")))
+
+    best, born, each = number(machine, found), mark(), machine.on(state.fork())
+    other = variable("element", 0, run.options.max_memory)
+    each.state.take(lt(other, count))
+    value = number(each, each.moved(args[0], other * size))
+    each.state.assume(le(value, best) if "max" in title.function.name else ge(value, best))
+    _, obj, start = array
+    seen = Write(obj, run.instr, each.state.context, each.state.guards, start + other * size, const(size), Int(value))
+    seen.coordinates, held = (other.top,), memory.contents_of(run, state, obj)
+    state.memory[obj] = held._replace(layers=memory.layered(run, held, Layer([seen], born)))
+    return found
