@@ -183,3 +183,32 @@ def test_a_long_loop_is_run_if_the_way_to_the_fault_needs_its_table(checked):
             if (table[3999] >= 0) free(malloc(«n * 2|n * 2ul» / 4));
         }"""
     assert_both_versions(checked, source, "integer-overflow", name="program.c")
+
+
+def test_skipped_rounds_do_not_bring_back_a_block_that_was_replaced(checked):
+    source = """
+        #include <stdlib.h>
+        void run(int n) {
+          if (n < 1 || n > 100000) return;
+          int room = 4, count = 0, *p = malloc(4 * room);
+          for (int i = 0; i < n; i++) {
+            if (count == room) p = realloc(p, 4 * (room *= 2));
+            p[count++] = i;
+          }
+          free(p);
+        }"""
+    assert not checked(source, "a.c", timeout=10).findings
+
+
+def test_skipped_rounds_keep_the_turn_of_swapped_buffers(checked):
+    source = """
+        #include <stdlib.h>
+        int outside(int);
+        void run(int n) {
+          if (n < 100001 || n % 2 == 0) return;
+          char *a = malloc(1), *b = malloc(9), *t;
+          for (int i = 0; i < n; i++) t = a, a = b, b = t;
+          a[8] = 0;
+          if (outside(n) == 77) a[outside(0)] = 0;
+        }"""
+    assert not checked(source, "a.c", timeout=10).findings

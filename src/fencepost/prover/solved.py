@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from fencepost.prover.context import Context
-from fencepost.terms import Atom, Cond, Poly, Rewriter, atoms_in, between, const, variable
+from fencepost.terms import ZERO, Atom, Cond, Poly, Rewriter, atoms_in, between, const, variable
 
 _MOST_ROUNDS = 12
 
@@ -50,6 +50,23 @@ def extend(known: Solved, conds: tuple[Cond, ...]) -> Solved:
             if (context := context.assume(rewriter.cond(cond))) is None:
                 break
     return Solved(context, replacements, rewriter)
+
+
+def with_plain_divisors(known: Solved, goal: Cond) -> Solved | None:
+    """Makes each divisor such as `w - k + 1` a variable, so that the products in which it stands can be seen."""
+    found: dict[Atom, Poly] = {}
+    for atom in atoms_in(known.rewriter.cond(goal)):
+        divisor = Rewriter(found, repeat=True).poly(atom.args[1]) if atom.kind in ("div", "mod") else ZERO
+        if len(divisor.terms) > 1 and divisor.degree == 1 and all(a.role == "input" for a in divisor.atoms()):
+            name = variable("a divisor", *divisor.range(), "input", after=divisor.top)
+            rising = [a for a in divisor.atoms() if divisor.split(a)[0].value == 1]
+            found |= {old: name - divisor.split(old)[1] for old in rising[:1]}
+    if not found or known.context is None:
+        return None
+    replacements = known.replacements | found
+    limits = [between(p, old.lo, old.hi) for old, p in found.items()]
+    fresh = Solved(known.context.ancestors[0], replacements, Rewriter(replacements, repeat=True))
+    return extend(fresh, (*limits, *known.context.conds))
 
 
 def _settled(context: Context) -> dict[Atom, Poly]:

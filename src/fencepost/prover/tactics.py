@@ -8,7 +8,7 @@ from fencepost.prover.context import Context
 from fencepost.prover.eliminate import Budget, nonnegative
 from fencepost.prover.focus import focused
 from fencepost.prover.samples import refuted
-from fencepost.prover.solved import Solved, extend, solved
+from fencepost.prover.solved import Solved, extend, solved, with_plain_divisors
 from fencepost.terms import FALSE, TRUE, Atom, Cond, Poly, Rewriter, all_of, atoms_in, const, eq, ge, le, variables_in
 
 _STEPS_PER_CASE = 150
@@ -66,19 +66,24 @@ def _attack(context: Context, goal: Cond, effort: Effort) -> bool:
     known = solved(context)
     if known.context is None:
         return True
+    if (plain := with_plain_divisors(known, goal)) and _eliminated(plain, goal):
+        return True
     query = _slice(known.context.conds, ~known.rewriter.cond(goal))
-    reduced, solved_goal = known.context, known.rewriter.cond(goal)
-
-    def eliminated() -> bool:
-        return _holds(reduced, solved_goal, Budget(effort // 2)) or _by_cases(known, goal, Budget(effort), 8)
-
-    if (is_steep := degree(goal) >= _STEEP) and eliminated():
+    if (is_steep := degree(goal) >= _STEEP) and _eliminated(known, goal):
         return True
     answer = smt.satisfy(query, smt.SHORT)
     if answer.status != "unknown":
         return answer.status == "unsat"
     return (near is not context and smt.satisfy([*near.conds, ~goal], smt.SHORT).status == "unsat") or (
-        not is_steep and (eliminated() or smt.satisfy(query, smt.LONG).status == "unsat")
+        not is_steep and (_eliminated(known, goal) or smt.satisfy(query, smt.LONG).status == "unsat")
+    )
+
+
+def _eliminated(known: Solved, goal: Cond) -> bool:
+    return (
+        known.context is None
+        or _holds(known.context, known.rewriter.cond(goal), Budget(Effort.FULL // 2))
+        or _by_cases(known, goal, Budget(Effort.FULL), 8)
     )
 
 

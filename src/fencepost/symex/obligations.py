@@ -25,6 +25,7 @@ class Summary:
     context: Context  # on entry
     around: tuple[Atom, ...]  # the rounds of the loops that it is in
     leaves: list[Cond] = field(default_factory=list)  # each way in which a round can fail to reach the next
+    periods: dict[int, int] = field(default_factory=dict)  # of the pointers that visit several objects in turn
     complete: bool = False
 
 

@@ -17,7 +17,7 @@ from fencepost.symex.obligations import Summary
 from fencepost.symex.run import Run, Savepoint
 from fencepost.symex.state import PathEnds, State
 from fencepost.symex.tables import Tables
-from fencepost.symex.values import Carried, Hazard, Int, Ptr, Value, joined, rewritten, signed_range
+from fencepost.symex.values import ANYTHING, Carried, Hazard, Int, Ptr, Value, joined, rewritten, signed_range
 from fencepost.terms import (
     FALSE,
     ONE,
@@ -374,6 +374,12 @@ class Summariser:
         ends = (*stopped, *run.traps[trapped:], *(state.context for _, state in exits))
         summary.leaves = [all_of(context.conds[len(self.entry.context.conds) :]) for context in ends]
         summary.complete = True
+        for slot in slots:
+            if isinstance(slot.key, int) and len(slot.objects) > 1 and slot.key in steps:
+                if slot.rotates:
+                    summary.periods[slot.key] = len(slot.objects)
+                elif not all(self._stays(values[slot.key], slot.get(run, back), back) for back in backs):
+                    del steps[slot.key]
         if run.deep:
             self._complete(writes, backs, exits)
         for layer in layers:
@@ -381,6 +387,12 @@ class Summariser:
         self._leave(exits, backs, bool(stopped))
         Tables(run, self.rounds, self.born, backs, started).publish(writes, [state for _, state in exits])
         return exits, kept
+
+    def _stays(self, old: Value, new: Value, back: State) -> bool:
+        """Whether a pointer is still in the same object, so that its step says all about it."""
+        assert isinstance(old, Ptr) and isinstance(new, Ptr)
+        was = {target.object: target.when for target in old.targets if target.object is not ANYTHING}
+        return prove(back.context, all_of(~t.when | was.get(t.object, FALSE) for t in new.targets), Effort.NORMAL)
 
     def _steps_hold(self, slots: list[Slot], backs: list[State]) -> bool:
         hold = True

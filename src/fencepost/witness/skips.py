@@ -40,6 +40,7 @@ def _skip(summary: Summary, model: Valuation, placed: set[Atom], deadline: float
     steps = {
         register: (model.poly(start), model.poly(step))
         for register, (start, step) in summary.steps.items()
-        if all((rest := fixed.poly(p)).value is not None or never(ne(rest, model.poly(p))) for p in (start, step))
+        if rounds % summary.periods.get(register, 1) == 0
+        and all((rest := fixed.poly(p)).value is not None or never(ne(rest, model.poly(p))) for p in (start, step))
     }
     return Skip(summary.stack, summary.header, rounds, steps)
