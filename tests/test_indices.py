@@ -142,3 +142,44 @@ def test_a_divisor_may_be_a_difference_of_sizes(checked):
           convolve<<<(rows * columns + 127) / 128, 128>>>(x, y, w, r, rows, columns);
         }"""
     assert_both_versions(checked, source)
+
+
+def test_the_interior_of_a_volume_is_split_by_its_sides(checked):
+    source = """
+        __global__ void smooth(float* x, int nx, int ny, int nz) {
+          int i = blockIdx.x * 128 + threadIdx.x;
+          if (i >= (nx - 2) * (ny - 2) * (nz - 2)) return;
+          int a = i % (nx - 2) + 1, b = i / (nx - 2) % (ny - 2) + 1, c = i / ((nx - 2) * (ny - 2)) + 1;
+          int j = (c * ny + b) * nx + a;
+          x[j] = x[j + «2|1» * nx * ny] + x[j - nx * ny];
+        }
+        void run(int nx, int ny, int nz) {
+          if (nx < 3 || ny < 3 || nz < 3 || nx > 512 || ny > 512 || nz > 512) return;
+          float* x;
+          cudaMalloc(&x, 4 * nx * ny * nz);
+          smooth<<<((nx - 2) * (ny - 2) * (nz - 2) + 127) / 128, 128>>>(x, nx, ny, nz);
+        }"""
+    assert_both_versions(checked, source)
+
+
+def test_a_chain_of_parents_stays_in_its_array(checked):
+    source = """
+        __global__ void start(int* parent, int n) {
+          int i = blockIdx.x * 128 + threadIdx.x;
+          if (i < n) parent[i] = «i + 1|i / 2»;
+        }
+        __global__ void flatten(int* parent, int n) {
+          int i = blockIdx.x * 128 + threadIdx.x;
+          if (i >= n) return;
+          int root = parent[i];
+          while (root != parent[root]) root = parent[root];
+          parent[i] = root;
+        }
+        void run(int n) {
+          if (n < 1 || n > 10000) return;
+          int* parent;
+          cudaMalloc(&parent, 4 * n);
+          start<<<(n + 127) / 128, 128>>>(parent, n);
+          flatten<<<(n + 127) / 128, 128>>>(parent, n);
+        }"""
+    assert_both_versions(checked, source)

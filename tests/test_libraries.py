@@ -382,3 +382,16 @@ def test_what_the_standard_headers_take_for_unreachable_is_an_assumption(checked
         std::vector<Item>* items();
         void run(int n) { items()->resize(n); }"""
     assert any("unreachable" in note for note in checked(source, "a.cpp", timeout=10).assumptions)
+
+
+def test_asprintf_allocates_for_its_text(checked):
+    source = """
+        #include <stdio.h>
+        #include <stdlib.h>
+        void run(int n) {
+          char* text;
+          int length = asprintf(&text, "size %d", n);
+          text[length «+ 1|»] = 0;
+          free(text);
+        }"""
+    assert_both_versions(checked, source, name="a.cpp")

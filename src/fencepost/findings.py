@@ -212,7 +212,9 @@ class Ledger:
         self.doubts.setdefault(obligation.stack, reason)
         is_put_off = self.run.work > _COSTLY_RUN and self._finding_near(obligation)
         self.needs_contents |= not (self.run.deep or is_put_off) and (
-            obligation.rests_on("data") or _involves_data(obligation)
+            obligation.rests_on("data")
+            or _involves_data(obligation)
+            or (obligation.goal is not None and not self.run.links.isdisjoint(obligation.goal.variables))
         )
 
     def _keep(self, confirmed: Confirmed) -> Key:

@@ -6,13 +6,14 @@ import re
 import sys
 from collections.abc import Iterator
 
-from fencepost.ir.nodes import int_type
+from fencepost.ir.nodes import PTR, Space, int_type
 from fencepost.models.machine import Call, Machine, Number, Value, model
 from fencepost.models.strings import leading_integer, length_of
 
 _PRINTED = re.compile(rb"%([-+ #0']*)(\*|\d*)(?:\.(\*|\d*))?([hlLqzjt]*)([a-zA-Z%])|([^%]+)")
 _SCANNED = re.compile(rb"%(\*?)(\d*)([hlLqzjt]*)(\[\^?.[^]]*]|[a-zA-Z%])")
 _BITS = {b"": 32, b"h": 16, b"hh": 8}
+_VARIABLE_FORMAT = "a format that is not a constant is not followed"
 _LONGEST_WORD = 1 << 20
 
 
@@ -88,18 +89,36 @@ def _sprintf(machine: Machine, call: Call) -> Value | None:
     limited = call.title == "snprintf"
     to, form, values = call.args[0], machine.text(call.args[1 + limited]), call.args[2 + limited :]
     if form is None:
-        machine.unsupported("a format that is not a constant is not followed")
+        machine.unsupported(_VARIABLE_FORMAT)
         machine.clobber([to])
         return None
-    pieces = list(_pieces(machine, form, values))
-    text = b"".join(pieces) if all(isinstance(piece, bytes) for piece in pieces) else None
-    length = written = sum(len(piece) if isinstance(piece, bytes) else piece for piece in pieces)
+    length, text = _printed(machine, form, values)
+    written = length
     if limited:
         if machine.known(call.args[1]) == 0:
             return machine.integer(length)
         written = machine.smaller(length, machine.size(call.args[1]) - 1)
     machine.strings.put(to, written, text)
     return machine.integer(length)
+
+
+@model("asprintf")
+def _asprintf(machine: Machine, call: Call) -> Value | None:
+    if (form := machine.text(call.args[1])) is None:
+        machine.unsupported(_VARIABLE_FORMAT)
+        machine.clobber(call.args[:1])
+        return None
+    length, text = _printed(machine, form, call.args[2:])
+    machine.store(call.args[0], PTR, block := machine.allocate(Space.HEAP, length + 1, 16))
+    machine.strings.put(block, length, text)
+    return machine.integer(length)
+
+
+def _printed(machine: Machine, form: bytes, values: list[Value]) -> tuple[Number, bytes | None]:
+    """The length, and the text if it is known."""
+    pieces = list(_pieces(machine, form, values))
+    text = b"".join(pieces) if all(isinstance(piece, bytes) for piece in pieces) else None
+    return sum(len(piece) if isinstance(piece, bytes) else piece for piece in pieces), text
 
 
 @model("scanf fscanf sscanf __isoc99_scanf __isoc99_fscanf __isoc99_sscanf __isoc23_scanf __isoc23_fscanf")

@@ -103,6 +103,7 @@ class Footprint:
         self.unended: dict[Object, None] = {}  # strings whose last NUL may be overwritten
         self.synchronises = False
         self.keeps_new = False  # a pointer to something that one round makes outlives that round
+        self.renewed: dict[Object, list[Slot]] = {}  # such blocks, and the slots that point to each
         self.guesses = Guesses()
         for phi in loop.header.phis:
             self._add(phi.dest, phi.type, entry.registers[phi.dest])
@@ -145,7 +146,7 @@ class Footprint:
                 if obj.born < self.born and contents is not head.memory.get(obj) and obj not in self.shared:
                     self._compare(head, back, obj)
             for slot in self.slots.values():
-                self._follow(slot, slot.get(self.run, back) if slot.numeric else UNKNOWN_BYTES)
+                self._follow(back, slot, slot.get(self.run, back) if slot.numeric else UNKNOWN_BYTES)
         return self._extent() == before
 
     def doubt_elements(self, known: set[Key]) -> None:
@@ -211,13 +212,16 @@ class Footprint:
                     UNKNOWN_BYTES, max(a.size, b.size, self.slots[obj, at].type.size)
                 )
 
-    def _follow(self, slot: Slot, value: Value) -> None:
+    def _follow(self, back: State, slot: Slot, value: Value) -> None:
         if isinstance(value, Int):
             slot.raw |= value.raw and value.poly.value is None
         elif isinstance(value, Ptr):
             for target in value.targets:
                 obj = target.object if target.object.born < self.born else ANYTHING
                 self.keeps_new |= obj is not target.object
+                is_block = obj is not target.object and target.object.space not in _PRIVATE
+                if is_block and memory.contents_of(self.run, back, target.object).dead is not TRUE:
+                    self.renewed.setdefault(target.object, []).append(slot)
                 if strings.is_start(self.run, obj, target.offset):
                     slot.fixed |= {} if obj in slot.objects else {obj: strings.some_start()}
                 elif slot.fixed.get(obj, target.offset) != target.offset:

@@ -10,8 +10,8 @@ from fencepost.ir.nodes import I64, Space
 from fencepost.symex import memory, packing
 from fencepost.symex.run import Run
 from fencepost.symex.state import Cell, Contents, State
-from fencepost.symex.values import ANYTHING, Int, Object, Pack, Piece, Ptr, Value, pointer
-from fencepost.terms import TRUE, ZERO, Poly, const, eq, ge, mod, variable
+from fencepost.symex.values import ANYTHING, Int, Object, Pack, Ptr, Target, Value, pointer
+from fencepost.terms import FALSE, TRUE, ZERO, Cond, Poly, const, eq, ge, ite, mod, variable
 
 _ALIGN = 16
 
@@ -55,16 +55,32 @@ def align(run: Run, state: State, obj: Object, owner: tuple[Object, int, int]) -
                 state.assume(~when | (ge(at) & eq(mod(at, obj.element))))
 
 
-def redirect(state: State, old: Object, new: Object, spared: tuple[Object, int, int] | None = None) -> None:
+def redirected(state: State, value: Value, old: Object, new: Object, only: Cond = TRUE) -> Value:
+    """The same object, if no pointer in it leads to `old` where `only` holds."""
+    if isinstance(value, Pack):
+        pieces = [piece._replace(value=redirected(state, piece.value, old, new, only)) for piece in value.pieces]
+        return (
+            value if all(a.value is b.value for a, b in zip(pieces, value.pieces, strict=True)) else Pack(tuple(pieces))
+        )
+    if not isinstance(value, Ptr) or all(target.object is not old for target in value.targets):
+        return value
+    targets = {target.object: target for target in value.targets}
+    when, _, at = targets.pop(old)
+    if only is not TRUE and state.context.assume(when & only) is None:
+        return value
+    if (stays := when & ~only) is not FALSE:
+        targets[old] = Target(stays, old, at)
+    known = targets.get(new, Target(FALSE, new, at))
+    targets[new] = Target(when & only | known.when, new, ite(known.when, known.offset, at))
+    first, *others = targets.values()
+    return value._replace(targets=(first, *others) if others else (first._replace(when=TRUE),))
+
+
+def redirect(
+    state: State, old: Object, new: Object, spared: tuple[Object, int, int] | None = None, only: Cond = TRUE
+) -> None:
     def changed(value: Value) -> Value:
-        if isinstance(value, Pack) and any(changed(piece.value) is not piece.value for piece in value.pieces):
-            return Pack(tuple(Piece(at, size, changed(part)) for at, size, part in value.pieces))
-        if not isinstance(value, Ptr) or all(target.object is not old for target in value.targets):
-            return value
-        targets = {t.object: t for t in value.targets if t.object is not old}
-        (target,) = (t for t in value.targets if t.object is old)
-        when = target.when | targets[new].when if new in targets else target.when
-        return value._replace(targets=tuple((targets | {new: target._replace(object=new, when=when)}).values()))
+        return value if isinstance(value, Int) else redirected(state, value, old, new, only)
 
     *callers, state.registers = (
         {r: changed(v) for r, v in frame.items()} for frame in (*state.callers, state.registers)

@@ -369,7 +369,9 @@ def _part_again(block: Block, states: list[State]) -> bool:
         return False
     tested = [state.registers[phi.dest] for phi in block.phis if phi.dest == last.args[0] for state in states]
     is_decided = any(isinstance(value, Int) and value.poly.value is not None for value in tested)
-    reads = [{(obj, key) for obj, seen in state.recent.items() for key in seen if key[0].value is None} for state in states]
+    reads = [
+        {(obj, key) for obj, seen in state.recent.items() for key in seen if key[0].value is None} for state in states
+    ]
     return is_decided and reads[0] != reads[1]
 
 

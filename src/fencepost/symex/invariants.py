@@ -32,6 +32,11 @@ class Variable(NamedTuple):
     is_option: bool = False  # of the command line, and so unrelated to the others
     is_noise: bool = False  # it takes in data of which nothing is known, so no guess would hold
 
+    @property
+    def is_link(self) -> bool:
+        """Whether it takes its next value from a buffer, as an index into a linked list does."""
+        return any(new.atom and new.top.role == "data" for _, new in self.nexts)
+
     def is_promising(self, born: int) -> bool:
         """A cell that the rough pass only may have hit can turn out never to change."""
         if self.is_noise and not all(new.atom and new.top.kind == "ite" for _, new in self.nexts):
@@ -88,6 +93,24 @@ def candidates(
         last = [even.cond(~part) for part in stay.conjuncts[:1] if v.symbol in part.variables]
         found += own + [guess | done for done in last for guess in own if rounds.top in guess.variables]
     return [cond for cond in dict.fromkeys(found) if usable(cond)] + untouched
+
+
+def capacities(sizes: list[Variable], variables: list[Variable], born: int) -> Iterator[Cond]:
+    """A block that is replaced has room for some variable's worth of elements, if it has when it is new."""
+    for size, v in product(sizes, variables):
+        news = (arm for _, new in size.nexts for arm in _arms(new, born))
+        counts = [arm for _, new in v.nexts for arm in _arms(new, born) if arm.rank > born]
+        for room, count in product(news, counts if v is not size else ()):
+            unit, rest = room.divide(count)
+            if unit != ZERO and max(unit.rank, rest.rank) < born:
+                yield eq(size.symbol.poly, unit * v.symbol.poly + rest)
+                yield ge(size.symbol.poly, unit * v.symbol.poly + rest)
+
+
+def chased(variables: list[Variable], bounds: list[Cond], born: int) -> list[Cond]:
+    """An index that is read from a buffer, as the next of a list is, may stay within what it indexes."""
+    links = [[v.symbol] for v in variables if v.is_link]
+    return [bound for bound in dict.fromkeys(bounds) if variables_in(bound, above=born) in links]
 
 
 def exchanged(variables: Mapping[K, Variable]) -> list[K]:

@@ -6,6 +6,7 @@ import math
 
 from fencepost.ir.flow import Flow, Loop, callee_name, instructions_under
 from fencepost.prover import Effort, prove
+from fencepost.symex import recycling
 from fencepost.symex.containers import Outgrown
 from fencepost.symex.run import Run, TooCoarse
 from fencepost.symex.state import State
@@ -86,7 +87,7 @@ def _execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Body, short: 
         if summary.allocates and rounds:
             run.allocating[loop] = rounds
         return exits
-    return summary.summarise()
+    return _summarise(run, summary)
 
 
 def _in_haste(run: Run, flow: Flow, loop: Loop, entry: State, body: Body) -> Exits:
@@ -100,6 +101,15 @@ def _in_haste(run: Run, flow: Flow, loop: Loop, entry: State, body: Body) -> Exi
     rounds = summary.worth_unrolling() if summary.hands_on_buffers() else None
     if rounds is not None and (exits := _unroll(run, loop, entry, body, rounds + 1, rounds, True)) is not None:
         return exits
+    return _summarise(run, summary)
+
+
+def _summarise(run: Run, summary: Summariser) -> Exits:
+    if summary.footprint.renewed and not run.launch:
+        entry = summary.entry.fork()
+        if body := recycling.prepare(run, summary.footprint, summary.writes, entry, summary.body):
+            summary = Summariser(run, summary.loop, entry, body)
+            summary.probe()
     return summary.summarise()
 
 

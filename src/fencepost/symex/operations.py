@@ -70,7 +70,7 @@ def _store(run: Run, state: State, instr: Instr, value: Value, p: Ptr) -> None:
 
 def _compare(run: Run, state: State, instr: Instr, a: Any, b: Any) -> Value:
     if instr.source.kind == "ptr":
-        return pointers.compare(run, instr.info, a, b)
+        return pointers.compare(run, state, instr.info, a, b)
     return integers.compare(run, state, instr.info, a, b, instr.source.bits)
 
 

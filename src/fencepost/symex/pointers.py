@@ -6,7 +6,7 @@ from typing import cast
 
 from fencepost.ir.nodes import Instr, Space
 from fencepost.ir.tensors import is_storage
-from fencepost.symex import integers
+from fencepost.symex import elastic, integers
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
 from fencepost.symex.values import (
@@ -23,7 +23,7 @@ from fencepost.symex.values import (
     joined,
     pointer,
 )
-from fencepost.terms import ONE, ZERO, Cond, Poly, any_of, eq, ge, gt, ite, le, lt, variable, variables_in
+from fencepost.terms import FALSE, ONE, TRUE, ZERO, Cond, Poly, any_of, eq, ge, gt, ite, le, lt, variable, variables_in
 
 _ORDERS = {"gt": gt, "ge": ge, "lt": lt, "le": le}
 
@@ -46,7 +46,9 @@ def _address(run: Run, obj: Object) -> Poly:
         return variable("address", 0, 1 << 48)
     if obj.address is None:
         top = 1 << 30 if obj.space == Space.SHARED else 1 << 47  # PTX keeps a shared address in 32 bits
-        base = variable(f"address of {obj.name}", 4096, top // obj.align, "address", after=obj.born)
+        base = variable(
+            f"address of {obj.name}", 4096 * (not obj.may_be_null), top // obj.align, "address", after=obj.born
+        )
         obj.address, run.addressed[base.top] = base * obj.align, obj
     return obj.address
 
@@ -74,9 +76,9 @@ def from_integer(run: Run, value: Int) -> Ptr:
     return Ptr(pointer(bases[0], rest).targets, value.hazards) if len(bases) == 1 else WILD
 
 
-def compare(run: Run, predicate: str, a: Ptr, b: Ptr) -> Int:
+def compare(run: Run, state: State, predicate: str, a: Ptr, b: Ptr) -> Int:
     order = "eq" if predicate in ("eq", "ne") else predicate[1:]
-    holds = any_of(x.when & y.when & _related(run, order, x, y) for x in a.targets for y in b.targets)
+    holds = any_of(x.when & y.when & _related(run, state, order, x, y) for x in a.targets for y in b.targets)
     return boolean(~holds if predicate == "ne" else holds, joined(a.hazards, b.hazards))
 
 
@@ -84,12 +86,17 @@ def _may_be_one(a: Object, b: Object) -> bool:
     return a is not b and a.row is not None and b.row is not None and a.row.family is b.row.family
 
 
-def _related(run: Run, order: str, x: Target, y: Target) -> Cond:
+def _is_null(run: Run, state: State, obj: Object) -> Cond:
+    return le(elastic.size_of(run, state, obj), 0) & coin() if obj.may_be_null else TRUE if obj is NOTHING else FALSE
+
+
+def _related(run: Run, state: State, order: str, x: Target, y: Target) -> Cond:
     if ANYTHING in (x.object, y.object) or _may_be_one(x.object, y.object):
         return coin()
     if x.object is y.object:
         return (eq if order == "eq" else _ORDERS[order])(x.offset, y.offset)
     if order == "eq":
         empty = [eq(a.object.size) for a, b in ((x, y), (y, x)) if is_storage(a.object.site) and b.object is NOTHING]
+        empty.append(_is_null(run, state, x.object) & _is_null(run, state, y.object))
         return any_of(empty) & eq(x.offset, y.offset)
     return _ORDERS[order](_address(run, x.object) + x.offset, _address(run, y.object) + y.offset)

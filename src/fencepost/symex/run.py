@@ -120,6 +120,8 @@ class Run:
     lengths: dict[str, Poly] = field(default_factory=dict)  # of the arguments; inputs once a goal rests on them
     arguments: tuple[Object, Poly, Object] | None = None  # argv, argc, and the object of the other strings
     hopes: list[Cond] = field(default_factory=list)  # guesses at invariants that divisions and reads of strings suggest
+    links: set[Atom] = field(default_factory=set)  # variables of loops that take their next value from a buffer
+    indexed: list[Cond] = field(default_factory=list)  # the bounds of what the rough pass of a deep run accesses
     reads_file: bool = False  # numbers that are not inputs
     has_sought: bool = False
     positions: dict[Atom, None] = field(default_factory=dict)  # in files, after a seek

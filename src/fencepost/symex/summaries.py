@@ -75,6 +75,7 @@ class Summariser:
         self.stay: Cond = FALSE
         self.tests: list[Cond] = []
         self.hopes: list[Cond] = []
+        self.indexed: list[Cond] = []
         self.writes: list[Write] = []
         self.allocates = self.looks_up = self.launches = False
         self._trusts = False
@@ -102,9 +103,9 @@ class Summariser:
             for _ in range(_MOST_PASSES):
                 run.roll_back(point)
                 head, _ = self.footprint.head({s.key: s.value(self._symbol(s), ()) for s in self._numeric()})
-                with run.mode(hopes=[]):
+                with run.mode(hopes=[], indexed=[]):
                     backs, exits = self.body([head.fork()])
-                    self.hopes = run.hopes
+                    self.hopes, self.indexed = run.hopes, run.indexed
                 self.writes = run.log[point[1] :]
                 slots, known = len(self._numeric()), set(self.footprint.slots)
                 if self.footprint.widen(head, backs, self.writes) or slots == len(self._numeric()):
@@ -158,6 +159,7 @@ class Summariser:
                 self.variables[slot.key] = self.variables[slot.key]._replace(is_option=True)
                 if isinstance(slot.start, Ptr):  # a name, which no number spells
                     del self.run.command.settings[symbol.top]
+        self.run.links.update(v.symbol for v in self.variables.values() if v.is_link)
         for key in invariants.exchanged(self.variables):
             self.variables[key] = self.variables[key]._replace(step=ZERO)
         for key in () if self.run.deep else invariants.noisy(self.variables):
@@ -297,6 +299,10 @@ class Summariser:
         found = invariants.candidates(studied, self.rounds, self.born, self.stay, self.tests, self.hopes)
         self._subtle = list(invariants.padding(self._even().cond(self.stay), self.rounds))
         found += self._subtle
+        gauges = {obj.gauge for obj in self.footprint.changed if obj.is_recycled}
+        sizes = [v for key, v in self.variables.items() if not isinstance(key, int) and key[0] in gauges]
+        found += map(self._even().cond, invariants.capacities(sizes, studied, self.born))
+        found += invariants.chased(studied, self.indexed, self.born)
         at_entry = Rewriter({self.rounds.top: ZERO} | {v.symbol: v.start for v in variables})
         # A loop in a loop is summarised once in each pass of the outer one. What failed then is not tried again.
         numbered = {guess: (len(found), n) for n, guess in enumerate(found) if (len(found), n) not in self._failed}
@@ -375,7 +381,9 @@ class Summariser:
         summary.leaves = [all_of(context.conds[len(self.entry.context.conds) :]) for context in ends]
         summary.complete = True
         for slot in slots:
-            if isinstance(slot.key, int) and len(slot.objects) > 1 and slot.key in steps:
+            if isinstance(slot.key, int) and slot.key in steps and any(obj.is_recycled for obj in slot.objects):
+                del steps[slot.key]
+            elif isinstance(slot.key, int) and slot.key in steps and len(slot.objects) > 1:
                 if slot.rotates:
                     summary.periods[slot.key] = len(slot.objects)
                 elif not all(self._stays(values[slot.key], slot.get(run, back), back) for back in backs):

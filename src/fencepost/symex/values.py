@@ -67,6 +67,8 @@ class Object:
     address: Poly | None = None
     gauge: Object | None = None  # of an elastic object: the cell that holds its present size
     stored: Carried = field(default_factory=lambda: Carried(complete=True))  # with its bulk data
+    is_recycled: bool = False  # it stands for one block after another; see recycling.py
+    may_be_null: bool = False  # and, while its size is 0, perhaps for none
     keeps: tuple[Object, ...] = ()  # that code can reach from it, by pointers that are not followed; see bags.py
     row: Row | None = None
     is_family: bool = False  # of rows: its contents say which of them are freed

@@ -105,7 +105,7 @@ def call(run: Run, function: Function, calls: Calls, invoke: Callable[[Function,
     member, instr, results, plain = _member(function.name), run.instr, [], []
     for state, args in calls:
         holder, at, storage = _storage(run, state, args[0])
-        if holder is None or storage is None:
+        if holder is None or storage is None or (member in _LOOKING and _is_exact(run, storage)):
             grows = holder and member not in _LOOKING and run.summarising and holder.born < run.summarising[-1]
             if holder and grows and (holder, at) not in run.rigid:
                 raise _Grows(holder, at)
@@ -137,6 +137,11 @@ def _storage(run: Run, state: State, this: Value) -> tuple[Object | None, int, O
     stretches = len(blocks) == 2 and blocks[0].object is blocks[1].object and blocks[0].object.gauge is not None
     alive = stretches and memory.contents_of(run, state, blocks[0].object).dead is ~TRUE
     return holders[0].object, at, blocks[0].object if alive else None
+
+
+def _is_exact(run: Run, storage: Object) -> bool:
+    """Its size is the vector's real capacity."""
+    return storage.is_recycled and storage not in run.regrown
 
 
 def _size(run: Run, state: State, holder: Object, at: int) -> Poly:
