@@ -17,6 +17,7 @@ from fencepost.terms.poly import Monomial, Range
 _CONSEQUENCES = 24  # facts derived from each one that is assumed
 _LARGEST_FACT = 24  # terms
 _LARGE_CLAUSE = 6  # comparisons
+_LARGEST_CLAUSE = 48  # that new facts are tried on; a larger one is left to case splits and Z3
 _HEAVIEST = 20_000_000  # entries in the contexts that are kept for reuse, about 1 GB
 
 
@@ -200,7 +201,8 @@ class Context:
             clauses, self.clauses = self.clauses, ()
             changed = False
             for clause in clauses:
-                shorter = clause if news.isdisjoint(clause.variables) else self._shorten(clause, news)
+                is_idle = clause.size > _LARGEST_CLAUSE or news.isdisjoint(clause.variables)
+                shorter = clause if is_idle else self._shorten(clause, news)
                 if shorter is clause:
                     self.clauses = (*self.clauses, clause)
                 elif shorter is not TRUE:

@@ -151,7 +151,7 @@ def accesses(run: Run) -> list[Stack]:
 def _attempt(run: Run, key: object, blocks: Collection[Block], explore: Callable[[], T]) -> T | None:
     if key in run.left_out:
         return None
-    part = Part(time.monotonic(), lambda: remainder.may_launch(run.program, blocks))
+    part = Part(time.monotonic() - run.pace.spent_on[key], lambda: remainder.may_launch(run.program, blocks))
     point, frames, instr = run.savepoint(), list(run.frames), run.instr
     run.pace.parts.append(part)
     try:
@@ -165,6 +165,7 @@ def _attempt(run: Run, key: object, blocks: Collection[Block], explore: Callable
         return None
     finally:
         run.pace.parts.pop()
+        run.pace.spent_on[key] = time.monotonic() - part.start
 
 
 def within_reach(run: Run, state: State, blocks: Collection[Block], values: list[Value]) -> list[Object]:

@@ -8,6 +8,7 @@ All of these err toward `unknown`. A part that is still too slow is left out; se
 from __future__ import annotations
 
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -26,7 +27,7 @@ _LEAST_SECONDS = 3  # of any share: haste gains too little on what is quicker
 class Part(NamedTuple):
     """A call or a loop that the host is in."""
 
-    start: float
+    start: float  # as if all of its runs had been one
     launches: Callable[[], bool]
 
 
@@ -44,6 +45,7 @@ class Pace:
         self.rushed_from = now + max((deadline - now) * _RUSH, 2 * _LEAST_SECONDS)
         self.was_hasty = False
         self.parts: list[Part] = []
+        self.spent_on = defaultdict[object, float](float)  # each of them, over all the passes of the loops around it
         self._last_call = now + max((deadline - now) * _LAST_CALL, _LEAST_SECONDS)
         self._patience = (deadline - now) * _PART_SHARE
         self._least_patience = self._patience / 5  # there may be many such parts

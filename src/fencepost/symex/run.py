@@ -213,6 +213,9 @@ class Run:
 
     def tick(self) -> None:
         self.work += 1
+        self.keep_pace()
+
+    def keep_pace(self) -> None:
         if (now := time.monotonic()) > self.root.deadline:
             raise OutOfTime
         self.root.hasty = now > self.pace.hasty_from

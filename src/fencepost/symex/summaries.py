@@ -306,7 +306,6 @@ class Summariser:
         at_entry = Rewriter({self.rounds.top: ZERO} | {v.symbol: v.start for v in variables})
         # A loop in a loop is summarised once in each pass of the outer one. What failed then is not tried again.
         numbered = {guess: (len(found), n) for n, guess in enumerate(found) if (len(found), n) not in self._failed}
-        context = self.entry.context
         nexts = {v.symbol: at_entry.poly(v.nexts[0][1]) for v in variables if len(v.nexts) == 1}
         uneven = {v.symbol for v in variables if v.step is None}
         after_one = Rewriter({self.rounds.top: ONE} | nexts)
@@ -316,9 +315,13 @@ class Summariser:
             if guess not in self._broken
             and not (self.run.hasty and len(guess.variables & uneven) > 1)
             and after_one.cond(guess) is not FALSE
-            and prove(context, at_entry.cond(guess), Effort.NORMAL)
+            and self._holds_on_entry(at_entry.cond(guess))
         }
         return list(self._numbers)
+
+    def _holds_on_entry(self, cond: Cond) -> bool:
+        self.run.keep_pace()
+        return prove(self.entry.context, cond, Effort.NORMAL)
 
     def _now(self, slot: Slot) -> Poly:
         known = self.variables.get(slot.key)
@@ -427,6 +430,7 @@ class Summariser:
             advance = Rewriter(after | {self.rounds.top: self.rounds + 1})
             held: dict[Cond, Cond] = {}
             for guess in sorted(guesses, key=lambda g: (len(g.variables) == 1, _weakness(g))):
+                self.run.keep_pace()
                 cond = advance.cond(guess)
                 if not noise.isdisjoint(guess.variables):
                     holds = cond == guess
