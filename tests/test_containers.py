@@ -250,6 +250,7 @@ def test_a_title_is_taken_apart():
         ("int&", "f<x, y>&&"),
     )
     assert titles.parse("std::_List_iterator<int>::operator->() const").function.name == "operator->"
+    assert len(titles.parse("void std::sort<int*, L>(int*, int*, operator<<(A&)::{lambda(int, int)#1})").params) == 3
 
 
 @pytest.mark.parametrize(

@@ -150,7 +150,7 @@ def test_a_clause_whose_parts_are_shared_is_not_walked_as_a_tree():
         clause = Cond("or", parts=tuple(sides))
     context = Context().assume(clause)
     assert context.assume(ge(x, 3)).range(x) == (3, 1000)
-    assert context.assume(~ge(x, 500)) is None
+    assert context.assume(~ge(x, 500)).truth(clause)  # it is too large to be tried, and stays as it is
 
 
 def test_parts_that_conditions_share_are_visited_once():

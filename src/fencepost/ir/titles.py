@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from itertools import pairwise
 from typing import NamedTuple
 
 _NUMBERS = {"bool": 1, "char": 1, "short": 2, "int": 4, "long": 8, "long long": 8, "float": 4, "double": 8}
+_ANGLED = re.compile(r"operator(<<=?|>>=?|<=>|[<>]=?|->)(?=\(.*::)")  # around a lambda, where it would upset the count
 STRING = "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >"
 
 
@@ -47,7 +49,7 @@ def template(text: str) -> Template:
 
 def parse(title: str) -> Title:
     """The owner's name may start with the function's result type."""
-    qualified, params = _before_brackets(title.removesuffix(" const"))
+    qualified, params = _before_brackets(_ANGLED.sub("operator", title.removesuffix(" const")))
     path, args = template(qualified)
     owner, _, name = path.rpartition("::")
     return Title(template(owner), Template(name, args), params)

@@ -16,12 +16,16 @@ def iterators(title: str) -> int:
     return 3 if titles.parse(title).function.name in ("nth_element", "partial_sort") else 2
 
 
+def element_of(title: str) -> str:
+    """The type that the first parameter leads to, if that is a pointer or a vector's iterator."""
+    return next(map(titles.pointee, titles.parse(title).params), None) or ""
+
+
 def sorts_by_function(title: str) -> bool:
     """Such a sort has no model: a replay runs it, and `symex/algorithms.py` follows its comparison."""
-    params = titles.parse(title).params
-    element, orders = titles.pointee(params[0]), params[iterators(title) :]
+    element, orders = element_of(title), titles.parse(title).params[iterators(title) :]
     is_plain = all(titles.template(order).name in _PLAIN_ORDERS for order in orders)
-    return element is not None and not (titles.number_size(element) and is_plain)
+    return bool(element) and not (titles.number_size(element) and is_plain)
 
 
 def reach(machine: Machine, ends: list[Value]) -> Number:
@@ -33,7 +37,7 @@ def reach(machine: Machine, ends: list[Value]) -> Number:
 
 @family(SORT.pattern + r"|_ZSt(7shuffle|14random_shuffle)I")
 def _reorder(machine: Machine, call: Call) -> None:
-    size = titles.number_size(titles.pointee(titles.parse(call.title).params[0]) or "")
+    size = titles.number_size(element_of(call.title))
     if size is None:
         machine.unsupported("this form of sorting or shuffling is not followed")
         machine.clobber(call.args)

@@ -221,15 +221,14 @@ class Context:
             return (
                 Cond("ge", p - 1) if lo == 0 or p in filed else Cond("ge", -p - 1) if hi == 0 or -p in filed else clause
             )
-        seen: dict[Cond, bool | None] = {}
-        truths = [self._new_truth(part, news, seen) for part in clause.parts]
+        truths = [self._new_truth(part, news) for part in clause.parts]
         if True in truths:
             return TRUE
         if False not in truths:
             return clause
         return any_of([part for part, truth in zip(clause.parts, truths, strict=True) if truth is None])
 
-    def _new_truth(self, cond: Cond, news: frozenset[Atom], seen: dict[Cond, bool | None]) -> bool | None:
+    def _new_truth(self, cond: Cond, news: frozenset[Atom]) -> bool | None:
         """As `truth`, but what shares no variable with the news is taken to be as open as it was."""
         if news.isdisjoint(cond.variables):
             return None
@@ -237,10 +236,8 @@ class Context:
             return self.truth(cond)
         if cond in self.known or ~cond in self.known:
             return cond in self.known
-        if cond not in seen:  # merged paths share their parts, many times over
-            decisive, truths = cond.kind == "or", [self._new_truth(part, news, seen) for part in cond.parts]
-            seen[cond] = decisive if decisive in truths else None if None in truths else not decisive
-        return seen[cond]
+        decisive, truths = cond.kind == "or", [self._new_truth(part, news) for part in cond.parts]
+        return decisive if decisive in truths else None if None in truths else not decisive
 
     def _add_fact(self, fact: Poly) -> None:
         """Files the fact, and what it says of older atoms once its newest is eliminated."""

@@ -12,7 +12,7 @@ from functools import cache
 
 from fencepost.ir import remainder, titles
 from fencepost.ir.nodes import Function, Program, int_type, link_name
-from fencepost.models.algorithms import SORT, iterators, reach
+from fencepost.models.algorithms import SORT, element_of, iterators, reach
 from fencepost.models.machine import THROWN
 from fencepost.prover import Effort, prove
 from fencepost.symex import integers, memory, packing
@@ -102,7 +102,7 @@ def _moves_by_user(program: Program, sort: Function) -> bool:
 def _extreme(machine: SymbolicMachine, function: Function, args: list[Value]) -> Value | None:
     """Some element, which no other integer passes."""
     run, state, title = machine.run, machine.state, titles.parse(function.title)
-    element = titles.pointee(title.params[0]) or ""
+    element = element_of(function.title)
     size = titles.number_size(element)
     if run.launch or not size or len(title.params) != 2:
         return None
