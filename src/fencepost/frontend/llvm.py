@@ -19,15 +19,15 @@ _SIGNATURES = {
         GetGEPSourceElementType GetCalledValue GetInitializer GlobalGetValueType GetReturnType GetSubprogram
         GetFirstUse GetNextUse GetUser GetTypeAttributeValue DIScopeGetFile CreateBuilderInContext GetNormalDest
         GetUnwindDest AliasGetAliasee Int64TypeInContext ValueAsMetadata GetFirstGlobalAlias GetNextGlobalAlias
-        InstructionGetDebugLoc DILocationGetScope""",
+        InstructionGetDebugLoc DILocationGetScope GetFirstDbgRecord GetNextDbgRecord DbgVariableRecordGetVariable""",
     "u:h": """GetValueKind GetTypeKind GetInstructionOpcode GetConstOpcode GetIntTypeWidth GetNumOperands CountParams
         CountIncoming GetAlignment GetICmpPredicate GetFCmpPredicate GetNumSuccessors GetNumArgOperands GetNSW
         GetVolatile GetAtomicRMWBinOp IsDeclaration GetLinkage IsGlobalConstant GetPointerAddressSpace GetNumIndices
         CountStructElementTypes GetVectorSize GetFunctionCallConv DISubprogramGetLine TypeIsSized GetNumClauses
         GetMDNodeNumOperands DILocationGetLine DILocationGetColumn GetNumMaskElements GetDINodeTag
-        IsFunctionVarArg GetMetadataKind DITypeGetAlignInBits""",
+        IsFunctionVarArg GetMetadataKind DITypeGetAlignInBits DbgRecordGetKind""",
     "h:hu": "GetOperand GetParam GetIncomingValue GetIncomingBlock GetSuccessor StructGetTypeAtIndex "
-    "GetAggregateElement GetSwitchCaseValue GetMetadata",
+    "GetAggregateElement GetSwitchCaseValue GetMetadata DbgVariableRecordGetValue",
     "u:hsu": "GetMDKindIDInContext",
     "u:hs": "GetNamedMetadataNumOperands",
     "v:hsp": "GetNamedMetadataOperands",
@@ -37,7 +37,7 @@ _SIGNATURES = {
     "q:hhu": "OffsetOfElement",
     "d:hp": "ConstRealGetDouble",
     "p:hp": "GetValueName2 DIFileGetFilename GetInlineAsmAsmString GetInlineAsmConstraintString "
-    "GetStringAttributeValue GetRawDataValues DITypeGetName",
+    "GetStringAttributeValue GetRawDataValues DITypeGetName GetMDString",
     "p:h": "GetIndices GetSection PrintValueToString GetErrorMessage",
     "h:sqsu": "CreateMemoryBufferWithMemoryRangeCopy",
     "u:hhp": "ParseBitcodeInContext2",

@@ -14,6 +14,7 @@ from fencepost.frontend.llvm import (
     chain,
 )
 from fencepost.frontend.module import Module, NotLowered
+from fencepost.frontend.variables import Variables
 from fencepost.ir.nodes import (
     I1,
     I64,
@@ -81,7 +82,7 @@ class _Lowering:
         handles = chain(self.llvm.GetFirstBasicBlock(handle), self.llvm.GetNextBasicBlock)
         self.blocks = {b: Block(i) for i, b in enumerate(handles)}
         self.block = next(iter(self.blocks.values()))
-        self.current, self.idioms = 0, Idioms(module)
+        self.current, self.idioms, self.variables = 0, Idioms(module), Variables(module, handle)
         self.rest: int | None = None
         self.after_last_call: set[Block] = set()
         self.align = self.llvm.attribute_kind(b"align")
@@ -196,7 +197,8 @@ class _Lowering:
         handle = self.llvm.GetAllocatedType(self.current)
         name = self.llvm.name(self.current).removesuffix(".addr")
         size, element = self.module.size(handle), self.module.element_size(handle)
-        self.emit("alloca", values, Slot(name, size, self.llvm.GetAlignment(self.current), element))
+        align = self.llvm.GetAlignment(self.current)
+        self.emit("alloca", values, Slot(name, size, align, element, self.variables.at(self.current)))
 
     def access(self, update: str = "") -> Access:
         return Access(self.llvm.GetAlignment(self.current), bool(self.llvm.GetVolatile(self.current)), update)
@@ -205,6 +207,8 @@ class _Lowering:
         access, size = self.access(), self.module.type_of(values[0] if op == "store" else self.current).size
         if self.module.side == "device":
             access = access._replace(align=self.module.alignments.of(self.current, values[-1], size, access.align))
+        if op == "store" and self.module.type_of(values[0]) is PTR:
+            access = access._replace(variable=self.variables.at(values[1]))
         self.emit(op, values, access)
 
     def copy_alignments(self, arguments: list[int], aligns: tuple[int, ...]) -> tuple[int, ...]:
@@ -277,7 +281,8 @@ class _Lowering:
             kinds, byval = tuple(map(module.type_of, arguments)), llvm.attribute_kind(b"byval")
             copies = any(llvm.GetCallSiteEnumAttribute(self.current, i + 1, byval) for i in range(len(arguments)))
             plain = not copies and all(type_.size <= 8 for type_ in kinds)
-            self.emit("call", [callee, *arguments], Call(kinds, aligns, catches, plain))
+            names = self.variables.held_in(self.current), self.variables.at(arguments[0]) if arguments else ""
+            self.emit("call", [callee, *arguments], Call(kinds, aligns, catches, plain, *names))
         elif known.op != "nothing":
             self.emit(known.op, [arguments[n] for n in known.order] or arguments[known.keep], known.info)
 

@@ -117,6 +117,7 @@ class Access(NamedTuple):
     align: int
     volatile: bool = False
     update: str = ""  # the atomic's operation
+    variable: str = ""  # the user's variable or member that a pointer is stored in
 
 
 class Slot(NamedTuple):
@@ -126,6 +127,7 @@ class Slot(NamedTuple):
     size: int
     align: int
     element: int
+    variable: str = ""  # its name in the user's source
 
 
 class Call(NamedTuple):
@@ -135,6 +137,8 @@ class Call(NamedTuple):
     aligns: tuple[int, ...]
     catches: bool
     plain: bool = True  # every argument fits a register
+    variable: str = ""  # the user's variable that is given the result
+    receiver: str = ""  # the one, or the member, that the first argument points to
 
 
 class Phi(NamedTuple):

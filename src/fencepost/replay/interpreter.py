@@ -8,11 +8,11 @@ from typing import Any
 
 from fencepost import models
 from fencepost.ir.flow import Loop, flow_of
-from fencepost.ir.nodes import PTR, REST, Block, Const, Function, Image, Instr, Operand, Space, Symbol
+from fencepost.ir.nodes import PTR, REST, Block, Call, Const, Function, Image, Instr, Operand, Space, Symbol
 from fencepost.models.machine import Thrown
 from fencepost.replay import fills, skips
 from fencepost.replay.memory import Region
-from fencepost.replay.operations import OWNED, Registers, Step, compile_step
+from fencepost.replay.operations import OWNED, Registers, Step, compile_step, entitle
 from fencepost.replay.values import UNKNOWN, Exact, LacksData, Pointer, Stuck, Value, number_of, wrap
 from fencepost.replay.world import World
 
@@ -131,6 +131,8 @@ class Interpreter:
                         world.calls = calls
                         if instr.dest is not None:
                             r[instr.dest] = result
+                        if instr.op == "call" and (instr.info.variable or instr.info.receiver):
+                            _entitle_after(instr.info, result, values)
             except Thrown:
                 world.calls = calls
                 if (handler := block.handler(instr)) is None:
@@ -261,3 +263,10 @@ class Interpreter:
         if leaving is not None and (cause := value.spoiled or (value.origin if side != leaving else None)):
             self.world.overflow(instr, cause, "a loop's bound")
         return instr.targets[side]
+
+
+def _entitle_after(call: Call, result: Value, values: list[Value]) -> None:
+    """`cudaMalloc(&s.rows, n)` leaves its buffer where the first argument points, and so does a container."""
+    entitle(result, call.variable)
+    if call.receiver and type(first := values[1]) is Pointer and first.region:
+        entitle(first.region.cells.get(first.offset, (0, None))[1], call.receiver)

@@ -49,11 +49,13 @@ class Region:
         "size",
         "space",
         "spans",
+        "title",
         "unit",
     )
 
     def __init__(self, name: str, space: Space, size: int | None, align: int, site: Any, element: int = 1) -> None:
         self.name, self.space, self.size, self.align, self.site, self.element = name, space, size, align, site, element
+        self.title = ""  # for messages alone; inputs are named after `name`, as symbolic execution does
         self.alive = True
         self.freed: Cause | None = None
         self.lost_to: Loop | None = None  # that writes here, and was passed over for its length
@@ -61,6 +63,12 @@ class Region:
         self.cells: dict[int, tuple[int, Value]] = {}
         self.spans: list[Span] = []
         self.unit = 0  # the size of every cell, while they all have one size and are aligned to it; else -1
+
+    @property
+    def shown_as(self) -> str:
+        """The C++ library's variables have reserved names, which tell the user nothing."""
+        is_librarys = self.name.startswith("__") and self.space in (Space.HEAP, Space.DEVICE)
+        return self.title or ("" if is_librarys else self.name)
 
     def address(self) -> int:
         """No more aligned than promised."""

@@ -163,9 +163,16 @@ def _store(world: World, instr: Instr, args: list[int]) -> Step:
                 value = wrap(value.number, 8)  # a byte in a buffer is taken modulo 256 on purpose
             p.region.write(p.offset, size, value)
             if is_pointer:
+                entitle(r[source], instr.info.variable)
                 name_after(r[source], p)
 
     return step
+
+
+def entitle(value: Value, title: str) -> None:
+    """A buffer that the user's code has not named yet is shown by the name of what now holds it."""
+    if type(value) is Pointer and (region := value.region) and not region.shown_as:
+        region.title = title
 
 
 def name_after(value: Value, variable: Pointer) -> None:
@@ -226,6 +233,7 @@ def _alloca(world: World, instr: Instr, args: list[int]) -> Step:
             world.overflow(instr, cause, "the size of an array")
         space = Space.LOCAL if world.thread else Space.STACK
         region = world.register(Region(slot.name, space, count * slot.size, slot.align, instr, slot.element))
+        region.title = slot.variable
         r[OWNED] = (*r[OWNED], region)
         r[instr.dest or 0] = Pointer(region, 0)
 

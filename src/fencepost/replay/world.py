@@ -243,7 +243,7 @@ def _bytes(count: int) -> str:
 
 
 def describe(region: Region) -> str:
-    name = f"{region.space} `{region.name}`" if region.name else f"a {region.space} buffer"
+    name = f"{region.space} `{region.shown_as}`" if region.shown_as else f"a {region.space} buffer"
     return name if region.size is None else f"{name} ({_bytes(region.size)})"
 
 
