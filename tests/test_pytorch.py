@@ -66,6 +66,17 @@ def test_ill_formed_arguments_are_reported_apart_with_the_missing_check(checked)
     assert {f.missing for f in report.findings} == {("y.is_contiguous()",), ("y.numel() >= x.size(0)",)}
 
 
+def test_a_witness_gives_the_floats_that_a_kernel_clamps(checked):
+    source = """__global__ void look_up(const float* x, float* table) { table[(int)(__saturatef(*x) * «256|255»)] = 1; }
+        torch::Tensor run(torch::Tensor x) {
+          DENSE(x); TORCH_CHECK(x.numel() > 0);
+          auto table = torch::empty({256}, x.options());
+          look_up<<<1, 1>>>(x.data_ptr<float>(), table.data_ptr<float>()); return table; }"""
+    report = assert_both_versions(checked, HEAD + source)
+    assert report.findings[0].witness["each(x)"] >= 1
+    assert "each(x)=" in text.render(report)
+
+
 def test_a_shape_contract_completes_the_check(checked):
     assert checked(UNCHECKED, assume=("y.is_contiguous()", "y.size(0) == x.size(0)")).verdict == "safe"
 

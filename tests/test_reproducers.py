@@ -12,6 +12,10 @@ HERE = Path(__file__).parent
 PROGRAMS = {
     "sizes.c": "#include <stdlib.h>\nstatic void run(int n) { char* p = malloc(n«| + 1»); p[n] = 1; free(p); }",
     "pointer.cpp": "namespace a { int run(const int* p, float f) { int t[4] = {}; return t[p[0]«| & 3»]; } }",
+    "floats.c": """int run(const float* p, float gain) {
+          int t[4] = {0};
+          return *p >= 0 && *p «<=|<» 1 && gain > 2 ? t[(int)(*p * 4)] : 0;
+        }""",
     "overflow.c": "int run(int n) { static char t[8]; return n < 1 ? 0 : t[(«n|(long)n») * 4 / n]; }",
     "main.c": """#include <stdlib.h>
         #include <string.h>
@@ -23,6 +27,7 @@ PROGRAMS = {
         void run(void) { int n = fencepost_any("n\\"", 3, 9); ((char*)fencepost_buffer(n))[«n|n - 1»] = 1; }""",
 }
 FLAGS = {"sizes.c": ["--entry", "run"], "pointer.cpp": ["--assume", "len(p) == 1 && each(p) == 4"]}
+FLAGS["floats.c"] = ["--assume", "len(p) == 1"]
 
 
 def run(reproducer):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Mapping
 from pathlib import PurePath
 from weakref import WeakKeyDictionary
@@ -54,3 +55,10 @@ def spelled(inputs: Mapping[str, int | float], index: int) -> str:
             return key.partition("==")[2]
     length = int(inputs.get(f"strlen({name})", 1))
     return str(inputs[name]).rjust(length) if name in inputs else "x" * length
+
+
+def element_bytes(each: float, size: int) -> bytes:
+    """What each element of a buffer holds, where a witness gives `each(buffer)`."""
+    if isinstance(each, float):
+        return struct.pack("<f" if size == 4 else "<d", each)
+    return (each % (1 << 8 * size)).to_bytes(size, "little")

@@ -136,6 +136,9 @@ class Machine(Protocol):
     def bounds(self, value: Value, type_: Type, signed: bool) -> tuple[int, int] | None:
         """Limits on the number in a register; None if a replay does not know it."""
 
+    def uniform(self, least: Value, end: Value) -> Value:
+        """Any float from one up to the other. A replay takes the first."""
+
     def example(self, value: Value) -> Value | None:
         """Stands for any value. A replay takes this one."""
 

@@ -28,7 +28,9 @@ def _real(machine: Machine, call: Call) -> Value | None:
     """The first parameter, a lower end or a mean, is one of the results."""
     if not re.search("(uniform_real|:normal)_distribution", call.title) or call.returns.kind != "float":
         return None
-    return machine.example(machine.load(call.args[2 if len(call.args) > 2 else 0], call.returns))
+    parameters = call.args[2 if len(call.args) > 2 else 0]
+    first, second = (machine.load(machine.moved(parameters, at), call.returns) for at in (0, call.returns.size))
+    return machine.uniform(first, second) if "uniform_real" in call.title else machine.example(first)
 
 
 @family(_ENGINES + r"(I\w+?E)?clEv")

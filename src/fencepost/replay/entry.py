@@ -6,14 +6,15 @@ import math
 from contextlib import suppress
 
 from fencepost.config import Options
+from fencepost.ir.labels import element_bytes
 from fencepost.ir.nodes import ENTRY, Declared, Function, Param, Program, Space, is_main
 from fencepost.ir.vectors import members
-from fencepost.replay import integers, tensors
+from fencepost.replay import floats, integers, tensors
 from fencepost.replay.argv import table_of_arguments
 from fencepost.replay.machine import ConcreteMachine
 from fencepost.replay.memory import Region
 from fencepost.replay.plan import Outcome, Plan
-from fencepost.replay.values import UNKNOWN, Bytes, Pointer, Stuck, Value, wrap
+from fencepost.replay.values import UNKNOWN, Bytes, Pointer, Stuck, Value
 from fencepost.replay.world import Finished, World
 
 
@@ -47,6 +48,8 @@ def _argument(world: World, param: Param, declared: Declared) -> Value:
     inputs = world.plan.inputs
     if param.type.kind != "ptr":
         value = inputs.get(param.name, UNKNOWN)
+        if isinstance(value, float) and param.type.bits == 32:
+            return floats.narrow(value, 32)
         return integers.made(value, param.type.bits) if isinstance(value, int) else value
     length, each = inputs.get(f"len({param.name})"), inputs.get(f"each({param.name})")
     size = param.copied or (None if length is None else int(length) * declared.pointee)
@@ -54,10 +57,6 @@ def _argument(world: World, param: Param, declared: Declared) -> Value:
     if each is None:
         region.forget()
     else:
-        region.fill(
-            0,
-            1 << 62 if size is None else size,
-            (wrap(int(each), 8 * declared.pointee, False).to_bytes(declared.pointee, "little"), 0),
-        )
+        region.fill(0, 1 << 62 if size is None else size, (element_bytes(each, declared.pointee), 0))
     world.usage += size or 0
     return Pointer(region, 0)

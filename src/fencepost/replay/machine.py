@@ -91,6 +91,9 @@ class ConcreteMachine:
         number = self.world.typed(value, int_type(type_.bits))
         return None if number is UNKNOWN else (seen := wrap(number_of(number), type_.bits, signed), seen)
 
+    def uniform(self, least: Value, end: Value) -> Value:
+        return least
+
     def example(self, value: Value) -> Value:
         return value
 

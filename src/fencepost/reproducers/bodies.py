@@ -133,7 +133,8 @@ def _argument(
         count = left.pop(f"len({name})", _AMPLE // argument.element)
         statements.append(_allocation(local, count * argument.element, build))
         if each and argument.element <= 8:
-            statements.append(f"{{ long long each = {_number(each)}; for (size_t i = 0; i < {count}; i++)")
+            type_ = "long long" if isinstance(each, int) else "float" if argument.element == 4 else "double"
+            statements.append(f"{{ {type_} each = {_number(each)}; for (size_t i = 0; i < {count}; i++)")
             statements.append(f"    memcpy((char*){local} + i * {argument.element}, &each, {argument.element}); }}")
         return local if build.is_c else f"AnyPointer{{{local}}}"
     if argument.kind == "other":

@@ -23,7 +23,6 @@ class Setting(NamedTuple):
 class CommandHints:
     words: dict[Atom, dict[int, bytes]] = field(default_factory=dict)  # the values of a variable that mean a word
     endings: dict[Atom, tuple[str, bytes]] = field(default_factory=dict)  # 0 if this argument ends in this word
-    reals: dict[Atom, str] = field(default_factory=dict)  # the positions of floats, and their arguments
     option_ends: set[Atom] = field(default_factory=set)  # values of getopt's index
     indices: dict[Poly, Poly] = field(default_factory=dict)  # in argv, of strings by their offsets in the pool
     operands: dict[Atom, Poly] = field(default_factory=dict)  # the same, of numbers that were read from those

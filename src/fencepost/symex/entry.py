@@ -15,6 +15,7 @@ from fencepost.ir import remainder
 from fencepost.ir.nodes import Declared, Function, Param, Program, Space, is_main
 from fencepost.ir.vectors import members
 from fencepost.prover import Effort, OutOfTime, prove
+from fencepost.symex import floats
 from fencepost.symex.argv import ARGUMENTS_FOLLOWED, table_of_arguments
 from fencepost.symex.executor import Executor
 from fencepost.symex.history import Layer, Within, Write
@@ -223,6 +224,8 @@ def _number(assumption: Assumption, node: Node, names: dict[str, Poly]) -> Poly:
 def _argument(run: Run, state: State, param: Param, declared: Declared, each: dict[str, Within]) -> Value:
     if param.name in run.inputs:
         return Int(run.inputs[param.name])
+    if param.type.kind == "float":
+        return floats.given(run, param.name, param.type.bits)
     if param.type.kind != "ptr":
         return unknown(param.type, f"`{param.name}`", "data")
     length = const(param.copied) if param.copied else run.inputs.get(f"len({param.name})")

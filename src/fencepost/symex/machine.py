@@ -12,7 +12,7 @@ from fencepost.ir.kernels import exported
 from fencepost.ir.nodes import I8, I64, PINNING, PTR, SHARED_LIMITS, Function, Space, Type, int_type, pack_type
 from fencepost.ir.types import ancestry
 from fencepost.models.machine import THROWN, Thrown
-from fencepost.symex import access, elastic, floats, integers, launch, memory, packing, pointers
+from fencepost.symex import access, elastic, float_ranges, floats, integers, launch, memory, packing, pointers
 from fencepost.symex.history import Fill
 from fencepost.symex.obligations import Omission
 from fencepost.symex.outside import SymbolicOutside
@@ -113,6 +113,9 @@ class SymbolicMachine:
         (a, b), (c, d) = self.state.context.range(number), integers.limits(type_.bits, signed)
         return max(a, c), min(b, d)
 
+    def uniform(self, least: Value, end: Value) -> Value:
+        return floats.uniform(least, end)
+
     def example(self, value: Value) -> None:
         return None
 
@@ -120,7 +123,7 @@ class SymbolicMachine:
         return value.args[0] if isinstance(value, Flt) and value.op == "constant" else None
 
     def magnitude(self, value: Value) -> float:
-        return floats.magnitude(value) if isinstance(value, Flt) else math.inf
+        return float_ranges.magnitude(value) if isinstance(value, Flt) else math.inf
 
     def guess(self, lo: int, hi: Poly | int) -> Poly:
         chosen = variable("a length or place in a string", lo, max(lo, self.state.context.range(_poly(hi))[1]))

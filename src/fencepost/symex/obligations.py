@@ -49,6 +49,14 @@ class Need(NamedTuple):
     end: Poly | None  # a bound in bytes, in the inputs alone, if one was found
 
 
+class Reading(NamedTuple):
+    """A variable that is `scale` times a float which a witness may give."""
+
+    name: str
+    scale: int
+    nan: Poly
+
+
 class Omission(NamedTuple):
     code: frozenset[Instr]  # a call, or the body of a loop
     kernel: Function | None = None  # that the call launches

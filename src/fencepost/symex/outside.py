@@ -109,10 +109,7 @@ class SymbolicOutside:
     def real(self, pointer: Value, text: bytes | None, bits: int) -> Value | None:
         if not (name := self.strings.origin(pointer)).startswith("argv["):
             return None
-        number = floats.placed(bits)
-        assert number.stand_ins
-        self.run.command.reals[number.stand_ins[0].top] = name
-        return number
+        return floats.given(self.run, name, bits)
 
     def position(self) -> Value:
         number = self.number(None, I64, True)

@@ -16,7 +16,7 @@ from fencepost.ir.remainder import blocks_under
 from fencepost.ir.titles import Template
 from fencepost.prover import Context, Effort, OutOfTime, prove
 from fencepost.symex.command import CommandHints
-from fencepost.symex.obligations import Obligation, Situation, Stack, Thread
+from fencepost.symex.obligations import Obligation, Reading, Situation, Stack, Thread
 from fencepost.symex.pace import Pace
 from fencepost.symex.state import Contents, State
 from fencepost.symex.tensors.shapes import Tensors
@@ -112,6 +112,7 @@ class Run:
     inputs: dict[str, Poly] = field(default_factory=dict)
     incidental: set[str] = field(default_factory=set)
     unread: dict[str, Poly] = field(default_factory=dict)  # command-line arguments that nothing has parsed yet
+    reals: dict[Atom, Reading] = field(default_factory=dict)
     buffers: list[str] = field(default_factory=list)  # the entry's pointer parameters
     contents_assumed: dict[Atom, Cond] = field(default_factory=dict)  # by `each`
     outputs: dict[Function, list[int]] = field(default_factory=dict)  # arguments that each kernel wrote through

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -94,14 +95,24 @@ class Ptr(NamedTuple):
 
 @dataclass(eq=False)
 class Flt:
-    """A float as the expression that made it; see floats.py."""
+    """A float as the expression that made it; see floats.py and positions.py."""
 
     op: str  # unknown, constant, integer, select, or an operation's name
     bits: int
     args: tuple[Any, ...] = ()
     depth: int = 0
     hazards: Hazards = ()
-    stand_ins: tuple[Poly, Poly] | None = None
+    stand_ins: tuple[Poly, Poly] | None = None  # its position, and whether it is NaN
+    fine: Poly | None = None  # see estimates.py
+    bounds: Callable[[], tuple[int, int] | None] | None = None  # on that, if it is surely a number
+    is_data: bool = False  # it comes from what a buffer holds
+    origin: str = ""  # of an unknown one: the input that it is, or the buffer that it was read from
+    is_input: bool = False
+    is_loose: bool = False  # arithmetic on an unknown one
+
+    @property
+    def is_opaque(self) -> bool:
+        return self.is_loose or self.op == "unknown"
 
 
 class Piece(NamedTuple):
@@ -155,7 +166,7 @@ def unknown(type_: Type, name: str = "unknown", role: str = "vague") -> Value:
     if type_.kind == "int":
         return Int(variable(name, *signed_range(type_.bits), role), (), type_.bits > 1)
     if type_.kind == "float":
-        return Flt("unknown", type_.bits)
+        return Flt("unknown", type_.bits, is_data=role == "data", origin=name[1:-1] if name.startswith("`") else "")
     return WILD if type_.kind == "ptr" else UNKNOWN_BYTES
 
 
@@ -205,7 +216,7 @@ def choose(cond: Cond, yes: Value, no: Value) -> Value:
         return Int(ite(cond, yes.poly, no.poly), _chosen_hazards(cond, yes.hazards, no.hazards), yes.raw or no.raw)
     if isinstance(yes, Flt) and isinstance(no, Flt):
         depth = max(yes.depth, no.depth) + 1
-        if depth > 24 or yes.op == no.op == "unknown":
+        if depth > 24 or (yes.is_opaque and no.is_opaque):
             return Flt("unknown", yes.bits)
         return Flt("select", yes.bits, (cond, yes, no), depth, _chosen_hazards(cond, yes.hazards, no.hazards))
     if isinstance(yes, Ptr) or isinstance(no, Ptr):

@@ -24,7 +24,7 @@ class Speller:
 
     def spell(self, inputs: Inputs, model: Valuation, variables: list[Atom]) -> Inputs:
         """The options follow the arguments that are inputs in their own right."""
-        inputs = self._reals(inputs, model, variables) | inputs | self._file_names(model, variables)
+        inputs = inputs | self._file_names(model, variables)
         words: list[str] = []
         flags: list[bytes] = []
         given: set[object] = set()
@@ -49,12 +49,6 @@ class Speller:
         inputs, words = {name: n for name, n in inputs.items() if name not in spelt}, words + operands
         named = [_index(v.name) for v in variables if v.name.startswith("argv[")]
         return self._with(inputs, min(max(named, default=0) + 1, int(inputs[self.argc])), words)
-
-    def _reals(self, inputs: Inputs, model: Valuation, variables: list[Atom]) -> Inputs:
-        """An odd position lies between two integers. A float that nothing tests is 1."""
-        given = {name: 1.0 for name in self.hints.reals.values() if _index(name) < inputs[self.argc]}
-        given |= {name: model.atom(v) / 2 for v in variables if (name := self.hints.reals.get(v, "")) in given}
-        return {name: int(number) if number.is_integer() else number for name, number in given.items()}
 
     def _operands(self, inputs: Inputs, model: Valuation, variables: list[Atom]) -> tuple[list[str], set[str]]:
         """The words after getopt's options, and the inputs that they spell."""

@@ -19,7 +19,8 @@ from fencepost.replay.plan import Fault, Outcome, Plan, Suspect
 from fencepost.replay.values import DIVISION_BY_ZERO
 from fencepost.symex.obligations import Obligation, Stack
 from fencepost.symex.run import Run
-from fencepost.terms import FALSE, Atom, Cond, Poly, Valuation, between, eq, ge, le, variables_in
+from fencepost.terms import FALSE, Atom, Cond, Poly, Valuation, eq, ge, le, variables_in
+from fencepost.witness import reals
 from fencepost.witness.command import Inputs, Speller
 from fencepost.witness.search import Candidate, Search
 from fencepost.witness.skips import skips
@@ -103,9 +104,12 @@ class Confirmer:
                 late = time.monotonic() > self.deadline
                 why = "time ran out; raise --timeout" if late else "neither a proof nor a failing input was found"
                 return Verdict(doubt=None if search.impossible else f"{obligation.reason}; {why}")
-            if uniform := self._uniform(conds):
-                search = Search([*conds, *uniform], situation.context, inputs, situation.usage, self.deadline)
-                model = search.first(self.thorough) or model
+            for floats in reals.wishes(run, conds):
+                if uniform := [*self._uniform(conds), *floats]:
+                    search = Search([*conds, *uniform], situation.context, inputs, situation.usage, self.deadline)
+                    if plain := search.first(self.thorough):
+                        model = plain
+                        break
             search.deadline = min(self.deadline, time.monotonic() + self.shrinking)
             candidate = search.shrink(model)
             self.hurried |= time.monotonic() > search.deadline
@@ -127,6 +131,13 @@ class Confirmer:
             stops.append(outcome.stuck)
             if outcome.wants_file and not outcome.fault and model is candidate.model:
                 values, outcome = self._with_file(obligation, model, values) or (values, outcome)
+            if (
+                not (outcome.first or outcome.is_cut_off)
+                and model is candidate.model
+                and reals.are_drawn(conds, values)
+            ):
+                top = self._replay(obligation, model, values | reals.HIGHEST_DRAW, _QUICK)
+                values, outcome = (values | reals.HIGHEST_DRAW, top) if top.fault else (values, outcome)
             if outcome.first and not outcome.fault and self._is_news(outcome.first):
                 return Verdict(Confirmed(outcome.first, values, False, outcome), f"{obligation.reason}; {_MASKED}")
             if outcome.fault and self._speller and FILLER not in values:
@@ -277,14 +288,11 @@ class Confirmer:
             for v in options
             if (option := self.run.command.settings.get(v))
         ]
-        reals = [v for v in variables if v in self.run.command.reals]
-        natural += [between(v.poly, 0, 2**31) for v in reals]
-        natural += [eq(v.poly) for v in variables if reals and v.name == "nan"]
         return [*self.run.contents_assumed.values(), *same, *natural]
 
     def _inputs(self, model: Valuation, conds: list[Cond]) -> Inputs:
         values: Inputs = {name: model.poly(p) for name, p in self._relevant_inputs(conds).items()}
-        values |= {param.name: 1.0 for param in self.entry.params if param.type.kind == "float"}
+        values = reals.chosen(self.run, self.entry, model, conds, values) | values
         allowed = model.satisfies(self.run.contents_assumed.values())
         chosen = {name: model.atom(group[0]) for name, group in self._chosen(conds).items()}
         return values | {name: value for name, value in chosen.items() if allowed or not name.startswith("each(")}

@@ -84,6 +84,10 @@ class TensorConfirmer(Confirmer):
             values = {key: value for key, value in values.items() if key not in tensor.inputs}
             if model.holds(tensor.present):
                 values |= describe(tensor.name, tensor.shape(model))
+                if isinstance(values.get(each), float):
+                    if model.poly(tensor.dtype) in (CODES["float32"], CODES["float64"]):
+                        continue
+                    del values[each]
                 if name not in decisive and all(atom.name != each for atom in self.run.contents_assumed):
                     values[each] = model.atom(read[name]) if name in read else 0
         return values

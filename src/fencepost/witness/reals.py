@@ -1,0 +1,58 @@
+"""Gives values to the floats of a witness: parameters, arguments of `main`, and the contents of buffers."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+
+from fencepost.ir.nodes import Function
+from fencepost.symex.run import Run
+from fencepost.terms import Atom, Cond, Valuation, between, eq, mod, variables_in
+from fencepost.witness.command import Inputs
+
+_STEPS = (1, 4, 1024)  # per unit
+_LARGEST = 2**30
+HIGHEST_DRAW: Inputs = {"rand()": 2**31 - 1}
+
+
+def are_drawn(conds: list[Cond], values: Inputs) -> bool:
+    """Whether the fault rests on floats that the witness does not give, which a test program makes with `rand()`."""
+    return "rand()" not in values and any("float" in v.name and v.role == "data" for v in variables_in(*conds))
+
+
+def _readings(run: Run, conds: list[Cond]) -> list[Atom]:
+    """The coarsest first."""
+    found = [v for v in variables_in(*conds) if v in run.reals] if run.reals else []
+    return sorted(found, key=lambda v: (run.reals[v].scale, v))
+
+
+def wishes(run: Run, conds: list[Cond]) -> list[list[Cond]]:
+    """Conditions to try in turn. Round numbers come first, since every float type holds them exactly."""
+    atoms = _readings(run, conds)
+    if not atoms:
+        return [[]]
+    plain = [eq(run.reals[v].nan) for v in atoms] + [eq(v.poly) for v in variables_in(*conds) if v.name == "nan"]
+    for a, b in pairwise(sorted(atoms, key=lambda v: run.reals[v][:2])):
+        plain += [eq(a.poly, b.poly)] * (run.reals[a][:2] == run.reals[b][:2])
+    for v in atoms:
+        most = _LARGEST * run.reals[v].scale
+        is_signed = run.options.allow_negative or run.reals[v].name.startswith("each(")
+        plain.append(between(v.poly, -most * is_signed, most))
+    grids = [[eq(mod(v.poly, max(run.reals[v].scale // steps, 1))) for v in atoms] for steps in _STEPS]
+    return [[*plain, *grid] for grid in dict.fromkeys(map(tuple, grids))]
+
+
+def chosen(run: Run, entry: Function, model: Valuation, conds: list[Cond], integers: Inputs) -> Inputs:
+    """An odd position lies between two integers. An input that nothing tests is 1."""
+    values = {reading.name: 1.0 for reading in run.reals.values() if not reading.name.startswith("each(")}
+    values |= {run.reals[v].name: model.atom(v) / run.reals[v].scale for v in _readings(run, conds)}
+    declared = zip(entry.params, run.program.declared(entry), strict=True)
+    holders = [param.name for param, type_ in declared if type_.element in ("float", "double")]
+    buffers = {f"each({name})" for name in (*holders, *(tensor.name for tensor in run.tensors.arguments))}
+    found: Inputs = {}
+    for name, number in values.items():
+        if name.startswith("argv["):
+            if int(name[5:-1]) < integers[entry.params[0].name]:
+                found[name] = int(number) if number.is_integer() else number
+        elif name in buffers or not name.startswith("each("):
+            found[name] = number
+    return found
