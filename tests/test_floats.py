@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 import pytest
-from variants import assert_both_versions, outcome
+from variants import assert_both_versions, outcome, versions
 
 HEAD = """#include <algorithm>
 #include <cmath>
@@ -43,6 +43,8 @@ HISTOGRAMS = {
     "a test that lets 1 through": ("UNIT", "if (v >= 0 && v «<=|<» 1) bins[(int)(v * n)]++;"),
     "a cell of a grid": ("UNIT * 10", "int c = floorf(v / 10 * n); if (v >= 0 && v <= 10) bins[«c|min(c, n - 1)»]++;"),
     "a shifted range": ("UNIT * 12 - 6", "if (v >= -6 && v <= 6) bins[(int)floorf((v + 6) / «12|13» * n)]++;"),
+    "clamps by tests": ("UNIT * 2 - 0.5f", "if (v < 0) v = 0; if (v > 1) v = 1; bins[(int)(v * «n|(n - 1)»)]++;"),
+    "a root": ("UNIT", "bins[(int)(sqrtf(v) * «n|(n / 2)»)]++;"),
     "what the host has stored": ("UNIT", "bins[(int)(v * «n|(n - 1)»)]++;"),
     "what an earlier launch has changed": ("UNIT", "bins[(int)(v * (n - 1))]++; «data[i] = v + 2;|»", 2),
 }
@@ -51,6 +53,29 @@ HISTOGRAMS = {
 @pytest.mark.parametrize("name", HISTOGRAMS)
 def test_a_bin_of_a_float_in_a_buffer(checked, name):
     assert_both_versions(checked, histogram(*HISTOGRAMS[name]))
+
+
+BOUNDED = {
+    "a test against fractions": "if (v >= -0.5f && v <= 0.5f) k = (v + 0.5f) * «100|99»;",
+    "a clamp to a fraction": "k = fminf(fmaxf(v, 0), «1|0.999f») * 100;",
+    "a clamp that NaN fails": "k = («v < 0 ? 0 : v > 1 ? 1 : v|v > 0 ? v < 1 ? v : 1 : 0») * 99.f;",
+    "a sum of squares": "float r = v * v «-|+» w * w; if (r < 81) k = sqrtf(r) * 11;",
+    "a power": "k = powf(threadIdx.x / 255.f, 2.2f) * «100|99»;",
+    "a decay": "k = expf(threadIdx.x * «|-»0.01f) * 99;",
+    "a logarithm": "k = log2f(threadIdx.x + «0.5f|1.f») * 12;",
+    "a remainder": "k = fmodf(«-|»3.7f * threadIdx.x, 360) / 4;",
+}
+
+
+@pytest.mark.parametrize("name", BOUNDED)
+def test_bounds_that_hold_for_any_data(checked, name):
+    source = f"""__global__ void count(const float* data, int* bins) {{
+          float v = data[0], w = data[1]; int k = 0; {BOUNDED[name]} bins[k]++;
+        }}
+        void run() {{
+          float* data; int* bins; cudaMalloc(&data, 8); cudaMalloc(&bins, 400); count<<<1, 256>>>(data, bins);
+        }}"""
+    assert [checked(version).verdict == "safe" for version in versions(source)] == [False, True]
 
 
 def test_a_uniform_distribution_from_zero_never_gives_its_end(checked):

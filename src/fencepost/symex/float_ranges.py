@@ -32,7 +32,9 @@ def interval(f: Flt, depth: int = 8) -> tuple[float, float, bool]:
         lo, hi = (lo, hi) if inside[0] <= lo and hi <= inside[1] else inside
         return _narrow(float(lo), f.bits), _narrow(float(hi), f.bits), False
     parts = [interval(a, depth - 1) for a in f.args if isinstance(a, Flt)] if depth else []
-    if not parts or f.op in POWERS:
+    if f.is_natural:
+        return 0.0, math.inf, True
+    if not parts or f.op in POWERS or f.op.startswith("~"):
         return everything
     (a, b, a_nan), (c, d, c_nan) = parts[0], parts[-1]
     if f.op in ("sin", "cos", "tanh"):

@@ -6,8 +6,9 @@ import math
 
 from fencepost.ir.nodes import Instr
 from fencepost.prover import Effort, prove
-from fencepost.symex import integers
-from fencepost.symex.estimates import FINE, Estimate
+from fencepost.symex import fine, integers
+from fencepost.symex.estimates import Estimate
+from fencepost.symex.fine import FINE, Span
 from fencepost.symex.float_ranges import ANGLES, POWERS, interval
 from fencepost.symex.obligations import Reading
 from fencepost.symex.positions import DIGITS, TO_INTEGER, Analysis, new_stand_ins
@@ -28,6 +29,7 @@ from fencepost.terms import (
     variable,
 )
 
+_MOST_TESTS = 4  # against fractions, that one float remembers
 _ARITHMETIC = ("add", "sub", "mul", "div", "fma", "neg")
 _KEEP_BOUNDS = ("fmin", "fmax", "saturate", "fabs", "sin", "cos", "tanh")
 _FOLLOWED = (*_ARITHMETIC, "convert", "sqrt", *TO_INTEGER, *_KEEP_BOUNDS, *ANGLES)
@@ -52,8 +54,8 @@ def uniform(least: Value, end: Value) -> Value:
     if a_nan or b_nan or not -(2**30) < lo <= interval(least)[1] < low_end <= hi < 2**30:
         return Flt("unknown", least.bits)
     error = (hi - lo + abs(hi)) * 2**-22
-    last = 2 * math.ceil(hi * FINE / 2) - 1 if interval(least)[:2] == (0, 0) else 2 * math.ceil((hi + error) * FINE / 2)
-    return Flt("unknown", least.bits, bounds=lambda: (2 * math.floor(lo * FINE / 2), last))
+    last = fine.at(hi) - 1 | 1 if interval(least)[:2] == (0, 0) else fine.at(hi + error)
+    return Flt("unknown", least.bits, bounds=lambda: Span(fine.at(lo), last, False))
 
 
 def operation(run: Run, state: State, instr: Instr, *args: Flt) -> Flt:
@@ -65,11 +67,12 @@ def operation(run: Run, state: State, instr: Instr, *args: Flt) -> Flt:
         all(opaque) if op in ("fmin", "fmax") else any(opaque) and op not in ("convert", *TO_INTEGER, *_KEEP_BOUNDS)
     )
     depth, is_data = max(a.depth for a in args) + 1, any(a.is_data for a in args)
-    followed = op in _FOLLOWED or (op in POWERS and not run.launch)
-    # Arithmetic on an unknown float is kept only if something is known of that float.
-    is_loose = hopeless and op in _ARITHMETIC and all(a.op != "unknown" or a.stand_ins or a.bounds for a in args)
-    if (hopeless and not is_loose) or not followed or depth > 24 or not {bits, *(a.bits for a in args)} <= set(DIGITS):
-        return Flt("unknown", bits, is_data=is_data)
+    is_loose = hopeless or not (op in _FOLLOWED or (op in POWERS and not run.launch))
+    # It is kept for estimates.py, if something is known of each operand.
+    is_kept = op in (*_ARITHMETIC, *fine.FUNCTIONS) and all(a.op != "unknown" or a.stand_ins or a.bounds for a in args)
+    if (is_loose and not is_kept) or depth > 24 or not {bits, *(a.bits for a in args)} <= set(DIGITS):
+        return Flt("unknown", bits, is_data=is_data, is_natural=_is_natural(op, args))
+    op = f"~{op}" if is_loose and op in fine.FUNCTIONS else op
     hazards: Hazards = ()
     for arg in () if is_loose else args:
         hazards = joined(hazards, arg.hazards)
@@ -80,6 +83,12 @@ def operation(run: Run, state: State, instr: Instr, *args: Flt) -> Flt:
     return Flt(op, bits, args, depth, hazards, is_data=is_data, is_loose=is_loose)
 
 
+def _is_natural(op: str, args: tuple[Flt, ...]) -> bool:
+    if op in ("mul", "fma") and args[0] is args[1]:
+        return all(arg.is_natural for arg in args[2:])
+    return op in ("sqrt", "exp") or (op == "add" and all(arg.is_natural for arg in args))
+
+
 def from_integer(run: Run, state: State, instr: Instr, value: Int) -> Flt:
     if instr.type.bits not in DIGITS:
         return Flt("unknown", instr.type.bits)
@@ -88,7 +97,7 @@ def from_integer(run: Run, state: State, instr: Instr, value: Int) -> Flt:
 
 def to_integer(run: Run, state: State, instr: Instr, value: Flt) -> Int:
     signedness, _, mode = instr.info.partition(" ")
-    if value.op == "unknown" and value.stand_ins is None and not (value.bounds and value.bounds()):
+    if value.op == "unknown" and value.stand_ins is None and not (value.bounds and value.bounds().is_tame):
         if value.is_data:
             return Int(variable("a float in a buffer", *signed_range(instr.type.bits), "data"), (), instr.type.bits > 1)
         return integers.opaque(instr.type.bits)
@@ -130,6 +139,9 @@ def compare(run: Run, state: State, instr: Instr, a: Flt, b: Flt) -> Int:
         gap, nan = p - q, p_nan | q_nan
         if mod(p, 2).value != 0 and mod(q, 2).value != 0:  # two that lie between the same integers may be in any order
             gap = gap * 2 + variable("order", -1, 1, "data")
+            for tested, edge, sign in ((a, b, 1), (b, a, -1)):
+                if tested.is_opaque and edge.op == "constant" and len(tested.tests) < _MOST_TESTS:
+                    tested.tests += ((gap * sign, fine.at(edge.args[0])),)
     accepted = instr.info & 7
     ordered = (FALSE, eq(gap), gt(gap, 0), ge(gap), lt(gap, 0), le(gap, 0), ~eq(gap), TRUE)[accepted]
     return boolean(nan | ordered if instr.info & 8 else ~nan & ordered, joined(a.hazards, b.hazards))

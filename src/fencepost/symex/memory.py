@@ -250,7 +250,11 @@ def _word(run: Run, state: State, obj: Object, contents: Contents, at: Poly, rac
     """Of a struct that is copied, whose members' types are not known here."""
     real = _some_float(run, state, obj, contents, at, F32) if stored_floats.has_any(contents) else None
     span = real.bounds() if real and real.bounds else None
-    return real if real and span and span != (0, 0) else _bulk(run, state, obj, contents, at, I32, racing)
+    return (
+        real
+        if real and span and span.is_tame and span[:2] != (0, 0)
+        else _bulk(run, state, obj, contents, at, I32, racing)
+    )
 
 
 def _some_float(run: Run, state: State, obj: Object, contents: Contents, at: Poly, type_: Type) -> Flt:

@@ -259,7 +259,7 @@ class Analysis:
     def _stand_ins(self, f: Flt | None) -> tuple[Poly, Poly]:
         pair = f.stand_ins if f else None
         if pair is None:
-            pair = new_stand_ins("data" if f and f.is_opaque else "vague")
+            pair = new_stand_ins("data" if f and (f.is_opaque or f.is_data) else "vague")
             if f:
                 f.stand_ins = pair
         return pair

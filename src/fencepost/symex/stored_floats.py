@@ -10,13 +10,13 @@ from functools import cache
 
 from fencepost.prover import Context
 from fencepost.symex.estimates import Estimate
+from fencepost.symex.fine import Span
 from fencepost.symex.history import Copy, Fill, Write
 from fencepost.symex.recall import Reader
 from fencepost.symex.run import Run
 from fencepost.symex.state import Cell, Contents, PathEnds, State
 from fencepost.symex.values import UNKNOWN_BYTES, Flt, Int, Object, Value
 from fencepost.terms import ZERO, Poly, variable
-from fencepost.terms.poly import Range
 
 _MOST_WRITES = 64
 
@@ -25,15 +25,15 @@ def read(run: Run, state: State, obj: Object, contents: Contents, at: Poly, valu
     launch, context, epochs = run.launch, state.context, state.epochs
 
     @cache
-    def bounds() -> Range | None:
+    def bounds() -> Span:
         if launch and not obj.read_only:
             if run.launch is not launch or obj in launch.contested:
-                return None
+                return Span()
             launch.reads.setdefault(obj, set()).update(epochs)  # the launch is run again if it writes here
         numbers = _Translation(run).contents(contents, context)
         found = Reader(context, at, value.bits // 8).recall(numbers) if numbers else None
         inner = context.assume(found.facts) if found else None
-        return inner.range(found.value) if found and inner else None
+        return Span(*inner.range(found.value), False) if found and inner else Span()
 
     return replace(value, bounds=bounds)
 
@@ -76,7 +76,7 @@ class _Translation:
         if isinstance(value, Int) and value.poly == ZERO:
             return value
         try:
-            span = Estimate(self.run, State(context)).span(value) if isinstance(value, Flt) else None
+            span = Estimate(self.run, State(context)).span(value) if isinstance(value, Flt) else Span()
         except PathEnds:
-            span = None
-        return Int(variable("fine", *span)) if span else UNKNOWN_BYTES
+            span = Span()
+        return Int(variable("fine", span.lo, span.hi)) if span.is_tame else UNKNOWN_BYTES

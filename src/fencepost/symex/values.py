@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fencepost.ir.nodes import Space, Type
+from fencepost.symex.fine import Span
 from fencepost.terms import FALSE, ONE, TRUE, ZERO, Atom, Cond, Poly, Rewriter, all_of, any_of, const, ge, ite, variable
 
 if TYPE_CHECKING:
@@ -104,7 +105,9 @@ class Flt:
     hazards: Hazards = ()
     stand_ins: tuple[Poly, Poly] | None = None  # its position, and whether it is NaN
     fine: Poly | None = None  # see estimates.py
-    bounds: Callable[[], tuple[int, int] | None] | None = None  # on that, if it is surely a number
+    bounds: Callable[[], Span] | None = None
+    tests: tuple[tuple[Poly, int], ...] = ()  # a number with the sign of its difference from a fine position
+    is_natural: bool = False  # an unknown one that is not below 0, such as a sum of squares
     is_data: bool = False  # it comes from what a buffer holds
     origin: str = ""  # of an unknown one: the input that it is, or the buffer that it was read from
     is_input: bool = False
@@ -216,9 +219,12 @@ def choose(cond: Cond, yes: Value, no: Value) -> Value:
         return Int(ite(cond, yes.poly, no.poly), _chosen_hazards(cond, yes.hazards, no.hazards), yes.raw or no.raw)
     if isinstance(yes, Flt) and isinstance(no, Flt):
         depth = max(yes.depth, no.depth) + 1
+        is_data = yes.is_data or no.is_data
         if depth > 24 or (yes.is_opaque and no.is_opaque):
-            return Flt("unknown", yes.bits)
-        return Flt("select", yes.bits, (cond, yes, no), depth, _chosen_hazards(cond, yes.hazards, no.hazards))
+            return Flt("unknown", yes.bits, is_data=is_data)
+        return Flt(
+            "select", yes.bits, (cond, yes, no), depth, _chosen_hazards(cond, yes.hazards, no.hazards), is_data=is_data
+        )
     if isinstance(yes, Ptr) or isinstance(no, Ptr):
         return _choose_pointer(cond, _as_pointer(yes), _as_pointer(no))
     if isinstance(yes, Pack) and isinstance(no, Pack):
