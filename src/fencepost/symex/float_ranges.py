@@ -12,7 +12,7 @@ from fencepost.symex.values import Flt
 # On the host these err by less than the last place, so a result that a float can hold is exact. Not so on a GPU.
 POWERS = ("pow", "exp2", "log2")
 ANGLES = {"atan2": (-1, 1), "atan": (-0.5, 0.5), "asin": (-0.5, 0.5), "acos": (0, 1)}  # in half turns
-_ANGLE_ERROR = 2**-16  # relative; CUDA's and glibc's are within 3 units of the last place
+_ANGLE_ERROR = 2**-16  # relative: far more than the few last places by which a library may pass an end
 
 
 def magnitude(f: Flt) -> float:
