@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cached_property
 
 from fencepost.frontend.llvm import OPCODES, chain
 from fencepost.frontend.module import Module
@@ -23,7 +24,10 @@ class Variables:
             for record in chain(llvm.GetFirstDbgRecord(instruction), llvm.GetNextDbgRecord):
                 if llvm.DbgRecordGetKind(record) in _VARIABLE_RECORDS:
                     self._declare(llvm.DbgVariableRecordGetValue(record, 0), llvm.DbgVariableRecordGetVariable(record))
-        self._taken = set(map(llvm.name, self._instructions))
+
+    @cached_property
+    def _taken(self) -> set[str]:
+        return set(map(self._module.llvm.name, self._instructions))
 
     def _declare(self, value: int, variable: int) -> None:
         llvm = self._module.llvm
@@ -49,4 +53,4 @@ class Variables:
     def _member(self, name: str) -> str:
         """Clang names the address after the member, and adds a number if that name is taken. In doubt: nothing."""
         stems = [name[: digit.start()] for digit in re.finditer(r"\d(?=\d*$)", name)]
-        return name if name.isidentifier() and self._taken.isdisjoint(stems) else ""
+        return name if name.isidentifier() and not any(stem in self._taken for stem in stems) else ""

@@ -133,8 +133,8 @@ class Estimate(Analysis):
             when = ~nan & between(p, *span.positions)
         else:
             return None
-        if f.is_input and f.stand_ins:
-            self.run.reals[place.top] = Reading(f.origin, FINE, f.stand_ins[1])
+        if f.is_input:
+            self.run.reals[place.top] = Reading(f.origin, FINE)
         self.state.assume(between(place, span.lo, span.hi))
         off, play = place - p * (FINE // 2), mod(p, 2) * (FINE // 2 - 1)
         self.state.assume(~when | (le(off, play) & ge(off, -play)))
@@ -152,9 +152,8 @@ class Estimate(Analysis):
             (found := self._estimate(arg)) and self._is_natural(arg, *found) for arg in f.args
         ):
             return True
-        if f.op not in ("add", "sub") or any(
-            arg.op in ("mul", "neg") for arg in f.args
-        ):  # a product may be fused with it
+        may_fuse = any(arg.op in ("mul", "neg") for arg in f.args)
+        if f.op not in ("add", "sub") or may_fuse:
             return False
         a, b = map(self.span, f.args)
         if a.lo + (b.lo if f.op == "add" else -b.hi) >= a.lo % 2 and a.is_tame and b.is_tame:

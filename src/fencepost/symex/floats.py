@@ -42,7 +42,7 @@ def constant(number: float, bits: int) -> Flt:
 def given(run: Run, name: str, bits: int) -> Flt:
     """An input. It has its position from the start, so that a witness can give it."""
     position, nan = new_stand_ins("vague")
-    run.reals[position.top] = Reading(name, 2, nan)
+    run.reals[position.top] = Reading(name, 2)
     return Flt("unknown", bits, stand_ins=(position, nan), origin=name, is_input=True)
 
 
@@ -117,10 +117,9 @@ def _offer_contents(run: Run, f: Flt, seen: set[Flt]) -> None:
     """The code has tested or clamped the floats under `f`, so it expects any, and a witness may choose them."""
     seen.add(f)
     if f.origin and f.stand_ins and not f.is_input:
-        position, nan = f.stand_ins
-        run.reals[position.top] = Reading(f"each({f.origin})", 2, nan)
+        run.reals[f.stand_ins[0].top] = Reading(f"each({f.origin})", 2)
         if f.fine:
-            run.reals[f.fine.top] = Reading(f"each({f.origin})", FINE, nan)
+            run.reals[f.fine.top] = Reading(f"each({f.origin})", FINE)
     for arg in f.args:
         if isinstance(arg, Flt) and arg not in seen:
             _offer_contents(run, arg, seen)

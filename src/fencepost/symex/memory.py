@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections.abc import Collection
 
 from fencepost.ir.labels import field_label
-from fencepost.ir.nodes import F32, I32, Const, Image, Space, Symbol, Type, int_type, pack_type
+from fencepost.ir.nodes import I32, Const, Image, Space, Symbol, Type, int_type, pack_type
 from fencepost.prover import Effort, decided, prove, simplify
 from fencepost.symex import floats, packing, rows, stored_floats
 from fencepost.symex.history import Add, Copy, Fill, Foreign, Layer, Write
@@ -104,7 +104,7 @@ def read(run: Run, state: State, obj: Object, at: Poly, type_: Type, fresh: bool
         return value
     racing = _racing(run, state, obj, contents) if concurrent and (type_.kind != "float" or contents.cells) else None
     if concurrent and type_.kind == "float" and not contents.cells:
-        value = _some_float(run, state, obj, contents, at, type_)
+        value = stored_floats.read(run, state, obj, contents, at, type_)
     elif run.arguments and obj is run.arguments[0] and size == 8 and at.value not in contents.cells:
         value = _some_argument(run, state, at)
     elif racing is not None:
@@ -229,7 +229,10 @@ def _bulk(
         return entry
     worthwhile = (contents.cells or contents.layers) and not run.guessing and (run.deep or not racing)
     if type_.kind == "pack" and worthwhile and run.deep and type_.size % 4 == 0 and type_.size <= 64:
-        words = [Piece(n, 4, _word(run, state, obj, contents, at + n, racing)) for n in range(0, type_.size, 4)]
+        words, has_floats = [], stored_floats.has_any(contents)
+        for n in range(0, type_.size, 4):
+            real = stored_floats.member(run, state, obj, contents, at + n) if has_floats else None
+            words.append(Piece(n, 4, real or _bulk(run, state, obj, contents, at + n, I32, racing)))
         return packing.assemble(words, type_.size)
     if type_.kind == "int" and worthwhile and (run.deep or obj.read_only):
         ignore = frozenset(run.launch.contested[obj]) if racing and run.launch else frozenset()
@@ -241,27 +244,9 @@ def _bulk(
             lo, hi = context.range(found.value)
             return Int(found.value, (Hazard(TRUE, earlier=obj.stored),), lo < 0 or hi >> type_.bits > 0)
     if type_.kind == "float":
-        return _some_float(run, state, obj, contents, at, type_)
+        return stored_floats.read(run, state, obj, contents, at, type_)
     value = unknown(type_, obj.title, "vague" if contents.text and contents.text.origin else "data")
     return value._replace(hazards=(Hazard(TRUE, earlier=obj.stored),)) if isinstance(value, Int) else value
-
-
-def _word(run: Run, state: State, obj: Object, contents: Contents, at: Poly, racing: Layer | None) -> Value:
-    """Of a struct that is copied, whose members' types are not known here."""
-    real = _some_float(run, state, obj, contents, at, F32) if stored_floats.has_any(contents) else None
-    span = real.bounds() if real and real.bounds else None
-    return (
-        real
-        if real and span and span.is_tame and span[:2] != (0, 0)
-        else _bulk(run, state, obj, contents, at, I32, racing)
-    )
-
-
-def _some_float(run: Run, state: State, obj: Object, contents: Contents, at: Poly, type_: Type) -> Flt:
-    value = unknown(type_, obj.title, "data")
-    assert isinstance(value, Flt)
-    is_followed = run.deep and (contents.layers or contents.cells) and not run.guessing and obj.space != Space.SHARED
-    return stored_floats.read(run, state, obj, contents, at, value) if is_followed else value
 
 
 def _plain_bytes(run: Run, state: State, contents: Contents, at: Poly, type_: Type) -> Value | None:

@@ -54,7 +54,6 @@ class Reading(NamedTuple):
 
     name: str
     scale: int
-    nan: Poly
 
 
 class Omission(NamedTuple):

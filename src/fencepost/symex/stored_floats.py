@@ -8,6 +8,7 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import cache
 
+from fencepost.ir.nodes import F32, Space, Type
 from fencepost.prover import Context
 from fencepost.symex.estimates import Estimate
 from fencepost.symex.fine import Span
@@ -15,13 +16,17 @@ from fencepost.symex.history import Copy, Fill, Write
 from fencepost.symex.recall import Reader
 from fencepost.symex.run import Run
 from fencepost.symex.state import Cell, Contents, PathEnds, State
-from fencepost.symex.values import UNKNOWN_BYTES, Flt, Int, Object, Value
+from fencepost.symex.values import UNKNOWN_BYTES, Flt, Int, Object, Value, unknown
 from fencepost.terms import ZERO, Poly, variable
 
 _MOST_WRITES = 64
 
 
-def read(run: Run, state: State, obj: Object, contents: Contents, at: Poly, value: Flt) -> Flt:
+def read(run: Run, state: State, obj: Object, contents: Contents, at: Poly, type_: Type) -> Flt:
+    value = unknown(type_, obj.title, "data")
+    assert isinstance(value, Flt)
+    if not (run.deep and (contents.layers or contents.cells)) or run.guessing or obj.space == Space.SHARED:
+        return value
     launch, context, epochs = run.launch, state.context, state.epochs
 
     @cache
@@ -31,11 +36,18 @@ def read(run: Run, state: State, obj: Object, contents: Contents, at: Poly, valu
                 return Span()
             launch.reads.setdefault(obj, set()).update(epochs)  # the launch is run again if it writes here
         numbers = _Translation(run).contents(contents, context)
-        found = Reader(context, at, value.bits // 8).recall(numbers) if numbers else None
+        found = Reader(context, at, type_.bits // 8).recall(numbers) if numbers else None
         inner = context.assume(found.facts) if found else None
         return Span(*inner.range(found.value), False) if found and inner else Span()
 
     return replace(value, bounds=bounds)
+
+
+def member(run: Run, state: State, obj: Object, contents: Contents, at: Poly) -> Flt | None:
+    """A word of a struct that is copied, if what was stored there shows it to be a float. Zeros may be an integer."""
+    value = read(run, state, obj, contents, at, F32)
+    span = value.bounds() if value.bounds else Span()
+    return value if span.is_tame and span[:2] != (0, 0) else None
 
 
 def has_any(contents: Contents, copies: int = 3) -> bool:

@@ -104,8 +104,9 @@ class Confirmer:
                 late = time.monotonic() > self.deadline
                 why = "time ran out; raise --timeout" if late else "neither a proof nor a failing input was found"
                 return Verdict(doubt=None if search.impossible else f"{obligation.reason}; {why}")
+            same = self._uniform(conds)
             for floats in reals.wishes(run, conds):
-                if uniform := [*self._uniform(conds), *floats]:
+                if uniform := [*same, *floats]:
                     search = Search([*conds, *uniform], situation.context, inputs, situation.usage, self.deadline)
                     if plain := search.first(self.thorough):
                         model = plain

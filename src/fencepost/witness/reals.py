@@ -30,9 +30,9 @@ def wishes(run: Run, conds: list[Cond]) -> list[list[Cond]]:
     atoms = _readings(run, conds)
     if not atoms:
         return [[]]
-    plain = [eq(run.reals[v].nan) for v in atoms] + [eq(v.poly) for v in variables_in(*conds) if v.name == "nan"]
-    for a, b in pairwise(sorted(atoms, key=lambda v: run.reals[v][:2])):
-        plain += [eq(a.poly, b.poly)] * (run.reals[a][:2] == run.reals[b][:2])
+    plain = [eq(v.poly) for v in variables_in(*conds) if v.name == "nan"]
+    for a, b in pairwise(sorted(atoms, key=run.reals.__getitem__)):
+        plain += [eq(a.poly, b.poly)] * (run.reals[a] == run.reals[b])
     for v in atoms:
         most = _LARGEST * run.reals[v].scale
         is_signed = run.options.allow_negative or run.reals[v].name.startswith("each(")
