@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections import Counter
 from collections.abc import Container
@@ -13,7 +14,7 @@ from fencepost.ir.labels import spelled
 from fencepost.ir.nodes import Function, Place, is_main, short_title
 from fencepost.ir.remainder import access_places
 from fencepost.ir.tensors import Shape, shape_in
-from fencepost.replay.plan import Fault, Outcome
+from fencepost.replay.plan import Fault, Outcome, Plan
 from fencepost.results import Finding, Frame, Report, Unknown
 from fencepost.signatures import signature
 from fencepost.symex import lengths, omissions
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 _LONG_REPLAY = 1_000_000  # steps
 _LEAST_SHARE = {False: 0.2, True: 0.5}  # of the time left, for a cheap and for a thorough attempt
 _MANY = 24  # open goals, past which the kernels' come first and each gets less
+_FEW = 4  # open goals, which get a thorough search before any trials
+_BEFORE_TRIALS, _TRIALS_SHARE = 0.3, 0.6  # of the time, and of what is then left
 _LEAST_SHRINKING = 2  # seconds
 _COSTLY_RUN = 5000  # work, past which a deep run is not made for a function that already has a finding
 Key = tuple[str, int]  # a file and a line, or a missing check and 0
@@ -54,10 +57,14 @@ class Ledger:
         self.refuted: set[Stack] = set(earlier.refuted) if earlier else set()
         self.unchecked: set[Stack] = set(earlier.unchecked) if earlier else set()  # refuted by ill-formed tensors
         self.replays: dict[object, Outcome] = earlier.replays if earlier else {}
+        self._starts: dict[object, Plan] = earlier._starts if earlier else {}
         self._subjects: dict[object, int] = earlier._subjects if earlier else {}
         self.hurried: bool = run.timed_out or run.pace.was_hasty or bool(earlier and earlier.hurried)
         self._at_place: dict[Key, Key] = dict(earlier._at_place) if earlier else {}
         self._costly: set[Key] = set()  # where one replay was long enough
+        self._causes: set[object] = set()  # overflows that are findings; other uses go on as if they had not happened
+        self._trials_due = math.inf
+        self._places: dict[Stack, Place] = {}
         self.doubts: dict[Stack, str] = {}
         self.needs_contents = False
         self.echoes: set[Place] = set()  # where a defect that is reported elsewhere shows too
@@ -74,6 +81,7 @@ class Ledger:
         from fencepost.witness.tensors import confirmer_for
 
         confirmer = confirmer_for(self.run)(self.run, self.entry, deadline, self.replays)
+        confirmer.starts = self._starts
         checks, reasons = self.run.tensors.checks, dict[Obligation, str]()
         waiting = sorted(
             (
@@ -92,15 +100,27 @@ class Ledger:
         waiting = self._in_turns(waiting) if len(waiting) > _MANY else waiting
         # Cheap attempts come first and each has a share of the time, so that one hard place hides no easy one.
         repeats: list[Obligation] = []  # at a place that is known to fault, which they can only make smaller
-        for confirmer.thorough in (False, True):
-            waiting = self._attempt_each(confirmer, waiting, deadline, reasons, repeats)
+        self._trials_due = time.monotonic() * (1 - _BEFORE_TRIALS) + deadline * _BEFORE_TRIALS
+        waiting = self._attempt_each(confirmer, waiting, deadline, reasons, repeats)
+        if len(waiting) > _FEW or self.run.arguments or self.run.reads_file:
+            self._try_variations(confirmer, waiting, deadline)
+        confirmer.thorough = True
+        waiting = self._attempt_each(confirmer, waiting, deadline, reasons, repeats)
         confirmer.thorough = False
+        self._try_variations(confirmer, waiting, deadline)
         for obligation in waiting + self._attempt_each(confirmer, repeats, deadline, reasons):
             if obligation.goal is not None and (sighted := confirmer.sighted.get(obligation.stack)):
                 self._keep(sighted)
-            else:
+            elif _cause(obligation) not in self._causes:
                 self._doubt(obligation, reasons[obligation])
         self._advise_lengths()
+
+    def _try_variations(self, confirmer: Confirmer, waiting: list[Obligation], deadline: float) -> None:
+        """Once, and only in a run that no deep one may improve on, unless many goals wait."""
+        if self._trials_due < math.inf:
+            self._trials_due, now = math.inf, time.monotonic()
+            wanted = [o for o in waiting if o.goal is not None]
+            confirmer.try_variations(wanted, now + (deadline - now) * _TRIALS_SHARE)
 
     def _in_turns(self, waiting: list[Obligation]) -> list[Obligation]:
         """Each place gets one attempt before any gets a second, for another path or instance of a template."""
@@ -120,10 +140,13 @@ class Ledger:
         repeats: list[Obligation] | None = None,
     ) -> list[Obligation]:
         """Gives those that stay in doubt."""
-        doubted = []
+        doubted: list[Obligation] = []
         for n, obligation in enumerate(waiting):
+            if len(waiting) > _MANY and time.monotonic() > self._trials_due:
+                self._try_variations(confirmer, [*doubted, *waiting[n:]], deadline)
             is_repeat = self._place(obligation.stack)[:2] in self._at_place
-            is_repeat |= len(waiting) > _MANY and obligation.goal is not None and obligation.stack in confirmer.sighted
+            is_late = len(waiting) > _MANY or self._trials_due == math.inf
+            is_repeat |= is_late and obligation.goal is not None and obligation.stack in confirmer.sighted
             if repeats is not None and is_repeat and obligation.kind not in self.run.tensors.checks:
                 repeats.append(obligation)
                 continue
@@ -149,6 +172,8 @@ class Ledger:
 
     def _attempt(self, confirmer: Confirmer, obligation: Obligation) -> str | None:
         """Gives the doubt that remains."""
+        if _cause(obligation) in self._causes:
+            return None
         confirmer.frugal = bool(near := self._finding_near(obligation))
         is_data = obligation.rests_on("data") or (confirmer.thorough and _involves_data(obligation))
         if near and self._postpones and is_data and self.run.work > _COSTLY_RUN:
@@ -191,6 +216,7 @@ class Ledger:
             self._keep(confirmed)
         elif confirmed:
             self._at_place[place] = self._keep(confirmed)
+            self._causes.update([_cause(obligation)] * (obligation.kind == confirmed.fault.kind == "integer-overflow"))
         elif rival:
             self.findings[self._at_place[place]] = replace(rival, smallest=rival.smallest and not doubt)
             self.refuted.add(obligation.stack)
@@ -236,8 +262,10 @@ class Ledger:
         ]
 
     def _place(self, stack: Stack) -> Place:
-        places = [frame.place for frame in self._frames(stack)]
-        return next(filter(None, (*places, self.entry.place)), Place("", 0, 0, True))
+        if stack not in self._places:
+            places = [frame.place for frame in self._frames(stack)]
+            self._places[stack] = next(filter(None, (*places, self.entry.place)), Place("", 0, 0, True))
+        return self._places[stack]
 
     def _finding(
         self, fault: Fault, inputs: dict[str, int | float], smallest: bool, outcome: Outcome, missing: tuple[str, ...]
@@ -267,6 +295,7 @@ class Ledger:
             replay=_extent(outcome, on_device=thread is not None),
             tensors=shapes,
             command=_command(self.entry, inputs),
+            files=outcome.files,
             missing=missing,
             subject=fault.subject and self._subjects.setdefault(fault.subject, len(self._subjects) + 1),
             overrun=fault.overrun,
@@ -333,6 +362,11 @@ class Ledger:
 
 def _key(finding: Finding) -> Key:
     return (" && ".join(finding.missing), 0) if finding.missing else (finding.cause or finding.place)[:2]
+
+
+def _cause(obligation: Obligation) -> object:
+    """The same for all uses of a value that has overflowed at the end of an earlier round, or on its way to memory."""
+    return obligation.goal, obligation.situation.context
 
 
 def _command(entry: Function, inputs: dict[str, int | float]) -> tuple[str, ...] | None:

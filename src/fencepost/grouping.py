@@ -73,7 +73,7 @@ def _overrun(finding: Finding) -> Hashable:
     if finding.subject is None or finding.cause or finding.missing:
         return _defect(finding)
     scope = finding.launch or finding.frames[0].function if finding.frames else finding.place
-    return finding.entry, finding.subject, scope, tuple(finding.witness.items())
+    return finding.entry, finding.subject, scope, (*finding.witness.items(), *finding.files.items())
 
 
 def _order(finding: Finding) -> tuple[object, ...]:

@@ -65,6 +65,7 @@ class Finding:
     replay: str  # how much of the program was run to confirm it
     tensors: dict[str, Shape] = field(default_factory=dict)  # the witness's tensors
     command: tuple[str, ...] | None = None  # the arguments, where the entry is `main`
+    files: dict[str, bytes] = field(default_factory=dict)  # that the program reads, where the witness needs their bytes
     missing: tuple[str, ...] = ()  # checks that would refuse the witness's ill-formed tensors
     also: tuple[Place, ...] = ()  # other accesses that fail for the same cause
     subject: Hashable = None  # the buffer that is overrun, and at which end

@@ -249,6 +249,7 @@ def is_main(function: Function) -> bool:
     return link_name(function.name) == "main" and len(function.params) >= 2
 
 
+@cache
 def short_title(title: str) -> str:
     """A demangled name without its result type and parameters."""
     depth, start, end = 0, 0, len(title)

@@ -38,7 +38,7 @@ def characters(machine: Machine, string: Value) -> Value:
     return machine.load(string, PTR)
 
 
-def _length(machine: Machine, string: Value) -> Number:
+def size_of(machine: Machine, string: Value) -> Number:
     return machine.size(machine.load(machine.moved(string, 8), I64))
 
 
@@ -57,7 +57,7 @@ def _operand(machine: Machine, kinds: str, args: list[Value]) -> Run:
     if kinds == "":
         return Run(b"", 0)
     if kinds[0] == "S":
-        start, length = characters(machine, args[0]), _length(machine, args[0])
+        start, length = characters(machine, args[0]), size_of(machine, args[0])
         if kinds == "S":
             return Run(start, length, True)
         skipped = machine.smaller(machine.size(args[1]), length)
@@ -93,6 +93,10 @@ def _write(machine: Machine, string: Value, at: Number, run: Run) -> Value:
     return string
 
 
+def assign(machine: Machine, string: Value, text: bytes) -> None:
+    _write(machine, string, 0, Run(text, len(text)))
+
+
 def read_into(machine: Machine, string: Value, foreign: bool, is_word: bool = False) -> None:
     """Any text. If it is not `foreign`, from a file, the program made it and a replay may not choose it."""
     machine.resize(string, _LONGEST_LINE + 1)
@@ -116,7 +120,7 @@ def _leave_empty(machine: Machine, call: Call) -> None:
 
 
 def may_be_moved(machine: Machine, string: Value) -> None:
-    _write(machine, string, machine.guess(0, _length(machine, string)), Run(b"", 0))
+    _write(machine, string, machine.guess(0, size_of(machine, string)), Run(b"", 0))
 
 
 @family(MEMBER + "(D[12]|10_M_dispose)")
@@ -134,7 +138,7 @@ def _assign(machine: Machine, call: Call) -> Value:
 @family(MEMBER + "(pLE|6appendE|9_M_appendE|9push_backE)")
 def _append(machine: Machine, call: Call) -> Value:
     run = _operand(machine, _kinds(call), call.args[1:])
-    return _write(machine, call.args[0], _length(machine, call.args[0]), run._replace(whole=False))
+    return _write(machine, call.args[0], size_of(machine, call.args[0]), run._replace(whole=False))
 
 
 @family(MEMBER + "(10_M_replaceE|14_M_replace_auxE|8_M_eraseE)")
@@ -149,7 +153,7 @@ def _replace(machine: Machine, call: Call) -> Value:
 
 @family(MEMBER + "6resizeEmc")
 def _resize(machine: Machine, call: Call) -> None:
-    kept = machine.smaller(size := machine.size(call.args[1]), _length(machine, call.args[0]))
+    kept = machine.smaller(size := machine.size(call.args[1]), size_of(machine, call.args[0]))
     _write(machine, call.args[0], kept, Run(None, size - kept))
 
 
@@ -237,7 +241,7 @@ def _to_string(machine: Machine, call: Call) -> None:
 def _to_number(machine: Machine, call: Call) -> Value | int | None:
     string, used, *base = call.args
     if machine.known(used) != 0:
-        machine.store(used, I64, machine.integer(machine.guess(0, _length(machine, string))))
+        machine.store(used, I64, machine.integer(machine.guess(0, size_of(machine, string))))
     machine.assume("the strings that std::stoi and its relatives parse are numbers")
     number, taken = parsed(machine, call, characters(machine, string), machine.known(base[0]) if base else None)
     return machine.throw() if taken == 0 else number

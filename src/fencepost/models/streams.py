@@ -11,10 +11,10 @@ from fencepost.models.formats import store_number
 from fencepost.models.machine import Call, Machine, Value, family
 from fencepost.models.strings import leading_integer, null
 
-_CHAR = "IcSt11char_traitsIcE"
-_FILE = rf"_ZNK?St1[34]basic_[io]?fstream{_CHAR}E"
-_TEXT = rf"_ZNK?St7__cxx111[89]basic_[io]?stringstream{_CHAR}SaIcEE"
-_STATE = rf"_ZNK?St(9basic_ios{_CHAR}E|8ios_base)"
+CHAR = "IcSt11char_traitsIcE"
+FILE = rf"_ZNK?St1[34]basic_[io]?fstream{CHAR}E"
+TEXT = rf"_ZNK?St7__cxx111[89]basic_[io]?stringstream{CHAR}SaIcEE"
+STATE = rf"_ZNK?St(9basic_ios{CHAR}E|8ios_base)"
 _TABLE_MIDDLE = 32
 _AT_END = 2  # std::ios::ate
 _SOURCE, _TAKEN = 8, 16  # offsets: null for a file, else the string; and how many items have been taken from it
@@ -26,7 +26,7 @@ def _parse(machine: Machine, stream: Value, text: Value) -> None:
     machine.store(machine.moved(stream, _TAKEN), I32, machine.integer(0))
 
 
-@family(f"({_FILE}|{_TEXT})C[12]E")
+@family(f"({FILE}|{TEXT})C[12]E")
 def _construct(machine: Machine, call: Call) -> None:
     stream, table = call.args[0], machine.moved(machine.variable("__fp_stream_table"), _TABLE_MIDDLE)
     machine.store(stream, PTR, table)
@@ -41,29 +41,29 @@ def _construct(machine: Machine, call: Call) -> None:
         machine.fill(machine.moved(stream, _TAKEN), None, 4)
 
 
-@family(_FILE + "4openE")
+@family(FILE + "4openE")
 def _open(machine: Machine, call: Call) -> None:
     mode = machine.known(call.args[-1]) if "Openmode" in call.title else 0
     if mode is None or mode & _AT_END:
         machine.outside.seek()
 
 
-@family(_TEXT + "3strE[RO]")
+@family(TEXT + "3strE[RO]")
 def _set_text(machine: Machine, call: Call) -> None:
     copy = machine.strings.snapshot(cxx_string.characters(machine, call.args[1]))
     _parse(machine, call.args[0], copy)
 
 
-@family(_TEXT.replace("K?", "K[RO]?") + "3strEv")
+@family(TEXT.replace("K?", "K[RO]?") + "3strEv")
 def _get_text(machine: Machine, call: Call) -> None:
     cxx_string.create(machine, call.args[0], cxx_string.Run(b"", 0))
     cxx_string.read_into(machine, call.args[0], foreign=False)
 
 
-family(_FILE + "7is_openEv")(lambda machine, call: 1)
-family(_STATE + "(4goodEv|cvbEv)")(lambda machine, call: _state(machine, call, 1))
-family(_STATE + "(4failEv|3eofEv|ntEv)")(lambda machine, call: _state(machine, call, 0))
-family(_STATE + "3badEv")(lambda machine, call: 0)
+family(FILE + "7is_openEv")(lambda machine, call: 1)
+family(STATE + "(4goodEv|cvbEv)")(lambda machine, call: _state(machine, call, 1))
+family(STATE + "(4failEv|3eofEv|ntEv)")(lambda machine, call: _state(machine, call, 0))
+family(STATE + "3badEv")(lambda machine, call: 0)
 
 
 def _state(machine: Machine, call: Call, good: int) -> Value | None:
@@ -71,14 +71,13 @@ def _state(machine: Machine, call: Call, good: int) -> Value | None:
     return machine.outside.outcome(good if is_file or "eof" not in call.title else None, 0, 1, 1 - good)
 
 
-@family(r"_ZNSirsER[stijlmxyfdb]$|_ZStrs" + _CHAR + r"ERSt13basic_istreamIT_T0_ES6_RS3_$")
+@family(r"_ZNSirsER[stijlmxyfdb]$|_ZStrs" + CHAR + r"ERSt13basic_istreamIT_T0_ES6_RS3_$")
 def _extract(machine: Machine, call: Call) -> Value:
     stream, to = call.args
-    words = re.findall(r"\w+", call.title.rpartition("(")[2].rpartition(",")[2])
-    size, signed = _SIZES[words[-1]], "unsigned" not in words
+    kind, size, signed = extracted(call)
     source, taken = machine.load(machine.moved(stream, _SOURCE), PTR), _take(machine, stream)
     number: Value | None = None
-    if words[-1] not in ("short", "int", "long"):
+    if kind not in ("short", "int", "long"):
         pass
     elif machine.known(source) == 0:
         number = machine.outside.number(to, int_type(8 * size), signed)
@@ -90,6 +89,12 @@ def _extract(machine: Machine, call: Call) -> Value:
     return stream
 
 
+def extracted(call: Call) -> tuple[str, int, bool]:
+    """The type that `>>` reads, its size, and whether it is signed."""
+    words = re.findall(r"\w+", call.title.rpartition("(")[2].rpartition(",")[2])
+    return words[-1], _SIZES[words[-1]], "unsigned" not in words
+
+
 def _take(machine: Machine, stream: Value) -> int | None:
     if machine.known(machine.load(machine.moved(stream, _SOURCE), PTR)) == 0:
         return None
@@ -99,7 +104,7 @@ def _take(machine: Machine, stream: Value) -> int | None:
     return taken
 
 
-@family(rf"_ZSt(rs|7getline){_CHAR}SaIcEERSt13basic_istream")
+@family(rf"_ZSt(rs|7getline){CHAR}SaIcEERSt13basic_istream")
 def _extract_string(machine: Machine, call: Call) -> Value:
     _take(machine, call.args[0])
     is_file = machine.known(machine.load(machine.moved(call.args[0], _SOURCE), PTR)) == 0
@@ -140,7 +145,7 @@ def _tell(machine: Machine, call: Call) -> Value | None:
 
 family(r"_ZNSi(3get|4peek)Ev")(lambda machine, call: machine.outside.outcome(None, -1, 255))
 family(r"_ZNSi(6ignore|5unget|7putback)E|_ZNSirsEPF|_ZSt2wsI|_ZNSo5seekpE")(lambda machine, call: call.args[0])
-family(rf"({_FILE}|{_TEXT})(D[012]|5close)E|_ZNKSi6gcountEv|_ZNSo5tellpEv")(lambda machine, call: None)
-family(_STATE + r"\d+(clear|setstate|exceptions|precision|width|fill|setf|unsetf|flags|sync_with_stdio|tie)E")(
+family(rf"({FILE}|{TEXT})(D[012]|5close)E|_ZNKSi6gcountEv|_ZNSo5tellpEv")(lambda machine, call: None)
+family(STATE + r"\d+(clear|setstate|exceptions|precision|width|fill|setf|unsetf|flags|sync_with_stdio|tie)E")(
     lambda machine, call: None
 )

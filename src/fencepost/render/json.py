@@ -60,6 +60,7 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "group": finding.group,
         "also": [_place(place) for place in finding.also],
         "command_line": finding.command,
+        "files": {name: data.decode("latin-1") for name, data in finding.files.items()},
         "tensors": {name: _tensor(shape) for name, shape in finding.tensors.items()},
         "missing_checks": finding.missing,
         "condition": finding.condition,

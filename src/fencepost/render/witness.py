@@ -3,11 +3,12 @@
 import re
 import shlex
 
+from fencepost.ir.labels import STANDARD_INPUT
 from fencepost.ir.tensors import DTYPES, Shape
 from fencepost.render.source import plain
 from fencepost.results import Finding
 
-_LONGEST_WORD = 60
+_LONGEST_WORD = _LONGEST_FILE = 60
 
 
 def whole(finding: Finding) -> str:
@@ -21,7 +22,13 @@ def inputs(finding: Finding) -> str:
     """All that the command line, if there is one, does not say."""
     parts = [f"{name}={_tensor(shape)}" for name, shape in finding.tensors.items()]
     parts += [f"{name}={value}" for name, value in finding.witness.items() if not _is_shown(finding, name)]
-    return ", ".join(parts)
+    return ", ".join([*parts, *(_file(name, data) for name, data in finding.files.items())])
+
+
+def _file(name: str, data: bytes) -> str:
+    rest = f"... ({len(data):,} bytes)" * (len(data) > _LONGEST_FILE)
+    title = "standard input" if name == STANDARD_INPUT else f"file {shlex.quote(name)}"
+    return f"{title}={repr(data[:_LONGEST_FILE])[1:]}{rest}"
 
 
 def _is_shown(finding: Finding, name: str) -> bool:

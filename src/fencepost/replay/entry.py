@@ -20,7 +20,7 @@ from fencepost.replay.world import Finished, World
 
 def replay(program: Program, entry: Function, options: Options, plan: Plan, deadline: float = math.inf) -> Outcome:
     world = World(program, options, plan, deadline)
-    interpreter = ConcreteMachine(world).interpreter
+    machine = ConcreteMachine(world)
     try:
         given, declared = tensors.arguments(world, entry), program.declared(entry)
         for n, held in members(entry).items():
@@ -31,7 +31,7 @@ def replay(program: Program, entry: Function, options: Options, plan: Plan, dead
             args[1] = table_of_arguments(world, args[0])
         with suppress(Finished):
             for function, values in (*((c, []) for c in program.constructors()), (entry, args)):
-                running = interpreter.invoke(function, values, ENTRY)
+                running = machine.interpreter.invoke(function, values, ENTRY)
                 try:
                     running.send(None)
                     while True:
@@ -40,6 +40,7 @@ def replay(program: Program, entry: Function, options: Options, plan: Plan, dead
                     world.outcome.result = end.value
     except Stuck as reason:
         world.outcome.stuck = str(reason)
+    machine.files.finish()
     world.outcome.steps -= world.fuel
     return world.outcome
 

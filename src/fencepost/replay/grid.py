@@ -16,6 +16,7 @@ from fencepost.replay.world import World
 
 WARP = 32
 _MOST_SURVEYED = 2  # launches at one place
+_MOST_CORNERS = 8
 Start = Callable[[], Running]
 
 
@@ -40,7 +41,11 @@ def refusal(
     )
 
 
-def launch(world: World, site: Instr, grid: Coordinates, block: Coordinates, shared: int, start: Start) -> None:
+def launch(
+    world: World, site: Instr, grid: Coordinates, block: Coordinates, shared: int, start: Start, sizes: list[int]
+) -> None:
+    """`sizes` are the integers among the kernel's arguments."""
+    world.outcome.threads += prod(grid) * prod(block)
     outer, stack, suspect = world.calls, (*world.calls, site), world.plan.suspect
     if suspect and not (suspect.launch == stack and _inside(suspect.block, grid) and _inside(suspect.thread, block)):
         suspect = None
@@ -65,7 +70,7 @@ def launch(world: World, site: Instr, grid: Coordinates, block: Coordinates, sha
         world.surveyed[stack] += world.plan.surveys
         # The plan's skips hold for the suspect alone.
         is_free = not any(skip.calls[: len(stack)] == stack for skip in world.plan.skips)
-        corners = _corners(stack, grid, block) if is_free and 0 < world.surveyed[stack] <= _MOST_SURVEYED else []
+        corners = _corners(stack, grid, block, sizes) if is_free and 0 < world.surveyed[stack] <= _MOST_SURVEYED else []
         for thread in [suspect] if suspect and not world.outcome.fault else corners:
             enter_block()
             world.calls = outer
@@ -75,9 +80,15 @@ def launch(world: World, site: Instr, grid: Coordinates, block: Coordinates, sha
     world.thread, world.calls = None, outer
 
 
-def _corners(launch: Stack, grid: Coordinates, block: Coordinates) -> list[Suspect]:
-    ends = [dict.fromkeys([tuple(n - 1 for n in sizes), (0, 0, 0)]) for sizes in (grid, block)]
-    return [Suspect(launch, *corner) for corner in product(*ends)]
+def _corners(launch: Stack, grid: Coordinates, block: Coordinates, sizes: list[int]) -> list[Suspect]:
+    """The first and the last threads, and those of the last block that are on either side of a size."""
+    ends = [dict.fromkeys([tuple(n - 1 for n in each), (0, 0, 0)]) for each in (grid, block)]
+    found = [Suspect(launch, *corner) for corner in product(*ends)]
+    for axis, size, back in product(range(2), sizes, (0, 1)):
+        last = [grid[axis] - 1 if n == axis else 0 for n in range(3)]
+        if 0 < (at := size - back - last[axis] * block[axis]) < block[axis]:
+            found.append(Suspect(launch, tuple(last), tuple(at * (n == axis) for n in range(3))))
+    return list(dict.fromkeys(found))[:_MOST_CORNERS]
 
 
 def _inside(place: Coordinates, sizes: Coordinates) -> bool:

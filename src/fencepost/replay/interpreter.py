@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cache
 
 from fencepost import models
 from fencepost.ir.flow import Loop, flow_of
 from fencepost.ir.nodes import PTR, REST, Block, Call, Const, Function, Image, Instr, Operand, Space, Symbol
 from fencepost.models.machine import Thrown
 from fencepost.replay import fills, skips
+from fencepost.replay.listener import Listener
 from fencepost.replay.memory import Region
 from fencepost.replay.operations import OWNED, Registers, Step, compile_step, entitle
 from fencepost.replay.values import UNKNOWN, Exact, LacksData, Pointer, Stuck, Value, number_of, wrap
@@ -49,10 +50,11 @@ class _Visit:
 
 
 class Interpreter:
-    def __init__(self, world: World, call_model: CallModel) -> None:
-        self.world, self._call_model = world, call_model
+    def __init__(
+        self, world: World, call_model: CallModel, callee: Callable[[str], Function | models.Model], listener: Listener
+    ) -> None:
+        self.world, self._call_model, self._callee, self._listener = world, call_model, cache(callee), listener
         self._codes: dict[Function, _Code] = {}
-        self._callees: dict[str, Function | models.Model] = {}
 
     def _code(self, function: Function) -> _Code:
         if function not in self._codes:
@@ -76,7 +78,11 @@ class Interpreter:
     def _compile(self, code: _Code, instr: Instr) -> tuple[Step | None, Instr, list[int]]:
         args = [self._slot(code, operand) for operand in instr.args]
         simple = instr.op not in (*_PAUSING, "jump", "branch", "switch", "return", "stop")
-        return compile_step(self.world, instr, args) if simple else None, instr, args
+        return (
+            self._listener.around(compile_step(self.world, instr, args), instr, args) if simple else None,
+            instr,
+            args,
+        )
 
     def _slot(self, code: _Code, operand: Operand) -> int:
         if isinstance(operand, int):
@@ -115,7 +121,9 @@ class Interpreter:
             r[slot] = world.address(symbol)
         calls = world.calls = (*outer, site)
         block, visits = function.blocks[0], dict[Loop, _Visit]()
+        visit = world.outcome.visited.add
         while True:
+            visit(block)
             steps = code.blocks[block]
             world.fuel -= len(steps)
             while world.fuel < 0:
@@ -229,11 +237,7 @@ class Interpreter:
         pointer = self.world.typed(pointer, PTR)
         if type(pointer) is not Pointer or pointer.region is None or pointer.region.space != Space.CODE:
             raise Stuck("the function that a pointer calls is not known")
-        name, program = pointer.region.site, self.world.program
-        if name not in self._callees:
-            found: Any = models.find(program, name) or program.function(name)
-            self._callees[name] = found
-        callee = self._callees[name]
+        callee = self._callee(name := pointer.region.site)
         if isinstance(callee, Function):
             calls = self.world.calls
             try:
@@ -255,6 +259,8 @@ class Interpreter:
             return live.pop() if len(live) == 1 else None
         if instr.op == "switch":
             number = wrap(number_of(value), instr.source.bits)
+            for case in operands[1:] if self._listener.is_on else ():
+                self._listener.number(instr, number, r[case])
             return next(
                 (t for t, a in zip(instr.targets[1:], operands[1:], strict=True) if r[a] == number), instr.targets[0]
             )

@@ -6,20 +6,34 @@ import math
 from itertools import accumulate
 from typing import Any, NoReturn
 
+from fencepost import models
 from fencepost.config import Device
 from fencepost.ir.kernels import exported, shared_use
 from fencepost.ir.labels import is_size
-from fencepost.ir.nodes import I64, PTR, Function, Instr, Space, Symbol, Type, int_type, pack_type
+from fencepost.ir.nodes import I64, PTR, Function, Instr, Space, Symbol, Type, int_type, link_name, pack_type
 from fencepost.ir.types import ancestry
 from fencepost.models import Call, Model
 from fencepost.models.machine import THROWN, Thrown
-from fencepost.replay import grid, integers, memory
+from fencepost.replay import grid, integers, memory, reading
 from fencepost.replay.interpreter import Interpreter
+from fencepost.replay.listener import COMPARES, Listener
 from fencepost.replay.memory import Region
 from fencepost.replay.operations import name_after
 from fencepost.replay.outside import ConcreteOutside, ConcreteStrings
 from fencepost.replay.tensors import ConcreteTensors
-from fencepost.replay.values import NULL, UNKNOWN, Bytes, Cause, LacksData, Pointer, Stuck, Value, number_of, wrap
+from fencepost.replay.values import (
+    NULL,
+    OUT_OF_MEMORY,
+    UNKNOWN,
+    Bytes,
+    Cause,
+    LacksData,
+    Pointer,
+    Stuck,
+    Value,
+    number_of,
+    wrap,
+)
 from fencepost.replay.world import Finished, World, describe
 
 _HELD_BY = {"host": (Space.HEAP,), "device": (Space.DEVICE, Space.MANAGED), "pinned": (Space.PINNED,)}
@@ -28,7 +42,9 @@ _HELD_BY = {"host": (Space.HEAP,), "device": (Space.DEVICE, Space.MANAGED), "pin
 class ConcreteMachine:
     def __init__(self, world: World) -> None:
         self.world, self.instr = world, Instr("entry")
-        self.interpreter = Interpreter(world, self._call)
+        self.files = reading.Files(self)
+        self.listener = Listener(world, self.files.passage)
+        self.interpreter = Interpreter(world, self._call, self._callee, self.listener)
         self._titles: dict[str, str] = {}
         self.strings, self.outside = ConcreteStrings(self), ConcreteOutside(self)
         self.tensors = ConcreteTensors(self)
@@ -37,8 +53,19 @@ class ConcreteMachine:
         self.instr = instr
         if name not in self._titles:
             self._titles[name] = self.world.program.title(name)
+        self.strings.latest.clear()
         result = model(self, Call(self._titles[name], args, instr.info.aligns, instr.type))
+        if len(texts := self.strings.latest) == 2 and self.listener.is_on and COMPARES.match(self._titles[name]):
+            self.listener.texts([*texts], *texts.values())
         return UNKNOWN if result is None else result
+
+    def _callee(self, name: str) -> Function | Model:
+        model, function = models.find(self.world.program, name), self.world.program.function(name)
+        if model is None and function and function.place and function.place.in_user_code:
+            return function
+        found = reading.refined(self.files, link_name(name), model) or function
+        assert found
+        return found
 
     @property
     def device(self) -> Device:
@@ -140,7 +167,7 @@ class ConcreteMachine:
     def allocate(self, space: Space, size: int, align: int, zeroed: bool = False) -> Value:
         self.world.usage += size
         if self.world.usage > self.world.options.max_memory:
-            raise Stuck("the allocations exceed --max-memory")
+            raise Stuck(OUT_OF_MEMORY)
         return Pointer(self.world.register(Region("", space, size, align, (*self.world.calls, self.instr))), 0)
 
     def extent(self, pointer: Value) -> int:
@@ -286,7 +313,10 @@ class ConcreteMachine:
                 self.load(at, pack_type(p.copied or p.type.size)) for at, p in zip(places, kernel.params, strict=True)
             ]
             world.shared_aligns = shared_use(world.program, kernel).aligns
-            grid.launch(world, site, blocks, threads, shared, lambda: self.interpreter.invoke(kernel, args, site))
+            sizes = sorted((n for n in args if type(n) is int), reverse=True)
+            grid.launch(
+                world, site, blocks, threads, shared, lambda: self.interpreter.invoke(kernel, args, site), sizes
+            )
 
     def most_threads(self, stub: Value) -> int:
         return self._kernel(stub).max_threads or self.device.max_threads

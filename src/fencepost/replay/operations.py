@@ -144,6 +144,9 @@ def _load(world: World, instr: Instr, args: list[int]) -> Step:
 
     def step(r: Registers) -> None:
         p = r[source] if type(r[source]) is Pointer else world.typed(r[source], PTR)
+        if p is UNKNOWN and world.plan.surveys:
+            r[dest] = UNKNOWN
+            return
         value = p.region.read(p.offset, size) if world.check(instr, p, size, "read", align) else instead
         if value is UNKNOWN and type_.kind != "float" and p.region and (loop := p.region.lost_to):
             world.outcome.missed[loop] = world.outcome.missed.pop(loop, None)
@@ -157,7 +160,9 @@ def _store(world: World, instr: Instr, args: list[int]) -> Step:
 
     def step(r: Registers) -> None:
         p = r[to] if type(r[to]) is Pointer else world.typed(r[to], PTR)
-        if world.check(instr, p, size, "write", align):
+        if p is UNKNOWN and world.plan.surveys and instr in world.plan.touched:
+            world.forget_sites(world.plan.touched[instr])
+        elif world.check(instr, p, size, "write", align):
             value = r[source]
             if size == 1 and type(value) is Exact and p.region.element == 1 and (p.region.size or 17) > 16:
                 value = wrap(value.number, 8)  # a byte in a buffer is taken modulo 256 on purpose

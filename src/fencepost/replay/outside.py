@@ -16,12 +16,14 @@ if TYPE_CHECKING:
     from fencepost.replay.machine import ConcreteMachine
 
 _LONGEST_VALUE = 1 << 17  # of an environment variable
+_REAL = re.compile(rb"\s*-?\d{1,30}(\.\d*)?(?![\w.])")
 _WORDS = 8  # numbers in a line
 
 
 class ConcreteStrings:
     def __init__(self, machine: ConcreteMachine) -> None:
         self.machine, self.world = machine, machine.world
+        self.latest: dict[Value, bytes] = {}  # the texts that the running model has asked for
 
     def _scan(self, value: Value) -> tuple[bytes, bool] | None:
         """The bytes up to a NUL or the object's end, and whether there was a NUL."""
@@ -40,6 +42,8 @@ class ConcreteStrings:
 
     def text(self, value: Value) -> bytes | None:
         found = self._scan(value)
+        if found and found[1]:
+            self.latest[value] = found[0]
         return found[0] if found and found[1] else None
 
     def measure(self, value: Value) -> int | None:
@@ -105,6 +109,8 @@ class ConcreteOutside:
         return None if chosen is None else integers.made(int(chosen), type_.bits)
 
     def _filler(self) -> int | None:
+        if self.world.plan.files is not None:
+            raise Stuck("a file is read in a way that is not followed on its bytes")
         self.world.outcome.wants_file |= self._free
         found = self.world.plan.inputs.get(FILLER) if self._free else None
         return None if found is None else int(found)
@@ -117,12 +123,16 @@ class ConcreteOutside:
             return
         filler = self._filler()
         p.region.fill(p.offset, length, UNKNOWN if filler is None else (filler.to_bytes(4, "little"), p.offset))
-        stem, _, where = self._label(p, 0).partition("@")
-        for name, value in self.world.plan.inputs.items() if self._free else ():
-            if found := re.fullmatch(rf"{re.escape(stem)}\[(\d+):(\d+)]@{re.escape(where)}", name):
-                start, end = int(found[1]), int(found[2])
-                if end <= length:
-                    p.region.write(p.offset + start, end - start, wrap(int(value), 8 * (end - start)))
+        for (start, end), value in self.fields(p).items() if self._free else ():
+            if end <= length:
+                p.region.write(p.offset + start, end - start, wrap(value, 8 * (end - start)))
+
+    def fields(self, to: Value) -> dict[tuple[int, int], int]:
+        """The inputs that lie in the block that is being read, by their bytes."""
+        stem, _, where = self._label(to, 0).partition("@")
+        pattern = re.compile(rf"{re.escape(stem)}\[(\d+):(\d+)]@{re.escape(where)}")
+        inputs = self.world.plan.inputs.items()
+        return {(int(found[1]), int(found[2])): int(n) for name, n in inputs if (found := pattern.fullmatch(name))}
 
     def longest(self, text: Value) -> int:
         """Only a line of a file may be chosen to be as long as its read allows."""
@@ -192,7 +202,7 @@ class ConcreteOutside:
         return Pointer(self._environment[name], 0)
 
     def real(self, pointer: Value, text: bytes | None, bits: int) -> Value | None:
-        return floats.narrow(float(text), bits) if text and re.fullmatch(rb"\s*-?\d{1,30}(\.\d*)?", text) else None
+        return floats.narrow(float(found[0]), bits) if text and (found := _REAL.match(text)) else None
 
     def position(self) -> Value | None:
         number = self.number(None, I64, True)

@@ -29,6 +29,24 @@ class Suspect(NamedTuple):
     thread: Coordinates
 
 
+class Growth(NamedTuple):
+    """How files are drafted."""
+
+    reads: int  # that succeed at one place before the file ends
+    lo: int  # of the numbers
+    hi: int
+    width: int = 3  # numbers in a line
+    gap: bytes = b" "
+
+
+class Miss(NamedTuple):
+    """A comparison that has failed."""
+
+    seen: bytes | int
+    wanted: bytes | int
+    passage: tuple[str, int, int] | None  # the file and the bytes of the latest read
+
+
 @dataclass(kw_only=True)
 class Plan:
     inputs: dict[str, int | float]
@@ -41,6 +59,9 @@ class Plan:
     reached: set[Block] = field(default_factory=set)  # no input runs any other block
     lines: set[Stack] = field(default_factory=set)  # calls in loops that read a line, which FILLER fills
     items: int = 2000  # reads that succeed at one place before its file ends
+    rounds: int = 0  # of the longest loop, by the model; a hint for the length of a file
+    files: dict[str, bytes] | None = None  # by name; with none, only the numbers in the inputs are known of any
+    growth: Growth | None = None
     surveys: bool = False  # goes on after the target, and runs the first and last threads of each launch that it skips
     needed: frozenset[Loop] = frozenset()  # long loops that are run to their end all the same
     hurried: bool = False  # leaves a long counted loop that does not hold the target; what it writes becomes unknown
@@ -73,4 +94,10 @@ class Outcome:
     skipped_blocks: set[Block] = field(default_factory=set)  # for a test of unknown data, or as a long loop
     missed: dict[Loop, None] = field(default_factory=dict)  # long loops whose lost results were read, the latest last
     skipped_threads: bool = False
+    visited: set[Block] = field(default_factory=set)
     wants_file: bool = False  # it has read numbers from a file that the inputs do not give
+    reads_files: bool = False
+    files: dict[str, bytes] = field(default_factory=dict)  # those of the plan that it has opened, as they have grown
+    misses: dict[object, Miss] = field(default_factory=dict)  # of a survey, the latest last
+    hits: set[object] = field(default_factory=set)  # comparisons that have held, by the same keys
+    threads: int = 0  # of all its launches

@@ -23,6 +23,7 @@ class Unknown:
 
 UNKNOWN = Unknown()
 DIVISION_BY_ZERO = "the host divides by zero"  # a reason to be stuck
+OUT_OF_MEMORY = "the allocations exceed --max-memory"  # another
 
 
 class Stuck(Exception):

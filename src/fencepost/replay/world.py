@@ -16,6 +16,7 @@ from fencepost.ir.nodes import ANY_NEW, PINNING, Block, Instr, Overrun, Program,
 from fencepost.replay import memory
 from fencepost.replay.memory import Region
 from fencepost.replay.plan import Coordinates, Fault, Outcome, Plan, Suspect
+from fencepost.replay.reading import moves_a_reader
 from fencepost.replay.values import UNKNOWN, Cause, LacksData, Pointer, Stack, Stuck, Value
 
 _CLOCK_EVERY = 20_000  # steps
@@ -205,6 +206,12 @@ class World:
         for instr in instructions_under(self.program, blocks, self.plan.reached):
             if instr.op == "unsupported" or (instr.op == "call" and callee_name(instr) is None):
                 raise Stuck("skipped code has effects that are not known")
+            if (
+                self.plan.files is not None
+                and instr.op == "call"
+                and moves_a_reader(link_name(callee_name(instr) or ""))
+            ):
+                raise Stuck("skipped code reads a file")
             self.forget_sites(self.plan.touched.get(instr, ()))
             if self.thread and instr.op in ("barrier", "shuffle", "vote"):
                 if self.plan.whole_grids:

@@ -61,6 +61,7 @@ def explore(run: Run, entry: Function, assumptions: list[Assumption]) -> None:
     run.root.deadline = math.inf  # a contradiction is reported however little time there is
     bound.constrain(state)
     each = _assume(run, state, names, assumptions)
+    run.stated = state.context.conds
     state.context.deadline = run.root.deadline = run.deadline
     for name, p in run.inputs.items():
         lo, hi = state.context.range(p)

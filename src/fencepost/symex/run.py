@@ -114,6 +114,7 @@ class Run:
     unread: dict[str, Poly] = field(default_factory=dict)  # command-line arguments that nothing has parsed yet
     reals: dict[Atom, Reading] = field(default_factory=dict)
     buffers: list[str] = field(default_factory=list)  # the entry's pointer parameters
+    stated: tuple[Cond, ...] = ()  # what the user has assumed of the inputs
     contents_assumed: dict[Atom, Cond] = field(default_factory=dict)  # by `each`
     outputs: dict[Function, list[int]] = field(default_factory=dict)  # arguments that each kernel wrote through
     allocating: dict[Loop, int] = field(default_factory=dict)  # loops that allocate or free, and their rounds

@@ -24,6 +24,7 @@ from fencepost.witness import reals
 from fencepost.witness.command import Inputs, Speller
 from fencepost.witness.search import Candidate, Search
 from fencepost.witness.skips import skips
+from fencepost.witness.trials import Trials
 
 # Interpreter steps: for a quick run, for a whole grid, and for all the replays of one entry.
 _QUICK, _LONG, _TOTAL = 200_000, 20_000_000, 40_000_000
@@ -70,7 +71,9 @@ class Confirmer:
         self.shrinking = math.inf  # the seconds in which to make a witness smaller
         self.hurried = False  # they have not been enough
         self.sighted: dict[Stack, Confirmed] = {}  # faults that replays have met on their way
+        self._ranks: dict[Stack, tuple[bool, int, int]] = {}  # of those; the lowest is kept
         self._shown: Plan | None = None  # the last that reached its target
+        self.starts: dict[object, Plan] = {}  # for trials: one for each input that has been aimed at a goal
         self._surveyed: set[object] = set()
         self._needed: frozenset[Loop] = frozenset()  # by a replay that reached its target
         self._endless: set[object] = set()  # such loops, with inputs at which they were too long
@@ -184,6 +187,13 @@ class Confirmer:
         if (plan := self._shown) and (inputs := tuple(plan.inputs.items())) not in self._surveyed:
             self._surveyed.add(inputs)
             self._run(replace(plan, surveys=True, whole_grids=False, hurried=True, steps=3 * _QUICK))
+
+    def try_variations(self, wanted: list[Obligation], deadline: float) -> None:
+        """What they show is added to `sighted`."""
+        if not self.run.tensors.arguments:
+            self.deadline, steps_left = deadline, self.steps_left
+            Trials(self.run, self._run, self.sighted).search([*self.starts.values()], wanted, deadline)
+            self.steps_left = steps_left
 
     def glimpse(self, obligation: Obligation) -> bool:
         """Whether a few small inputs show the fault. It is only a hint, since the exploration is not over."""
@@ -306,7 +316,8 @@ class Confirmer:
             )
         plan = Plan(inputs=inputs, steps=_QUICK, target=obligation.stack, suspect=suspect)
         rounds = (model.poly(summary.round) for summary in obligation.situation.trail)
-        plan.items = max([plan.items, *(n + 1 for n in rounds if n < _MOST_ITEMS)])
+        plan.rounds = max([0, *(n for n in rounds if n < _MOST_ITEMS)])
+        plan.items = max(plan.items, plan.rounds + 1)
         return replace(plan, touched=self.run.touched, reached=self.run.reached)
 
     def _replay(self, obligation: Obligation, model: Valuation, inputs: Inputs, steps: int) -> Outcome:
@@ -368,16 +379,26 @@ class Confirmer:
         outcome = replay(self.run.program, self.entry, self.run.options, replace(plan, skips=[*plan.skips]), deadline)
         self._shown = plan if outcome.fault and plan.target else self._shown
         self._note_faults(plan, outcome)
+        if plan.target:
+            self.starts.setdefault(key[0], replace(plan, whole_grids=False))
         self.steps_left -= outcome.steps + _SETUP
-        if plan.whole_grids and not outcome.fault and time.monotonic() < deadline:
+        if plan.whole_grids and not (outcome.fault or plan.surveys) and time.monotonic() < deadline:
             self.replays[key] = outcome
         return outcome
 
     def _note_faults(self, plan: Plan, outcome: Outcome) -> None:
-        """Up to the first that made the run go on with an invented value, from which the others may follow."""
-        for stack, fault in () if self.run.tensors.arguments else outcome.faults.items():
-            if stack not in self.sighted or fault.memory < self.sighted[stack].fault.memory:
+        """Up to the first that made the run go on with an invented value, from which the others may follow.
+
+        An overrun after a size has overflowed is put down to that, until some input shows it alone.
+        """
+        shrunk, length = None, len(plan.inputs) + sum(map(len, outcome.files.values()))
+        for stack, fault in () if self.run.tensors.arguments or plan.growth else outcome.faults.items():
+            if stack not in self._ranks or (bool(shrunk), fault.memory, length) < self._ranks[stack]:
+                self._ranks[stack] = bool(shrunk), fault.memory, length
+                fault = fault._replace(cause=fault.cause or shrunk) if fault.kind == "out-of-bounds" else fault
                 self.sighted[stack] = Confirmed(fault, plan.inputs, False, outcome)
+            if fault.kind == "integer-overflow" and stack[-1].op in ("call", "alloca"):
+                shrunk = shrunk or fault.cause
             is_exact = fault.kind in ("integer-overflow", "invalid-launch", "misaligned") or stack[-1].op == "store"
             if not (is_exact or (plan.surveys and stack[-1].op == "load")):
                 break
