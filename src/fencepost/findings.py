@@ -113,14 +113,15 @@ class Ledger:
                 self._keep(sighted)
             elif _cause(obligation) not in self._causes:
                 self._doubt(obligation, reasons[obligation])
+        for stray in () if self.run.is_whole else confirmer.strays():
+            self._keep(stray)
         self._advise_lengths()
 
     def _try_variations(self, confirmer: Confirmer, waiting: list[Obligation], deadline: float) -> None:
-        """Once, and only in a run that no deep one may improve on, unless many goals wait."""
+        """Only the first call does anything."""
         if self._trials_due < math.inf:
             self._trials_due, now = math.inf, time.monotonic()
-            wanted = [o for o in waiting if o.goal is not None]
-            confirmer.try_variations(wanted, now + (deadline - now) * _TRIALS_SHARE)
+            confirmer.try_variations(waiting, now + (deadline - now) * _TRIALS_SHARE)
 
     def _in_turns(self, waiting: list[Obligation]) -> list[Obligation]:
         """Each place gets one attempt before any gets a second, for another path or instance of a template."""

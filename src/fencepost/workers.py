@@ -54,7 +54,7 @@ class Forks(Executor):
             data = pipe.read()
         del self._running[child]
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        if hangs or status:
+        if hangs or status or not data:
             why = f"it was ended by {signal.Signals(-status).name}" if status < 0 else f"its exit status was {status}"
             result = Lost("it did not stop when its time ran out" if hangs else why)
         else:

@@ -59,4 +59,6 @@ def _next(machine: Machine, options: list[Option], argv: Value, at: int, count: 
             return code, null(machine), at + 1
         if word == words[0] and len(rest) > 1:
             return code, rest[1], at + 2
+        if takes and word.startswith(b"--") and (words[0] or b"").startswith(word + b"="):
+            return code, machine.moved(rest[0], len(word) + 1), at + 1
     return None

@@ -42,8 +42,8 @@ class Listener:
             outcome.misses[key] = Miss(seen, wanted, self._passage())
 
     def around(self, step: Step, instr: Instr, operands: list[int]) -> Step:
-        """The step, heard if it tests a number for a constant."""
-        is_test = instr.op == "icmp" and instr.info in ("eq", "ne") and isinstance(instr.args[1], Const)
+        """The step, heard if it compares a number with a constant."""
+        is_test = instr.op == "icmp" and isinstance(instr.args[1], Const)
         if not (self.is_on and is_test and instr.place and instr.place.in_user_code):
             return step
 

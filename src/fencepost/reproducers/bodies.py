@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
+from fencepost.ir.labels import STANDARD_INPUT
 from fencepost.ir.nodes import short_title
 from fencepost.ir.tensors import DTYPES, parameter_types
 from fencepost.record import describe
@@ -26,6 +29,13 @@ LINKAGE void* __wrap_calloc(size_t count, size_t size) {
   return block;
 }
 LINKAGE void* __wrap_malloc(size_t size) { return __wrap_calloc(size, 1); }"""
+_FILES = """\
+#include <sys/stat.h>
+#include <unistd.h>
+static void fencepost_write(const char* name, const char* bytes, size_t count) {
+  FILE* file = fopen(name, "wb");
+  if (!file || fwrite(bytes, 1, count, file) != count || fclose(file)) perror(name), exit(2);
+}"""
 _ALLOCATORS = {"managed": "cudaMallocManaged", "pinned": "cudaMallocHost"}
 
 
@@ -82,6 +92,7 @@ def _program(build: Build, helpers: list[str], statements: list[str], unset: lis
 def of_entry(finding: Finding, signature: Signature, build: Build) -> Body:
     left, helpers, statements = dict(finding.witness), list[str](), list[str]()
     linkage = "" if build.is_c else 'extern "C" '
+    statements += _files(finding.files, helpers)
     if finding.command is not None:
         words = ["program", *finding.command]
         helpers.append(f"{linkage}int __real_main(int, char**);")
@@ -112,6 +123,25 @@ def of_entry(finding: Finding, signature: Signature, build: Build) -> Body:
     if "harness" in build.recipe.needs:
         helpers += _harness(left, build)
     return _program(build, helpers, statements, [f"{name}={value}" for name, value in left.items()])
+
+
+def _files(files: dict[str, bytes], helpers: list[str]) -> list[str]:
+    """They are made in a new folder, so that no file of the user's is overwritten."""
+    if any(os.path.isabs(name) or ".." in Path(name).parts for name in files):
+        raise NotWritten("it needs other contents in a file outside the working folder")
+    if not files:
+        return []
+    helpers += _FILES.splitlines()
+    statements = ['char folder[] = "fencepost-XXXXXX";', "if (!mkdtemp(folder) || chdir(folder)) return 2;"]
+    folders = dict.fromkeys(str(folder) for name in files for folder in reversed(Path(name).parents[:-1]))
+    statements += [f"mkdir({_literal(folder)}, 0777);" for folder in folders]
+    for name, data in files.items():
+        statements.append(
+            f"fencepost_write({_literal(name)}, {_literal(data.decode('ascii', 'surrogateescape'))}, {len(data)});"
+        )
+    if STANDARD_INPUT in files:
+        statements.append(f'if (!freopen({_literal(STANDARD_INPUT)}, "r", stdin)) return 2;')
+    return statements
 
 
 def _allocation(name: str, size: object, build: Build) -> str:

@@ -77,7 +77,7 @@ class Confirmer:
         self._surveyed: set[object] = set()
         self._needed: frozenset[Loop] = frozenset()  # by a replay that reached its target
         self._endless: set[object] = set()  # such loops, with inputs at which they were too long
-        self._trials = 3
+        self._small_runs = 3
         self._speller = (
             Speller(run.command, entry.params[0].name, run.options.allow_negative, self._run) if run.arguments else None
         )
@@ -191,9 +191,19 @@ class Confirmer:
     def try_variations(self, wanted: list[Obligation], deadline: float) -> None:
         """What they show is added to `sighted`."""
         if not self.run.tensors.arguments:
+            self._small_runs *= not (self.run.arguments or self.run.reads_file)  # these do better
             self.deadline, steps_left = deadline, self.steps_left
             Trials(self.run, self._run, self.sighted).search([*self.starts.values()], wanted, deadline)
             self.steps_left = steps_left
+
+    def strays(self) -> list[Confirmed]:
+        """Faults that were the first of their runs, in code that the symbolic run has not understood."""
+        first = [
+            seen
+            for seen in self.sighted.values()
+            if seen.outcome.first and seen.outcome.first.stack == seen.fault.stack
+        ]
+        return [seen for seen in first if seen.fault.kind != "integer-overflow" and self._is_news(seen.fault)]
 
     def glimpse(self, obligation: Obligation) -> bool:
         """Whether a few small inputs show the fault. It is only a hint, since the exploration is not over."""
@@ -246,9 +256,14 @@ class Confirmer:
 
     def _try_small_inputs(self, obligation: Obligation) -> Confirmed | None:
         """Code that is not understood symbolically may still fault when it is simply run."""
-        if obligation.kind == "timeout" or self._trials <= 0 or not self.thorough or time.monotonic() > self.deadline:
+        if (
+            obligation.kind == "timeout"
+            or self._small_runs <= 0
+            or not self.thorough
+            or time.monotonic() > self.deadline
+        ):
             return None
-        self._trials -= 1
+        self._small_runs -= 1
         context, usage = obligation.situation.context, obligation.situation.usage
         inputs = [p.top for p in self._relevant_inputs(list(context.conds)).values() if p.value is None]
         search = Search(list(context.conds), context, inputs, usage, self.deadline)

@@ -21,16 +21,17 @@ from fencepost.replay.values import OUT_OF_MEMORY
 from fencepost.symex.obligations import Obligation, Stack
 from fencepost.symex.run import Run
 from fencepost.terms import Valuation, variables_in
+from fencepost.witness.command import Inputs
 from fencepost.witness.variations import Variations, with_numbers
 
 _STEPS = 400_000  # of one run
-_SETUP = 5_000  # what starting one costs
+_SETUP = 2_000  # what starting one costs
 _PATIENCE, _PATIENCE_PER_PLACE = 1_000_000, 300_000  # steps without a new fault
 _FIRST_STARTS = 4
 _FEW_THREADS, _MOST_THREADS = 1 << 8, 1 << 14  # of a run that is always varied with all its threads, and ever
 _LEAST_ITEMS = 64  # in a file whose bytes are not given
 _RETREATS = 4  # from inputs that need too much memory
-_MOST_ANSWERS = 3  # runs from which one comparison is answered
+_MOST_ANSWERS = 4  # runs from which one comparison is answered
 _NEAR_ENOUGH = 16  # a number is lowered to within this part of itself
 
 
@@ -54,11 +55,14 @@ class Trials:
         self._seen: dict[bool, set[object]] = {False: set(), True: set()}  # by clean runs, and by the others
         self._steps = {False: 0, True: 0}  # of runs with a few threads of each grid, and with all
         self._tried: set[object] = set()
+        self._blocks: dict[Stack, Block | None] = {}  # of the places that are open
+        self._reads_files = run.reads_file or any("@" in name for name in run.inputs)
         self._idle = 0  # steps since the last news
 
     def search(self, starts: list[Plan], wanted: list[Obligation], deadline: float) -> None:
         """Aims at each place that is still open in turn, from inputs that are known to get there."""
-        blocks = {o.stack: self._block(o.stack) for o in wanted}
+        blocks = self._blocks = {o.stack: self._block(o.stack) for o in wanted}
+        starts = starts or [Plan(inputs=self._least(), steps=_STEPS)]
         waiting = self._random.sample(starts, len(starts))
         found: list[tuple[Plan, set[Stack]]] = []
         pause = (4 * deadline + time.monotonic()) / 5
@@ -67,11 +71,13 @@ class Trials:
             near = [seed for seed in self._seeds if blocks[target.stack] in seed.outcome.visited]
             if waiting and (not self._seeds or len(starts) - len(waiting) < _FIRST_STARTS or roll < 0.1):
                 plans = self._start(waiting.pop())
-            elif self._leads and roll < (0.3 if near else 0.9):
+            elif self._leads and roll < (0.5 if near else 0.9):
                 plans = self._once(self._leads.pop())
+            elif near:
+                plans = self._varied(min(self._random.choices(near, k=2), key=lambda seed: seed.burden), target)
             else:
-                seed = min(self._random.choices(near or self._seeds[-12:], k=2), key=lambda seed: seed.burden)
-                plans = self._varied(seed, target if near else None)
+                furthest = max(self._random.choices(self._seeds, k=3), key=lambda seed: len(seed.outcome.visited))
+                plans = self._varied(furthest, None)
             for plan in plans:
                 if news := {o.stack for o in left if o.stack in self._sighted}.difference(*(s for _, s in found)):
                     found.append((plan, news))
@@ -80,6 +86,9 @@ class Trials:
                 break
         for n, (plan, news) in enumerate(found):
             self._shrink(plan, news, (now := time.monotonic()) + (deadline - now) / (len(found) - n))
+
+    def _least(self) -> Inputs:
+        return {name: max(p.range()[0], 0) for name, p in self.run.inputs.items() if name not in self.run.incidental}
 
     def _block(self, stack: Stack) -> Block | None:
         instr = next((i for i in reversed(stack) if i.place and i.place.in_user_code), stack[-1])
@@ -93,11 +102,10 @@ class Trials:
 
     def _start(self, plan: Plan) -> Iterator[Plan]:
         plan = replace(plan, items=max(plan.rounds + 1, _LEAST_ITEMS))
-        for each in (plan, self._vary.with_values(plan), self._vary.ordinary(self._vary.with_values(plan))):
-            outcome = self._try(each)
-            yield each
-            if outcome and outcome.reads_files:
+        for each in (filled := self._vary.with_values(plan), self._vary.ordinary(filled), plan):
+            if self._reads_files:
                 yield from self._once(self._vary.with_files(each))
+            yield from self._once(each)
 
     def _varied(self, seed: Seed, target: Obligation | None) -> Iterator[Plan]:
         """`target` is one that the seed reaches."""
@@ -109,7 +117,7 @@ class Trials:
             yield from self._once(vary.with_files(plan))
         elif plan.files is not None and roll() < 0.6:
             yield from self._once(vary.other_files(plan, seed.outcome.files, is_large))
-        elif vary.has_words and roll() < (0.1 if target else 0.5):
+        elif vary.has_words and roll() < (0.2 if target else 0.5):
             yield from self._once(vary.other_words(plan, self._random.choice(self._seeds).plan))
         else:
             plan = vary.ordinary(plan) if roll() < 0.15 else plan
@@ -148,15 +156,24 @@ class Trials:
         is_marred = bool(outcome.stuck) or any(fault.thread is None for fault in outcome.faults.values())
         seen, met = self._seen[is_marred], outcome.visited | outcome.hits
         if is_news or not met <= seen or (plan.growth and not any(seed.plan.growth for seed in self._seeds)):
+            at = 0 if (met - seen).isdisjoint(self._blocks.values()) else len(self._leads)
+            self._leads[at:at] = self._vary.with_each_option(plan, [seed.plan for seed in self._seeds])
             seen |= met
             self._idle //= 2
             plan = replace(plan, inputs={FILLER: 3} | plan.inputs) if outcome.wants_file else plan
             self._seeds.append(Seed(plan, outcome, (is_marred, outcome.steps)))
-            for key, miss in outcome.misses.items():
-                if self._answered[key] < _MOST_ANSWERS and not any(key in each for each in self._seen.values()):
-                    answers = list(self._vary.answers(plan, outcome.files, miss))
-                    self._answered[key] += bool(answers)
-                    self._leads += reversed(answers)
+            self._answer(plan, outcome, _MOST_ANSWERS)
+        else:
+            self._answer(plan, outcome, 1)
+
+    def _answer(self, plan: Plan, outcome: Outcome, most: int) -> None:
+        """Leaves out the comparisons that have been answered that often."""
+        for key, miss in outcome.misses.items():
+            if self._answered[key] < most and key not in outcome.hits and (most > 1 or isinstance(miss.seen, bytes)):
+                answers = list(self._vary.answers(plan, outcome.files, miss))
+                self._answered[key] += bool(answers)
+                at = 0 if any(key in each for each in self._seen.values()) else len(self._leads)
+                self._leads[at:at] = reversed(answers)
 
     def _is_allowed(self, plan: Plan) -> bool:
         """A replay does not know what the user has assumed."""

@@ -20,7 +20,7 @@ _LENGTHS = ("strlen(", "len(")  # which a replay takes on trust
 _NUMBER_IN_WORD = re.compile(r"(argv\[\d+]==(?:.*=)?)(\d{1,10})")
 _NUMBER = re.compile(rb"\d{1,10}")
 _ANY_WORD = "xy"
-_GROWTHS = [Growth(reads, lo, hi) for reads in (3, 40) for lo, hi in ((3, 3), (0, 3), (1, 40))]
+_GROWTHS = [Growth(5, 3, 3), Growth(5, 0, 3), Growth(5, 1, 40), Growth(40, 0, 3), Growth(40, 1, 9)]
 
 
 class Variations:
@@ -82,28 +82,41 @@ class Variations:
     def other_words(self, plan: Plan, other: Plan) -> Plan:
         """One more option, perhaps of the other plan's; a value for one that lacks it; or one less."""
         words, some = self.words(plan), self._random.choice
-        value = some([str(some((1, 2, 3, 33))), f"f{len(words)}"])
+        value = str(some((1, 2, 3, 33, len(words) + 4)))
         bare = [n for n, word in enumerate(words, 1) if word[:1] == "-" and (words[n:] or ["-"])[0][:1] == "-"]
         at, roll = self._random.randint(0, len(words)), self._random.random()
-        theirs = self.words(other)
-        phrases = [theirs[n : n + 1 + ("=" not in w)] for n, w in enumerate(theirs) if w[:1] == "-" and w not in words]
+        phrases = [phrase for phrase in self._phrases(other) if phrase[0] not in words]
         if bare and roll < 0.3:
             words.insert(some(bare), value)
         elif phrases and roll < 0.6:
             words += some(phrases)
         elif roll < 0.8 or not words:
             option = some([_ANY_WORD, *self.options])
-            words += some([[option, value], [option, value], [option], [f"-{option.lstrip('-')}={value}"]])
+            words += some(
+                [[option, value], [option, value], [option], ["-" * (option[:1] != "-") + f"{option}={value}"]]
+            )
         else:
             del words[at - 1 : at + some((0, 1))]
         return self.with_words(plan, words)
 
+    def _phrases(self, plan: Plan) -> list[tuple[str, ...]]:
+        words = self.words(plan)
+        return [tuple(words[n : n + 1 + ("=" not in word)]) for n, word in enumerate(words) if word[:1] == "-"]
+
+    def with_each_option(self, plan: Plan, others: list[Plan]) -> list[Plan]:
+        """For each one that it lacks, of those that the program or the other plans name."""
+        words = self.words(plan)
+        phrases: list[tuple[str, ...]] = [(option, "3") for option in self.options if option[:1] == "-"]
+        phrases = [*dict.fromkeys([*phrases, *(phrase for other in others for phrase in self._phrases(other))])]
+        at = next((n for n, word in enumerate(words) if word[:1] == "-"), len(words))
+        return [self.with_words(plan, [*words[:at], *new, *words[at:]]) for new in phrases if new[0] not in words]
+
     def with_values(self, plan: Plan) -> Plan:
-        """Each option is followed by a word, as one that names a file must be."""
+        """Each option is followed by a number, which also serves as the name of a file."""
         words = [_ANY_WORD if word == "x" else word for word in self.words(plan)]
         for n in range(len(words), 0, -1):
             if words[n - 1][:1] == "-" and "=" not in words[n - 1] and (words[n:] or ["-"])[0][:1] == "-":
-                words.insert(n, f"f{n}")
+                words.insert(n, str(n + 1))
         return self.with_words(plan, words)
 
     def with_files(self, plan: Plan) -> Plan:
@@ -133,9 +146,16 @@ class Variations:
     def answers(self, plan: Plan, grown: Mapping[str, bytes], miss: Miss) -> Iterator[Plan]:
         """Inputs that may have what the comparison looked for."""
         words = self.words(plan)
+        for name, (value, (lo, hi)) in self.numbers(plan).items():
+            if value == miss.seen and isinstance(miss.wanted, int) and lo <= miss.wanted <= hi:
+                yield with_numbers(plan, {name: miss.wanted})
         for seen, wanted in _spellings(miss):
             old, new = (text.decode(errors="surrogateescape") for text in (seen, wanted + b"3" * wanted.endswith(b"=")))
-            places = [n for n, word in enumerate(words) if word == old or (len(old) == 1 and old in word)]
+            places = [
+                n
+                for n, word in enumerate(words)
+                if word == old or (len(old + new) == 2 and old in word and _is_short(word))
+            ]
             for n in places[-2:] if seen and b"\0" not in wanted else ():
                 changed = [*words[:n], words[n].replace(old, new, 1), *words[n + 1 :]]
                 yield self.with_words(plan, changed)
@@ -145,6 +165,11 @@ class Variations:
                 end += grown[name][end : end + 1].isspace()
                 for text in _patched(grown[name][:end], start, seen, wanted):
                     yield replace(plan, files=plan.files | {name: text})
+
+
+def _is_short(word: str) -> bool:
+    """Whether its letters may be what the program tests one by one."""
+    return len(word) <= len(_ANY_WORD) and not word.isdigit()
 
 
 def _spellings(miss: Miss) -> list[tuple[bytes, bytes]]:
