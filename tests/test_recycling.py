@@ -104,4 +104,4 @@ def test_getline_keeps_a_block_that_holds_the_line(checked):
           free(line);
         }"""
     within, past = (checked(source % n, "a.c", timeout=10) for n in (0, 1))
-    assert (len(within.unknown), len(past.unknown), within.findings) == (0, 1, [])
+    assert (within.verdict, [finding.kind for finding in past.findings]) == ("safe", ["out-of-bounds"])

@@ -23,14 +23,14 @@ BODIES = {
         for (int c; (c = getopt(argc, argv, "i:n:")) != -1;)
           if (c == 'i') in = optarg; else if (c == 'n') n = atoi(optarg);
         use(in, n);""",
-    "a word for a value": f"""std::string op = "sum"; int n = 0;
+    "a word for a value": f"""const char* op = "sum"; int n = 0;
         {EACH} {{
           std::string a = argv[i];
           if (a == "--op" && i + 1 < argc) op = argv[++i];
           else if (a == "--n" && i + 1 < argc) n = atoi(argv[++i]);
           else return 0;
         }}
-        use(op == "expand", n);""",
+        use(!strcmp(op, "expand"), n);""",
     "long options": """const char *in = 0; bool fast = false; int n = 0;
         static option o[] = {{"input", 1, 0, 'i'}, {"mode", 1, 0, 'm'}, {"size", 1, 0, 's'}, {}};
         for (int c; (c = getopt_long(argc, argv, "", o, 0)) != -1;)

@@ -118,8 +118,9 @@ class Ledger:
         self._advise_lengths()
 
     def _try_variations(self, confirmer: Confirmer, waiting: list[Obligation], deadline: float) -> None:
-        """Only the first call does anything."""
-        if self._trials_due < math.inf:
+        """Only the first call does anything. A few goals that a deep run may prove are left to it."""
+        is_early = self._postpones and len(waiting) <= _MANY and any(map(self._may_need_contents, waiting))
+        if self._trials_due < math.inf and not is_early:
             self._trials_due, now = math.inf, time.monotonic()
             confirmer.try_variations(waiting, now + (deadline - now) * _TRIALS_SHARE)
 
@@ -237,8 +238,11 @@ class Ledger:
 
     def _doubt(self, obligation: Obligation, reason: str) -> None:
         self.doubts.setdefault(obligation.stack, reason)
+        self.needs_contents |= self._may_need_contents(obligation)
+
+    def _may_need_contents(self, obligation: Obligation) -> bool:
         is_put_off = self.run.work > _COSTLY_RUN and self._finding_near(obligation)
-        self.needs_contents |= not (self.run.deep or is_put_off) and (
+        return not (self.run.deep or is_put_off) and (
             obligation.rests_on("data")
             or _involves_data(obligation)
             or (obligation.goal is not None and not self.run.links.isdisjoint(obligation.goal.variables))

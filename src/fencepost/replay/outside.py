@@ -37,7 +37,9 @@ class ConcreteStrings:
             if number_of(byte) & 0xFF == 0:
                 return bytes(found), True
             found.append(number_of(byte) & 0xFF)
-        self.world.fuel -= len(found) // 16
+            self.world.fuel -= 1
+            if self.world.fuel < 0:
+                self.world.refuel()
         return bytes(found), False
 
     def text(self, value: Value) -> bytes | None:

@@ -13,7 +13,7 @@ from fencepost.symex.history import Add, Copy, Fill, Foreign, Layer, Write
 from fencepost.symex.integers import fits_either_way
 from fencepost.symex.recall import Reader
 from fencepost.symex.run import Run
-from fencepost.symex.state import FOREIGN, Cell, Contents, State, Text
+from fencepost.symex.state import FOREIGN, STRING_START, Cell, Contents, State, Text
 from fencepost.symex.values import (
     NOTHING,
     NULL,
@@ -123,7 +123,7 @@ def read(run: Run, state: State, obj: Object, at: Poly, type_: Type, fresh: bool
 def _some_argument(run: Run, state: State, at: Poly) -> Value:
     assert run.arguments
     _, argc, strings = run.arguments
-    start = variable("where an argument starts", 0, strings.size.range()[1] - 1)
+    start = variable(STRING_START, 0, strings.size.range()[1] - 1)
     state.assume(lt(start, strings.size))
     run.command.indices[start] = div(at, 8)
     return (

@@ -32,6 +32,7 @@ class Text(NamedTuple):
 
 
 FOREIGN = "outside"
+STRING_START = "where a string from outside starts"  # the name of such variables
 UNSET = const(-(1 << 32))  # a limit in the notes, on a path that has not set it
 
 

@@ -7,13 +7,12 @@ from fencepost.ir.nodes import I8, PTR, Space
 from fencepost.prover import Effort, prove, simplify
 from fencepost.symex import access, elastic, memory, packing, pointers
 from fencepost.symex.run import Run
-from fencepost.symex.state import FOREIGN, Contents, State, Text
+from fencepost.symex.state import FOREIGN, STRING_START, Contents, State, Text
 from fencepost.symex.values import Int, Object, Ptr, Target, Value, pointer
 from fencepost.terms import ONE, TRUE, ZERO, Poly, const, eq, ge, ite, le, lt, variable
 
 LONGEST_ARGUMENT = 2**17 - 1  # Linux's MAX_ARG_STRLEN, less the NUL
 _LONGEST_KNOWN = 4096
-_START = "where a string from outside starts"
 _WHOLE = 1 << 62  # the size under which `State.recent` keeps the length of a string
 
 
@@ -28,14 +27,14 @@ def pool(run: Run) -> Object:
 
 def some_start() -> Poly:
     """An offset in the pool. The path has to assume that it lies inside."""
-    return variable(_START, 0, LONGEST_ARGUMENT)
+    return variable(STRING_START, 0, LONGEST_ARGUMENT)
 
 
 def is_start(run: Run, obj: Object, at: Poly) -> bool:
     """Whether it is one of those offsets, whichever way the paths went."""
     if obj is not run.statics.get(FOREIGN) or (atom := at.atom) is None:
         return False
-    return atom.name == _START or (
+    return atom.name == STRING_START or (
         atom.kind == "ite" and all(a == ZERO or is_start(run, obj, a) for a in atom.args[1:])
     )
 

@@ -26,7 +26,7 @@ from fencepost.witness.variations import Variations, with_numbers
 
 _STEPS = 400_000  # of one run
 _SETUP = 2_000  # what starting one costs
-_PATIENCE, _PATIENCE_PER_PLACE = 1_000_000, 300_000  # steps without a new fault
+_PATIENCE, _PARSING_PATIENCE = 200_000, 1_000_000  # steps with no new fault: for each place, and for options or files
 _FIRST_STARTS = 4
 _FEW_THREADS, _MOST_THREADS = 1 << 8, 1 << 14  # of a run that is always varied with all its threads, and ever
 _LEAST_ITEMS = 64  # in a file whose bytes are not given
@@ -63,8 +63,9 @@ class Trials:
         """Aims at each place that is still open in turn, from inputs that are known to get there."""
         blocks = self._blocks = {o.stack: self._block(o.stack) for o in wanted}
         starts = starts or [Plan(inputs=self._least(), steps=_STEPS)]
-        waiting = self._random.sample(starts, len(starts))
+        waiting = sorted(self._random.sample(starts, len(starts)), key=lambda plan: -self._vary.words(plan).count("x"))
         found: list[tuple[Plan, set[Stack]]] = []
+        patience = _PARSING_PATIENCE * (self._reads_files or self._vary.has_words)
         pause = (4 * deadline + time.monotonic()) / 5
         while (left := [o for o in wanted if o.stack not in self._sighted]) and (waiting or self._seeds):
             target, roll = self._random.choice(left), self._random.random()
@@ -82,7 +83,7 @@ class Trials:
                 if news := {o.stack for o in left if o.stack in self._sighted}.difference(*(s for _, s in found)):
                     found.append((plan, news))
                     self._idle = 0
-            if time.monotonic() > pause or self._idle > _PATIENCE + _PATIENCE_PER_PLACE * len({o.stack for o in left}):
+            if time.monotonic() > pause or self._idle > patience + _PATIENCE * len({o.stack for o in left}):
                 break
         for n, (plan, news) in enumerate(found):
             self._shrink(plan, news, (now := time.monotonic()) + (deadline - now) / (len(found) - n))
@@ -143,6 +144,9 @@ class Trials:
         plan = replace(plan, target=(), suspect=None, skips=[], surveys=True, hurried=True, steps=_STEPS)
         plan = replace(plan, touched=run.touched, reached=run.reached, lines=run.repeated_lines)
         outcome = self._replay(plan)
+        if plan.growth and not outcome.reads_files:
+            plan = replace(plan, files=None, growth=None)
+            outcome = self._replay(plan) if outcome.faults else outcome
         if plan.growth and any(stack in (sought or ()) or stack not in self._sighted for stack in outcome.faults):
             inputs = {n: v for n, v in plan.inputs.items() if n != FILLER and ("@" not in n or n in run.incidental)}
             outcome = self._replay(replace(plan, inputs=inputs, files=outcome.files, growth=None))

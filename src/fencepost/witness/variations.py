@@ -156,7 +156,7 @@ class Variations:
                 for n, word in enumerate(words)
                 if word == old or (len(old + new) == 2 and old in word and _is_short(word))
             ]
-            for n in places[-2:] if seen and b"\0" not in wanted else ():
+            for n in dict.fromkeys(places[:1] + places[-1:]) if seen and b"\0" not in wanted else ():
                 changed = [*words[:n], words[n].replace(old, new, 1), *words[n + 1 :]]
                 yield self.with_words(plan, changed)
                 yield self.with_words(plan, [*changed[: n + 1], "3", *changed[n + 1 :]])

@@ -1,5 +1,6 @@
 // Serves: (getline|(__)?getdelim)$
-// Lines of any length. How far the block grows is the library's choice, so a replay ends here.
+// Lines of any length. How far the block grows is the library's choice, so a replay ends here unless it has
+// the bytes of the file (replay/reading/stdio.py).
 #include "contract.h"
 
 extern "C" {
