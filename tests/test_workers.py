@@ -48,6 +48,7 @@ def test_shards_split_the_entries(checked):
 FAILURES = {
     "ended by SIGKILL": lambda: os.kill(os.getpid(), signal.SIGKILL),
     "did not stop": lambda: time.sleep(600),
+    "exit status was 0": lambda: os._exit(0),
     "--worker-memory": lambda: bytearray(2**31),
     "internal error, ZeroDivisionError": lambda: 1 // 0,
 }

@@ -23,7 +23,8 @@ from fencepost.symex.run import Run
 from fencepost.terms import variables_in
 
 if TYPE_CHECKING:
-    from fencepost.witness.confirm import Confirmed, Confirmer
+    from fencepost.witness.confirm import Confirmer
+    from fencepost.witness.sightings import Confirmed
 
 _LONG_REPLAY = 1_000_000  # steps
 _LEAST_SHARE = {False: 0.2, True: 0.5}  # of the time left, for a cheap and for a thorough attempt
@@ -123,6 +124,7 @@ class Ledger:
         if self._trials_due < math.inf and not is_early:
             self._trials_due, now = math.inf, time.monotonic()
             confirmer.try_variations(waiting, now + (deadline - now) * _TRIALS_SHARE)
+            self.hurried |= confirmer.hurried
 
     def _in_turns(self, waiting: list[Obligation]) -> list[Obligation]:
         """Each place gets one attempt before any gets a second, for another path or instance of a template."""

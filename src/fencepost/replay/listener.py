@@ -23,16 +23,13 @@ class Listener:
         for place, seen, wanted in zip(places, (a, b), (b, a), strict=True):
             region = place.region if type(place) is Pointer else None
             if not (region and region.space == Space.STATIC and self.world.is_fixed(region)):
-                self.text(seen, wanted, wanted)
-
-    def text(self, seen: bytes, wanted: bytes, key: bytes) -> None:
-        self._note(key, seen, wanted)
+                self.note(wanted, seen, wanted)
 
     def number(self, instr: Instr, seen: Value, wanted: Value) -> None:
         if type(seen) is int and type(wanted) is int and wanted not in (0, -1):
-            self._note((instr, wanted), seen, wanted)
+            self.note((instr, wanted), seen, wanted)
 
-    def _note(self, key: object, seen: bytes | int, wanted: bytes | int) -> None:
+    def note(self, key: object, seen: bytes | int, wanted: bytes | int) -> None:
         outcome = self.world.outcome
         if not self.is_on or self.world.thread:
             return

@@ -17,12 +17,13 @@ from fencepost.prover.tactics import degree
 from fencepost.replay.entry import replay
 from fencepost.replay.plan import Fault, Outcome, Plan, Suspect
 from fencepost.replay.values import DIVISION_BY_ZERO
-from fencepost.symex.obligations import Obligation, Stack
+from fencepost.symex.obligations import Obligation
 from fencepost.symex.run import Run
 from fencepost.terms import FALSE, Atom, Cond, Poly, Valuation, eq, ge, le, variables_in
 from fencepost.witness import reals
 from fencepost.witness.command import Inputs, Speller
 from fencepost.witness.search import Candidate, Search
+from fencepost.witness.sightings import Confirmed, Sightings
 from fencepost.witness.skips import skips
 from fencepost.witness.trials import Trials
 
@@ -39,14 +40,6 @@ _CROWD = 100  # open goals
 _GRACE = 0.5  # seconds
 _FILLERS = (65537, 3, 1, 33, 2**31 - 1)  # tried for all the numbers of a file at once
 _MASKED = "a replay met another fault first"
-
-
-class Confirmed(NamedTuple):
-    fault: Fault
-    inputs: Inputs
-    smallest: bool
-    outcome: Outcome
-    missing: tuple[str, ...] = ()  # checks on tensor arguments that the inputs would fail
 
 
 class Verdict(NamedTuple):
@@ -70,8 +63,7 @@ class Confirmer:
         self.frugal = False  # no long replays, and few larger sizes
         self.shrinking = math.inf  # the seconds in which to make a witness smaller
         self.hurried = False  # they have not been enough
-        self.sighted: dict[Stack, Confirmed] = {}  # faults that replays have met on their way
-        self._ranks: dict[Stack, tuple[bool, int, int]] = {}  # of those; the lowest is kept
+        self.sighted = Sightings()
         self._shown: Plan | None = None  # the last that reached its target
         self.starts: dict[object, Plan] = {}  # for trials: one for each input that has been aimed at a goal
         self._surveyed: set[object] = set()
@@ -193,17 +185,13 @@ class Confirmer:
         if not self.run.tensors.arguments:
             self._small_runs *= not (self.run.arguments or self.run.reads_file)  # these do better
             self.deadline, steps_left = deadline, self.steps_left
-            Trials(self.run, self._run, self.sighted).search([*self.starts.values()], wanted, deadline)
+            self.hurried |= Trials(self.run, self._run, self.sighted).search([*self.starts.values()], wanted, deadline)
             self.steps_left = steps_left
 
     def strays(self) -> list[Confirmed]:
         """Faults that were the first of their runs, in code that the symbolic run has not understood."""
-        first = [
-            seen
-            for seen in self.sighted.values()
-            if seen.outcome.first and seen.outcome.first.stack == seen.fault.stack
-        ]
-        return [seen for seen in first if seen.fault.kind != "integer-overflow" and self._is_news(seen.fault)]
+        firsts = self.sighted.firsts()
+        return [seen for seen in firsts if seen.fault.kind != "integer-overflow" and self._is_news(seen.fault)]
 
     def glimpse(self, obligation: Obligation) -> bool:
         """Whether a few small inputs show the fault. It is only a hint, since the exploration is not over."""
@@ -393,30 +381,14 @@ class Confirmer:
         deadline = self._patience()
         outcome = replay(self.run.program, self.entry, self.run.options, replace(plan, skips=[*plan.skips]), deadline)
         self._shown = plan if outcome.fault and plan.target else self._shown
-        self._note_faults(plan, outcome)
+        if not self.run.tensors.arguments:
+            self.sighted.note(plan, outcome)
         if plan.target:
             self.starts.setdefault(key[0], replace(plan, whole_grids=False))
         self.steps_left -= outcome.steps + _SETUP
         if plan.whole_grids and not (outcome.fault or plan.surveys) and time.monotonic() < deadline:
             self.replays[key] = outcome
         return outcome
-
-    def _note_faults(self, plan: Plan, outcome: Outcome) -> None:
-        """Up to the first that made the run go on with an invented value, from which the others may follow.
-
-        An overrun after a size has overflowed is put down to that, until some input shows it alone.
-        """
-        shrunk, length = None, len(plan.inputs) + sum(map(len, outcome.files.values()))
-        for stack, fault in () if self.run.tensors.arguments or plan.growth else outcome.faults.items():
-            if stack not in self._ranks or (bool(shrunk), fault.memory, length) < self._ranks[stack]:
-                self._ranks[stack] = bool(shrunk), fault.memory, length
-                fault = fault._replace(cause=fault.cause or shrunk) if fault.kind == "out-of-bounds" else fault
-                self.sighted[stack] = Confirmed(fault, plan.inputs, False, outcome)
-            if fault.kind == "integer-overflow" and stack[-1].op in ("call", "alloca"):
-                shrunk = shrunk or fault.cause
-            is_exact = fault.kind in ("integer-overflow", "invalid-launch", "misaligned") or stack[-1].op == "store"
-            if not (is_exact or (plan.surveys and stack[-1].op == "load")):
-                break
 
     def _why(self, obligation: Obligation, outcome: Outcome) -> str:
         assert obligation.goal

@@ -6,10 +6,12 @@ the parsing of options and files. Finding nothing shows nothing.
 
 from __future__ import annotations
 
+import os
 import random
+import re
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container
 from dataclasses import replace
 from math import isqrt
 from typing import NamedTuple
@@ -32,6 +34,7 @@ _FEW_THREADS, _MOST_THREADS = 1 << 8, 1 << 14  # of a run that is always varied 
 _LEAST_ITEMS = 64  # in a file whose bytes are not given
 _RETREATS = 4  # from inputs that need too much memory
 _MOST_ANSWERS = 4  # runs from which one comparison is answered
+_NEGATIVE = re.compile(rb"-\d")
 _NEAR_ENOUGH = 16  # a number is lowered to within this part of itself
 
 
@@ -44,7 +47,7 @@ class Seed(NamedTuple):
 
 
 class Trials:
-    def __init__(self, run: Run, replay: Callable[[Plan], Outcome], sighted: Mapping[Stack, object]) -> None:
+    def __init__(self, run: Run, replay: Callable[[Plan], Outcome], sighted: Container[Stack]) -> None:
         """`replay` adds the faults that it meets to `sighted`."""
         self.run, self._replay, self._sighted = run, replay, sighted
         self._random = random.Random(run.deep)
@@ -55,38 +58,35 @@ class Trials:
         self._seen: dict[bool, set[object]] = {False: set(), True: set()}  # by clean runs, and by the others
         self._steps = {False: 0, True: 0}  # of runs with a few threads of each grid, and with all
         self._tried: set[object] = set()
-        self._blocks: dict[Stack, Block | None] = {}  # of the places that are open
+        self._open: dict[Stack, Block | None] = {}  # with the block of the user's code that each place is in
+        self._found: list[tuple[Plan, set[Stack]]] = []
         self._reads_files = run.reads_file or any("@" in name for name in run.inputs)
         self._idle = 0  # steps since the last news
 
-    def search(self, starts: list[Plan], wanted: list[Obligation], deadline: float) -> None:
-        """Aims at each place that is still open in turn, from inputs that are known to get there."""
-        blocks = self._blocks = {o.stack: self._block(o.stack) for o in wanted}
+    def search(self, starts: list[Plan], wanted: list[Obligation], deadline: float) -> bool:
+        """Aims at the places that are still open, from inputs that get there. Gives whether the clock has ended it."""
+        self._open = {o.stack: self._block(o.stack) for o in wanted if o.stack not in self._sighted}
         starts = starts or [Plan(inputs=self._least(), steps=_STEPS)]
         waiting = sorted(self._random.sample(starts, len(starts)), key=lambda plan: -self._vary.words(plan).count("x"))
-        found: list[tuple[Plan, set[Stack]]] = []
         patience = _PARSING_PATIENCE * (self._reads_files or self._vary.has_words)
         pause = (4 * deadline + time.monotonic()) / 5
-        while (left := [o for o in wanted if o.stack not in self._sighted]) and (waiting or self._seeds):
+        while (left := [o for o in wanted if o.stack in self._open]) and (waiting or self._seeds):
             target, roll = self._random.choice(left), self._random.random()
-            near = [seed for seed in self._seeds if blocks[target.stack] in seed.outcome.visited]
+            near = [seed for seed in self._seeds if self._open[target.stack] in seed.outcome.visited]
             if waiting and (not self._seeds or len(starts) - len(waiting) < _FIRST_STARTS or roll < 0.1):
-                plans = self._start(waiting.pop())
+                self._start(waiting.pop())
             elif self._leads and roll < (0.5 if near else 0.9):
-                plans = self._once(self._leads.pop())
+                self._try(self._leads.pop())
             elif near:
-                plans = self._varied(min(self._random.choices(near, k=2), key=lambda seed: seed.burden), target)
+                self._varied(min(self._random.choices(near, k=2), key=lambda seed: seed.burden), target)
             else:
                 furthest = max(self._random.choices(self._seeds, k=3), key=lambda seed: len(seed.outcome.visited))
-                plans = self._varied(furthest, None)
-            for plan in plans:
-                if news := {o.stack for o in left if o.stack in self._sighted}.difference(*(s for _, s in found)):
-                    found.append((plan, news))
-                    self._idle = 0
-            if time.monotonic() > pause or self._idle > patience + _PATIENCE * len({o.stack for o in left}):
+                self._varied(furthest, None)
+            if time.monotonic() > pause or self._idle > patience + _PATIENCE * len(self._open):
                 break
-        for n, (plan, news) in enumerate(found):
-            self._shrink(plan, news, (now := time.monotonic()) + (deadline - now) / (len(found) - n))
+        for n, (plan, news) in enumerate(self._found):
+            self._shrink(plan, news, (now := time.monotonic()) + (deadline - now) / (len(self._found) - n))
+        return time.monotonic() > pause
 
     def _least(self) -> Inputs:
         return {name: max(p.range()[0], 0) for name, p in self.run.inputs.items() if name not in self.run.incidental}
@@ -96,30 +96,25 @@ class Trials:
         owner = self.run.owners.get(instr)
         return next((block for block in owner.blocks if instr in block.body), None) if owner else None
 
-    def _once(self, plan: Plan) -> Iterator[Plan]:
-        """This and the next two give each plan after they have run it."""
-        self._try(plan)
-        yield plan
-
-    def _start(self, plan: Plan) -> Iterator[Plan]:
+    def _start(self, plan: Plan) -> None:
         plan = replace(plan, items=max(plan.rounds + 1, _LEAST_ITEMS))
         for each in (filled := self._vary.with_values(plan), self._vary.ordinary(filled), plan):
             if self._reads_files:
-                yield from self._once(self._vary.with_files(each))
-            yield from self._once(each)
+                self._try(self._vary.with_files(each))
+            self._try(each)
 
-    def _varied(self, seed: Seed, target: Obligation | None) -> Iterator[Plan]:
+    def _varied(self, seed: Seed, target: Obligation | None) -> None:
         """`target` is one that the seed reaches."""
         plan, vary, roll = seed.plan, self._vary, self._random.random
         is_large = roll() < (0.8 if target and target.kind == "integer-overflow" else 0.25 if target else 0.1)
         is_due = seed.outcome.threads <= _FEW_THREADS or 3 * self._steps[True] < self._steps[False]
         plan = replace(plan, whole_grids=not is_large and is_due and seed.outcome.threads <= _MOST_THREADS)
         if seed.outcome.reads_files and plan.files is None and roll() < 0.5:
-            yield from self._once(vary.with_files(plan))
+            self._try(vary.with_files(plan))
         elif plan.files is not None and roll() < 0.6:
-            yield from self._once(vary.other_files(plan, seed.outcome.files, is_large))
+            self._try(vary.other_files(plan, seed.outcome.files, is_large))
         elif vary.has_words and roll() < (0.2 if target else 0.5):
-            yield from self._once(vary.other_words(plan, self._random.choice(self._seeds).plan))
+            self._try(vary.other_words(plan, self._random.choice(self._seeds).plan))
         else:
             plan = vary.ordinary(plan) if roll() < 0.15 else plan
             old, own = vary.numbers(plan), {v.name for v in target.goal.variables} if target and target.goal else ()
@@ -127,8 +122,7 @@ class Trials:
             names = names or self._random.sample([*old], min(len(old), 1))
             new = {name: (vary.larger if is_large else vary.near)(*old[name]) for name in names}
             for _ in range(_RETREATS):
-                outcome = self._try(varied := with_numbers(plan, new))
-                yield varied
+                outcome = self._try(with_numbers(plan, new))
                 if not outcome or outcome.stuck != OUT_OF_MEMORY:
                     break
                 new = {name: _retreat(old[name][0], n) for name, n in new.items()}
@@ -140,7 +134,7 @@ class Trials:
         if key in self._tried or not self._is_allowed(plan):
             return None
         self._tried.add(key)
-        known, run = len(self._sighted), self.run
+        run = self.run
         plan = replace(plan, target=(), suspect=None, skips=[], surveys=True, hurried=True, steps=_STEPS)
         plan = replace(plan, touched=run.touched, reached=run.reached, lines=run.repeated_lines)
         outcome = self._replay(plan)
@@ -153,14 +147,17 @@ class Trials:
         self._idle += outcome.steps
         self._steps[plan.whole_grids] += outcome.steps
         if sought is None:
-            self._learn(plan, outcome, len(self._sighted) > known)
+            self._learn(plan, outcome)
         return outcome
 
-    def _learn(self, plan: Plan, outcome: Outcome, is_news: bool) -> None:
+    def _learn(self, plan: Plan, outcome: Outcome) -> None:
+        if news := {stack for stack in outcome.faults if stack in self._open and stack in self._sighted}:
+            self._found.append((plan, news))
+            self._open, self._idle = {stack: block for stack, block in self._open.items() if stack not in news}, 0
         is_marred = bool(outcome.stuck) or any(fault.thread is None for fault in outcome.faults.values())
         seen, met = self._seen[is_marred], outcome.visited | outcome.hits
-        if is_news or not met <= seen or (plan.growth and not any(seed.plan.growth for seed in self._seeds)):
-            at = 0 if (met - seen).isdisjoint(self._blocks.values()) else len(self._leads)
+        if news or not met <= seen or (plan.growth and not any(seed.plan.growth for seed in self._seeds)):
+            at = 0 if (met - seen).isdisjoint(self._open.values()) else len(self._leads)
             self._leads[at:at] = self._vary.with_each_option(plan, [seed.plan for seed in self._seeds])
             seen |= met
             self._idle //= 2
@@ -181,6 +178,9 @@ class Trials:
 
     def _is_allowed(self, plan: Plan) -> bool:
         """A replay does not know what the user has assumed."""
+        texts = [*(plan.files or {}).values(), *map(os.fsencode, self._vary.words(plan))]
+        if not self.run.options.allow_negative and any(map(_NEGATIVE.search, texts)):
+            return False
         names = {atom: plan.inputs.get(atom.name) for atom in variables_in(*self.run.stated)}
         return Valuation({atom: int(n) for atom, n in names.items() if n is not None}).satisfies(self.run.stated)
 
@@ -198,20 +198,18 @@ class Trials:
         for at in reversed(range(len(self._vary.words(plan)))):
             words = self._vary.words(plan)
             any(keeps(self._vary.with_words(plan, words[:at] + words[at + count :])) for count in (2, 1))
-        for field in ("reads", "width") if plan.growth else ():
-            _lower(1, getattr(plan.growth, field), lambda n: keeps(_regrown(plan, field, n)))  # noqa: B023
+        if growth := plan.growth:
+            reads = _lower(1, growth.reads, lambda n: keeps(replace(plan, growth=growth._replace(reads=n))))
+            _lower(1, growth.width, lambda n: keeps(replace(plan, growth=growth._replace(reads=reads, width=n))))
         for name, (value, (lowest, _)) in self._vary.numbers(plan).items():
             _lower(max(lowest, 0), value, lambda n: keeps(with_numbers(plan, {name: n})))  # noqa: B023
 
 
-def _regrown(plan: Plan, field: str, number: int) -> Plan:
-    return replace(plan, growth=plan.growth and plan.growth._replace(**{field: number}))  # type: ignore[arg-type]
-
-
-def _lower(floor: int, least: int, will_do: Callable[[int], bool]) -> None:
+def _lower(floor: int, least: int, will_do: Callable[[int], bool]) -> int:
     while _NEAR_ENOUGH * (least - floor) > abs(least):
         number = floor if floor < 2 else isqrt(floor * least)
         floor, least = (floor, number) if will_do(number) else (number + 1, least)
+    return least
 
 
 def _retreat(small: int, large: int) -> int:

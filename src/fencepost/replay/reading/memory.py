@@ -48,7 +48,7 @@ def _sscanf(files: Files, call: Call) -> Value:
     except Stuck:
         return DECLINED
     wanted = text if stored >= len(call.args) - 2 else scanning.draft(form, lambda _: 3)
-    machine.listener.text(text, wanted, form)
+    machine.listener.note(form, text, wanted)
     return stored
 
 

@@ -183,9 +183,9 @@ def _ignore(files: Files, call: Call) -> Value:
     if most is None or None in end:
         raise Stuck("what a stream ignores is not known")
     if (reader := _ready(files, call)) and most > 0:
-        if end and end[0] is not None and 0 <= end[0] < 256:
-            files.expect_line(reader, bytes(end[:1]))  # type: ignore[arg-type]
-            reader.count = len(reader.through(bytes([end[0]]), most))
+        if last := bytes(letter for letter in end if letter is not None and 0 <= letter < 256):
+            files.expect_line(reader, last)
+            reader.count = len(reader.through(last, most))
         else:
             files.expect(reader, reader.at + most <= len(reader.data), lambda: b" " * min(most, 1 << 20))
             reader.count = len(reader.take(most))
