@@ -45,6 +45,7 @@ PROGRAMS = [
     ("int n; std::cin >> n; a[n] = 0;", OVERRUN, {"n@main.cpp:16": 8}),
     ('std::ifstream in("data"); int w, h; in >> w >> h; if (w < 4 && h < 2) a[4 * h + w] = 0;', "safe", {}),
     ('std::ifstream in("data"); std::string line; while (std::getline(in, line)) a[line.size() % 8]++;', "safe", {}),
+    ("std::string s; for (int n = 0; n < 8 && std::getline(std::cin, s);) a[n++] = std::stoi(s);", "safe", {}),
     ('std::string s = "abc"; s += "defgh"; a[s.size()] = 0;', OVERRUN, {}),
     ('std::string s = "abc"; s += s; a[s.find("ca") + s.substr(1).size()] = 0;', "safe", {}),
     (TWO + 'std::string s = std::string(argv[1]) + "." + std::to_string(argc); a[0] = s[s.size() - 1];', "safe", {}),

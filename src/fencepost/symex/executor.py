@@ -372,7 +372,8 @@ def _part_again(block: Block, states: list[State]) -> bool:
     reads = [
         {(obj, key) for obj, seen in state.recent.items() for key in seen if key[0].value is None} for state in states
     ]
-    return is_decided and reads[0] != reads[1]
+    texts = ({obj for obj, contents in state.memory.items() if contents.text} for state in states)
+    return is_decided and (reads[0] != reads[1] or next(texts) != next(texts))
 
 
 def _is_collective(program: Program, loop: Loop) -> bool:
