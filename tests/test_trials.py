@@ -8,6 +8,11 @@ import pytest
 from test_reproducers import run
 from variants import assert_both_versions, outcome, versions
 
+from fencepost.ir.nodes import Instr
+from fencepost.replay.plan import Fault, Outcome, Plan
+from fencepost.replay.values import Cause
+from fencepost.witness.sightings import Sightings
+
 NAMES = "cstdio cstdlib cstring fstream getopt.h iostream sstream string unistd.h"
 PRELUDE = "".join(f"#include <{name}>\n" for name in NAMES.split())
 PRELUDE += """static void use(bool wanted, int n) {
@@ -135,3 +140,15 @@ def test_other_uses_of_a_reported_overflow_are_not_open(checked):
         }"""
     report = checked(source)
     assert (outcome(report), report.unknown) == (["integer-overflow"], [])
+
+
+def test_an_overrun_after_an_overflow_is_blamed_on_it_only_for_lack_of_another_input():
+    allocation, access = (Instr("call"),), (Instr("load"),)
+    cause = Cause(allocation, "a product wraps")
+    size = Fault("integer-overflow", allocation, "", "", cause, None, 0)
+    overrun = Fault("out-of-bounds", access, "", "", None, None, 0)
+    sighted, plan = Sightings(), Plan(inputs={}, steps=0)
+    sighted.note(plan, Outcome(faults={allocation: size, access: overrun}))
+    assert (access in sighted, sighted.sequels[access].fault.cause) == (False, cause)
+    sighted.note(plan, Outcome(faults={access: overrun}))
+    assert sighted[access].fault.cause is None

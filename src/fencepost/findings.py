@@ -110,7 +110,8 @@ class Ledger:
         confirmer.thorough = False
         self._try_variations(confirmer, waiting, deadline)
         for obligation in waiting + self._attempt_each(confirmer, repeats, deadline, reasons):
-            if obligation.goal is not None and (sighted := confirmer.sighted.get(obligation.stack)):
+            sighted = confirmer.sighted.get(obligation.stack) or confirmer.sighted.sequels.get(obligation.stack)
+            if obligation.goal is not None and sighted:
                 self._keep(sighted)
             elif _cause(obligation) not in self._causes:
                 self._doubt(obligation, reasons[obligation])

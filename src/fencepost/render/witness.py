@@ -9,6 +9,7 @@ from fencepost.render.source import plain
 from fencepost.results import Finding
 
 _LONGEST_WORD = _LONGEST_FILE = 60
+_MOST_FILES = 4
 
 
 def whole(finding: Finding) -> str:
@@ -22,7 +23,9 @@ def inputs(finding: Finding) -> str:
     """All that the command line, if there is one, does not say."""
     parts = [f"{name}={_tensor(shape)}" for name, shape in finding.tensors.items()]
     parts += [f"{name}={value}" for name, value in finding.witness.items() if not _is_shown(finding, name)]
-    return ", ".join([*parts, *(_file(name, data) for name, data in finding.files.items())])
+    files = [_file(name, data) for name, data in finding.files.items()]
+    more = [f"and {len(files) - _MOST_FILES} more files"] * (len(files) > _MOST_FILES)
+    return ", ".join([*parts, *files[:_MOST_FILES], *more])
 
 
 def _file(name: str, data: bytes) -> str:

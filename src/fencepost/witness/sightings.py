@@ -19,19 +19,18 @@ class Confirmed(NamedTuple):
 
 class Sightings(dict[Stack, Confirmed]):
     def __init__(self) -> None:
-        self._ranks: dict[Stack, tuple[bool, int, int]] = {}
+        # Overruns that came after a size had overflowed, and are put down to that unless some input shows them alone.
+        self.sequels: dict[Stack, Confirmed] = {}
 
     def note(self, plan: Plan, outcome: Outcome) -> None:
-        """Up to the first fault that made the run go on with an invented value, from which the others may follow.
-
-        An overrun after a size has overflowed is put down to that, until some input shows it alone.
-        """
-        shrunk, length = None, len(plan.inputs) + sum(map(len, outcome.files.values()))
+        """Up to the first fault that made the run go on with an invented value, from which the others may follow."""
+        shrunk = None
         for stack, fault in () if plan.growth else outcome.faults.items():
-            if stack not in self or (bool(shrunk), fault.memory, length) < self._ranks[stack]:
-                self._ranks[stack] = bool(shrunk), fault.memory, length
-                blamed = fault._replace(cause=fault.cause or shrunk) if fault.kind == "out-of-bounds" else fault
-                self[stack] = Confirmed(blamed, plan.inputs, False, outcome)
+            seen = Confirmed(fault, plan.inputs, False, outcome)
+            if shrunk and fault.kind == "out-of-bounds":
+                self.sequels.setdefault(stack, seen._replace(fault=fault._replace(cause=fault.cause or shrunk)))
+            elif stack not in self or _size(seen) < _size(self[stack]):
+                self[stack] = seen
             if fault.kind == "integer-overflow" and stack[-1].op in ("call", "alloca"):
                 shrunk = shrunk or fault.cause
             is_exact = fault.kind in ("integer-overflow", "invalid-launch", "misaligned") or stack[-1].op == "store"
@@ -41,3 +40,7 @@ class Sightings(dict[Stack, Confirmed]):
     def firsts(self) -> list[Confirmed]:
         """Those that no other fault came before."""
         return [seen for stack, seen in self.items() if seen.outcome.first and seen.outcome.first.stack == stack]
+
+
+def _size(seen: Confirmed) -> tuple[int, int]:
+    return seen.fault.memory, len(seen.inputs) + sum(map(len, seen.outcome.files.values()))
