@@ -37,7 +37,7 @@ STREAMS += ["f.peek()", "f.getline(s, 99).gcount()", "f.read(s, 3).gcount()", "!
 STREAMS += ["(f.clear(), 0)", "!f.seekg(0)", "!f.seekg(0, f.end)", "long(f.tellg())"]
 KINDS = [
     ('FILE* f = fopen("in", "r"); char* line = 0; size_t room = 0;', STDIO, "see(!!feof(f));"),
-    ('std::ifstream f("in");', STREAMS, "see(f.eof()); see(f.fail()); see(f.good());"),
+    ('std::ifstream f("in");', STREAMS, "see(f.eof()); see(f.fail()); see(f.good()); see(f.gcount());"),
     ('std::istringstream f(std::string("12 xy,3\\n4.5"));', STREAMS, "see(f.eof()); see(f.fail());"),
 ]
 PIECES = [b"1", b"23", b"-4", b"5.25", b"xy", b"P", b",", b" ", b" ", b"\n", b"\n", b"\t"]

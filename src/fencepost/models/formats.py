@@ -12,7 +12,7 @@ from fencepost.models.strings import leading_integer, length_of
 
 _PRINTED = re.compile(rb"%([-+ #0']*)(\*|\d*)(?:\.(\*|\d*))?([hlLqzjt]*)([a-zA-Z%])|([^%]+)")
 _SCANNED = re.compile(rb"%(\*?)(\d*)([hlLqzjt]*)(\[\^?.[^]]*]|[a-zA-Z%])")
-_BITS = {b"": 32, b"h": 16, b"hh": 8}
+LENGTH_BITS = {b"": 32, b"h": 16, b"hh": 8}
 _VARIABLE_FORMAT = "a format that is not a constant is not followed"
 _LONGEST_WORD = 1 << 20
 
@@ -46,7 +46,7 @@ def _field(machine: Machine, spec: tuple[bytes, ...], value: Value) -> bytes | N
     flags, width, precision, size, letter = spec
     form = b"%" + flags.replace(b"'", b"") + width + b"." * bool(precision) + precision
     if letter in b"diuxXo":
-        return digits(machine, form + letter, value, _BITS.get(size, 64), letter in b"di")
+        return digits(machine, form + letter, value, LENGTH_BITS.get(size, 64), letter in b"di")
     if letter == b"s":
         if (text := machine.text(value)) is not None:
             return (form + letter) % text
@@ -137,7 +137,7 @@ def _scanf(machine: Machine, call: Call) -> Value | int | None:
     text = None if source is None else machine.text(source)
     if text is not None and re.fullmatch(rb"%[hlzj]*[du]", form) and (found := leading_integer(text, 10)):
         if found[1]:
-            machine.store(places[0], int_type(_BITS.get(fields[0][1], 64)), machine.integer(found[0]))
+            machine.store(places[0], int_type(LENGTH_BITS.get(fields[0][1], 64)), machine.integer(found[0]))
         return int(found[1] > 0)
     if (
         text is not None
@@ -147,7 +147,7 @@ def _scanf(machine: Machine, call: Call) -> Value | int | None:
         return _scan_numbers(machine, fields, places, list(map(int, text.split())))
     for part, ((width, size, letter), to) in enumerate(zip(fields, places, strict=False)):
         if letter in b"diuxXon":
-            type_, signed = int_type(_BITS.get(size, 64)), letter in b"di"
+            type_, signed = int_type(LENGTH_BITS.get(size, 64)), letter in b"di"
             # Only a format of one number makes the whole of an argument that number.
             part += len(fields) > 1 or not form.startswith(b"%")
             if source is None:
@@ -165,7 +165,7 @@ def _scanf(machine: Machine, call: Call) -> Value | int | None:
 
 def _scan_numbers(machine: Machine, fields: list[tuple[bytes, ...]], places: list[Value], numbers: list[int]) -> int:
     for (_, size, letter), to, number in zip(fields, places, numbers, strict=False):
-        bits = _BITS.get(size, 64)
+        bits = LENGTH_BITS.get(size, 64)
         store_number(machine, to, bits, machine.integer(number) if letter in b"du" and number < 2**31 else None)
     return min(len(fields), len(numbers)) or -1
 

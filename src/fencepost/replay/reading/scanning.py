@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from fencepost.ir.nodes import int_type
+from fencepost.models.formats import LENGTH_BITS
 from fencepost.replay import floats, integers
 from fencepost.replay.reading.files import WORD, Reader
 from fencepost.replay.values import Stuck, Value
@@ -18,7 +19,6 @@ _DIRECTIVE = re.compile(rb"%(\*?)(\d*)([hlLqzjt]*)(\[\^?.[^]]*]|[a-zA-Z])|(\s+)|
 SPACE, VISIBLE = re.compile(rb"\s*"), re.compile(rb"\S*")
 _INTEGER, _REAL = re.compile(rb"[-+]?\d*"), re.compile(rb"[-+]?\d*(\.\d*)?([eE][-+]?\d+)?")
 _ODD = re.compile(rb"[-+]?(0[xX]|inf|nan|[\d.]+[eE](?![-+]?\d))", re.IGNORECASE)
-_BITS = {b"": 32, b"h": 16, b"hh": 8}
 
 
 def draft(form: bytes, number: Callable[[int], int]) -> bytes:
@@ -52,7 +52,7 @@ def scan(machine: ConcreteMachine, reader: Reader, form: bytes, places: list[Val
         if (to := None if skipped else next(rest, None)) is None and not skipped:
             raise Stuck("a format has too few places")
         if letter == b"n":
-            store_integer(machine, to, reader.at - start, _BITS.get(size, 64), True)
+            store_integer(machine, to, reader.at - start, LENGTH_BITS.get(size, 64), True)
         elif not _convert(machine, reader, letter, size, int(width or 1 << 30), to):
             return stored
         stored += to is not None and letter != b"n"
@@ -62,7 +62,7 @@ def scan(machine: ConcreteMachine, reader: Reader, form: bytes, places: list[Val
 def _convert(machine: ConcreteMachine, reader: Reader, letter: bytes, size: bytes, most: int, to: Value) -> bool:
     if letter in b"dui":
         if (number := read_integer(reader, most)) is not None:
-            store_integer(machine, to, number, _BITS.get(size, 64), letter != b"u")
+            store_integer(machine, to, number, LENGTH_BITS.get(size, 64), letter != b"u")
         return number is not None
     if letter in b"fegEG" and size in (b"", b"l"):
         if (real := read_real(reader, most)) is not None:

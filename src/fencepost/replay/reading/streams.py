@@ -88,16 +88,16 @@ def _clear(files: Files, call: Call) -> Value:
     return None
 
 
-def _ready(files: Files, call: Call) -> Reader | None:
-    """As a sentry, which fails on a stream that is not good."""
+def _ready(files: Files, call: Call, counts: bool = True) -> Reader | None:
+    """As a sentry, which fails on a stream that is not good. Only a read that `counts` changes `gcount`."""
     reader = files.reader(call.args[0])
     reader.failed |= reader.eof
-    reader.count = 0
+    reader.count = 0 if counts else reader.count
     return None if reader.failed else reader
 
 
 def _at_word(files: Files, call: Call, draft: Callable[[], bytes]) -> Reader | None:
-    if reader := _ready(files, call):
+    if reader := _ready(files, call, counts=False):
         files.expect_word(reader, lambda: draft() + b"\n")
         reader.match(scanning.SPACE)
         reader.failed = reader.eof
@@ -127,22 +127,22 @@ def _extract_word(files: Files, call: Call) -> Value:
     return call.args[0]
 
 
-def _line(files: Files, reader: Reader, ends: list[Value], most: int) -> bytes:
-    """Without its end, which is taken too."""
+def _line(files: Files, reader: Reader, ends: list[Value], most: int) -> tuple[bytes, int]:
+    """The line without its end, and the count of bytes taken."""
     end = bytes([files.machine.size(ends[0], 8) & 0xFF]) if ends else b"\n"
     files.expect_line(reader, end)
     line = reader.through(end, 1 << 30)
     if len(line.removesuffix(end)) > most:
         raise Stuck("a line is longer than its read allows")
-    reader.count = len(line)
-    return line.removesuffix(end)
+    return line.removesuffix(end), len(line)
 
 
 @_exact(rf"_ZSt7getline{CHAR}SaIcEERSt13basic_istream")
 def _getline(files: Files, call: Call) -> Value:
-    if reader := _ready(files, call):
-        cxx_string.assign(files.machine, call.args[1], _line(files, reader, call.args[2:], 1 << 30))
-        reader.failed = not reader.count
+    if reader := _ready(files, call, counts=False):
+        line, taken = _line(files, reader, call.args[2:], 1 << 30)
+        cxx_string.assign(files.machine, call.args[1], line)
+        reader.failed = not taken
     return call.args[0]
 
 
@@ -150,7 +150,7 @@ def _getline(files: Files, call: Call) -> Value:
 def _getline_into(files: Files, call: Call) -> Value:
     line, room = b"", files.machine.size(call.args[2], signed=True)
     if reader := _ready(files, call):
-        line = _line(files, reader, call.args[3:], room - 1)
+        line, reader.count = _line(files, reader, call.args[3:], room - 1)
         reader.failed = not reader.count
     scanning.store_text(files.machine, call.args[1], line + b"\0" * (room > 0))
     return call.args[0]
