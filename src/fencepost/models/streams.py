@@ -16,7 +16,7 @@ FILE = rf"_ZNK?St1[34]basic_[io]?fstream{CHAR}E"
 TEXT = rf"_ZNK?St7__cxx111[89]basic_[io]?stringstream{CHAR}SaIcEE"
 STATE = rf"_ZNK?St(9basic_ios{CHAR}E|8ios_base)"
 _TABLE_MIDDLE = 32
-_AT_END = 2  # std::ios::ate
+AT_END = 2  # std::ios::ate
 _SOURCE, _TAKEN = 8, 16  # offsets: null for a file, else the string; and how many items have been taken from it
 _SIZES = {"bool": 1, "char": 1, "short": 2, "int": 4, "long": 8, "float": 4, "double": 8}
 
@@ -44,7 +44,7 @@ def _construct(machine: Machine, call: Call) -> None:
 @family(FILE + "4openE")
 def _open(machine: Machine, call: Call) -> None:
     mode = machine.known(call.args[-1]) if "Openmode" in call.title else 0
-    if mode is None or mode & _AT_END:
+    if mode is None or mode & AT_END:
         machine.outside.seek()
 
 

@@ -29,6 +29,7 @@ from fencepost.replay.values import (
     Cause,
     LacksData,
     Pointer,
+    Stack,
     Stuck,
     Value,
     number_of,
@@ -68,6 +69,10 @@ class ConcreteMachine:
         return found
 
     @property
+    def stack(self) -> Stack:
+        return (*self.world.calls, self.instr)
+
+    @property
     def device(self) -> Device:
         return self.world.options.device
 
@@ -86,7 +91,7 @@ class ConcreteMachine:
             return value
         if (value := self.world.typed(value, int_type(bits))) is UNKNOWN:
             raise LacksData("a size depends on data that is not known")
-        number, cause = integers.read(value, bits, signed, (*self.world.calls, self.instr))
+        number, cause = integers.read(value, bits, signed, self.stack)
         if cause:
             self.world.overflow(self.instr, cause, "a size")
         return number
@@ -168,7 +173,7 @@ class ConcreteMachine:
         self.world.usage += size
         if self.world.usage > self.world.options.max_memory:
             raise Stuck(OUT_OF_MEMORY)
-        return Pointer(self.world.register(Region("", space, size, align, (*self.world.calls, self.instr))), 0)
+        return Pointer(self.world.register(Region("", space, size, align, self.stack)), 0)
 
     def extent(self, pointer: Value) -> int:
         region, at, _ = self.pointer(pointer)
@@ -194,7 +199,7 @@ class ConcreteMachine:
         elif at:
             world.fault(self.instr, "out-of-bounds", f"a pointer {at} bytes into {describe(region)} is freed")
         else:
-            region.alive, region.freed = False, Cause((*world.calls, self.instr), "freed here")
+            region.alive, region.freed = False, Cause(self.stack, "freed here")
             world.usage -= region.size or 0
 
     def checked(self, pointer: Value, size: int, verb: str, side: str | None = None, align: int = 1) -> Any:
@@ -239,7 +244,7 @@ class ConcreteMachine:
                 ):
                     region.alive, region.freed = (
                         False,
-                        Cause((*self.world.calls, self.instr), "the device is reset here"),
+                        Cause(self.stack, "the device is reset here"),
                     )
 
     def fill(self, to: Value, byte: Value | None, length: int, side: str | None = None, align: int = 1) -> None:
@@ -347,7 +352,7 @@ class ConcreteMachine:
         raise Finished
 
     def throw(self, exception: Value | None = None) -> NoReturn:
-        if any(call.op == "call" and call.info.catches for call in (*self.world.calls, self.instr)):
+        if any(call.op == "call" and call.info.catches for call in self.stack):
             if exception is None:
                 raise Stuck("an exception may be caught")
             self.remember(THROWN, exception)

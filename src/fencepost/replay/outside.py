@@ -100,12 +100,8 @@ class ConcreteOutside:
         self._free, self._has_sought = True, False
         self._sizes: set[int] = set()
 
-    @property
-    def _stack(self) -> Stack:
-        return (*self.world.calls, self.machine.instr)
-
     def number(self, to: Value | None, type_: Type, signed: bool, part: int = 0) -> Value | None:
-        chosen = self.world.plan.inputs.get(self._label(to, part)) if self._free or to is None else None
+        chosen = self.world.plan.inputs.get(self.label(to, part)) if self._free or to is None else None
         if chosen is None and to is not None and (chosen := self._filler()) is not None and chosen >> type_.bits - 1:
             return None
         return None if chosen is None else integers.made(int(chosen), type_.bits)
@@ -117,8 +113,9 @@ class ConcreteOutside:
         found = self.world.plan.inputs.get(FILLER) if self._free else None
         return None if found is None else int(found)
 
-    def _label(self, to: Value | None, part: int) -> str:
-        return label(self.world.program, self._stack, part, to.region.name if type(to) is Pointer and to.region else "")
+    def label(self, to: Value | None, part: int) -> str:
+        name = to.region.name if type(to) is Pointer and to.region else ""
+        return label(self.world.program, self.machine.stack, part, name)
 
     def block(self, to: Value, length: int) -> None:
         if not (p := self.machine.checked(to, length, "write")):
@@ -131,7 +128,7 @@ class ConcreteOutside:
 
     def fields(self, to: Value) -> dict[tuple[int, int], int]:
         """The inputs that lie in the block that is being read, by their bytes."""
-        stem, _, where = self._label(to, 0).partition("@")
+        stem, _, where = self.label(to, 0).partition("@")
         pattern = re.compile(rf"{re.escape(stem)}\[(\d+):(\d+)]@{re.escape(where)}")
         inputs = self.world.plan.inputs.items()
         return {(int(found[1]), int(found[2])): int(n) for name, n in inputs if (found := pattern.fullmatch(name))}
@@ -148,7 +145,7 @@ class ConcreteOutside:
     def line(self, to: Value, most: int, least: int = 0, foreign: bool = True, is_word: bool = False) -> int | None:
         """The line is as long as its buffer allows, unless the read itself would allow more."""
         p, filler = self.machine.pointer(to), self._filler() if foreign else None
-        if filler is not None and self._stack in self.world.plan.lines and not self._is_target():
+        if filler is not None and self.machine.stack in self.world.plan.lines and not self._is_target():
             word = b"%d" % filler
             text = b" ".join([word] * min(most // (len(word) + 1), 1 if is_word else _WORDS)) + b"\n" * bool(least)
             if word in text and len(text) < self.machine.extent(p):
@@ -162,31 +159,31 @@ class ConcreteOutside:
         return None
 
     def _is_target(self) -> bool:
-        return self._free and self.world.plan.target == self._stack
+        return self._free and self.world.plan.target == self.machine.stack
 
     def spells(self, text: Value, type_: Type, signed: bool, to: Value | None = None, part: int = 0) -> Value | None:
         region = text.region if type(text) is Pointer else None
-        if region not in self.unparsed or (not part and self.unparsed[region] not in (None, self._stack)):
+        if region not in self.unparsed or (not part and self.unparsed[region] not in (None, self.machine.stack)):
             return None
-        self.unparsed[region] = self._stack
+        self.unparsed[region] = self.machine.stack
         return self.number(to or text, type_, signed, part)
 
     def outcome(self, success: int | None, lo: int, hi: int, at_end: int | None = None) -> Value | None:
-        self._reads[self._stack] += 1
-        if self._reads[self._stack] <= self.world.plan.items:
+        self._reads[self.machine.stack] += 1
+        if self._reads[self.machine.stack] <= self.world.plan.items:
             return success
         self._free = False
         return lo if at_end is None else at_end
 
     def note_parsed(self, number: int) -> None:
-        self.world.outcome.parsed[self._stack] = number
+        self.world.outcome.parsed[self.machine.stack] = number
 
     def option(self, options: object, after: int) -> tuple[Value, Value]:
         return UNKNOWN, UNKNOWN
 
     def secret(self, name: str, key: list[Value], lo: int, hi: int) -> Value | None:
         numbers = tuple(map(self.machine.known, key))
-        chosen = self.world.plan.inputs.get(label(self.world.program, self._stack, 0, name), lo)
+        chosen = self.world.plan.inputs.get(label(self.world.program, self.machine.stack, 0, name), lo)
         return None if None in numbers else self._secrets.setdefault((name, numbers), int(chosen))
 
     def environment(self, name: bytes | None) -> Value:

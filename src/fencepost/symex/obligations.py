@@ -12,6 +12,11 @@ from fencepost.terms import Atom, Cond, Poly
 Stack = tuple[Instr, ...]  # calls, outermost first; host calls, then device calls
 
 
+def own_frame(stack: Stack) -> Instr | None:
+    """The innermost in the user's code."""
+    return next((instr for instr in reversed(stack) if instr.place and instr.place.in_user_code), None)
+
+
 @dataclass(eq=False)
 class Summary:
     """One summarised loop, with what replay needs in order to skip its rounds."""

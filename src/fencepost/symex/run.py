@@ -16,7 +16,7 @@ from fencepost.ir.remainder import blocks_under
 from fencepost.ir.titles import Template
 from fencepost.prover import Context, Effort, OutOfTime, prove
 from fencepost.symex.command import CommandHints
-from fencepost.symex.obligations import Obligation, Reading, Situation, Stack, Thread
+from fencepost.symex.obligations import Obligation, Reading, Situation, Stack, Thread, own_frame
 from fencepost.symex.pace import Pace
 from fencepost.symex.state import Contents, State
 from fencepost.symex.tensors.shapes import Tensors
@@ -392,7 +392,7 @@ class Run:
 
 def _user_place(stack: Stack) -> object:
     """The same for all paths, and all instances of a template."""
-    return next((instr.place for instr in reversed(stack) if instr.place and instr.place.in_user_code), stack)
+    return instr.place if (instr := own_frame(stack)) else stack
 
 
 def _holds(obligation: Obligation, effort: Effort, deadline: float) -> bool:

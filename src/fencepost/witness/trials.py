@@ -20,7 +20,7 @@ from fencepost.ir.labels import FILLER
 from fencepost.ir.nodes import Block
 from fencepost.replay.plan import Outcome, Plan
 from fencepost.replay.values import OUT_OF_MEMORY
-from fencepost.symex.obligations import Obligation, Stack
+from fencepost.symex.obligations import Obligation, Stack, own_frame
 from fencepost.symex.run import Run
 from fencepost.terms import Valuation, variables_in
 from fencepost.witness.command import Inputs
@@ -43,7 +43,10 @@ class Seed(NamedTuple):
 
     plan: Plan
     outcome: Outcome
-    burden: tuple[bool, int]  # whether it has ended early or badly on the host, and its steps
+
+    @property
+    def burden(self) -> tuple[bool, int]:
+        return _is_marred(self.outcome), self.outcome.steps
 
 
 class Trials:
@@ -92,7 +95,7 @@ class Trials:
         return {name: max(p.range()[0], 0) for name, p in self.run.inputs.items() if name not in self.run.incidental}
 
     def _block(self, stack: Stack) -> Block | None:
-        instr = next((i for i in reversed(stack) if i.place and i.place.in_user_code), stack[-1])
+        instr = own_frame(stack) or stack[-1]
         owner = self.run.owners.get(instr)
         return next((block for block in owner.blocks if instr in block.body), None) if owner else None
 
@@ -154,15 +157,14 @@ class Trials:
         if news := {stack for stack in outcome.faults if stack in self._open and stack in self._sighted}:
             self._found.append((plan, news))
             self._open, self._idle = {stack: block for stack, block in self._open.items() if stack not in news}, 0
-        is_marred = bool(outcome.stuck) or any(fault.thread is None for fault in outcome.faults.values())
-        seen, met = self._seen[is_marred], outcome.visited | outcome.hits
+        seen, met = self._seen[_is_marred(outcome)], outcome.visited | outcome.hits
         if news or not met <= seen or (plan.growth and not any(seed.plan.growth for seed in self._seeds)):
             at = 0 if (met - seen).isdisjoint(self._open.values()) else len(self._leads)
             self._leads[at:at] = self._vary.with_each_option(plan, [seed.plan for seed in self._seeds])
             seen |= met
             self._idle //= 2
             plan = replace(plan, inputs={FILLER: 3} | plan.inputs) if outcome.wants_file else plan
-            self._seeds.append(Seed(plan, outcome, (is_marred, outcome.steps)))
+            self._seeds.append(Seed(plan, outcome))
             self._answer(plan, outcome, _MOST_ANSWERS)
         else:
             self._answer(plan, outcome, 1)
@@ -203,6 +205,11 @@ class Trials:
             _lower(1, growth.width, lambda n: keeps(replace(plan, growth=growth._replace(reads=reads, width=n))))
         for name, (value, (lowest, _)) in self._vary.numbers(plan).items():
             _lower(max(lowest, 0), value, lambda n: keeps(with_numbers(plan, {name: n})))  # noqa: B023
+
+
+def _is_marred(outcome: Outcome) -> bool:
+    """Whether it has ended early, or badly on the host."""
+    return bool(outcome.stuck) or any(fault.thread is None for fault in outcome.faults.values())
 
 
 def _lower(floor: int, least: int, will_do: Callable[[int], bool]) -> int:

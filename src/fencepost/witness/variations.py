@@ -6,6 +6,7 @@ import random
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import pairwise
 
 from fencepost.ir.labels import FILLER, spelled, word_label
 from fencepost.replay.plan import Growth, Miss, Plan
@@ -83,7 +84,7 @@ class Variations:
         """One more option, perhaps of the other plan's; a value for one that lacks it; or one less."""
         words, some = self.words(plan), self._random.choice
         value = str(some((1, 2, 3, 33, len(words) + 4)))
-        bare = [n for n, word in enumerate(words, 1) if word[:1] == "-" and (words[n:] or ["-"])[0][:1] == "-"]
+        bare = _after_bare_options(words)
         at, roll = self._random.randint(0, len(words)), self._random.random()
         phrases = [phrase for phrase in self._phrases(other) if phrase[0] not in words]
         if bare and roll < 0.3:
@@ -114,9 +115,8 @@ class Variations:
     def with_values(self, plan: Plan) -> Plan:
         """Each option is followed by a number, which also serves as the name of a file."""
         words = [_ANY_WORD if word == "x" else word for word in self.words(plan)]
-        for n in range(len(words), 0, -1):
-            if words[n - 1][:1] == "-" and "=" not in words[n - 1] and (words[n:] or ["-"])[0][:1] == "-":
-                words.insert(n, str(n + 1))
+        for n in reversed(_after_bare_options(words)):
+            words.insert(n, str(n + 1))
         return self.with_words(plan, words)
 
     def with_files(self, plan: Plan) -> Plan:
@@ -165,6 +165,12 @@ class Variations:
                 end += grown[name][end : end + 1].isspace()
                 for text in _patched(grown[name][:end], start, seen, wanted):
                     yield replace(plan, files=plan.files | {name: text})
+
+
+def _after_bare_options(words: list[str]) -> list[int]:
+    """The places where an option's value is missing."""
+    pairs = enumerate(pairwise([*words, "-"]), 1)
+    return [n for n, (word, following) in pairs if word[:1] == following[:1] == "-" and "=" not in word]
 
 
 def _is_short(word: str) -> bool:

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from fencepost.ir.labels import STANDARD_INPUT, label
+from fencepost.ir.labels import STANDARD_INPUT
 from fencepost.ir.nodes import PTR
 from fencepost.models import Call
 from fencepost.replay.memory import Region
@@ -60,7 +60,6 @@ class Reader:
 class Files:
     def __init__(self, machine: ConcreteMachine) -> None:
         self.machine, self.world = machine, machine.world
-        self.contents = {name: bytearray(data) for name, data in (self.world.plan.files or {}).items()}
         self.readers: dict[tuple[Region | None, int], Reader] = {}
         self._opened: dict[str, bytearray] = {}
         self._whole: set[str | None] = {None}  # those that grow no more
@@ -92,7 +91,7 @@ class Files:
     def _new(self, name: str) -> Reader:
         if not name:
             raise Stuck("the name of a file is empty")
-        return Reader(self._opened.setdefault(name, self.contents.get(name, bytearray())), name)
+        return Reader(self._opened.setdefault(name, bytearray((self.world.plan.files or {}).get(name, b""))), name)
 
     def attach(self, handle: Value, reader: Reader) -> Reader:
         self.readers[self.machine.pointer(handle)[:2]] = reader
@@ -123,7 +122,7 @@ class Files:
 
     def expect(self, reader: Reader, is_there: bool, draft: Callable[[], bytes]) -> None:
         """Comes before each read. `is_there` says whether the file already has what it asks for."""
-        stack, growth = (*self.world.calls, self.machine.instr), self.world.plan.growth
+        stack, growth = self.machine.stack, self.world.plan.growth
         if growth and not is_there and reader.name not in self._whole:
             self._reads[stack] += 1
             if self._reads[stack] > growth.reads or len(more := draft()) + len(reader.data) > LARGEST:
@@ -153,14 +152,10 @@ class Files:
 
     def number(self, to: Value | None = None, part: int = 0) -> int:
         """The plan's own, if it has one for this read."""
-        plan, stack = self.world.plan, (*self.world.calls, self.machine.instr)
+        plan, is_first = self.world.plan, self._reads[self.machine.stack] <= 1
         assert plan.growth
-        chosen = None if to is None or self._reads[stack] > 1 else plan.inputs.get(self._label(to, part))
+        chosen = plan.inputs.get(self.machine.outside.label(to, part)) if to is not None and is_first else None
         return self._random.randint(plan.growth.lo, plan.growth.hi) if chosen is None else int(chosen)
-
-    def _label(self, to: Value, part: int) -> str:
-        name = to.region.name if type(to) is Pointer and to.region else ""
-        return label(self.world.program, (*self.world.calls, self.machine.instr), part, name)
 
     def _line(self) -> bytes:
         growth = self.world.plan.growth

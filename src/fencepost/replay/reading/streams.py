@@ -7,13 +7,13 @@ from collections.abc import Callable
 from functools import cache
 
 from fencepost.models import Call, cxx_string
-from fencepost.models.streams import CHAR, FILE, STATE, TEXT, extracted
+from fencepost.models.streams import AT_END, CHAR, FILE, STATE, TEXT, extracted
 from fencepost.replay.reading import scanning, stdio
 from fencepost.replay.reading.files import DECLINED, WORD, ExactModel, Files, Reader
 from fencepost.replay.values import Stuck, Value
 
 _FAMILIES: list[tuple[re.Pattern[str], ExactModel]] = []
-_AT_END, _IN, _OUT = 2, 8, 16  # of std::ios::openmode
+_IN, _OUT = 8, 16  # of std::ios::openmode
 _QUERY = STATE + "(4goodEv|cvbEv|4failEv|3eofEv|ntEv|3badEv)"
 _IDLE = rf"({FILE}|{TEXT})(D[012]|5close|7is_open)E|_ZNK?St7__cxx111[89]basic_i?stringstream\w+3strEv"
 
@@ -47,7 +47,7 @@ def _open(files: Files, call: Call) -> Value:
     if "filesystem" in call.title or "&&" in call.title:
         raise Stuck("the name of a file is not known")
     reader = files.open(stream, path, "basic_ofstream" in call.title or bool(mode & _OUT and not mode & _IN))
-    if mode & _AT_END and not reader.is_lost:
+    if mode & AT_END and not reader.is_lost:
         stdio.seek(files, reader, 0, 2)
     return DECLINED
 
