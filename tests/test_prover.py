@@ -6,12 +6,29 @@ from expressions import POINTS, conditions, expressions, fresh_variables, term, 
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fencepost.prover import Context, Effort, bounds_without, prove, simplify, smt
+from fencepost.prover import Context, Effort, bounds_without, prove, samples, simplify, smt
 from fencepost.prover.climb import Climber
 from fencepost.prover.eliminate import Budget, nonnegative
 from fencepost.prover.solved import solved
 from fencepost.prover.tactics import degree
-from fencepost.terms import Cond, Valuation, all_of, bitwise, div, eq, ge, le, length, lt, mod, ne, variable
+from fencepost.terms import (
+    Cond,
+    Valuation,
+    all_of,
+    bitwise,
+    const,
+    div,
+    eq,
+    ge,
+    ite,
+    le,
+    length,
+    lt,
+    mod,
+    ne,
+    sealed,
+    variable,
+)
 
 premises = st.lists(conditions, max_size=3)
 
@@ -113,6 +130,34 @@ def test_a_climbed_point_meets_the_premises_and_breaks_the_goal(trees, tree):
     goal = term(tree, variables)
     if context and (found := Climber(context, goal).counterexample()):
         assert found.satisfies(context.conds) and not found.holds(goal)
+
+
+@given(premises, conditions)
+def test_a_mended_point_meets_the_premises_and_what_is_wanted(trees, tree):
+    variables = fresh_variables()
+    context, _ = assumed(trees, variables)
+    wanted = term(tree, variables)
+    assert not context or all(point.satisfies(context.conds) for point in samples.points(context))
+    if context and (found := samples.mended(context, [wanted])):
+        assert found.satisfies([*context.conds, wanted])
+
+
+def test_points_are_found_where_chance_would_find_none():
+    count, size, rounds = (variable(name, 0, 2**31, "input") for name in ("count", "size", "rounds"))
+    context = Context()
+    for cond in (eq(count * 3 + size, 7000), eq(mod(size, 64), 1) | eq(rounds, 99), eq(div(rounds, 8), size + 5)):
+        context = context.assume(cond)
+        assert samples.points(context)
+    assert samples.refuted(context, ne(mod(rounds, 8), 5))
+
+
+def test_a_sealed_choice_has_its_own_facts_and_is_still_split():
+    flag, option = variable("flag", 0, 1), variable("option", 0, 1000)
+    size = sealed(ite(ge(flag, 1), option * 8, const(64)))
+    context = Context().assume(ge(size, 100))
+    assert context.range(size)[0] == 100
+    assert prove(context, eq(flag, 1) & eq(mod(size, 8)), Effort.NORMAL)
+    assert not prove(context, ge(size, 105), Effort.FULL)
 
 
 def test_climbing_finds_the_overflow_of_a_long_product():

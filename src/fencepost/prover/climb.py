@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from math import isqrt
 
 from fencepost.prover.context import Context
-from fencepost.prover.samples import Point, points
+from fencepost.prover.point import COUNTERS, Point
+from fencepost.prover.samples import points
 from fencepost.terms import Atom, Cond, Valuation, variables_in
 
 _LARGEST = 2000  # comparisons in a goal, past which only its truth is looked at
-_COUNTERS = ("round", "block", "thread")
 _MOST_MOVES = 160
 _TOP, _BOTTOM = 1 << 200, -(1 << 200)
 
@@ -25,14 +25,14 @@ class _Aimed(Point):
 
     def _pick(self, atom: Atom) -> int:
         lo, hi = self.room(atom)
-        aim = self._aims.get(atom, _TOP if atom.role in _COUNTERS else 0)
+        aim = self._aims.get(atom, _TOP if atom.role in COUNTERS else 0)
         return min(max(min(aim, hi), lo, atom.lo), atom.hi)
 
 
 def nearby(context: Context, model: Valuation, pins: Mapping[Atom, int], conds: Sequence[Cond]) -> Valuation | None:
     """A point with these pins at which `conds` hold: the other variables stay, or all counters go to their ends."""
     for keeps_counters in (True, False):
-        aims = {v: model.atom(v) for v in model.given if keeps_counters or v.role not in _COUNTERS}
+        aims = {v: model.atom(v) for v in model.given if keeps_counters or v.role not in COUNTERS}
         point = _Aimed(context, aims, pins)
         if point.satisfies(conds):
             return Valuation({v: point.atom(v) for v in (*model.given, *pins, *variables_in(*conds))})
@@ -54,13 +54,13 @@ class Climber:
         self._moves = _MOST_MOVES
 
     def counterexample(self) -> Valuation | None:
-        starts = [point for point in points(self.context) if point.satisfies(self.conds)]
+        starts = [point for point in points(self.context) if point.within(self.context).satisfies(self.conds)]
         starts.sort(key=lambda point: _slack(point, self.goal))
         variables = variables_in(self.goal, *self.conds)
         for start in starts[:1] + starts[1:][-1:]:
             if not start.holds(self.goal):
                 return Valuation({v: start.atom(v) for v in variables})
-            aims = {v: start.atom(v) for v in variables if v.role not in _COUNTERS}
+            aims = {v: start.atom(v) for v in variables if v.role not in COUNTERS}
             if self._measure(aims) is None:
                 aims = {v: start.atom(v) for v in variables}
             if (found := self._descend(aims)) is not None:

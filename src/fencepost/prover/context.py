@@ -329,6 +329,8 @@ class Context:
             if b.value is not None and (expanded := by_masking(kind, a, b.value)).rank < atom:
                 return [x - expanded, expanded - x]
             return [a + b - x, *([x - a, x - b] if kind == "or" else [])] if len(natural) == 2 else []
+        if kind == "sealed" and self.truth(atom.args[0].top.args[0]) is not None:
+            return [x - atom.args[0], atom.args[0] - x]
         if kind == "rounded":
             p, scale = atom.args[0], 1 << atom.args[1].value
             lo, hi = self.range(p)

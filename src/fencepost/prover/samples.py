@@ -1,75 +1,79 @@
-"""Concrete points of a context. A goal that fails at one cannot be proved, which spares the search for a proof."""
+"""Concrete points of a context. A goal that fails at one cannot be proved, which spares the search for a proof.
+
+A context takes over the points of its nearest ancestor that has any, and mends those that its own facts rule out.
+"""
 
 from __future__ import annotations
 
-import random
+from collections.abc import Sequence
 
 from fencepost.prover.context import Context
-from fencepost.terms import Atom, Cond, Poly, Valuation
-from fencepost.terms.poly import Range
+from fencepost.prover.mend import Mender
+from fencepost.prover.point import Point
+from fencepost.terms import Cond, Valuation, variables_in
 
-_TRIES, _ENOUGH = 20, 10
-
-
-class Point(Valuation):
-    """Picks each variable on demand, between the bounds that older ones give it, and mostly at an end."""
-
-    def __init__(self, context: Context, seed: int) -> None:
-        super().__init__({})
-        self._context, self._seed = context, seed
-
-    def atom(self, atom: Atom) -> int:
-        if atom not in self._values and atom.kind == "var":
-            self._values[atom] = self._pick(atom)
-        return super().atom(atom)
-
-    def room(self, atom: Atom) -> Range:
-        lo, hi = self._context.atom_range(atom)
-        for a, b in _linear_facts(self._context, atom):
-            slope, rest = self.poly(a), self.poly(b)
-            if slope > 0:
-                lo = max(lo, -(rest // slope))
-            elif slope < 0:
-                hi = min(hi, rest // -slope)
-        return lo, hi
-
-    def _pick(self, atom: Atom) -> int:
-        lo, hi = self.room(atom)
-        roll = _ROLLS[(self._seed * 61 + len(self._values) * 7) % len(_ROLLS)]
-        if lo >= hi:
-            value = lo
-        elif atom.role == "input" or hi - lo >> 62:
-            start = min(max(lo, 0), hi)
-            reach = (2, 8, 40, 3000, hi - start)[self._seed % 5]
-            value = hi if roll > 0.8 and self._seed % 5 == 4 else start + int(roll * (min(reach, hi - start) + 1))
-            value = value if atom.role == "input" or roll < 0.7 else lo if roll < 0.8 else hi
-        else:
-            value = hi if roll < 0.6 or self._seed < 3 else lo if roll < 0.8 else lo + int((roll - 0.8) * 5 * (hi - lo))
-        return min(max(value, atom.lo), atom.hi)
+_SEEDS = (1, 2, 4, 0, 3, 9, 8)
+_ENOUGH, _MOST = 5, 7  # points that are sought, and that are taken over
+_FRESH_TRIES = 10
+_MENDING, _AIMING, _SEARCHING = 40, 30, 150  # steps
 
 
-_ROLLS = [random.Random(n).random() for n in range(509)]
-
-
-def _linear_facts(context: Context, atom: Atom) -> list[tuple[Poly, Poly]]:
-    if ("linear", atom) not in context.memo:
-        pairs = [fact.split(atom) for fact in context.facts.get(atom, ())]
-        context.memo["linear", atom] = [(a, b) for a, b in pairs if a.rank < atom]
-    return context.memo["linear", atom]  # type: ignore[no-any-return]
-
-
-def points(context: Context) -> list[Valuation]:
+def points(context: Context) -> list[Point]:
     if "points" not in context.memo:
-        found: list[Valuation] = []
-        for seed in range(_TRIES):
-            point = Point(context, seed)
-            if point.satisfies(context.conds):
-                found.append(point)
-                if len(found) == _ENOUGH:
-                    break
+        olds, news = _inherited(context)
+        found = [point for point in olds if point.within(context).satisfies(news)]
+        others = [(point, news) for point in reversed(olds) if point not in found]
+        others += [(Point(context, seed), context.conds) for seed in _SEEDS[:: 1 + bool(olds)]]
+        failures = 0
+        for point, conds in others:
+            if len(found) >= _ENOUGH or failures > len(found) + 2:
+                break
+            broken = [part for cond in conds for part in cond.conjuncts if not point.within(context).holds(part)]
+            if moved := Mender(_parts(context), _MENDING + 4 * len(broken)).mend(point, broken):
+                found.append(moved)
+            else:
+                failures += 1
         context.memo["points"] = found
     return context.memo["points"]  # type: ignore[no-any-return]
 
 
+def plain_points(context: Context) -> list[Point]:
+    """With no mending, for the cases of a proof. Many of those have no point."""
+    if "points" not in context.memo:
+        olds, news = _inherited(context)
+        found = [point for point in olds if point.within(context).satisfies(news)]
+        fresh = (Point(context, seed) for seed in range(_FRESH_TRIES if 2 * len(found) < _ENOUGH else 0))
+        context.memo["points"] = found + [point for point in fresh if point.satisfies(context.conds)]
+    return context.memo["points"]  # type: ignore[no-any-return]
+
+
+def _inherited(context: Context) -> tuple[list[Point], tuple[Cond, ...]]:
+    """An ancestor's points, and the conditions that have come since."""
+    base = next((ancestor for ancestor in reversed(context.ancestors) if "points" in ancestor.memo), None)
+    return (base.memo["points"][-_MOST:], context.conds[len(base.conds) :]) if base else ([], ())
+
+
+def _parts(context: Context) -> list[Cond]:
+    if "parts" not in context.memo:
+        context.memo["parts"] = [part for cond in context.conds for part in cond.conjuncts]
+    return context.memo["parts"]  # type: ignore[no-any-return]
+
+
 def refuted(context: Context, goal: Cond) -> bool:
-    return not all(point.holds(goal) for point in points(context))
+    """The context keeps a point that has been moved to break the goal."""
+    known = points(context)
+    if not all(point.within(context).holds(goal) for point in known):
+        return True
+    for point in known[:-3:-1]:
+        if found := Mender(_parts(context), _AIMING).mend(point, [~goal]):
+            known.append(found)
+            return True
+    return False
+
+
+def mended(context: Context, wanted: Sequence[Cond]) -> Valuation | None:
+    """Values at which the context and these conditions hold."""
+    for point in reversed(points(context)):
+        if found := Mender(_parts(context), _SEARCHING).mend(point.within(context), wanted):
+            return Valuation({v: found.atom(v) for v in variables_in(*wanted, *context.conds)})
+    return None

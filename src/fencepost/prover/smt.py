@@ -94,6 +94,8 @@ class _Script:
             q = self._quotient(*atom.args)
             return q if atom.kind == "div" else f"(- {self._poly(atom.args[0])} (* {q} {self._poly(atom.args[1])}))"
         p, (lo, hi) = self._poly(atom.args[0]), atom.args[0].range()
+        if atom.kind == "sealed":
+            return p
         if atom.kind == "power":
             steps = [(f"(<= {p} {n})", str(1 << n)) for n in range(min(max(hi, 0), MAX_EXPONENT) + 1)]
         elif atom.kind == "length":

@@ -7,7 +7,7 @@ from fencepost.prover.climb import Climber
 from fencepost.prover.context import Context
 from fencepost.prover.eliminate import Budget, nonnegative
 from fencepost.prover.focus import focused
-from fencepost.prover.samples import refuted
+from fencepost.prover.samples import plain_points, points, refuted
 from fencepost.prover.solved import Solved, extend, solved, with_plain_divisors
 from fencepost.terms import FALSE, TRUE, Atom, Cond, Poly, Rewriter, all_of, atoms_in, const, eq, ge, le, variables_in
 
@@ -47,10 +47,14 @@ def _attack(context: Context, goal: Cond, effort: Effort) -> bool:
     if effort == Effort.NORMAL:
         if prove(context, goal, Effort.GLANCE):
             return True
+        if refuted(context, goal):
+            return False
         if (part := focused(context, goal)) is None:
             return True
+        if points(context):
+            part.memo.setdefault("points", [*points(context)])
         if (key := (goal, "in focus")) not in part.memo:
-            part.memo[key] = not refuted(part, goal) and (
+            part.memo[key] = all(point.holds(goal) for point in points(part)) and (
                 _holds(part, goal, Budget(effort)) or _by_cases(solved(part), goal, Budget(effort), 3)
             )
         return bool(part.memo[key])
@@ -150,7 +154,7 @@ def _by_cases(known: Solved, goal: Cond, budget: Budget, depth: int) -> bool:
     if context is None:
         return True
     goal = Rewriter({}, context.truth).cond(known.rewriter.cond(goal))
-    if refuted(context, goal):
+    if not all(point.holds(goal) for point in plain_points(context)):
         return False
     share = Budget(min(budget.steps, _STEPS_PER_CASE))
     before = share.steps

@@ -7,17 +7,19 @@ from typing import Any
 
 from fencepost.ir.nodes import Space
 from fencepost.models.machine import THROWN
+from fencepost.prover import Context
 from fencepost.symex import memory, packing
 from fencepost.symex.run import Run
 from fencepost.symex.state import FOREIGN, UNSET, Cell, Contents, State, Text
 from fencepost.symex.values import NOTHING, UNKNOWN_BYTES, Flt, Int, Object, Pack, Ptr, Value, choose, variables_of
-from fencepost.terms import TRUE, Atom, Cond, all_of, any_of, const, ite
+from fencepost.terms import TRUE, Atom, Cond, all_of, any_of, between, const, ite, sealed
 from fencepost.terms.cond import choose as choose_cond
 
 # Paths that disagree on a constant or an allocation are easier to prove apart, up to these many.
 _MOST_APART_ON_HOST, _MOST_APART_ON_DEVICE = 24, 4
 _HALVING = 800  # blocks run again for paths that are apart, after which half as many may be
 _MOST_FAMILIES = 300
+_LEAST_SIZES = 256  # values of an option that is more than a flag or a mode
 
 
 def merge_similar(run: Run, states: list[State]) -> list[State]:
@@ -119,26 +121,54 @@ def _is_text(obj: Object) -> bool:
     )
 
 
+class _Choice:
+    """Between the values of two paths. One between unrelated sizes, such as a default and an option, is sealed."""
+
+    def __init__(self, run: Run, first: Cond, a: State, b: State) -> None:
+        self.first, self._contexts = first, (a.context, b.context)
+        self._seals = not (run.launch or run.summarising)
+        self._count = run.arguments and run.arguments[1].atom
+        self.bounds: list[Cond] = []
+
+    def of(self, yes: Value, no: Value) -> Value:
+        value = choose(self.first, yes, no)
+        if not (self._seals and isinstance(yes, Int) and isinstance(no, Int) and isinstance(value, Int)):
+            return value
+        arms = (yes.poly, no.poly)
+        if yes.poly == no.poly or not all(p.value is not None or (p.atom and self._is_apart(p.top)) for p in arms):
+            return value
+        (a, b), (c, d) = map(Context.range, self._contexts, arms)
+        if max(b - a, d - c) < _LEAST_SIZES:
+            return value
+        self.bounds.append(between(number := sealed(value.poly), min(a, c), max(b, d)))
+        return value._replace(poly=number)
+
+    def _is_apart(self, atom: Atom) -> bool:
+        """Unlike an arm of a maximum, which the test says something of."""
+        return atom.kind in ("var", "sealed") and atom.variables.isdisjoint(self.first.variables - {self._count})
+
+
 def _merge(run: Run, a: State, b: State) -> State | None:
     run.tick()
     n = _shared(a.guards, b.guards)
     mine, theirs = a.guards[n:], b.guards[n:]
     first = mine[0] if mine and theirs and ~mine[0] == theirs[0] else all_of(mine)
     either = any_of([all_of(mine), all_of(theirs)])
+    choice = _Choice(run, first, a, b)
     merged_memory = a.memory | b.memory
     unlike = [
         obj for obj, contents in merged_memory.items() if contents is not a.memory.get(obj) or obj not in b.memory
     ]
-    merged_memory.update((obj, _contents(run, first, a, b, obj)) for obj in unlike)
+    merged_memory.update((obj, _contents(run, choice, a, b, obj)) for obj in unlike)
     base = a.context.ancestors[_shared(a.context.ancestors, b.context.ancestors) - 1]
     lives = [live for _, live, _ in run.frames][-len(a.callers) :]
-    frames = [_registers(first, x, y, live) for x, y, live in zip(_frames(a), _frames(b), lives, strict=True)]
+    frames = [_registers(choice, x, y, live) for x, y, live in zip(_frames(a), _frames(b), lives, strict=True)]
     changed = [v for new, old in zip(frames, _frames(b), strict=True) for r, v in new.items() if v is not old[r]]
     changed += [cell.value for obj in unlike for cell in merged_memory[obj].cells.values()]
     wanted = set(either.variables).union(*map(variables_of, changed))
     facts = any_of([_still_wanted(s, len(base.conds), wanted) for s in (a, b)])
     context = base.assume(all_of(filter(_is_brief, facts.conjuncts)) if run.hasty or run.guessing else facts)
-    if context is None:
+    if (context := context and context.assume(all_of(choice.bounds))) is None:
         return None
     limits = {
         key: ite(first, *(s.notes.get(key, UNSET) for s in (a, b))) for key in a.notes | b.notes if _is_limit(key)
@@ -181,18 +211,18 @@ def _still_wanted(state: State, start: int, wanted: set[Atom]) -> Cond:
     return all_of(c for c, own in zip(conds, data, strict=True) if c in guards or not own or own <= wanted)
 
 
-def _registers(first: Cond, a: dict[int, Value], b: dict[int, Value], live: Container[int]) -> dict[int, Value]:
-    return a if a is b else {r: choose(first, v, b[r]) for r, v in a.items() if r in b and (r in live or v is b[r])}
+def _registers(choice: _Choice, a: dict[int, Value], b: dict[int, Value], live: Container[int]) -> dict[int, Value]:
+    return a if a is b else {r: choice.of(v, b[r]) for r, v in a.items() if r in b and (r in live or v is b[r])}
 
 
-def _contents(run: Run, first: Cond, a: State, b: State, obj: Object) -> Contents:
+def _contents(run: Run, choice: _Choice, a: State, b: State, obj: Object) -> Contents:
     lasting = isinstance(obj.site, str) or obj in run.initial or obj.space in (Space.STACK, Space.LOCAL)
     if (obj not in a.memory or obj not in b.memory) and not lasting:
         return a.memory.get(obj) or b.memory[obj]  # the other path never made it, so holds no pointer to it
     x, y = memory.contents_of(run, a, obj), memory.contents_of(run, b, obj)
     if x is y:
         return x
-    dead = choose_cond(first, x.dead, y.dead)
+    dead = choose_cond(choice.first, x.dead, y.dead)
     if TRUE in (x.dead, y.dead):
         return (y if x.dead is TRUE else x)._replace(dead=dead)
     n = _shared(x.layers, y.layers)
@@ -206,8 +236,8 @@ def _contents(run: Run, first: Cond, a: State, b: State, obj: Object) -> Content
             end = max(end, at + size)
             cells[start] = Cell(end - start, UNKNOWN_BYTES)
         else:
-            cells[at], end = Cell(size, _cell(run, first, (a, b), (x, y), obj, at, size)), at + size
-    return Contents(cells, layers, dead, _text(first, x.text, y.text))
+            cells[at], end = Cell(size, _cell(run, choice, (a, b), (x, y), obj, at, size)), at + size
+    return Contents(cells, layers, dead, _text(choice.first, x.text, y.text))
 
 
 def _text(first: Cond, a: Text | None, b: Text | None) -> Text | None:
@@ -218,7 +248,7 @@ def _text(first: Cond, a: Text | None, b: Text | None) -> Text | None:
 
 
 def _cell(
-    run: Run, first: Cond, states: tuple[State, ...], held: tuple[Contents, ...], obj: Object, at: int, size: int
+    run: Run, choice: _Choice, states: tuple[State, ...], held: tuple[Contents, ...], obj: Object, at: int, size: int
 ) -> Value:
     found = [cell.value if (cell := c.cells.get(at)) and cell.size == size else None for c in held]
     if found[0] is found[1] and found[0] is not None:
@@ -229,4 +259,4 @@ def _cell(
         packing.as_type(run, state, memory.read(run, state, obj, const(at), type_) if v is None else v, type_)
         for state, v in zip(states, found, strict=True)
     )
-    return choose(first, yes, no)
+    return choice.of(yes, no)

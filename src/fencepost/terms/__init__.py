@@ -1,6 +1,6 @@
 """Integer polynomials and conditions over them. Arithmetic here is exact: nothing wraps."""
 
-from fencepost.terms.atoms import absolute, bitwise, div, ite, length, maximum, minimum, mod, power, rounded
+from fencepost.terms.atoms import absolute, bitwise, div, ite, length, maximum, minimum, mod, power, rounded, sealed
 from fencepost.terms.cond import FALSE, TRUE, Cond, all_of, any_of, between, eq, ge, gt, le, lt, ne
 from fencepost.terms.poly import ONE, ZERO, Atom, Poly, const, mark, variable
 from fencepost.terms.walk import Rewriter, Valuation, atoms_in, variables_in
@@ -37,6 +37,7 @@ __all__ = [
     "ne",
     "power",
     "rounded",
+    "sealed",
     "variable",
     "variables_in",
 ]

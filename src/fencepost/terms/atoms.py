@@ -165,6 +165,11 @@ def rounded(p: Poly, digits: int) -> Poly:
     return p if max(-lo, hi) <= 1 << digits else _make("rounded", p, const(digits))
 
 
+def sealed(p: Poly) -> Poly:
+    """The same number. A choice becomes an atom of its own, which has facts and is split only in a search by cases."""
+    return _make("sealed", p) if p.atom is not None and p.top.kind == "ite" else p
+
+
 def _round(value: int, digits: int) -> int:
     unit = 1 << max(abs(value).bit_length() - digits, 0)
     quotient, rest = divmod(value, unit)
@@ -214,6 +219,7 @@ MEANINGS: dict[str, Callable[..., int]] = {
     "power": lambda e: 1 << min(max(e, 0), MAX_EXPONENT),
     "length": lambda p: max(p, 0).bit_length(),
     "rounded": _round,
+    "sealed": lambda p: p,
 }
 RANGES: dict[str, Callable[..., Range]] = {
     "div": _div_range,
@@ -221,7 +227,7 @@ RANGES: dict[str, Callable[..., Range]] = {
     "and": _and_range,
     "or": _bits_range,
     "xor": _bits_range,
-    **{kind: _monotone(kind) for kind in ("power", "length", "rounded")},
+    **{kind: _monotone(kind) for kind in ("power", "length", "rounded", "sealed")},
 }
 BUILDERS: dict[str, Callable[..., Poly]] = {
     "div": div,
@@ -229,6 +235,7 @@ BUILDERS: dict[str, Callable[..., Poly]] = {
     "ite": ite,
     "power": power,
     "length": length,
+    "sealed": sealed,
     "rounded": lambda p, digits: rounded(p, digits.value),
     **{op: (lambda a, b, op=op: bitwise(op, a, b)) for op in ("and", "or", "xor")},
 }

@@ -19,7 +19,7 @@ class Atom(int):
     Variables rank by creation. A function ranks just after the newest variable that it depends on.
     """
 
-    kind: str  # var, div, mod, ite, and, or, xor, power, length, rounded
+    kind: str  # var, div, mod, ite, and, or, xor, power, length, rounded, sealed
     args: tuple[Any, ...]
     lo: int
     hi: int
