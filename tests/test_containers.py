@@ -264,3 +264,23 @@ def test_a_title_is_taken_apart():
 def test_a_value_is_laid_out_as_the_compiler_does(type_, offsets, size):
     leaves = titles.leaves(type_)
     assert ([leaf.offset for leaf in leaves], titles.size_of(leaves)) == (offsets, size)
+
+
+def test_a_count_that_has_wrapped_to_0_is_found_at_its_vector(checked):
+    source = """
+        #include <vector>
+        void run(int side) {
+          if (side > «2048|600») return;
+          int cells = side * side * side;
+          std::vector<int> corners; std::vector<double> energy;
+          corners.resize(8 * cells);
+          energy.resize(cells);
+          for (int i = 0; i < cells; i++) energy[i] = corners[8 * i + 7];
+        }"""
+    report = assert_both_versions(checked, source, "integer-overflow", name="mesh.cpp")
+    assert {finding.line for finding in report.findings} == {7}
+    assert not report.unknown
+
+
+def test_a_count_that_has_become_negative_is_refused_by_the_library(checked):
+    assert checked("#include <vector>\nvoid run(int n) { std::vector<char> v(n + 1); }", "v.cpp").verdict == "safe"

@@ -82,11 +82,6 @@ def test_old_c(checked):
     assert_both_versions(checked, "run() { char* p = malloc(4); p[«4|3»] = 0; }", name="a.c")
 
 
-def test_a_launch_from_the_device_is_unknown(checked):
-    source = "__global__ void inner() {}\n__global__ void k() { inner<<<1, 1>>>(); }\nvoid run() { k<<<1, 1>>>(); }"
-    assert any("has no model" in reason for reason in outcome(checked(source)))
-
-
 def test_a_kernel_that_is_chosen_by_enable_if_has_its_own_name(checked):
     report = checked("""
         #include <type_traits>

@@ -44,7 +44,9 @@ def slow_host(monkeypatch):
     monkeypatch.setattr(
         omissions,
         "_attempt",
-        lambda run, key, blocks, explore: explore() if omissions.remainder.may_launch(run.program, blocks) else None,
+        lambda run, key, blocks, explore, *_: (
+            explore() if omissions.remainder.may_launch(run.program, blocks) else None
+        ),
     )
     real = omissions.call
     monkeypatch.setattr(
@@ -98,16 +100,31 @@ def test_a_slow_part_of_the_host_may_have_done_all_that_it_could(checked, slow_h
     assert any(u.reason.startswith("time ran out in") for u in report.unknown)
 
 
-def test_the_innermost_slow_part_that_launches_nothing_is_given_up():
+def test_the_innermost_slow_part_that_launches_nothing_is_rushed_and_then_given_up():
     pace = Pace((now := time.monotonic()) + 100, kernels=1)
     outer, inner, fresh = (omissions.Part(now + start, lambda: False) for start in (0, 1, 49))
     pace.parts = [outer, inner, fresh]
     pace.prod(now + 20)
+    assert not pace.is_rushed(now + 20)
+    pace.prod(now + 45)
+    assert pace.is_rushed(now + 45)
     with pytest.raises(omissions.TooSlow) as slow:
         pace.prod(now + 50)
     assert slow.value.part is inner
     pace.parts = [outer._replace(launches=lambda: True)]
+    assert not pace.is_rushed(now + 50)
     pace.prod(now + 90)
+
+
+def test_a_file_that_keeps_being_slow_is_given_up_where_it_is_entered():
+    pace = Pace((now := time.monotonic()) + 100, kernels=1)
+    pace.parts = [omissions.Part(now, lambda: False, file) for file in ("own.cpp", "parser.h", None)]
+    pace.slow_files["parser.h"] = 2
+    pace.prod(now + 1)
+    pace.slow_files["parser.h"] = 3
+    with pytest.raises(omissions.TooSlow) as slow:
+        pace.prod(now + 1)
+    assert slow.value.part is pace.parts[1]
 
 
 @pytest.mark.parametrize("rushed_from", [math.inf, -math.inf])
@@ -129,10 +146,10 @@ def test_haste_still_settles_plain_code_but_its_report_is_not_stored(checked, ha
     assert not faulty.final
 
 
-def test_what_follows_a_recursion_with_no_bound_is_checked(checked):
+def test_what_follows_a_recursion_with_no_summary_is_checked(checked):
     report = checked(
         """
-        int depth(const int* p, int n) { return n ? depth(p, n - 1) + *p : 0; }
+        int depth(const int* p, int n) { int own = *p; return n ? depth(&own, n - 1) + 1 : 0; }
         __global__ void fill(float* p) { p[threadIdx.x] = 1; }
         void run(int n) {
           float* p; int one = 1;
@@ -222,10 +239,10 @@ def test_in_haste_a_loop_expects_its_kernel_to_write_what_the_devices_variables_
 def test_a_function_that_was_too_slow_twice_is_not_tried_again(checked, monkeypatch):
     real = omissions._attempt
 
-    def slow_at_first(run, key, blocks, explore):
+    def slow_at_first(run, key, *rest):
         if len(run.left_out) < 2 and getattr(key[1], "title", "").startswith("peek"):
             run.left_out.add(key)
-        return real(run, key, blocks, explore)
+        return real(run, key, *rest)
 
     monkeypatch.setattr(omissions, "_attempt", slow_at_first)
     report = checked(KERNELS % "peek(&job);\npeek(&job);\npeek(&job);")
@@ -319,3 +336,19 @@ def test_in_haste_a_throw_is_kept_apart_from_a_return(checked, haste):
           } catch (std::exception&) {}
         }"""
     assert_both_versions(checked, source)
+
+
+def test_a_use_of_a_reported_overflow_is_not_left_open(checked, monkeypatch):
+    real = Confirmer.settle
+    monkeypatch.setattr(
+        Confirmer, "settle", lambda own, *args: Verdict(doubt="no time") if own.sighted else real(own, *args)
+    )
+    report = checked("""
+        __global__ void k(char* p, long at) { p[at] = 0; }
+        void run(int rows, int pitch, int way) {
+          char* p; cudaMalloc(&p, 1L * rows * pitch + 1);
+          int end = rows * pitch;
+          if (way == 1) k<<<1, 1>>>(p, end);
+          else cudaMemset(p, 0, end);
+        }""")
+    assert ([finding.cause.line for finding in report.findings], report.unknown) == ([5], [])

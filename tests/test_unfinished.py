@@ -53,10 +53,14 @@ def test_what_follows_a_call_through_an_unknown_pointer_is_checked(checked, othe
     assert (report.unfinished, report.device_settled) == (unfinished, 1 - len(unfinished))
 
 
-def test_a_kernel_that_a_kernel_launches_is_not_finished(checked):
+def test_a_kernel_that_a_kernel_launches_through_an_unknown_pointer_is_not_finished(checked):
     report = checked("""
         __global__ void child(float* p) { p[threadIdx.x] = 1; }
-        __global__ void parent(float* p) { child<<<1, 64>>>(p); }
-        void run() { float* p; cudaMalloc(&p, 128); parent<<<1, 1>>>(p); }
+        typedef void (*Kernel)(float*);
+        __global__ void parent(float* p) {
+          Kernel* table = (Kernel*)p;
+          table[threadIdx.x] = child; __syncthreads(); table[1]<<<1, 8>>>(p);
+        }
+        void run() { float* p; cudaMalloc(&p, 128); parent<<<1, 2>>>(p); }
         """)
     assert (report.verdict, report.unfinished) == ("unknown", ["child"])

@@ -119,7 +119,7 @@ def _check_entry(
     run = explored(_EXPLORING_SHARE)
     # A deep run takes longer than this one, and proves nothing unless it ends.
     run.is_last = run.timed_out or (run.pace.was_hasty and time.monotonic() - start > deadline - time.monotonic())
-    ledger = settled(run, 0.4 if run.meets_data and not run.is_last else 1)
+    ledger = settled(run, 0.3 if run.meets_data and not run.is_last else 1)
     return settled(explored(_EXPLORING_SHARE, ledger), 1, ledger) if ledger.needs_contents else ledger
 
 

@@ -14,13 +14,14 @@ from fencepost.ir.labels import spelled
 from fencepost.ir.nodes import Function, Place, is_main, short_title
 from fencepost.ir.remainder import access_places
 from fencepost.ir.tensors import Shape, shape_in
+from fencepost.prover import Effort, prove
 from fencepost.replay.plan import Fault, Outcome, Plan
 from fencepost.results import Finding, Frame, Report, Unknown
 from fencepost.signatures import signature
 from fencepost.symex import lengths, omissions
 from fencepost.symex.obligations import Obligation, Stack
 from fencepost.symex.run import Run
-from fencepost.terms import variables_in
+from fencepost.terms import all_of, variables_in
 
 if TYPE_CHECKING:
     from fencepost.witness.confirm import Confirmer
@@ -64,6 +65,7 @@ class Ledger:
         self._at_place: dict[Key, Key] = dict(earlier._at_place) if earlier else {}
         self._costly: set[Key] = set()  # where one replay was long enough
         self._causes: set[object] = set()  # overflows that are findings; other uses go on as if they had not happened
+        self._overflows: set[Place] = set(earlier._overflows) if earlier else set()  # the same, by their arithmetic
         self._trials_due = math.inf
         self._places: dict[Stack, Place] = {}
         self.doubts: dict[Stack, str] = {}
@@ -113,11 +115,19 @@ class Ledger:
             sighted = confirmer.sighted.get(obligation.stack) or confirmer.sighted.sequels.get(obligation.stack)
             if obligation.goal is not None and sighted:
                 self._keep(sighted)
-            elif _cause(obligation) not in self._causes:
+            elif _cause(obligation) not in self._causes and not self._is_explained(obligation):
                 self._doubt(obligation, reasons[obligation])
         for stray in () if self.run.is_whole else confirmer.strays():
             self._keep(stray)
         self._advise_lengths()
+
+    def _is_explained(self, obligation: Obligation) -> bool:
+        """Whether it can fail only by overflows that are findings already."""
+        known = [hazard.holds for hazard in obligation.hazards if hazard.place in self._overflows]
+        if not known or obligation.goal is None:
+            return False
+        context = obligation.situation.context.assume(all_of(known))
+        return context is None or prove(context, obligation.goal, Effort.NORMAL)
 
     def _try_variations(self, confirmer: Confirmer, waiting: list[Obligation], deadline: float) -> None:
         """Only the first call does anything. A few goals that a deep run may prove are left to it."""
@@ -150,6 +160,7 @@ class Ledger:
             if len(waiting) > _MANY and time.monotonic() > self._trials_due:
                 self._try_variations(confirmer, [*doubted, *waiting[n:]], deadline)
             is_repeat = self._place(obligation.stack)[:2] in self._at_place
+            is_repeat = is_repeat or self._is_explained(obligation)
             is_late = len(waiting) > _MANY or self._trials_due == math.inf
             is_repeat |= is_late and obligation.goal is not None and obligation.stack in confirmer.sighted
             if repeats is not None and is_repeat and obligation.kind not in self.run.tensors.checks:
@@ -255,6 +266,8 @@ class Ledger:
         finding = self._finding(*confirmed)
         key = _key(finding)
         (self.unchecked if finding.missing else self.refuted).add(confirmed.fault.stack)
+        arithmetic = confirmed.fault.cause.stack[-1].place if confirmed.fault.cause and not finding.missing else None
+        self._overflows.update([arithmetic] if arithmetic and arithmetic.in_user_code else [])
         self.echoes |= set() if finding.missing else {finding.place}
         if key not in self.findings or _cost(finding) < _cost(self.findings[key]):
             self.findings[key] = finding

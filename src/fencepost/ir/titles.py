@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import re
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
 _NUMBERS = {"bool": 1, "char": 1, "short": 2, "int": 4, "long": 8, "long long": 8, "float": 4, "double": 8}
 _ANGLED = re.compile(r"operator(<<=?|>>=?|<=>|[<>]=?|->)(?=\(.*::)")  # around a lambda, where it would upset the count
+_VECTOR = re.compile(r"std::vector$|thrust::.*(host_vector|device_vector|vector_base)$")
+_SIZING = ("vector", "host_vector", "device_vector", "resize", "reserve", "assign")
 STRING = "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >"
 
 
@@ -53,6 +56,15 @@ def parse(title: str) -> Title:
     path, args = template(qualified)
     owner, _, name = path.rpartition("::")
     return Title(template(owner), Template(name, args), params)
+
+
+@cache
+def takes_count(title: str) -> bool:
+    """Whether it is a member of a vector that is first given a number of elements."""
+    if "(unsigned long" not in title or not title.endswith(")"):
+        return False
+    owner, function, params = parse(title)
+    return bool(_VECTOR.match(owner.name)) and function.name in _SIZING and params[:1] == ("unsigned long",)
 
 
 def bare(type_: str) -> str:

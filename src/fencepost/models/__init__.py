@@ -31,7 +31,7 @@ _STREAM_OUTPUT = re.compile(
 
 def find(program: Program, symbol: str) -> Model | None:
     """The model for a function; None if its own body is to be run."""
-    name = link_name(symbol)
+    name = link_name(symbol).replace("__cudaCDP2", "cuda")  # the runtime, as kernels call it
     if _STREAM_OUTPUT.match(name):
         return lambda machine, call: call.args[0]
     stem = ".".join(name.split(".")[:2]) if re.match(r"llvm\.(?!nvvm)", name) else re.sub(r"_(v2|ptsz|ptds)$", "", name)

@@ -1,6 +1,6 @@
 """The CUDA runtime. Every call succeeds, and work in streams is taken to finish in program order."""
 
-from fencepost.ir.nodes import I32, I64, PTR, Space
+from fencepost.ir.nodes import I32, I64, PTR, Function, Space
 from fencepost.models.machine import Call, Machine, Number, Value, family, model
 
 SUCCESS = 0
@@ -9,6 +9,7 @@ _PITCH = 512
 # cudaMemcpyKind, as the sides of the destination and the source.
 _DIRECTIONS = {0: ("host", "host"), 1: ("device", "host"), 2: ("host", "device"), 3: ("device", "device")}
 _MAX_DYNAMIC_SHARED = 8  # cudaFuncAttributeMaxDynamicSharedMemorySize
+_TAIL_LAUNCH = 3  # cudaStreamTailLaunch
 _SPACES = {"cudaMallocManaged": Space.MANAGED, "cudaMallocHost": Space.PINNED, "cudaHostAlloc": Space.PINNED}
 
 
@@ -132,6 +133,39 @@ def _launch(machine: Machine, call: Call) -> int:
     return SUCCESS
 
 
+@model("cudaGetParameterBuffer")
+def _parameter_buffer(machine: Machine, call: Call) -> Value:
+    return machine.allocate(Space.LOCAL, machine.size(call.args[1]), _ALIGN)
+
+
+@model("cudaLaunchDevice")
+def _launch_child(machine: Machine, call: Call) -> int:
+    kernel, arguments, grid, block, shared, stream = call.args
+    sizes = [machine.load(machine.moved(each, at), I32) for each in (grid, block) for at in (0, 4, 8)]
+    shape = [machine.size(n, 32) for n in (*sizes, shared)]
+    machine.launch(kernel, shape, arguments, is_last=machine.known(stream) == _TAIL_LAUNCH)
+    return SUCCESS
+
+
+@model("cudaDeviceSynchronize")
+def _synchronize(machine: Machine, call: Call) -> int:
+    if machine.on_device:
+        machine.unsupported("a kernel waits for those that it has launched")
+    return SUCCESS
+
+
+def argument_places(machine: Machine, kernel: Function, arguments: Value) -> list[Value]:
+    """The host gives a table of pointers. A kernel gives one buffer, with each argument at its own alignment."""
+    if not machine.on_device:
+        return [machine.load(machine.moved(arguments, 8 * n), PTR) for n in range(len(kernel.params))]
+    places, end = [], 0
+    for param in kernel.params:
+        start = end + -end % (param.align if param.copied else param.type.size)
+        places.append(machine.moved(arguments, start))
+        end = start + (param.copied or param.type.size)
+    return places
+
+
 @family(r"_ZN18cooperative_groups.*18get_grid_workspaceE")
 def _grid_workspace(machine: Machine, call: Call) -> Value:
     """Null, so that a grid's barrier traps, unless the launch is cooperative. It is never read."""
@@ -168,7 +202,7 @@ def _device_number(machine: Machine, call: Call) -> int:
 
 
 @model(
-    """cudaDeviceSynchronize cudaThreadSynchronize cudaStreamSynchronize cudaEventSynchronize cudaEventRecord
+    """cudaThreadSynchronize cudaStreamSynchronize cudaEventSynchronize cudaEventRecord
     cudaEventDestroy cudaStreamDestroy cudaStreamWaitEvent cudaGetLastError cudaPeekAtLastError cudaSetDevice
     cudaSetDeviceFlags cudaDeviceSetCacheConfig cudaFuncSetCacheConfig cudaDeviceSetLimit cudaProfilerStart
     cudaProfilerStop cudaDeviceSetSharedMemConfig cudaMemAdvise"""

@@ -213,7 +213,9 @@ class Machine(Protocol):
         """The kernel or the device's variable with this link name."""
 
     def device_symbol(self, pointer: Value) -> Value: ...
-    def launch(self, stub: Value, shape: list[Number], arguments: Value) -> None: ...
+    def launch(self, stub: Value, shape: list[Number], arguments: Value, is_last: bool = False) -> None:
+        """From a kernel, one that `is_last` waits for all else that its parent launches."""
+
     def most_threads(self, stub: Value) -> int:
         """In a block of this kernel, by its launch bounds and the device."""
 

@@ -6,8 +6,10 @@ from collections.abc import Callable, Iterator
 from contextlib import nullcontext, suppress
 from itertools import chain, product
 from math import prod
+from typing import NamedTuple
 
-from fencepost.ir.nodes import SHARED_LIMITS, Function, Instr, Space
+from fencepost.ir.kernels import shared_use
+from fencepost.ir.nodes import SHARED_LIMITS, Function, Space
 from fencepost.replay.interpreter import Running, Wait
 from fencepost.replay.memory import Region
 from fencepost.replay.plan import Coordinates, Suspect
@@ -18,6 +20,17 @@ WARP = 32
 _MOST_SURVEYED = 2  # launches at one place
 _MOST_CORNERS = 8
 Start = Callable[[], Running]
+
+
+class Grid(NamedTuple):
+    launch: Stack
+    kernel: Function
+    blocks: Coordinates
+    threads: Coordinates
+    shared: int  # dynamic bytes
+    start: Start
+    sizes: list[int]  # the integers among the arguments
+    is_last: bool  # it waits for all else that its parent has launched
 
 
 def refusal(
@@ -41,12 +54,24 @@ def refusal(
     )
 
 
-def launch(
-    world: World, site: Instr, grid: Coordinates, block: Coordinates, shared: int, start: Start, sizes: list[int]
-) -> None:
-    """`sizes` are the integers among the kernel's arguments."""
+def launch(world: World, launched: Grid) -> None:
+    """A kernel's own launches run after its grid, each with all that it launches: an order that any streams allow."""
+    if world.thread:
+        world.children += [launched] * world.plan.whole_grids
+        return
+    outer, waiting = world.calls, [launched]
+    while waiting:
+        world.children = []
+        _run_grid(world, waiting.pop())
+        waiting += reversed(sorted(world.children, key=lambda child: child.is_last))
+    world.thread, world.calls = None, outer
+
+
+def _run_grid(world: World, launched: Grid) -> None:
+    stack, kernel, grid, block, shared, start, sizes, _ = launched
+    outer, site, suspect = stack[:-1], stack[-1], world.plan.suspect
     world.outcome.threads += prod(grid) * prod(block)
-    outer, stack, suspect = world.calls, (*world.calls, site), world.plan.suspect
+    world.shared_aligns = shared_use(world.program, kernel).aligns
     if suspect and not (suspect.launch == stack and _inside(suspect.block, grid) and _inside(suspect.thread, block)):
         suspect = None
     world.shape = {"grid_size": grid, "block_size": block}
@@ -77,7 +102,6 @@ def launch(
             with suppress(Stuck) if world.plan.surveys else nullcontext():  # it is then one of the skipped threads
                 _run_alone(world, thread, start)
             world.forget_sites(world.plan.touched[site])
-    world.thread, world.calls = None, outer
 
 
 def _corners(launch: Stack, grid: Coordinates, block: Coordinates, sizes: list[int]) -> list[Suspect]:

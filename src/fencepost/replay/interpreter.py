@@ -9,6 +9,7 @@ from functools import cache
 from fencepost import models
 from fencepost.ir.flow import Loop, flow_of
 from fencepost.ir.nodes import PTR, REST, Block, Call, Const, Function, Image, Instr, Operand, Space, Symbol
+from fencepost.ir.titles import takes_count
 from fencepost.models.machine import Thrown
 from fencepost.replay import fills, skips
 from fencepost.replay.listener import Listener
@@ -240,6 +241,8 @@ class Interpreter:
         callee = self._callee(name := pointer.region.site)
         if isinstance(callee, Function):
             calls = self.world.calls
+            if len(args) > 1 and type(args[1]) is Exact and takes_count(callee.title):
+                self._check_count(instr, args[1])
             try:
                 return (yield from self.invoke(callee, args, instr))
             except LacksData:
@@ -248,6 +251,11 @@ class Interpreter:
                     raise
                 return UNKNOWN
         return self._call_model(callee, instr, name, args)
+
+    def _check_count(self, instr: Instr, count: Exact) -> None:
+        """A vector throws for a negative one."""
+        if count.spoiled and wrap(count.number, 64) >= 0:
+            self.world.overflow(instr, count.spoiled, "a size")
 
     def _choose(self, function: Function, block: Block, r: Registers, operands: list[int]) -> Block | None:
         instr = block.body[-1]

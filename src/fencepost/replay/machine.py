@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 from itertools import accumulate
 from typing import Any, NoReturn
 
@@ -13,6 +14,7 @@ from fencepost.ir.labels import is_size
 from fencepost.ir.nodes import I64, PTR, Function, Instr, Space, Symbol, Type, int_type, link_name, pack_type
 from fencepost.ir.types import ancestry
 from fencepost.models import Call, Model
+from fencepost.models.cuda import argument_places
 from fencepost.models.machine import THROWN, Thrown
 from fencepost.replay import grid, integers, memory, reading
 from fencepost.replay.interpreter import Interpreter
@@ -296,7 +298,7 @@ class ConcreteMachine:
             raise Stuck("a launched kernel is not known")
         return kernel
 
-    def launch(self, stub: Value, shape: list[int], arguments: Value) -> None:
+    def launch(self, stub: Value, shape: list[int], arguments: Value, is_last: bool = False) -> None:
         world, site, kernel = self.world, self.instr, self._kernel(stub)
         blocks, threads, shared = tuple(shape[:3]), tuple(shape[3:6]), shape[6]
         title = f"launch of {kernel.title.partition('(')[0].removeprefix('void ')} is refused"
@@ -313,15 +315,13 @@ class ConcreteMachine:
         ):
             world.fault(site, "invalid-launch", f"{title}: {why}", geometry)
         else:
-            places = [self.load(self.moved(arguments, 8 * n), PTR) for n in range(len(kernel.params))]
+            places = argument_places(self, kernel, arguments)
             args = [
                 self.load(at, pack_type(p.copied or p.type.size)) for at, p in zip(places, kernel.params, strict=True)
             ]
-            world.shared_aligns = shared_use(world.program, kernel).aligns
             sizes = sorted((n for n in args if type(n) is int), reverse=True)
-            grid.launch(
-                world, site, blocks, threads, shared, lambda: self.interpreter.invoke(kernel, args, site), sizes
-            )
+            start = partial(self.interpreter.invoke, kernel, args, site)
+            grid.launch(world, grid.Grid(self.stack, kernel, blocks, threads, shared, start, sizes, is_last))
 
     def most_threads(self, stub: Value) -> int:
         return self._kernel(stub).max_threads or self.device.max_threads

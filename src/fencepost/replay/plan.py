@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from fencepost.ir.flow import Loop
-from fencepost.ir.nodes import Block, Instr, Overrun
+from fencepost.ir.nodes import Block, Function, Instr, Overrun
 from fencepost.replay.values import Cause, Stack
 
 Coordinates = tuple[int, ...]
@@ -57,6 +57,7 @@ class Plan:
     skips: list[Skip] = field(default_factory=list)
     touched: Touched = field(default_factory=dict)
     reached: set[Block] = field(default_factory=set)  # no input runs any other block
+    folded: dict[Stack, Function] = field(default_factory=dict)  # calls that stand for the deeper ones of a recursion
     lines: set[Stack] = field(default_factory=set)  # calls in loops that read a line, which FILLER fills
     items: int = 2000  # reads that succeed at one place before its file ends
     rounds: int = 0  # of the longest loop, by the model; a hint for the length of a file

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fencepost.config import Options
 from fencepost.ir.flow import Loop, callee_name, instructions_under
@@ -18,6 +18,9 @@ from fencepost.replay.memory import Region
 from fencepost.replay.plan import Coordinates, Fault, Outcome, Plan, Suspect
 from fencepost.replay.reading import moves_a_reader
 from fencepost.replay.values import UNKNOWN, Cause, LacksData, Pointer, Stack, Stuck, Value
+
+if TYPE_CHECKING:
+    from fencepost.replay.grid import Grid
 
 _CLOCK_EVERY = 20_000  # steps
 
@@ -33,6 +36,7 @@ class World:
         self.fuel = 0
         self.calls: Stack = ()
         self.thread: Suspect | None = None
+        self.children: list[Grid] = []  # that wait for the running grid to end
         self.shape: dict[str, Coordinates] = {}
         self.shared: dict[str, Region] = {}  # of the running block; the dynamic array has the empty name
         self.shared_aligns: dict[str, int] = {}  # by the layout of the running kernel
@@ -123,7 +127,9 @@ class World:
         overrun: Overrun | None = None,
     ) -> None:
         """Stops if this is the fault that is looked for. Else the run goes on as if it had not happened."""
-        fault = Fault(kind, (*self.calls, instr), message, detail, cause, self.thread, self.usage, subject, overrun)
+        fault = Fault(
+            kind, self._folded((*self.calls, instr)), message, detail, cause, self.thread, self.usage, subject, overrun
+        )
         self.outcome.first = self.outcome.first or fault
         self.outcome.faults.setdefault(fault.stack, fault)
         if self.plan.target in (None, fault.stack):
@@ -131,6 +137,14 @@ class World:
             if not self.plan.surveys:
                 raise Finished
             self.plan = replace(self.plan, target=(), skips=[])
+
+    def _folded(self, stack: Stack) -> Stack:
+        """Without the deeper calls of a recursion that the symbolic run has summarised."""
+        for calls, function in self.plan.folded.items():
+            if stack[: len(calls)] == calls and len(stack) > len(calls):
+                own = {instr for block in function.blocks for instr in block.body}
+                stack = calls + stack[max(n for n, instr in enumerate(stack) if instr in own or n == len(calls)) :]
+        return stack
 
     def overflow(self, instr: Instr, cause: Cause, use: str) -> None:
         self.fault(instr, "integer-overflow", f"an integer that has overflowed is used as {use}", "", cause)

@@ -22,6 +22,7 @@ from fencepost.ir.nodes import (
     pack_type,
 )
 from fencepost.ir.remainder import may_launch
+from fencepost.ir.titles import takes_count
 from fencepost.models.machine import THROWN, Thrown
 from fencepost.prover import Effort, decided, prove
 from fencepost.symex import (
@@ -34,10 +35,12 @@ from fencepost.symex import (
     omissions,
     packing,
     queries,
+    recursion,
     vectors,
 )
 from fencepost.symex.machine import Records, SymbolicMachine
 from fencepost.symex.merge import merge_all, merge_similar
+from fencepost.symex.omissions import Calls, Results
 from fencepost.symex.operations import HANDLERS
 from fencepost.symex.pinning import pin_inputs
 from fencepost.symex.run import Run
@@ -63,6 +66,8 @@ class Executor:
         self._is_collective = cache(partial(_is_collective, run.program))
         self._only_computes = cache(_only_computes)
         self._started: dict[Function, int] = {}  # the work at its outermost call
+        self._given: dict[Function, list[Value]] = {}  # the arguments of its innermost call
+        self._unlike: set[Function] = set()  # recursions of which no summary was found
 
     def value(self, state: State, operand: Operand) -> Value:
         if isinstance(operand, int):
@@ -73,19 +78,39 @@ class Executor:
             self._constants[operand] = memory.constant(self.run, operand)
         return self._constants[operand]
 
-    def invoke(self, function: Function, calls: list[tuple[State, list[Value]]]) -> list[tuple[State, Value]]:
-        run, flow, site = self.run, flow_of(function), self.run.instr
+    def invoke(self, function: Function, calls: Calls) -> Results:
+        run, flow = self.run, flow_of(function)
         depth = sum(frame[0] is function for frame in run.frames)
-        if depth and site not in run.calls and not (function.place and function.place.in_user_code):
+        if depth and run.instr not in run.calls and not _is_users(function):
             depth = 0  # a library may call back code that uses it again, as a thread that starts a thread does
-        if depth and self._only_computes(function):
-            return [(state, unknown(function.returns, "the result of a recursive call")) for state, _ in calls]
-        started = self._started[function] = self._started[function] if depth else run.work
-        if depth >= (1 if run.hasty else _DEEPEST_RECURSION) or (depth and run.work > started + _RECURSION_WORK):
-            return omissions.unfollowed(run, function, calls, "recursion with no small bound")
         if len(run.frames) >= MAX_CALL_DEPTH or not flow.reducible:
             why = "a jump into the middle of a loop" if not flow.reducible else "a very deep chain of calls"
             return omissions.unfollowed(run, function, calls, why)
+        if not depth or function.is_kernel:
+            self._started[function] = run.work
+            return self._enter(function, calls)
+        if self._only_computes(function):
+            return [(state, unknown(function.returns, "the result of a recursive call")) for state, _ in calls]
+        if function in run.recursions:
+            return [result for call in calls for result in run.recursions[function].inner(*call)]
+        return [result for call in calls for result in self._recur(function, depth, *call)]
+
+    def _recur(self, function: Function, depth: int, state: State, args: list[Value]) -> Results:
+        run = self.run
+        is_spent = run.work > self._started[function] + _RECURSION_WORK
+        is_spent |= depth >= (1 if run.hasty else _DEEPEST_RECURSION)
+        is_due = is_spent or not recursion.is_shallow(state.context, self._given[function], args)
+        if is_due and _is_users(function) and REST not in function.params and function not in self._unlike:
+            summary = recursion.Recursion(run, function, state, args, [param.type for param in function.params])
+            if (results := summary.summarise(lambda *call: self._enter(function, [call]))) is not None:
+                return results
+            self._unlike.add(function)
+        if is_spent:
+            return omissions.unfollowed(run, function, [(state, args)], "recursion with no small bound")
+        return self._enter(function, [(state, args)])
+
+    def _enter(self, function: Function, calls: Calls) -> Results:
+        run, flow, site = self.run, flow_of(function), self.run.instr
         if function.blocks[0].body[0] not in run.owners:
             run.owners.update((instr, function) for block in flow.order for instr in block.body)
         owned: list[Object] = []
@@ -96,6 +121,7 @@ class Executor:
                 state.callers, state.registers = (*state.callers, state.registers), registers
                 states.append(state)
         run.frames.append((function, set(), owned))
+        outer, self._given[function] = self._given.get(function, []), calls[0][1] if calls else []
         with run.mode(calls=run.stack, instr=site):
             returned: list[State] = []
             self._region(flow, None, {function.blocks[0]: states}, returned)
@@ -106,6 +132,7 @@ class Executor:
             self._at({_RESULT})
             returned = merge_similar(run, returned)
         run.frames.pop()
+        self._given[function] = outer
         results = [(state, state.registers.get(_RESULT, UNKNOWN_BYTES)) for state in returned]
         for state in returned:
             state.callers, state.registers = state.callers[:-1], dict(state.callers[-1])
@@ -317,12 +344,15 @@ class Executor:
                 results.append(state)
         return results
 
-    def _dispatch(self, name: str, calls: list[tuple[State, list[Value]]]) -> list[tuple[State, Value]]:
+    def _dispatch(self, name: str, calls: Calls) -> Results:
         run, instr = self.run, self.run.instr
         model = models.find(run.program, name)
         if model is None:
             function = run.program.function(name)
             assert function
+            if takes_count(function.title) and (refused := vectors.count(run, calls)):
+                thrown, run.instr = self.invoke(function, refused), instr
+                return thrown + self._dispatch(name, calls)
             if vectors.is_special(name):
                 return vectors.call(run, function, calls, self.invoke)
             if run.sorting and algorithms.is_comparison(name):
@@ -374,6 +404,10 @@ def _part_again(block: Block, states: list[State]) -> bool:
     ]
     texts = ({obj for obj, contents in state.memory.items() if contents.text} for state in states)
     return is_decided and (reads[0] != reads[1] or next(texts) != next(texts))
+
+
+def _is_users(function: Function) -> bool:
+    return bool(function.place and function.place.in_user_code)
 
 
 def _is_collective(program: Program, loop: Loop) -> bool:

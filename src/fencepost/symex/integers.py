@@ -128,7 +128,7 @@ def ring(run: Run, state: State, instr: Instr, a: Int, b: Int) -> Int:
         least, most = state.context.narrow_range(p)
         if least < lo or most > hi:
             fits = (ge(p, lo) if least < lo else TRUE) & (le(p, hi) if most > hi else TRUE)
-            hazards = joined(hazards, (Hazard(fits),))
+            hazards = joined(hazards, (Hazard(fits, place=instr.place),))
         return Int(p, hazards) if len(p.terms) <= _LARGEST_POLY else opaque(bits, hazards)
     raw = a.raw or (b.raw and not _is_small_step(instr)) or _is_hash(instr) or instr.info == ON_PURPOSE
     if len(p.terms) > _LARGEST_POLY or (raw and p.value is None and _is_jumbled(state, p, bits)):

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from fencepost.ir.effects import written_parameters
 from fencepost.ir.kernels import shared_use
 from fencepost.ir.labels import is_size
-from fencepost.ir.nodes import Function, Space
+from fencepost.ir.nodes import I64, Function, Space, pack_type
 from fencepost.prover import Effort, prove, simplify
 from fencepost.symex import access, memory, omissions, recall, repeats
 from fencepost.symex.history import Guesses, Layer, Write
 from fencepost.symex.obligations import Thread
+from fencepost.symex.recursion import Recursion, Results
 from fencepost.symex.run import Launch, Run
 from fencepost.symex.state import UNSET, Contents, PathEnds, State
-from fencepost.symex.values import Object, Pack, Ptr, Value
+from fencepost.symex.values import Int, Object, Pack, Ptr, Value
 from fencepost.terms import FALSE, Poly, all_of, const, ge, ite, le, lt, mark, ne, variable
 
 _MOST_PASSES = 10
@@ -32,8 +34,64 @@ def launch(run: Run, host: State, kernel: Function, shape: list[Poly], args: lis
             memory.forget(run, host, obj)
         return
     shape = [simplify(host.context, p) for p in shape]
+    if (state := _accepted(run, host, kernel, shape)) is None:
+        return
+    this = _begin(run, state, kernel, shape)
+    if run.hasty and not run.deep:  # to find out which of them it really writes would take a pass
+        this.contested = {obj: {} for obj in _likely_outputs(run, kernel, args) if _holds_little(run, host, obj)}
+    explore = partial(_run_thread, run, this, lambda: enter(kernel, state.fork(), args), host)
+    writes: list[Write] | None
+    if earlier := repeats.covering(run, host, kernel, shape, args):
+        writes = earlier.writes
+        run.log += writes
+    elif (writes := omissions.kernel(run, host, kernel, args, explore)) is not None:
+        repeats.remember(run, host, kernel, shape, args, this, writes)
+    else:
+        return
+    _publish(run, host, writes, this.born)
+    written = {write.object for write in writes}
+    run.outputs[kernel] = [n for n, arg in enumerate(args) if not written.isdisjoint(_objects(arg))]
+
+
+def child(run: Run, parent: State, kernel: Function, shape: list[Poly], args: list[Value], enter: Enter) -> None:
+    """A launch from a kernel. Its threads race with all others of the host's launch, whose log takes their writes.
+
+    Those are neither counted nor followed, since any number of parents may make them.
+    """
+    if any(obj.space == Space.SHARED for arg in args for obj in _objects(arg)):
+        run.unsupported(parent, "a kernel gives its shared memory to one that it launches")
+    if (state := _accepted(run, parent, kernel, shape)) is None:
+        return
+    state.memory = {obj: held for obj, held in state.memory.items() if obj.space != Space.LOCAL}
+    given, logged = [*args, *map(Int, shape)], len(run.log)
+
+    def thread(state: State, values: list[Value]) -> Results:
+        assert run.launch
+        sizes = [value.poly for value in values[len(args) :] if isinstance(value, Int)]
+        state.assume(all_of(ge(n, 1) for n in sizes[:6]))
+        own = _begin(run, state, kernel, sizes)
+        own = replace(own, reads=run.launch.reads, contested=run.launch.contested, stable=run.launch.stable)
+        with run.mode(launch=own, deep=False):
+            enter(kernel, state, values[: len(args)])
+        run.launch.stable &= own.stable
+        return []
+
+    if kernel in run.recursions:
+        run.recursions[kernel].inner(state, given)
+    elif all(frame[0] is not kernel for frame in run.frames):
+        thread(state, given)
+    else:
+        types = [*(pack_type(param.copied) if param.copied else param.type for param in kernel.params), *[I64] * 7]
+        if Recursion(run, kernel, state, given, types).summarise(thread) is None:
+            run.unsupported(state, f"no summary was found of the launches of `{kernel.title}` from itself")
+    for write in run.log[logged:]:
+        write.what, write.guards = None, (*write.guards, FALSE)
+
+
+def _accepted(run: Run, host: State, kernel: Function, shape: list[Poly]) -> State | None:
+    """Checks the limits, and gives the state in which the launch is within them."""
     grid, block, dynamic = tuple(shape[:3]), tuple(shape[3:6]), shape[6]
-    static, name, aligns = shared_use(run.program, kernel)
+    static = shared_use(run.program, kernel).static_bytes
     device, threads = run.options.device, block[0] * block[1] * block[2]
     filled = all_of(ge(n, 1) for n in (*grid, *block))
     within = [le(n, most) for n, most in zip(shape, device.max_grid + device.max_block, strict=False)]
@@ -59,29 +117,22 @@ def launch(run: Run, host: State, kernel: Function, shape: list[Poly], args: lis
     try:
         state.take(filled & all_of(within))
     except PathEnds:
-        return
+        return None
+    return state
+
+
+def _begin(run: Run, state: State, kernel: Function, shape: list[Poly]) -> Launch:
+    """Makes the state that of any one thread."""
+    grid, block, dynamic = tuple(shape[:3]), tuple(shape[3:6]), shape[6]
+    _, name, aligns = shared_use(run.program, kernel)
     run.kernels[kernel.title] = None
     born = mark()
     blocks = _coordinates(state, "block", grid)
     threads_born = mark()
-    thread = Thread(run.stack, blocks, _coordinates(state, "thread", block))
+    thread = Thread(run.stack, blocks, _coordinates(state, "thread", block), run.launch is not None)
     shared = Object(name, Space.SHARED, dynamic, 16, run.instr, born)
     state.epochs, state.recent = frozenset([born]), {}
-    this = Launch(thread, grid, block, shared, born, threads_born, Guesses(), Guesses(), len(run.log), aligns)
-    if run.hasty and not run.deep:  # to find out which of them it really writes would take a pass
-        this.contested = {obj: {} for obj in _likely_outputs(run, kernel, args) if _holds_little(run, host, obj)}
-    explore = partial(_run_thread, run, this, lambda: enter(kernel, state.fork(), args), host)
-    writes: list[Write] | None
-    if earlier := repeats.covering(run, host, kernel, shape, args):
-        writes = earlier.writes
-        run.log += writes
-    elif (writes := omissions.kernel(run, host, kernel, args, explore)) is not None:
-        repeats.remember(run, host, kernel, shape, args, this, writes)
-    else:
-        return
-    _publish(run, host, writes, born)
-    written = {write.object for write in writes}
-    run.outputs[kernel] = [n for n, arg in enumerate(args) if not written.isdisjoint(_objects(arg))]
+    return Launch(thread, grid, block, shared, born, threads_born, Guesses(), Guesses(), len(run.log), aligns)
 
 
 def _likely_outputs(run: Run, kernel: Function, args: list[Value]) -> list[Object]:

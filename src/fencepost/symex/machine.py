@@ -11,6 +11,7 @@ from fencepost.errors import UsageError
 from fencepost.ir.kernels import exported
 from fencepost.ir.nodes import I8, I64, PINNING, PTR, SHARED_LIMITS, Function, Space, Type, int_type, pack_type
 from fencepost.ir.types import ancestry
+from fencepost.models.cuda import argument_places
 from fencepost.models.machine import THROWN, Thrown
 from fencepost.symex import access, elastic, float_ranges, floats, integers, launch, memory, packing, pointers
 from fencepost.symex.history import Fill
@@ -285,18 +286,17 @@ class SymbolicMachine:
         name = self._symbol(stub)
         return self.run.program.function(name) if name else None
 
-    def launch(self, stub: Value, shape: list[Poly], arguments: Value) -> None:
+    def launch(self, stub: Value, shape: list[Poly], arguments: Value, is_last: bool = False) -> None:
         kernel = self._kernel(stub)
         if self.run.tensors.stale:
             return
-        if kernel is None or self.on_device:
+        if kernel is None:
             self.unsupported("the kernel that is launched here is not known")
             return
         args = []
-        for n, param in enumerate(kernel.params):
-            place = self.load(self.moved(arguments, 8 * n), PTR)
+        for param, place in zip(kernel.params, argument_places(self, kernel, arguments), strict=True):
             args.append(self.load(place, pack_type(param.copied) if param.copied else param.type))
-        launch.launch(self.run, self.state, kernel, shape, args, self._enter)
+        (launch.child if self.on_device else launch.launch)(self.run, self.state, kernel, shape, args, self._enter)
 
     def most_threads(self, stub: Value) -> int:
         kernel = self._kernel(stub)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from fencepost.ir.nodes import Block, Function, Instr
 from fencepost.prover import Context
+from fencepost.symex.values import Hazards
 from fencepost.terms import Atom, Cond, Poly
 
 Stack = tuple[Instr, ...]  # calls, outermost first; host calls, then device calls
@@ -38,6 +39,7 @@ class Thread(NamedTuple):
     launch: Stack
     block: tuple[Poly, ...]
     thread: tuple[Poly, ...]
+    is_child: bool = False  # a kernel has launched it
 
 
 class Situation(NamedTuple):
@@ -78,6 +80,7 @@ class Obligation(NamedTuple):
     need: Need | None = None
     cuts: bool = False  # the path was not followed further
     omission: Omission | None = None  # or only this part of it was not
+    hazards: Hazards = ()  # of which the goal is made
 
     def rests_on(self, role: str) -> bool:
         """Whether the goal itself has a variable of this role."""

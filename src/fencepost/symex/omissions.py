@@ -62,7 +62,8 @@ def call(run: Run, function: Function, calls: Calls, invoke: Callable[[Calls], R
     before = [(state.fork(), args) for state, args in calls]
     if sum(key[1] is function for key in run.left_out if isinstance(key, tuple)) >= _HOPELESS:
         run.left_out.add((site, function))
-    if (results := _attempt(run, (site, function), function.blocks, lambda: invoke(calls))) is not None:
+    library = function.place.file if function.place and function.place.file != site.place.file else None
+    if (results := _attempt(run, (site, function), function.blocks, lambda: invoke(calls), library)) is not None:
         return results
     _report(run, before[0][0], f"`{short_title(function.title)}`", function.blocks, Omission(frozenset([site])))
     return _skip(run, function, before)
@@ -139,6 +140,7 @@ def unfinished_kernels(run: Run, entry: Function) -> list[Function]:
         found += remainder.kernels_under(run.program, remainder.addressed(run.program, entry))
     if cuts or any(o.omission for o in run.open):  # it may have been behind a pointer to a function
         found += [each for each in remainder.unfinished(run.program, entry, [[]]) if each.title not in run.kernels]
+    found += [f for kernel in found for f in remainder.functions_under(run.program, kernel.blocks) if f.is_kernel]
     return list(dict.fromkeys(found))
 
 
@@ -148,10 +150,12 @@ def accesses(run: Run) -> list[Stack]:
     return [stack for stack in run.accesses if not code.isdisjoint(stack)]
 
 
-def _attempt(run: Run, key: object, blocks: Collection[Block], explore: Callable[[], T]) -> T | None:
+def _attempt(
+    run: Run, key: object, blocks: Collection[Block], explore: Callable[[], T], library: str | None = None
+) -> T | None:
     if key in run.left_out:
         return None
-    part = Part(time.monotonic() - run.pace.spent_on[key], lambda: remainder.may_launch(run.program, blocks))
+    part = Part(time.monotonic() - run.pace.spent_on[key], lambda: remainder.may_launch(run.program, blocks), library)
     point, frames, instr = run.savepoint(), list(run.frames), run.instr
     run.pace.parts.append(part)
     try:
@@ -161,6 +165,7 @@ def _attempt(run: Run, key: object, blocks: Collection[Block], explore: Callable
             raise
         run.frames, run.instr = frames, instr
         run.left_out.add(key)
+        run.pace.slow_files.update([instr.place.file] if instr.place and instr.place.in_user_code else [])
         del run.log[point[1] :], run.ended[point[2] :]
         return None
     finally:

@@ -8,7 +8,7 @@ All of these err toward `unknown`. A part that is still too slow is left out; se
 from __future__ import annotations
 
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -21,6 +21,7 @@ _LAST_CALL = 0.7  # after which everything is done in haste
 _RUSH = 0.8  # after which no invariant is sought
 _RUSH_SHARE = 0.4  # of what is left, that any launch may take
 _PART_SHARE = 0.06  # for one call or loop of the host, once it is in haste
+_HOPELESS = 3  # parts of one file that were left out, after which calls into it get little time
 _LEAST_SECONDS = 3  # of any share: haste gains too little on what is quicker
 
 
@@ -29,6 +30,7 @@ class Part(NamedTuple):
 
     start: float  # as if all of its runs had been one
     launches: Callable[[], bool]
+    library: str | None = None  # the file that a call from another file enters
 
 
 class TooSlow(Exception):
@@ -49,19 +51,31 @@ class Pace:
         self._last_call = now + max((deadline - now) * _LAST_CALL, _LEAST_SECONDS)
         self._patience = (deadline - now) * _PART_SHARE
         self._least_patience = self._patience / 5  # there may be many such parts
+        self.slow_files = Counter[str]()  # parts that were left out in each
+        self._warned: Part | None = None
         self._looked = now
         self._spent: dict[Function, float] = {}
 
+    def is_rushed(self, now: float) -> bool:
+        return now > self.rushed_from or any(part is self._warned for part in self.parts)
+
     def prod(self, now: float) -> None:
-        """Gives up the innermost part of the host that has been slow for a while, unless it may launch a kernel."""
-        if now < max(self.hasty_from, self._looked) + self._patience:
+        """Rushes, and then gives up, the innermost part of the host that is slow, unless it may launch a kernel."""
+        for part in self.parts if self.slow_files else ():
+            is_hopeless = part.library and self.slow_files[part.library] >= _HOPELESS
+            if is_hopeless and now > part.start + self._least_patience / 4 and not part.launches():
+                raise TooSlow(part)
+        if now < max(self.hasty_from, self._looked) + self._patience / 2:
             return
         self._looked = now
-        slow = [part for part in self.parts if now > part.start + self._patience]
-        if slow and not slow[-1].launches():
+        slow = [part for part in self.parts if now > part.start + self._patience / 2]
+        if not slow or slow[-1].launches():
+            self._looked -= self._patience / 4
+        elif not self.is_rushed(now):
+            self._warned = slow[-1]
+        else:
             self._patience = max(self._patience * 0.7, self._least_patience)
             raise TooSlow(slow[-1])
-        self._looked -= self._patience * 0.75
 
     @contextmanager
     def kernel(self, kernel: Function) -> Iterator[float]:

@@ -14,7 +14,7 @@ from fencepost.symex import packing
 from fencepost.symex.history import Copy, Rows
 from fencepost.symex.run import Run
 from fencepost.symex.state import Cell, Contents, State
-from fencepost.symex.values import Hazard, Int, Object, Pack, Ptr, Row, Target, Value, choose, coin
+from fencepost.symex.values import Int, Object, Pack, Ptr, Row, Target, Value, choose, coin
 from fencepost.terms import TRUE, Cond, Poly, Rewriter, all_of, any_of, between, div, eq, ite, lt, mark, mod, variable
 
 _MOST_CELLS = 6  # that lie over the table, and may be what is read
@@ -85,7 +85,7 @@ def _instance(block: Object, row: Row, rewriter: Rewriter) -> Object:
 
 def _moved(value: Value, rewriter: Rewriter, objects: dict[Object, Object]) -> Value:
     assert isinstance(value, Int | Ptr)
-    hazards = tuple(Hazard(rewriter.cond(h.holds), None, h.earlier) for h in value.hazards)
+    hazards = tuple(h._replace(holds=rewriter.cond(h.holds), on_exit=None) for h in value.hazards)
     if isinstance(value, Int):
         return Int(rewriter.poly(value.poly), hazards, value.raw)
     targets = (Target(rewriter.cond(when), objects.get(o, o), rewriter.poly(at)) for when, o, at in value.targets)

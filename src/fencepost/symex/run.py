@@ -25,6 +25,7 @@ from fencepost.terms import FALSE, TRUE, ZERO, Atom, Cond, Poly, all_of, variabl
 
 if TYPE_CHECKING:
     from fencepost.symex.history import Guesses, Layer, Write
+    from fencepost.symex.recursion import Recursion
     from fencepost.symex.repeats import Checked
 
 Savepoint = tuple[int, int, int, int, int]
@@ -134,6 +135,8 @@ class Run:
     summarising: tuple[int, ...] = ()  # when each loop that is being summarised was entered
     bagged: set[Template] = field(default_factory=set)  # types of containers; see containers.py
     sorting: bool = False  # in the trial of a sort, before its comparison
+    recursions: dict[Function, Recursion] = field(default_factory=dict)  # that are being summarised
+    folded: dict[Stack, Function] = field(default_factory=dict)  # calls that stand for all the deeper ones
     rigid: set[tuple[Object, int]] = field(default_factory=set)  # vectors that cannot be made elastic
     failed_guesses: dict[tuple[Loop, Stack, object], set[tuple[int, int]]] = field(default_factory=dict)
     carried_cells: dict[tuple[Loop, Stack], dict[object, list[tuple[int, Type]]]] = field(default_factory=dict)
@@ -221,7 +224,7 @@ class Run:
         if (now := time.monotonic()) > self.root.deadline:
             raise OutOfTime
         self.root.hasty = now > self.pace.hasty_from
-        self.rushed = self.root.hasty and now > self.pace.rushed_from
+        self.rushed = self.root.hasty and self.pace.is_rushed(now)
         self.pace.was_hasty |= self.root.hasty
         if self.root.hasty and not self.launch:
             self.pace.prod(now)
@@ -257,11 +260,13 @@ class Run:
         if self.checking and not prove(state.context, ~when, Effort.FULL):
             self._record(Obligation("unsupported", self.stack, reason, None, self.situation(state), **extent))
 
-    def require(self, state: State, goal: Cond, kind: str, reason: str) -> bool:
+    def require(self, state: State, goal: Cond, kind: str, reason: str, hazards: Hazards = ()) -> bool:
         """Proves the goal or records it. Then the path goes on as if it held, so that one defect is one finding."""
         if self.launch and not self.launch.stable:
             return True  # this pass will be done again
-        if not self.checking or goal is TRUE or self._settle(self.situation(state), goal, kind, reason, self.stack):
+        if not self.checking or goal is TRUE:
+            return True
+        if self._settle(Obligation(kind, self.stack, reason, goal, self.situation(state), hazards=hazards)):
             return True
         state.context = state.context.assume(goal) or state.context
         return False
@@ -272,7 +277,9 @@ class Run:
             with self.mode(tentative=False):
                 self._record(Obligation(kind, self.stack, reason, goal, self.situation(state)))
 
-    def _settle(self, situation: Situation, goal: Cond, kind: str, reason: str, stack: Stack) -> bool:
+    def _settle(self, obligation: Obligation) -> bool:
+        kind, stack, _, goal, situation, *_ = obligation
+        assert goal
         self.tick()
         if self.tensors.stale or (stack, kind) in self.granted:
             return True
@@ -283,7 +290,6 @@ class Run:
         effort = Effort.FULL if self.doubts_summary and not blind else Effort.GLANCE if self.rushed else Effort.NORMAL
         if self.attempt(situation.context, goal, effort, (_user_place(stack), kind)):
             return True
-        obligation = Obligation(kind, stack, reason, goal, situation)
         self.meets_data |= blind
         if blind:  # a deep run will do better than any effort here
             with self.mode(tentative=False):
@@ -352,7 +358,7 @@ class Run:
             if not prove(state.context, ~when | goal, Effort.GLANCE):
                 state.context = state.context.assume(~when | goal) or state.context
             return
-        self.require(state, ~when | goal, "integer-overflow", _OVERFLOW.format(use))
+        self.require(state, ~when | goal, "integer-overflow", _OVERFLOW.format(use), hazards)
         seen: set[Carried] = set()
         for hazard in hazards:
             if hazard.earlier:
@@ -369,7 +375,8 @@ class Run:
         self, cases: list[tuple[Situation, Hazards]], use: str, stack: Stack, seen: set[Carried]
     ) -> None:
         for situation, hazards in cases:
-            self._settle(situation, all_of(h.holds for h in hazards), "integer-overflow", _OVERFLOW.format(use), stack)
+            goal = all_of(h.holds for h in hazards)
+            self._settle(Obligation("integer-overflow", stack, _OVERFLOW.format(use), goal, situation, hazards=hazards))
             for hazard in hazards:
                 if hazard.earlier:
                     self._use_carried(hazard.earlier, use, stack, seen)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from fencepost.ir.nodes import Space, Type
+from fencepost.ir.nodes import Place, Space, Type
 from fencepost.symex.fine import Span
 from fencepost.terms import FALSE, ONE, TRUE, ZERO, Atom, Cond, Poly, Rewriter, all_of, any_of, const, ge, ite, variable
 
@@ -22,6 +22,7 @@ class Hazard(NamedTuple):
     holds: Cond
     on_exit: Cond | None = None  # enough, where the use is a test that leaves a loop
     earlier: Carried | None = None
+    place: Place | None = None  # of the signed arithmetic that may overflow
 
 
 @dataclass(eq=False)
@@ -204,7 +205,10 @@ def joined(a: Hazards, b: Hazards) -> Hazards:
 def _chosen_hazards(cond: Cond, yes: Hazards, no: Hazards) -> Hazards:
     def excused(own: Hazards, other: Hazards, unless: Cond) -> Hazards:
         return tuple(
-            h if h in other or h.earlier else Hazard(unless | h.holds, h.on_exit and unless | h.on_exit) for h in own
+            h
+            if h in other or h.earlier
+            else h._replace(holds=unless | h.holds, on_exit=h.on_exit and unless | h.on_exit)
+            for h in own
         )
 
     return joined(excused(yes, no, ~cond), excused(no, yes, cond))

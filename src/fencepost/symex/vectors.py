@@ -19,8 +19,8 @@ from fencepost.symex import access, elastic, memory, packing
 from fencepost.symex.history import Layer, Write
 from fencepost.symex.run import Run
 from fencepost.symex.state import Cell, PathEnds, State
-from fencepost.symex.values import NOTHING, NULL, Int, Object, Ptr, Target, Value, choose, coin, pointer
-from fencepost.terms import TRUE, ZERO, Poly, all_of, const, ite, le, mark, variable
+from fencepost.symex.values import NOTHING, NULL, Int, Object, Ptr, Target, Value, choose, coin, literal, pointer
+from fencepost.terms import TRUE, ZERO, Poly, all_of, const, ge, ite, le, lt, mark, variable
 
 _GROWING = "9push_back|12emplace_back|6insert|7emplace|17_M_default_append|14_M_fill_insert"
 _MEMBER = re.compile(rf"_ZNK?St6vectorI(?!b).*?SaI\w*EE({_GROWING}|8capacity|4data)[EI]")
@@ -99,6 +99,28 @@ def _make_elastic(run: Run, state: State, holder: Object, at: int) -> bool:
     for offset, place in ((0, ZERO), (_FINISH, size), (_END, size)):
         memory.write(run, state, holder, const(at + offset), 8, pointer(new, place))
     return True
+
+
+def count(run: Run, calls: Calls) -> Calls:
+    """Checks a count before the library compares it, so that no path goes on with one that has wrapped to 0.
+
+    Takes out of `calls`, and gives, those in which it has become negative. The library throws for them.
+    """
+    refused, given = [], list(calls)
+    calls.clear()
+    for state, args in given:
+        with suppress(PathEnds):
+            if isinstance(number := args[1], Int) and number.hazards and not run.guessing:
+                if not prove(state.context, ge(number.poly), Effort.NORMAL):
+                    with suppress(PathEnds):
+                        (other := state.fork()).take(lt(number.poly, 0))
+                        refused.append((other, [args[0], literal(-1), *args[2:]]))
+                    state.take(ge(number.poly))
+                run.require_exact(state, number.hazards, "a size")
+                state.assume(ge(exact := simplify(state.context, number.poly)))
+                args = [args[0], Int(exact), *args[2:]]
+            calls.append((state, args))
+    return refused
 
 
 def call(run: Run, function: Function, calls: Calls, invoke: Callable[[Function, Calls], Results]) -> Results:

@@ -13,6 +13,7 @@ from fencepost.ir.flow import Loop
 from fencepost.ir.labels import FILLER
 from fencepost.ir.nodes import Function
 from fencepost.prover.climb import Climber
+from fencepost.prover.samples import mended
 from fencepost.prover.tactics import degree
 from fencepost.replay.entry import replay
 from fencepost.replay.plan import Fault, Outcome, Plan, Suspect
@@ -37,6 +38,7 @@ _VAST = 1 << 28  # bytes, from which even a few rounds of an outer loop may be t
 _MOST_ITEMS = 1 << 17  # in a file that a loop reads
 _MOST_NEEDED = 3  # long loops that one witness may have run to their ends
 _CROWD = 100  # open goals
+_MANY_FACTS = 40  # from which Z3 is slow to find a point
 _GRACE = 0.5  # seconds
 _FILLERS = (65537, 3, 1, 33, 2**31 - 1)  # tried for all the numbers of a file at once
 _MASKED = "a replay met another fault first"
@@ -95,6 +97,8 @@ class Confirmer:
             search = Search(conds, situation.context, inputs, situation.usage, self.deadline)
             is_curved = search.is_steep or degree(obligation.goal) > 1
             model = Climber(situation.context, obligation.goal, conds[-1:]).counterexample() if is_curved else None
+            if model is None and (is_curved or len(conds) > _MANY_FACTS):
+                model = mended(situation.context, conds[-2:])
             if (model := model or search.first(self.thorough)) is None:
                 late = time.monotonic() > self.deadline
                 why = "time ran out; raise --timeout" if late else "neither a proof nor a failing input was found"
@@ -313,7 +317,7 @@ class Confirmer:
 
     def _plan(self, obligation: Obligation, model: Valuation, inputs: Inputs) -> Plan:
         thread, suspect = obligation.situation.thread, None
-        if thread:
+        if thread and not thread.is_child:  # which runs only if all its parents do
             suspect = Suspect(
                 thread.launch, tuple(map(model.poly, thread.block)), tuple(map(model.poly, thread.thread))
             )
@@ -379,7 +383,8 @@ class Confirmer:
             if plan.target in seen.faults or not passed_over:
                 return replace(seen, fault=seen.faults.get(plan.target))
         deadline = self._patience()
-        outcome = replay(self.run.program, self.entry, self.run.options, replace(plan, skips=[*plan.skips]), deadline)
+        own = replace(plan, skips=[*plan.skips], folded=self.run.folded)
+        outcome = replay(self.run.program, self.entry, self.run.options, own, deadline)
         self._shown = plan if outcome.fault and plan.target else self._shown
         if not self.run.tensors.arguments:
             self.sighted.note(plan, outcome)

@@ -32,6 +32,7 @@ _PATIENCE, _PARSING_PATIENCE = 200_000, 1_000_000  # steps with no new fault: fo
 _FIRST_STARTS = 4
 _FEW_THREADS, _MOST_THREADS = 1 << 8, 1 << 14  # of a run that is always varied with all its threads, and ever
 _LEAST_ITEMS = 64  # in a file whose bytes are not given
+_FEW_NUMBERS, _SMALL = 2, 16  # so few inputs are each tried at every value up to this
 _RETREATS = 4  # from inputs that need too much memory
 _MOST_ANSWERS = 4  # runs from which one comparison is answered
 _NEGATIVE = re.compile(rb"-\d")
@@ -105,6 +106,9 @@ class Trials:
             if self._reads_files:
                 self._try(self._vary.with_files(each))
             self._try(each)
+        if not self._leads and len(names := self._vary.numbers(plan)) <= _FEW_NUMBERS:
+            small = ((name, n) for n in range(_SMALL, 0, -1) for name, (_, (lo, hi)) in names.items() if lo <= n <= hi)
+            self._leads += [with_numbers(plan, {name: n}) for name, n in small]
 
     def _varied(self, seed: Seed, target: Obligation | None) -> None:
         """`target` is one that the seed reaches."""
