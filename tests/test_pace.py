@@ -11,8 +11,10 @@ from variants import assert_both_versions, versions
 from fencepost.config import Options
 from fencepost.ir.nodes import short_title
 from fencepost.pipeline import check
-from fencepost.symex import omissions
+from fencepost.symex import integers, omissions
+from fencepost.symex.operations import HANDLERS
 from fencepost.symex.pace import Pace
+from fencepost.symex.run import Run
 from fencepost.witness.confirm import Confirmer, Verdict
 
 KERNELS = """
@@ -352,3 +354,39 @@ def test_a_use_of_a_reported_overflow_is_not_left_open(checked, monkeypatch):
           else cudaMemset(p, 0, end);
         }""")
     assert ([finding.cause.line for finding in report.findings], report.unknown) == ([5], [])
+
+
+def test_a_slow_part_of_a_deep_run_loses_only_what_it_writes(checked, monkeypatch):
+    def prod(run):
+        if run.deep and run.frames and run.frames[-1][0].title.startswith("tally"):
+            raise omissions.TooSlow(run.pace.parts[-1])
+
+    monkeypatch.setattr(Run, "keep_pace", prod)
+    source = """
+        struct Mesh { int n; int* next; int* counts; };
+        __global__ void walk(const int* next, float* p, int n) { if (threadIdx.x < n) p[next[threadIdx.x]] = 0; }
+        void tally(Mesh* m) { m->counts = new int[m->n]; for (int i = 0; i < m->n; i++) m->counts[i] = i; }
+        void run(int n) {
+          if (n > 1000 || !n) return;
+          Mesh m = {n}; float* p;
+          cudaMallocManaged(&m.next, 4 * n); cudaMalloc(&p, 4 * n);
+          for (int i = 0; i < n; i++) m.next[i] = «i + 1|(i + 1) % n»;
+          tally(&m);
+          walk<<<1, 1024>>>(m.next, p, m.n);
+        }"""
+    assert_both_versions(checked, source)
+
+
+def test_a_nest_with_bounds_in_an_array_runs_its_body_a_few_times(checked, monkeypatch, tmp_path):
+    (tally := tmp_path / "tally").touch()
+    real = integers.divide
+
+    def counted(*args):
+        tally.write_text(tally.read_text() + "|")
+        return real(*args)
+
+    monkeypatch.setitem(HANDLERS, "sdiv", (counted, HANDLERS["sdiv"][1]))
+    loops = "".join(f"for (int i{n} = 0; i{n} < sizes[{n}]; i{n}++)" for n in range(5))
+    source = f"void run(int n) {{ int sizes[] = {{n, n, n, n, n}}; float a[2]; {loops} a[i4 / 7 % 2] = 0; }}"
+    assert checked(source, "nest.cpp").verdict == "safe"
+    assert len(tally.read_text()) < 3**4

@@ -148,7 +148,7 @@ def test_points_are_found_where_chance_would_find_none():
     for cond in (eq(count * 3 + size, 7000), eq(mod(size, 64), 1) | eq(rounds, 99), eq(div(rounds, 8), size + 5)):
         context = context.assume(cond)
         assert samples.points(context)
-    assert samples.refuted(context, ne(mod(rounds, 8), 5))
+    assert samples.refuted(context, ne(mod(rounds, 2), 1) & ne(mod(rounds, 4), 2))
 
 
 def test_a_sealed_choice_has_its_own_facts_and_is_still_split():

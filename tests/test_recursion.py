@@ -1,5 +1,8 @@
 """Functions that call themselves, and kernels that launch kernels."""
 
+import random
+import subprocess
+
 import pytest
 from variants import OVERRUN, assert_both_versions, outcome
 
@@ -80,6 +83,47 @@ def test_what_the_deepest_call_frees_is_gone_in_all_the_others(checked):
 def test_a_result_that_grows_with_the_depth_is_not_proved_small(checked, function):
     source = function + "void run(int n) { char* a = (char*)malloc(5000); a[f(n)] = 0; }"
     assert checked(HEADERS + source, "program.cpp", timeout=10).verdict != "safe"
+
+
+def random_recursion(seed):
+    """`left` falls with each call, so it ends."""
+    some = random.Random(seed).choice
+    terms = ["x", "y", "left", "x + 1", "y - 1", "(x + y) / 2", "x / 2", "y - x", "n - 1", "0", "g", "r", "left / 2"]
+
+    def call():
+        fall = some(["left - 1", "left / 2", "left - 2"])
+        return f"r = f(a, n, {some(['x', 'x', *terms])}, {some(['y', 'y', *terms])}, {fall});"
+
+    def statement():
+        index = some(terms)
+        plain = [f"AT({index});", f"g = {some(terms)};", f"if ({index} < n) AT({index});"]
+        return some([*plain, f"if ({index} >= 0) AT({index});", f"if ({some(terms)} < {some(terms)}) g = 1;"])
+
+    body = " ".join(statement() for _ in range(some([1, 2])))
+    return f"""
+        int g;
+        int f(char* a, int n, int x, int y, int left) {{
+          int r = 0;
+          if (left <= 0 || {some(["x > y", "x >= y", "x >= n", "y < 0"])}) return {some(["0", "x", "y", "-1"])};
+          {some(["", "if (left < 9) " + call()])} {body} {call()} {statement()} return {some(terms)};
+        }}
+        void run(int size, int m) {{
+          if (size > 40 || m > 18) return;
+          int n = size + 1; char* a = (char*)malloc(n); g = 0;
+          int r = f(a, n, 0, n - 1, m); {some(["", "", "if (r >= 0) AT(r);", "if (g < n) AT(g);"])} free(a);
+        }}"""
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_verdicts_on_random_recursions_agree_with_native_runs(checked, tmp_path, seed):
+    source = random_recursion(seed)
+    tested = "#define AT(i) ((i) < 0 || (i) >= n ? exit(7) : (void)0)\n"
+    main = "int main() { for (int n = 0; n <= 40; n++) for (int m = 0; m <= 18; m++) run(n, m); }"
+    (tmp_path / "native.cpp").write_text(HEADERS + tested + source + main)
+    subprocess.run(["c++", "-w", "-O1", "-fwrapv", "native.cpp", "-o", "native"], cwd=tmp_path, check=True)
+    faults = subprocess.run(["./native"], cwd=tmp_path, check=False).returncode == 7
+    report = checked(HEADERS + "#define AT(i) a[i] = 0\n" + source, "program.cpp", timeout=2)
+    assert report.verdict != "safe" if faults else OVERRUN not in outcome(report)
 
 
 KERNELS = {

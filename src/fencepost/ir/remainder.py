@@ -11,6 +11,7 @@ from fencepost.ir.flow import callee_name, flow_of
 from fencepost.ir.nodes import Block, Const, Function, Instr, Place, Program, Symbol, link_name
 
 _ADDRESSED: WeakKeyDictionary[Function, list[Function]] = WeakKeyDictionary()
+_MENTIONS: WeakKeyDictionary[Function, list[str]] = WeakKeyDictionary()
 _LAUNCHING: WeakKeyDictionary[Program, dict[frozenset[Block], bool]] = WeakKeyDictionary()
 _LAUNCH = re.compile(r"__cudaPushCallConfiguration|cu(da)?Launch(Cooperative)?Kernel|cudaGraphAddKernelNode")
 
@@ -115,7 +116,9 @@ def may_launch(program: Program, blocks: Iterable[Block]) -> bool:
 
 
 def variables_under(program: Program, blocks: Iterable[Block]) -> list[str]:
-    return [name for name in dict.fromkeys(_symbols(_body(blocks_under(program, blocks)))) if program.variable(name)]
+    own = list(_body(blocks))
+    names = _symbols(own) + [name for function in _functions_under(program, own) for name in _mentions(function)]
+    return [name for name in dict.fromkeys(names) if program.variable(name)]
 
 
 def functions_under(program: Program, blocks: Iterable[Block]) -> Iterable[Function]:
@@ -152,6 +155,12 @@ def _symbols(code: Iterable[Instr]) -> list[str]:
     return _named(arg for instr in code for arg in instr.args)
 
 
+def _mentions(function: Function) -> list[str]:
+    if function not in _MENTIONS:
+        _MENTIONS[function] = list(dict.fromkeys(_symbols(_body(function.blocks))))
+    return _MENTIONS[function]
+
+
 def _named(operands: Iterable[int | Const]) -> list[str]:
     return [arg.value.name for arg in operands if isinstance(arg, Const) and isinstance(arg.value, Symbol)]
 
@@ -164,6 +173,6 @@ def _functions_under(program: Program, code: Iterable[Instr]) -> Iterator[Functi
         seen.add(name)
         if function := program.function(name):
             yield function
-            work += _symbols(_body(function.blocks))
+            work += _mentions(function)
         elif (table := program.variable(name)) and table.image:  # of virtual functions, for one
             work += [symbol.name for _, symbol in table.image.addresses]

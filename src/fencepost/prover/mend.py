@@ -11,6 +11,7 @@ from fencepost.terms import Atom, Cond
 _MOST_VARIABLES = 6  # of one comparison, the newest first
 _MOST_OPTIONS = 4  # of a disjunction
 _MOST_BRANCHES = 3  # moves that break something, and are followed up
+_SIZE_PER_STEP = 8  # comparisons in a disjunction
 _BISECTIONS = 10
 
 
@@ -35,6 +36,9 @@ class Mender:
         return point
 
     def _choose(self, point: Point, cond: Cond, later: list[Cond], kept: tuple[Cond, ...]) -> Point | None:
+        self.steps -= cond.size // _SIZE_PER_STEP
+        if self.steps <= 0:
+            return None
         for option in sorted(cond.parts, key=lambda part: _distance(point, part))[:_MOST_OPTIONS]:
             self.steps -= 1
             if self.steps > 0 and (found := self.mend(point, [option, *later], kept)):

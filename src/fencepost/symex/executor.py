@@ -54,7 +54,6 @@ _DEEPEST_RECURSION = 12
 _RECURSION_WORK = 4000
 _RESULT = -1  # the register in which a function leaves its result
 _UNWOUND = Block(-1)  # where an exception leaves a function
-_STANDARD_HEADERS = "/bits/"  # which tell the optimiser of their own invariants with __builtin_unreachable
 _COLLECTIVE = ("barrier", "shuffle", "vote")
 _ARITHMETIC = ("float", "fcmp", "itof", "add", "sub", "mul", "icmp", "select", "copy", "jump", "branch", "return")
 
@@ -166,10 +165,19 @@ class Executor:
         function, _, owned = self.run.frames[-1]
         self.run.frames[-1] = (function, live, owned)
 
-    def _region(self, flow: Flow, loop: Loop | None, waiting: dict[Block, list[State]], returned: list[State]) -> Round:
-        """Runs a function's body, or one round of a loop."""
+    def _region(
+        self,
+        flow: Flow,
+        loop: Loop | None,
+        waiting: dict[Block, list[State]],
+        returned: list[State],
+        plain: bool = False,
+    ) -> Round:
+        """Runs a function's body, or one round of a loop. A `plain` round stops once it may both leave and stay."""
         result = Round([], [])
         for block in loop.members if loop else flow.members:
+            if plain and result.exits and waiting:
+                return Round([state for states in waiting.values() for state in states], result.exits)
             if not (states := waiting.pop(block, [])):
                 continue
             self._at(flow.live[block])
@@ -200,8 +208,8 @@ class Executor:
         ):
             states = merge_all(run, states)
 
-        def body(heads: list[State]) -> Round:
-            return self._region(flow, loop, {loop.header: heads}, [])
+        def body(heads: list[State], plain: bool = False) -> Round:
+            return self._region(flow, loop, {loop.header: heads}, [], plain)
 
         def execute(entry: State) -> Exits:
             return loops.execute(run, flow, loop, entry, body, self._is_short(flow, loop, entry))
@@ -283,7 +291,8 @@ class Executor:
             return [(instr.targets[0], state)]
         if instr.op == "stop":
             place = instr.place
-            if len(block.body) == 1 and place and not place.in_user_code and _STANDARD_HEADERS in place.file:
+            # The C++ library tells the optimiser of its own invariants with __builtin_unreachable.
+            if len(block.body) == 1 and place and not place.in_user_code and omissions.STANDARD_HEADERS in place.file:
                 if run.checking and not prove(state.context, FALSE, Effort.NORMAL):
                     run.assumed["what the C++ library's headers mark as unreachable is not reached"] = None
             else:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Protocol
 
 from fencepost.ir.flow import Flow, Loop, callee_name, instructions_under
 from fencepost.prover import Effort, prove
@@ -10,7 +11,7 @@ from fencepost.symex import recycling
 from fencepost.symex.containers import Outgrown
 from fencepost.symex.run import Run, TooCoarse
 from fencepost.symex.state import State
-from fencepost.symex.summaries import Body, Exits, Summariser
+from fencepost.symex.summaries import Body, Exits, Round, Summariser
 from fencepost.symex.values import Hazard, Int, coin, signed_range
 from fencepost.terms import (
     FALSE,
@@ -27,7 +28,11 @@ _MOST_FILLING = 4000  # work
 _TANGLED = 24  # atoms in a value
 
 
-def execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Body, short: bool) -> Exits:
+class Rounds(Protocol):
+    def __call__(self, heads: list[State], plain: bool = False) -> Round: ...
+
+
+def execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Rounds, short: bool) -> Exits:
     """A container that a few plain rounds fill stays exact."""
     point, frames = run.savepoint(), list(run.frames)
     try:
@@ -40,7 +45,7 @@ def execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Body, short: b
         return exits
 
 
-def _execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Body, short: bool) -> Exits:
+def _execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Rounds, short: bool) -> Exits:
     if _is_constant(flow, loop, entry) and (exits := _walk(run, entry, body)) is not None:
         return exits
     if (
@@ -90,7 +95,7 @@ def _execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Body, short: 
     return _summarise(run, summary)
 
 
-def _in_haste(run: Run, flow: Flow, loop: Loop, entry: State, body: Body) -> Exits:
+def _in_haste(run: Run, flow: Flow, loop: Loop, entry: State, body: Rounds) -> Exits:
     """Unrolls only where a summary would lose the program's buffers."""
     if not run.launch and flow.chases_pointers(loop) and (exits := _walk(run, entry, body)) is not None:
         return exits
@@ -176,12 +181,12 @@ def _unroll(
     return None
 
 
-def _walk(run: Run, entry: State, body: Body, until: float = math.inf) -> Exits | None:
+def _walk(run: Run, entry: State, body: Rounds, until: float = math.inf) -> Exits | None:
     """Follows a list, a tree or a string for as long as it is plain in each round whether the loop goes on."""
     point, states = run.savepoint(), [entry.fork()]
     with run.mode(unrolled=run.unrolled * 2):
         for _ in range(_MOST_ROUNDS):
-            states, exits = body(states)
+            states, exits = body(states, plain=True)
             if not states:
                 return exits
             if exits or len(states) > 1 or run.work > until:

@@ -234,7 +234,7 @@ def _bulk(
             real = stored_floats.member(run, state, obj, contents, at + n) if has_floats else None
             words.append(Piece(n, 4, real or _bulk(run, state, obj, contents, at + n, I32, racing)))
         return packing.assemble(words, type_.size)
-    if type_.kind == "int" and worthwhile and (run.deep or obj.read_only):
+    if type_.kind == "int" and worthwhile and (run.deep or obj.read_only or contents is run.initial.get(obj)):
         ignore = frozenset(run.launch.contested[obj]) if racing and run.launch else frozenset()
         found = Reader(state.context, at, type_.size, ignore, run.launch.born if run.launch else 0).recall(
             contents, racing, run.adding

@@ -8,6 +8,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from itertools import chain, count
 from typing import TypeVar
 
 from fencepost.ir import effects, remainder
@@ -27,6 +28,7 @@ T = TypeVar("T")
 Calls = list[tuple[State, list[Value]]]
 Results = list[tuple[State, Value]]
 UNKNOWN_CALLEE = "the function that this pointer calls is not known"
+STANDARD_HEADERS = "/bits/"
 _HOPELESS = 2  # calls of a function that were too slow, after which no other is tried
 _ALLOCATED = {"host": (Space.HEAP,), "device": (Space.DEVICE, Space.MANAGED, Space.PINNED)}
 
@@ -62,8 +64,10 @@ def call(run: Run, function: Function, calls: Calls, invoke: Callable[[Calls], R
     before = [(state.fork(), args) for state, args in calls]
     if sum(key[1] is function for key in run.left_out if isinstance(key, tuple)) >= _HOPELESS:
         run.left_out.add((site, function))
-    library = function.place.file if function.place and function.place.file != site.place.file else None
-    if (results := _attempt(run, (site, function), function.blocks, lambda: invoke(calls), library)) is not None:
+    home = function.place.file if function.place else site.place.file
+    library = None if home == site.place.file or STANDARD_HEADERS in home else home
+    tries = chain([calls], ([(state.fork(), args) for state, args in before] for _ in count()))
+    if (results := _attempt(run, (site, function), function.blocks, lambda: invoke(next(tries)), library)) is not None:
         return results
     _report(run, before[0][0], f"`{short_title(function.title)}`", function.blocks, Omission(frozenset([site])))
     return _skip(run, function, before)
@@ -161,16 +165,25 @@ def _attempt(
     try:
         return explore()
     except TooSlow as slow:
+        outer = run.pace.parts[-2:-1]
         if slow.part is not part:
             raise
+        if run.deep and run.summarising and outer and not outer[0].launches():
+            raise TooSlow(outer[0]) from None
         run.frames, run.instr = frames, instr
-        run.left_out.add(key)
-        run.pace.slow_files.update([instr.place.file] if instr.place and instr.place.in_user_code else [])
+        if not (is_retried := run.deep and not run.summarising):
+            run.left_out.add(key)
+            run.pace.slow_files.update(filter(None, [library or (instr.place and instr.place.file)]))
         del run.log[point[1] :], run.ended[point[2] :]
-        return None
     finally:
         run.pace.parts.pop()
         run.pace.spent_on[key] = time.monotonic() - part.start
+    if not is_retried:
+        return None
+    run.roll_back(point)
+    run.pace.spent_on.clear()
+    with run.mode(deep=False):  # as the first run did, which loses only the contents of what it writes
+        return _attempt(run, key, blocks, explore, library)
 
 
 def within_reach(run: Run, state: State, blocks: Collection[Block], values: list[Value]) -> list[Object]:

@@ -62,8 +62,8 @@ class Pace:
     def prod(self, now: float) -> None:
         """Rushes, and then gives up, the innermost part of the host that is slow, unless it may launch a kernel."""
         for part in self.parts if self.slow_files else ():
-            is_hopeless = part.library and self.slow_files[part.library] >= _HOPELESS
-            if is_hopeless and now > part.start + self._least_patience / 4 and not part.launches():
+            count = self.slow_files[part.library or ""]
+            if count >= _HOPELESS and now > part.start + self._least_patience / count and not part.launches():
                 raise TooSlow(part)
         if now < max(self.hasty_from, self._looked) + self._patience / 2:
             return

@@ -79,7 +79,7 @@ def _objects(*values: Value) -> set[Object]:
 class Recursion:
     def __init__(self, run: Run, function: Function, entry: State, args: list[Value], types: list[Type]) -> None:
         self.run, self.function, self.entry, self.args, self.types = run, function, entry, args, types
-        self._born = mark()
+        self._born, self._is_rough, self._recurs = mark(), run.guessing, False
         self._starts = self._members(entry, args)
         self._slots: dict[Place, Slot] = {}  # of the arguments that vary
         self._symbols: dict[Place, Poly] = {}
@@ -102,7 +102,7 @@ class Recursion:
                 with run.mode(checking=checking):
                     is_stable = self._pass(body, point[1])
                 run.instr = instr
-                if not self._calls:  # it ends here, and loses nothing by being run as it is
+                if not self._recurs:  # it ends here, and loses nothing by being run as it is
                     break
                 if is_stable and checking == run.checking:
                     run.folded[run.stack] = self.function
@@ -111,11 +111,13 @@ class Recursion:
                 checking = is_stable and run.checking
         run.roll_back(point)
         run.frames, run.instr = frames, instr
-        return None if self._calls else body(self.entry, self.args)
+        return None if self._recurs else body(self.entry, self.args)
 
     def inner(self, state: State, args: list[Value]) -> Results:
         """Stands in for a call that the summarised one makes."""
-        self._calls.append((state.fork(), members := self._members(state, args)))
+        members, self._recurs = self._members(state, args), True
+        if self._is_rough or not self.run.guessing:  # the rough pass of a loop is followed by an exact one
+            self._calls.append((state.fork(), members))
         return self._after(state, members)
 
     def _members(self, state: State, args: list[Value]) -> dict[Place, Value]:
