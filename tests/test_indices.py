@@ -183,3 +183,64 @@ def test_a_chain_of_parents_stays_in_its_array(checked):
           flatten<<<(n + 127) / 128, 128>>>(parent, n);
         }"""
     assert_both_versions(checked, source)
+
+
+def test_a_sum_of_bounded_elements_is_bounded(checked):
+    source = """
+        #include <cstdlib>
+        void run(int n) {
+          if (n > 1000) return;
+          int* lengths = new int[n];
+          for (int i = 0; i < n; i++) lengths[i] = i % 9 + 1;
+          int total = 0;
+          for (int i = 0; i < n; i++) total += lengths[i];
+          char* text = (char*)malloc(«4|9» * n + 1);
+          text[total] = 0;
+        }"""
+    assert_both_versions(checked, source, name="program.cpp")
+
+
+ROWS = """
+    #include <cstdlib>
+    #include <numeric>
+    #include <vector>
+    __global__ void spmv(const int* row, const int* col, const float* x, int n) {
+      int i = blockIdx.x * 256 + threadIdx.x;
+      if (i < n) for (int j = row[i]; j < row[i + 1]; j++) volatile float v = x[col[j]];
+    }
+    template <class T> T* up(const std::vector<T>& v) {
+      T* d; cudaMalloc(&d, v.size() * sizeof(T));
+      cudaMemcpy(d, v.data(), v.size() * sizeof(T), cudaMemcpyHostToDevice);
+      return d;
+    }
+    void run(int n) {
+      if (n < 2 || n > 10000) return;
+      BUILD
+      spmv<<<(n + 255) / 256, 256>>>(up(row), up(col), up(std::vector<float>(n)), n);
+    }"""
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        """std::vector<int> row(n + 1);
+        for (int i = 0; i < n; i++) row[i + 1] = row[i] + 1 + rand() % 8;
+        std::vector<int> col(row[«n - 1|n»]);""",
+        """std::vector<int> row(n + 1);
+        for (int i = 0; i < n; i++) row[i + 1] = row[i] + («i == 4 ? -1 : 1|i == 4 ? 2 : 1»);
+        std::vector<int> col(row[n] + !row[n]);""",
+        """std::vector<int> row(n + 1);
+        for (int i = 0; i < n; i++) { row[i + 1] = row[i] + 1; «if (i == n - 1) row[n - 1] += 2;|» }
+        std::vector<int> col(row[n]);""",
+        """std::vector<int> lengths(n), row(n + 1);
+        for (int& length : lengths) length = 1 + rand() % 8;
+        std::partial_sum(lengths.begin(), lengths.end(), row.begin() + 1);
+        std::vector<int> col(row[«n - 1|n»]);""",
+        """std::vector<int> row, col;
+        for (int i = 0; i < n; i++) { row.push_back(col.size()); if (i) col.push_back(i - 1); col.push_back(i); }
+        row.push_back(col.size() «+ 1|»);""",
+    ],
+    ids=["in place", "falling", "spoiled", "partial_sum", "pushed"],
+)
+def test_the_starts_of_rows_stay_below_their_total(checked, build):
+    assert_both_versions(checked, ROWS.replace("BUILD", build))

@@ -105,3 +105,15 @@ def test_getline_keeps_a_block_that_holds_the_line(checked):
         }"""
     within, past = (checked(source % n, "a.c", timeout=10) for n in (0, 1))
     assert (within.verdict, [finding.kind for finding in past.findings]) == ("safe", ["out-of-bounds"])
+
+
+def test_a_block_that_only_the_first_round_makes_keeps_its_contents(checked):
+    source = """
+        void step(float* d, int n) {
+          static int* sizes; static bool first = true;
+          if (first) { sizes = new int[2]; sizes[1] = 0; first = false; }
+          d[sizes[1]] = 0;
+          sizes[1] = n;
+        }
+        void run(int rounds) { float d[10]; for (int i = 0; i < rounds; i++) step(d, «10|9»); }"""
+    assert_both_versions(checked, source, name="program.cpp")

@@ -16,7 +16,7 @@ from fencepost.symex.history import Layer, Write
 from fencepost.symex.invariants import short_of_end
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
-from fencepost.symex.values import Int, Object
+from fencepost.symex.values import LAST_VALUE, Int, Object
 from fencepost.terms import (
     FALSE,
     ZERO,
@@ -50,7 +50,7 @@ class Completion:
 
     def _last(self, number: Poly) -> Poly:
         if number not in self._lasts:
-            last = self._lasts[number] = variable("the last value of a variable", *number.range(), after=self._born - 1)
+            last = self._lasts[number] = variable(LAST_VALUE, *number.range(), after=self._born - 1)
             for state in self._exits:
                 state.context = state.context.assume(eq(last, number)) or state.context
         return self._lasts[number]

@@ -37,6 +37,10 @@ class Variable(NamedTuple):
         """Whether it takes its next value from a buffer, as an index into a linked list does."""
         return any(new.atom and new.top.role == "data" for _, new in self.nexts)
 
+    @property
+    def takes_data(self) -> bool:
+        return any(atom.role == "data" for _, new in self.nexts for atom in new.variables())
+
     def is_promising(self, born: int) -> bool:
         """A cell that the rough pass only may have hit can turn out never to change."""
         if self.is_noise and not all(new.atom and new.top.kind == "ite" for _, new in self.nexts):

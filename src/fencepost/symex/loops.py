@@ -9,10 +9,11 @@ from fencepost.ir.flow import Flow, Loop, callee_name, instructions_under
 from fencepost.prover import Effort, prove
 from fencepost.symex import recycling
 from fencepost.symex.containers import Outgrown
+from fencepost.symex.merge import merge_all
 from fencepost.symex.run import Run, TooCoarse
 from fencepost.symex.state import State
 from fencepost.symex.summaries import Body, Exits, Round, Summariser
-from fencepost.symex.values import Hazard, Int, coin, signed_range
+from fencepost.symex.values import NULL, Hazard, Int, coin, signed_range
 from fencepost.terms import (
     FALSE,
     atoms_in,
@@ -110,12 +111,33 @@ def _in_haste(run: Run, flow: Flow, loop: Loop, entry: State, body: Rounds) -> E
 
 
 def _summarise(run: Run, summary: Summariser) -> Exits:
+    if summary.footprint.keeps_new and not run.launch and _sets_up_once(run, summary):
+        with run.mode(unrolled=run.unrolled * 2):
+            backs, exits = summary.body([summary.entry.fork()])
+            for back in merge_all(run, backs):
+                (rest := Summariser(run, summary.loop, back, summary.body, is_whole=False)).probe()
+                exits += rest.summarise()
+        return exits
     if summary.footprint.renewed and not run.launch:
         entry = summary.entry.fork()
         if body := recycling.prepare(run, summary.footprint, summary.writes, entry, summary.body):
             summary = Summariser(run, summary.loop, entry, body)
             summary.probe()
     return summary.summarise()
+
+
+def _sets_up_once(run: Run, summary: Summariser) -> bool:
+    """A guess that only the first round makes a block that outlives it, as a function with a static buffer does."""
+    if not any(slot.start == NULL for slots in summary.footprint.renewed.values() for slot in slots):
+        return False
+    point = run.savepoint()
+    with run.mode(guessing=True, checking=False):
+        backs = merge_all(run, summary.body([summary.entry.fork()]).backs)
+        later = [Summariser(run, summary.loop, back, summary.body) for back in backs]
+        for each in later:
+            each.probe()
+    run.roll_back(point)
+    return not any(each.footprint.keeps_new for each in later)
 
 
 def _is_constant(flow: Flow, loop: Loop, entry: State) -> bool:

@@ -11,11 +11,12 @@ from fencepost.prover import Context, Effort, bounds_without, prove
 from fencepost.symex.coverage import executions, own_variables, renamed, surely_writes
 from fencepost.symex.history import Add, Copy, Fill, Guess, Guesses, Layer, Limits, Within, Write
 from fencepost.symex.state import Contents
-from fencepost.symex.values import Int, Object, signed_range
+from fencepost.symex.values import LAST_VALUE, Int, Object, signed_range
 from fencepost.terms import (
     FALSE,
     TRUE,
     ZERO,
+    Atom,
     Cond,
     Poly,
     Rewriter,
@@ -236,10 +237,14 @@ def proposed(cases: list[Case], above: int) -> Limits:
 def kept_by_all(limits: Limits, cases: list[Case]) -> Limits:
     def holds(bound: Poly, compare: Callable[[Poly, Poly], Cond]) -> bool:
         # A bound in the sizes is worth some work. One that varies from thread to thread seldom holds for all.
-        effort = Effort.NORMAL if all(v.role in ("input", "block") for v in bound.variables()) else Effort.GLANCE
+        effort = Effort.NORMAL if all(map(_is_size, bound.variables())) else Effort.GLANCE
         return all(prove(context, compare(p, bound), effort) for context, p in cases)
 
     return Limits(tuple(b for b in limits.lowers if holds(b, ge)), tuple(b for b in limits.uppers if holds(b, le)))
+
+
+def _is_size(atom: Atom) -> bool:
+    return atom.role in ("input", "block") or atom.name == LAST_VALUE
 
 
 def total_added(write: Write, above: int | None, size: int) -> Poly | None:

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import product
 from typing import NamedTuple
 
 from fencepost.ir.flow import Loop
 from fencepost.ir.nodes import Block, Space
-from fencepost.prover import Context, Effort, prove, simplify
+from fencepost.prover import Context, Effort, bounds_without, prove, simplify
 from fencepost.symex import invariants, memory, recall
 from fencepost.symex.carried import Footprint, Key, Slot
 from fencepost.symex.completion import Completion
 from fencepost.symex.history import Write
 from fencepost.symex.invariants import Variable
 from fencepost.symex.obligations import Summary
+from fencepost.symex.recurrences import Recurrence, recurrences
 from fencepost.symex.run import Run, Savepoint
 from fencepost.symex.state import PathEnds, State
 from fencepost.symex.tables import Tables
@@ -65,8 +67,9 @@ def _follows(context: Context, proved: Iterable[Cond], goal: Cond) -> bool:
 
 
 class Summariser:
-    def __init__(self, run: Run, loop: Loop, entry: State, body: Body) -> None:
-        self.run, self.loop, self.entry, self.body = run, loop, entry, body
+    def __init__(self, run: Run, loop: Loop, entry: State, body: Body, is_whole: bool = True) -> None:
+        """Unless it `is_whole`, the first round has been run, so a replay cannot count rounds by the summary."""
+        self.run, self.loop, self.entry, self.body, self._is_whole = run, loop, entry, body, is_whole
         self.born = mark()
         self.footprint = Footprint(run, loop, entry, self.born)
         self.rounds = variable("round", 0, _ANY, "round")
@@ -79,15 +82,18 @@ class Summariser:
         self.writes: list[Write] = []
         self.allocates = self.looks_up = self.launches = False
         self._trusts = False
+        self._backs: list[State] = []  # of the rough pass
+        self._recurrences: list[Recurrence] = []
         self._broken: set[Cond] = set()  # guesses that have not survived a round
         self._subtle: list[Cond] = []  # those that are worth every effort
+        self._paces: list[Cond] | None = None  # guesses that only a pass which reads the buffers can make
         self._numbers: dict[Cond, tuple[int, int]] = {}
         self._key = loop, run.calls, run.summarising[:1]
         self._failed = run.failed_guesses.get(self._key, set())
         self._is_familiar = self._key in run.failed_guesses
 
     def _numeric(self) -> list[Slot]:
-        return [slot for slot in self.footprint.slots.values() if slot.numeric]
+        return [slot for slot in (*self.footprint.slots.values(), *self._recurrences) if slot.numeric]
 
     def _symbol(self, slot: Slot) -> Poly:
         if slot.key not in self.symbols:
@@ -143,7 +149,7 @@ class Summariser:
                 slot.put(self.run, state, rewritten(slot.get(self.run, state), final))
 
     def _learn(self, backs: list[State], exits: Exits) -> None:
-        depth = len(self.entry.guards)
+        depth, self._backs = len(self.entry.guards), backs
         self.stay = any_of(all_of(back.guards[depth:]) for back in backs)
         self.tests = [guard for state in (*backs, *(s for _, s in exits)) for guard in state.guards[depth:]]
         for slot in self._numeric():
@@ -159,7 +165,7 @@ class Summariser:
                 self.variables[slot.key] = self.variables[slot.key]._replace(is_option=True)
                 if isinstance(slot.start, Ptr):  # a name, which no number spells
                     del self.run.command.settings[symbol.top]
-        self.run.links.update(v.symbol for v in self.variables.values() if v.is_link)
+        self.run.links.update(v.symbol for v in self.variables.values() if v.takes_data)
         for key in invariants.exchanged(self.variables):
             self.variables[key] = self.variables[key]._replace(step=ZERO)
         for key in () if self.run.deep else invariants.noisy(self.variables):
@@ -236,6 +242,8 @@ class Summariser:
 
     def summarise(self) -> Exits:
         run = self.run
+        if run.deep and not run.launch and len(self._backs) == 1:
+            self._add_recurrences(self._backs[0])
         guesses = self._guesses()
         point = run.savepoint()
         # While there are variables to learn about, expect guesses to fail, and leave the checks for last.
@@ -264,6 +272,14 @@ class Summariser:
             checking, guesses = run.checking and exits is not None, kept
         run.unsupported(self.entry, "no summary of this loop was found", cuts=True)
         return []
+
+    def _add_recurrences(self, back: State) -> None:
+        sums = {v.start for v in self.variables.values() if v.step is None}
+        for slot in recurrences(self.run, self.entry, back, self.writes, self._even(), self.rounds, self.born, sums):
+            symbol, old = self._symbol(slot), slot.read.poly.atom if isinstance(slot.read, Int) else None
+            nexts = [(back.context, Rewriter({old: symbol} if old else {}).poly(slot.written))]
+            self.variables[slot.key] = Variable(symbol.top, slot.number(slot.start), slot.type.bits, None, nexts)
+            self._recurrences.append(slot)
 
     def _follow_from_the_test(self, guesses: list[Cond]) -> bool:
         """A forecast that the first pass will be the last."""
@@ -298,7 +314,7 @@ class Summariser:
         studied = [v for v in variables if v.step is not None or not self.run.rushed]
         found = invariants.candidates(studied, self.rounds, self.born, self.stay, self.tests, self.hopes)
         self._subtle = list(invariants.padding(self._even().cond(self.stay), self.rounds))
-        found += self._subtle
+        found += [*self._subtle, *(self._paces or ())]
         gauges = {obj.gauge for obj in self.footprint.changed if obj.is_recycled}
         sizes = [v for key, v in self.variables.items() if not isinstance(key, int) and key[0] in gauges]
         found += map(self._even().cond, invariants.capacities(sizes, studied, self.born))
@@ -355,6 +371,8 @@ class Summariser:
                     head.assume(guess)
         except PathEnds:  # they hold on entry, so the entry itself is infeasible
             return [], guesses
+        for slot in self._recurrences:
+            slot.put(run, head, values[slot.key])
         started, trapped = run.work, len(run.traps)
         backs, exits = self.body([head.fork()])
         writes = run.log[point[1] :]
@@ -373,6 +391,8 @@ class Summariser:
             )
         if not stable or kept != guesses:
             return None, kept
+        if run.deep and self._paces is None and self._learn_paces(slots, backs):
+            return None, self._guesses()
         for slot in slots:
             for back in backs:
                 new = slot.get(run, back)
@@ -382,7 +402,7 @@ class Summariser:
         stopped = run.ended[point[2] :]
         ends = (*stopped, *run.traps[trapped:], *(state.context for _, state in exits))
         summary.leaves = [all_of(context.conds[len(self.entry.context.conds) :]) for context in ends]
-        summary.complete = True
+        summary.complete = self._is_whole
         for slot in slots:
             if isinstance(slot.key, int) and slot.key in steps and any(obj.is_recycled for obj in slot.objects):
                 del steps[slot.key]
@@ -395,9 +415,31 @@ class Summariser:
             self._complete(writes, backs, exits)
         for layer in layers:
             layer.writes, layer.guesses = [w for w in writes if w.object is layer.object], None
+        for slot, (_, state) in product(self._recurrences, exits):
+            slot.leave(run, state, values[slot.key])
         self._leave(exits, backs, bool(stopped))
         Tables(run, self.rounds, self.born, backs, started).publish(writes, [state for _, state in exits])
         return exits, kept
+
+    def _learn_paces(self, slots: list[Slot], backs: list[State]) -> bool:
+        """Whether there are new guesses. Those on the same sums that failed without them get another try."""
+        self._paces = list(self._sums(slots, backs))
+        sums = set(variables_in(*self._paces, above=self.born)) - {self.rounds.top}
+        self._broken = {guess for guess in self._broken if sums.isdisjoint(guess.variables)}
+        return bool(sums)
+
+    def _sums(self, slots: list[Slot], backs: list[State]) -> Iterator[Cond]:
+        """A sum of a buffer's elements grows by at least the smallest in each round, and at most the largest."""
+        for slot, back in product(slots, backs[:1]):
+            v, now = self.variables.get(slot.key), self._symbol(slot)
+            step = slot.number(slot.get(self.run, back)) - now
+            if v is None or v.step is not None or now.top in step.variables():
+                continue
+            if v.takes_data:
+                lo, hi = back.context.range(step)
+                uppers = bounds_without(back.context, step, self.born, upper=True) if hi - lo < 1 << 31 else []
+                yield from (le(now, v.start + self.rounds * bound) for bound in uppers)
+                yield from [ge(now, v.start + self.rounds * lo)] if lo > 0 else []
 
     def _stays(self, old: Value, new: Value, back: State) -> bool:
         """Whether a pointer is still in the same object, so that its step says all about it."""

@@ -132,6 +132,7 @@ class Pack(NamedTuple):
 
 
 Value = Int | Ptr | Flt | Pack
+LAST_VALUE = "the last value of a variable"
 UNINITIALISED = "an uninitialised variable"
 UNKNOWN_BYTES = Pack()
 NOTHING = Object("null", Space.CODE, ZERO, 1 << 12, None, 0, address=ZERO)
