@@ -104,11 +104,12 @@ def test_a_slow_part_of_the_host_may_have_done_all_that_it_could(checked, slow_h
 
 def test_the_innermost_slow_part_that_launches_nothing_is_rushed_and_then_given_up():
     pace = Pace((now := time.monotonic()) + 100, kernels=1)
-    outer, inner, fresh = (omissions.Part(now + start, lambda: False) for start in (0, 1, 49))
+    outer, inner, fresh = (omissions.Part(now + start, lambda: False, key=start) for start in (0, 1, 49))
     pace.parts = [outer, inner, fresh]
     pace.prod(now + 20)
     assert not pace.is_rushed(now + 20)
     pace.prod(now + 45)
+    pace.parts[1] = inner = inner._replace(start=now + 2)  # in a later pass
     assert pace.is_rushed(now + 45)
     with pytest.raises(omissions.TooSlow) as slow:
         pace.prod(now + 50)

@@ -159,7 +159,8 @@ def _attempt(
 ) -> T | None:
     if key in run.left_out:
         return None
-    part = Part(time.monotonic() - run.pace.spent_on[key], lambda: remainder.may_launch(run.program, blocks), library)
+    start = time.monotonic() - run.pace.spent_on[key]
+    part = Part(start, lambda: remainder.may_launch(run.program, blocks), library, key)
     point, frames, instr = run.savepoint(), list(run.frames), run.instr
     run.pace.parts.append(part)
     try:

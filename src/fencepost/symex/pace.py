@@ -21,7 +21,7 @@ _LAST_CALL = 0.7  # after which everything is done in haste
 _RUSH = 0.8  # after which no invariant is sought
 _RUSH_SHARE = 0.4  # of what is left, that any launch may take
 _PART_SHARE = 0.06  # for one call or loop of the host, once it is in haste
-_HOPELESS = 3  # parts of one file that were left out, after which calls into it get little time
+_SLOW_PARTS = 3  # parts of one file that were left out, after which calls into it get little time
 _LEAST_SECONDS = 3  # of any share: haste gains too little on what is quicker
 
 
@@ -31,6 +31,7 @@ class Part(NamedTuple):
     start: float  # as if all of its runs had been one
     launches: Callable[[], bool]
     library: str | None = None  # the file that a call from another file enters
+    key: object = None  # the same in all of its runs
 
 
 class TooSlow(Exception):
@@ -52,18 +53,18 @@ class Pace:
         self._patience = (deadline - now) * _PART_SHARE
         self._least_patience = self._patience / 5  # there may be many such parts
         self.slow_files = Counter[str]()  # parts that were left out in each
-        self._warned: Part | None = None
+        self._warned: set[object] = set()  # parts that are rushed
         self._looked = now
         self._spent: dict[Function, float] = {}
 
     def is_rushed(self, now: float) -> bool:
-        return now > self.rushed_from or any(part is self._warned for part in self.parts)
+        return now > self.rushed_from or any(part.key in self._warned for part in self.parts)
 
     def prod(self, now: float) -> None:
         """Rushes, and then gives up, the innermost part of the host that is slow, unless it may launch a kernel."""
         for part in self.parts if self.slow_files else ():
             count = self.slow_files[part.library or ""]
-            if count >= _HOPELESS and now > part.start + self._least_patience / count and not part.launches():
+            if count >= _SLOW_PARTS and now > part.start + self._least_patience / count and not part.launches():
                 raise TooSlow(part)
         if now < max(self.hasty_from, self._looked) + self._patience / 2:
             return
@@ -72,7 +73,7 @@ class Pace:
         if not slow or slow[-1].launches():
             self._looked -= self._patience / 4
         elif not self.is_rushed(now):
-            self._warned = slow[-1]
+            self._warned.add(slow[-1].key)
         else:
             self._patience = max(self._patience * 0.7, self._least_patience)
             raise TooSlow(slow[-1])
