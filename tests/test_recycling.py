@@ -117,3 +117,15 @@ def test_a_block_that_only_the_first_round_makes_keeps_its_contents(checked):
         }
         void run(int rounds) { float d[10]; for (int i = 0; i < rounds; i++) step(d, «10|9»); }"""
     assert_both_versions(checked, source, name="program.cpp")
+
+
+def test_a_first_round_that_may_or_may_not_make_a_block_is_summarised(checked):
+    source = """
+        void run(int rounds, int from) {
+          int* last = 0; int mode = 0;
+          for (int i = 0; i < rounds; i++) {
+            if (i >= from) { delete[] last; last = new int[2]; mode = 1; }
+            if (mode && last) last[2] = i;
+          }
+        }"""
+    assert [(f.kind, f.line) for f in checked(source, "program.cpp").findings] == [("out-of-bounds", 6)]

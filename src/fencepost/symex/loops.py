@@ -9,7 +9,6 @@ from fencepost.ir.flow import Flow, Loop, callee_name, instructions_under
 from fencepost.prover import Effort, prove
 from fencepost.symex import recycling
 from fencepost.symex.containers import Outgrown
-from fencepost.symex.merge import merge_all
 from fencepost.symex.run import Run, TooCoarse
 from fencepost.symex.state import State
 from fencepost.symex.summaries import Body, Exits, Round, Summariser
@@ -114,7 +113,7 @@ def _summarise(run: Run, summary: Summariser) -> Exits:
     if summary.footprint.keeps_new and not run.launch and _sets_up_once(run, summary):
         with run.mode(unrolled=run.unrolled * 2):
             backs, exits = summary.body([summary.entry.fork()])
-            for back in merge_all(run, backs):
+            for back in backs:
                 (rest := Summariser(run, summary.loop, back, summary.body, is_whole=False)).probe()
                 exits += rest.summarise()
         return exits
@@ -132,12 +131,11 @@ def _sets_up_once(run: Run, summary: Summariser) -> bool:
         return False
     point = run.savepoint()
     with run.mode(guessing=True, checking=False):
-        backs = merge_all(run, summary.body([summary.entry.fork()]).backs)
-        later = [Summariser(run, summary.loop, back, summary.body) for back in backs]
-        for each in later:
-            each.probe()
+        backs = summary.body([summary.entry.fork()]).backs
+        if rest := Summariser(run, summary.loop, backs[0], summary.body) if len(backs) == 1 else None:
+            rest.probe()
     run.roll_back(point)
-    return not any(each.footprint.keeps_new for each in later)
+    return rest is not None and not rest.footprint.keeps_new
 
 
 def _is_constant(flow: Flow, loop: Loop, entry: State) -> bool:
