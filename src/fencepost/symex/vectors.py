@@ -19,7 +19,7 @@ from fencepost.symex import access, elastic, memory, packing
 from fencepost.symex.history import Layer, Write
 from fencepost.symex.run import Run
 from fencepost.symex.state import Cell, PathEnds, State
-from fencepost.symex.values import NOTHING, NULL, Int, Object, Ptr, Target, Value, choose, coin, literal, pointer
+from fencepost.symex.values import NOTHING, NULL, Int, Object, Ptr, Target, Value, choose, coin, pointer
 from fencepost.terms import TRUE, ZERO, Poly, all_of, const, ge, ite, le, lt, mark, variable
 
 _GROWING = "9push_back|12emplace_back|6insert|7emplace|17_M_default_append|14_M_fill_insert"
@@ -114,7 +114,7 @@ def count(run: Run, calls: Calls) -> Calls:
                 if not prove(state.context, ge(number.poly), Effort.NORMAL):
                     with suppress(PathEnds):
                         (other := state.fork()).take(lt(number.poly, 0))
-                        refused.append((other, [args[0], literal(-1), *args[2:]]))
+                        refused.append((other, args))
                     state.take(ge(number.poly))
                 run.require_exact(state, number.hazards, "a size")
                 state.assume(ge(exact := simplify(state.context, number.poly)))

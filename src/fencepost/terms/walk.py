@@ -68,8 +68,8 @@ class Rewriter:
     def _rebuild(self, atom: Atom) -> Poly:
         if atom in self._replacements:
             return self.poly(self._replacements[atom]) if self._repeat else self._replacements[atom]
-        if atom.kind == "sealed" and self._decide:  # its arm would not have its facts
-            return atom.poly
+        if atom.kind == "sealed" and self._decide and atom.variables.isdisjoint(self._replacements):
+            return atom.poly  # its arm would not have its facts
         if atom.kind == "ite" and self._decide and (truth := self._decide(atom.args[0])) is not None:
             return self.poly(atom.args[1 if truth else 2])
         args = [self.cond(a) if isinstance(a, Cond) else self.poly(a) for a in atom.args]
