@@ -13,6 +13,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Container
 from dataclasses import replace
+from itertools import product
 from math import isqrt
 from typing import NamedTuple
 
@@ -74,6 +75,7 @@ class Trials:
         waiting = sorted(self._random.sample(starts, len(starts)), key=lambda plan: -self._vary.words(plan).count("x"))
         patience = _PARSING_PATIENCE * (self._reads_files or self._vary.has_words)
         pause = (4 * deadline + time.monotonic()) / 5
+        self._sweep(waiting[-1], (time.monotonic() + pause) / 2)
         while (left := [o for o in wanted if o.stack in self._open]) and (waiting or self._seeds):
             target, roll = self._random.choice(left), self._random.random()
             near = [seed for seed in self._seeds if self._open[target.stack] in seed.outcome.visited]
@@ -106,9 +108,15 @@ class Trials:
             if self._reads_files:
                 self._try(self._vary.with_files(each))
             self._try(each)
-        if not self._leads and len(names := self._vary.numbers(plan)) <= _FEW_NUMBERS:
-            small = ((name, n) for n in range(_SMALL, 0, -1) for name, (_, (lo, hi)) in names.items() if lo <= n <= hi)
-            self._leads += [with_numbers(plan, {name: n}) for name, n in small]
+
+    def _sweep(self, plan: Plan, deadline: float) -> None:
+        """Tries each of a few plain numbers at every small value."""
+        if self._reads_files or self._vary.has_words or len(names := self._vary.numbers(plan)) > _FEW_NUMBERS:
+            return
+        for n, (name, (_, (lo, hi))) in product(range(1, _SMALL + 1), names.items()):
+            if lo <= n <= hi and self._open and time.monotonic() < deadline:
+                self._try(with_numbers(plan, {name: n}))
+        self._idle = 0
 
     def _varied(self, seed: Seed, target: Obligation | None) -> None:
         """`target` is one that the seed reaches."""

@@ -149,6 +149,9 @@ class Variations:
         for name, (value, (lo, hi)) in self.numbers(plan).items():
             if value == miss.seen and isinstance(miss.wanted, int) and lo <= miss.wanted <= hi:
                 yield with_numbers(plan, {name: miss.wanted})
+        if miss.seen == 0 and isinstance(miss.wanted, int) and miss.wanted > 0:  # what atoi makes of any other word
+            after_options = [n for n in range(1, len(words)) if words[n - 1][:1] == "-" and not words[n].isdigit()]
+            yield from (self.with_words(plan, [*words[:n], str(miss.wanted), *words[n + 1 :]]) for n in after_options)
         for seen, wanted in _spellings(miss):
             old, new = (text.decode(errors="surrogateescape") for text in (seen, wanted + b"3" * wanted.endswith(b"=")))
             places = [
