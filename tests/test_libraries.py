@@ -395,3 +395,21 @@ def test_asprintf_allocates_for_its_text(checked):
           free(text);
         }"""
     assert_both_versions(checked, source, name="a.cpp")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "double whole[2]; modf(n, whole + «2|1»);",
+        "int bits[2]; remquof(n, 2, bits + «2|1»);",
+        "char name[64]; getcwd(name, «65|64»);",
+        "char name[64]; gethostname(name, «65|64»); puts(name + strlen(name));",
+        'char name[«4095|4096»]; realpath("a", name);',
+        'char name[64]; name[readlink("a", name, «64|63»)] = 0;',
+        'char* name = realpath("a", 0); name[«2|1»] = 0; free(name);',
+        'char* text; va_list none; int end = vasprintf(&text «+ 1|», "", none); text[end] = 0; free(text);',
+    ],
+)
+def test_the_c_library_answers_through_a_pointer(checked, body):
+    headers = "".join(f"#include <{name}.h>\n" for name in "math stdio stdlib string unistd".split())
+    assert_both_versions(checked, f"{headers}void run(int n) {{ {body} }}", name="a.cpp")

@@ -70,6 +70,32 @@ def test_dialect(checked, name):
     assert_both_versions(checked, TOUCH + DIALECT[name])
 
 
+@pytest.mark.parametrize(
+    "use",
+    [
+        "__stcs(at, __ldca(p) + __ldlu(p) + __tanhf(1))",
+        "__stcg((int4*)p + t / 4, int4{})",
+        "__stwb((unsigned long*)p + t / 2, __ldcg((unsigned long*)p))",
+        "*p = __ldca((uchar4*)at).x",
+        "sincosf(1, p, at)",
+        "__sincosf(1, at, p)",
+        "sincospif(1, p, at)",
+        "double d; sincos(1.0, &d, (double*)p + t / 2)",
+        "modff(1.5f, at)",
+        "frexpf(2, (int*)at)",
+        "remquof(5, 2, (int*)at)",
+        "*p = normf(t + 1, p) + rnormf(0, p + 9)",
+    ],
+)
+def test_an_intrinsic_touches_what_it_is_given(checked, use):
+    source = f"""
+        __global__ void k(float* p) {{ int t = threadIdx.x; float* at = p + t; {use}; }}
+        void run() {{ float* p; cudaMalloc(&p, 16); k<<<1, «5|4»>>>(p); }}"""
+    report = assert_both_versions(checked, source)
+    assert report.findings[0].line == 2
+    assert not any("no body" in text for text in report.assumptions)
+
+
 def test_an_edit_is_reported_and_leaves_the_file_alone(checked, tmp_path):
     source = "__global__ void k() {}\nvoid run() { k << <1, 2000 >> > (); }"
     report = checked(source)

@@ -10,6 +10,12 @@ ACCESSES = [
     ('int w; asm("ld.v2.u32 {%0, %1}, [%2];" : "=r"(v), "=r"(w) : "l"(out + t % 32 * «1|2»));', "misaligned"),
     ('asm("st.global.v4.b32 [%0], {%1, %1, %1, %1};" :: "l"(out + t % «17|16» * 4), "r"(t));', OVERRUN),
     ('asm("{ .reg .pred p; setp.«le|lt».s32 p, %1, 32; @p st.u32 [%0], 0; }" :: "l"(out + 2 * t), "r"(t));', OVERRUN),
+    ('asm("red.global.add.v2.f32 [%0], {%1, %1};" :: "l"(out + t % «33|32» * 2), "f"(1.f));', OVERRUN),
+    (
+        'float x, y; asm("atom.add.v2.f32 {%0, %1}, [%2], {%3, %3};" : "=f"(x), "=f"(y)'
+        ': "l"(out + t % 32 * «1|2»), "f"(1.f));',
+        "misaligned",
+    ),
     ('asm("red.global.add.u32 [%0], 1;" :: "l"(out + t«+1|»));', OVERRUN),
     ('asm("atom.cas.b32 %0, [%1], 0, 1;" : "=r"(v) : "l"(out + t«+1|»));', OVERRUN),
     (SHARED + 'asm("st.shared.u32 [%0], %1;" :: "r"(a + t * «8|4»), "r"(t));', OVERRUN),

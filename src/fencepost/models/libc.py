@@ -77,7 +77,7 @@ def _memcmp(machine: Machine, call: Call) -> None:
     clock difftime sleep usleep nanosleep getpid __cxa_atexit atexit __cxa_thread_atexit _ZNSt8ios_base4InitC1Ev
     __cxa_guard_abort _ZNSt6chrono3_V212steady_clock3nowEv _ZNSt6chrono3_V212system_clock3nowEv omp_get_wtime
     open open64 close access unlink remove rename mkdir system sysconf sched_yield
-    fegetround fesetround nan nanf"""
+    fegetround fesetround nan nanf _Z3nanPKc _Z4nanfPKc chdir __mulsc3 __muldc3 __divsc3 __divdc3"""
 )
 def _harmless(machine: Machine, call: Call) -> None:
     return None

@@ -19,6 +19,8 @@
 #undef __managed__
 #define __managed__ __attribute__((device, section("fencepost.managed")))
 #include "fencepost_atomics.h"
+#include "fencepost_cache_hints.h"
+#include "fencepost_math.h"
 
 #define __CUDACC_VER_MAJOR__ (CUDA_VERSION / 1000)
 #define __CUDACC_VER_MINOR__ (CUDA_VERSION % 1000 / 10)

@@ -1,4 +1,4 @@
-// Serves: ((local|gm)time(_r)?|strftime|(frexp|sincos)f?|getpagesize|_ZNSt6thread20hardware_concurrencyEv|bsearch|freopen(64)?)$
+// Serves: ((local|gm)time(_r)?|strftime|vasprintf|(frexp|sincos|modf|remquo)f?|getpagesize|_ZNSt6thread20hardware_concurrencyEv|bsearch|freopen(64)?)$
 // Calendars, the machine's facts, and mathematics that answers through pointers.
 #include "contract.h"
 
@@ -33,8 +33,20 @@ size_t strftime(char* to, size_t room, const char*, const Calendar* from) {
   return to[length] = 0, length;
 }
 
-double frexp(double, int* exponent) { return *exponent = __fp_guess(-1073, 1024), __fp_unknown_real(); }
+void* malloc(size_t);
+int vasprintf(char** to, const char*, void*) {
+  __fp_note("the values in a va_list suit their format");
+  *to = nullptr;  // before the guess, which ends a replay
+  const size_t length = __fp_guess(0, __INT_MAX__);
+  return *to = (char*)malloc(length + 1), (*to)[length] = 0, length;
+}
+
+double frexp(double, int* exponent) { return *exponent = 0, *exponent = __fp_guess(-1073, 1024), __fp_unknown_real(); }
 float frexpf(float x, int* exponent) { return frexp(x, exponent); }
+double modf(double x, double* whole) { return *whole = __builtin_trunc(x), __fp_unknown_real(); }
+float modff(float x, float* whole) { return *whole = __builtin_truncf(x), __fp_unknown_real(); }
+double remquo(double, double, int* bits) { return *bits = __fp_unknown(), __fp_unknown_real(); }
+float remquof(float x, float y, int* bits) { return remquo(x, y, bits); }
 void sincos(double x, double* sine, double* cosine) { *sine = __builtin_sin(x), *cosine = __builtin_cos(x); }
 void sincosf(float x, float* sine, float* cosine) { *sine = __builtin_sinf(x), *cosine = __builtin_cosf(x); }
 

@@ -60,6 +60,10 @@ def _whole(type_: Type, count: int) -> Type:
 def _atomic(b: Builder, s: Statement) -> None:
     (type_, signed), (result, where, *rest) = types_of(s)[-1], ["_"] * (s.name == "red") + s.operands
     update = next(_UPDATES[modifier] for modifier in s.modifiers if modifier in _UPDATES)
+    if count := len(syntax.parts(rest[0])) * rest[0].startswith("{"):  # only floats come in vectors
+        whole = _whole(type_, count)
+        b.emit("store", VOID, b.opaque(whole), _address(b, where, _space(s)), info=Access(whole.size))
+        return b.forget(result)
     args = [b.read(text, type_) for text in rest[: 2 if update == "compare" else 1]][::-1]
     if any("f16" in modifier for modifier in s.modifiers):
         update, args = "exchange", [b.opaque(type_)]
