@@ -60,6 +60,9 @@ DIALECT = {
     + LAUNCH,
     "older standard": "#include <vector>\nusing namespace std; typedef char byte; void run() { touch(byte(«4|3»)); }",
     "newer standard": "template <class T> concept Any = true; void f(Any auto i) { touch(i);} void run() { f(«4|3»); }",
+    "the host's share of the headers": """void run(float x) {
+        float s, c; sincos(x, &s, &c); modf(x, &s); time(0);
+        if (!isnan(1.f) && isfinite(2.)) touch(umin(9, llmax(«4|3», 0))); }""",
     "OpenMP": "#include <omp.h>\nvoid run() { omp_set_num_threads(2); touch(omp_get_thread_num() + «4|3»); }",
     "CUDA 13": "void later(CUcontext* c) { cuCtxCreate(c, nullptr, 0, 0); } void run() { touch(«4|3»); }",
 }

@@ -8,6 +8,8 @@
 #define CURAND_MTGP32_KERNEL_H
 #include <__clang_cuda_runtime_wrapper.h>
 #undef CURAND_MTGP32_KERNEL_H
+#include <math.h>
+#include <time.h>
 
 // These headers choose a compiler's dialect once. All later code sees nvcc, and takes the branches that nvcc would.
 #if __cplusplus >= 201103L && __has_include(<cuda/std/__cccl/compiler.h>)
@@ -43,3 +45,13 @@ FENCEPOST_MIN_MAX(double, float, double)
 FENCEPOST_MIN_MAX(double, double, float)
 #undef FENCEPOST_MIN_MAX_INTEGERS
 #undef FENCEPOST_MIN_MAX
+
+#define FENCEPOST_NAMED_MIN_MAX(prefix, T)                                 \
+  static inline __host__ T prefix##min(T a, T b) { return min(a, b); } \
+  static inline __host__ T prefix##max(T a, T b) { return max(a, b); }
+FENCEPOST_NAMED_MIN_MAX(u, unsigned)
+FENCEPOST_NAMED_MIN_MAX(ll, long long)
+FENCEPOST_NAMED_MIN_MAX(ull, unsigned long long)
+#undef FENCEPOST_NAMED_MIN_MAX
+
+static inline __host__ void sincos(float x, float* sine, float* cosine) { sincosf(x, sine, cosine); }
