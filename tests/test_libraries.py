@@ -411,5 +411,5 @@ def test_asprintf_allocates_for_its_text(checked):
     ],
 )
 def test_the_c_library_answers_through_a_pointer(checked, body):
-    headers = "".join(f"#include <{name}.h>\n" for name in "math stdio stdlib string unistd".split())
+    headers = "".join(f"#include <{name}.h>\n" for name in ["math", "stdio", "stdlib", "string", "unistd"])
     assert_both_versions(checked, f"{headers}void run(int n) {{ {body} }}", name="a.cpp")
