@@ -31,6 +31,24 @@ DIALECT = {
         __device__ double sums[4];
         __global__ void k() { atomicAdd(sums + threadIdx.x, 1.0); }"""
     + LAUNCH,
+    "own shuffle without a mask": """
+        struct Narrow { __device__ operator int() const; __device__ operator float() const; };
+        struct Wide { __device__ Wide(Narrow) {} };
+        __device__ int __shfl_up(Wide, unsigned by) { return by; }
+        __global__ void k() { touch(__shfl_up(Narrow(), threadIdx.x)); }"""
+    + LAUNCH,
+    "an array of one object": """struct Guard { int n; __device__ ~Guard() { touch(n); } };
+        __global__ void k() { Guard guards[1] = {{(int)threadIdx.x}}; }"""
+    + LAUNCH,
+    "a function that only the device declares": """#ifdef __CUDA_ARCH__
+        __device__ void only(int i) { touch(i); }
+        #endif
+        template <class T> __global__ void g(T first) { // {
+        #if __CUDA_ARCH__ >= 700
+          first = 0;
+        #endif
+          if (threadIdx.x) { only(first + threadIdx.x); } }
+        void run() { g<<<1, «5|4»>>>(9); }""",
     "built-in atomics": """__device__ int a[4];
         __global__ void k() { __nv_atomic_fetch_add(a + threadIdx.x, 1, __NV_ATOMIC_RELAXED); }"""
     + LAUNCH,

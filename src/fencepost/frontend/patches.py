@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import accumulate
 from typing import NamedTuple
 
 _SPACES = re.compile(r"__(?:host|device|global)__")
+# Comments and directives, which stay as they are.
+_INERT = re.compile(r"//[^\n]*|/\*.*?\*/|^[ \t]*#(?:\\\r?\n|[^\n])*", re.S | re.M)
+_DEVICE_HEAD = re.compile(r"(?:^|(?<=[;{}]))[^;{}\]]*?__(?:device|global)__[^;{}]*\{")
 
 
 class Spot(NamedTuple):
@@ -129,6 +133,23 @@ def _both_sides(text: Text, error: Diagnostic) -> None:
 def _own_atomic(text: Text, error: Diagnostic) -> None:
     """Code for devices that had no atomicAdd on doubles or halves brings its own."""
     _edit(text, error.spot, lambda line: re.sub(r"\batomicAdd\b", "__fp_spare", line, count=1))
+
+
+def empty_device_body(text: Text, error: Diagnostic) -> None:
+    """For the host's pass, in which nvcc does not instantiate device code. It may use what only the device declares."""
+    lines = text(error.spot.file)
+    code = _INERT.sub(lambda found: re.sub(r"[^\n]", " ", found[0]), source := "\n".join(lines))
+    at = sum(len(line) + 1 for line in lines[: error.spot.line - 1]) + error.spot.column
+    for head in reversed(list(_DEVICE_HEAD.finditer(code, 0, at))):
+        depths = accumulate((c == "{") - (c == "}") for c in code[head.end() - 1 :])
+        end = next((n for n, depth in enumerate(depths, head.end() - 1) if not depth), 0)
+        if end >= at and "__host__" not in head[0]:
+            kept = (
+                c if c == "\n" or seen == " " else " "
+                for c, seen in zip(source[head.end() : end], code[head.end() : end], strict=True)
+            )
+            lines[:] = (source[: head.end()] + "".join(kept) + source[end:]).split("\n")
+            return
 
 
 PATCHES: dict[str, Callable[[Text, Diagnostic], None]] = {

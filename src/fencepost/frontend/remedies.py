@@ -25,6 +25,7 @@ _FLAGS = {
         "-include",
         str(_OWN_HEADERS / "fencepost_cuda_13.h"),
     ),
+    r"call to '__shfl(_up|_down|_xor)?' is ambiguous": ("-include", str(_OWN_HEADERS / "fencepost_own_shuffles.h")),
     r"requires -fgpu-rdc": ("-fgpu-rdc",),
 }
 # An error, and the standard that the code was likely written for.
@@ -32,6 +33,7 @@ _STANDARDS = {
     r"reference to '(byte|data|size|empty|clamp|gcd|lcm|sample)' is ambiguous": "-std=gnu++14",
     r"'(concept|requires|consteval|constinit|span|numbers|ranges|bit_cast)'|<=>|'auto' not allowed": "-std=gnu++20",
 }
+_UNDECLARED = r"use of undeclared identifier|no matching function|no (member|type|template) named|unknown type name"
 _USUAL_FOLDERS = ("include", "inc", "common", "Common")
 _LEVELS_UP = 3
 _MOST_FOLDERS = 20_000
@@ -119,6 +121,8 @@ def _patched(flags: list[str], errors: str) -> list[str] | None:
         for pattern, patch in patches.PATCHES.items():
             if re.match(pattern, error.message):
                 patch(text, error)
+        if "when compiling for host" in errors and re.match(_UNDECLARED, error.message):
+            patches.empty_device_body(text, error)
     edited = {file: "\n".join(lines) for file, lines in texts.items() if lines}
     edited = {file: new for file, new in edited.items() if new != _contents(copies.get(file, file))}
     return (

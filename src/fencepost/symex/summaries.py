@@ -213,6 +213,8 @@ class Summariser:
     def worth_unrolling(self) -> int | None:
         """The most rounds that the loop can make, if they are few and a summary would lose something."""
         stay = self._even().cond(self.stay)
+        if Rewriter({self.rounds.top: ZERO}).cond(stay) is FALSE:  # as in the destruction of an array of one
+            return 0
         unequal = [
             p for p in stay.conjuncts if p.kind == "ne" and variables_in(p, above=self.born) == [self.rounds.top]
         ]
