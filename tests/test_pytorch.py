@@ -92,9 +92,13 @@ def test_atens_own_argument_checks_are_preconditions(checked):
     assert finding.missing == ("y.numel() >= x.size(0)",)
 
 
-def test_an_operation_without_a_model_forbids_safe(checked):
-    report = checked(HEAD + "torch::Tensor run(torch::Tensor x) { return at::linalg_inv(x); }")
-    assert "linalg_inv" in report.unknown[0].reason
+def test_a_call_that_is_not_followed_leaves_later_kernels_open_and_is_named_beside_a_finding(checked):
+    source = """void run(torch::Tensor x, int n) {
+        DENSE(x); auto parts = torch::empty({n * n}, x.options()).chunk(2); launch(x, x, parts[0], 1); }"""
+    report = checked(HEAD + source)
+    assert [finding.kind for finding in report.findings][:1] == ["integer-overflow"]
+    assert any("`chunk` has no model" in unknown.reason for unknown in report.unknown)
+    assert report.unfinished and report.device_accesses > report.device_settled
 
 
 def test_torch_h_brings_the_bindings(checked):
@@ -111,3 +115,12 @@ def test_a_source_tree_of_pytorch_is_not_mixed_with_an_installation(checked, tmp
     (tmp_path / "ATen" / "ATen.h").write_text("#include <ATen/Functions.h>")
     with pytest.raises(UsageError, match=r"Pass -I with the folder that holds ATen/Functions\.h"):
         checked("#include <ATen/ATen.h>\nvoid run() {}", "a.cpp", include_dirs=(tmp_path,))
+
+
+def test_a_fault_that_only_a_replay_reaches_is_placed_in_its_kernel(checked):
+    source = """__global__ void k(float* p) { p[threadIdx.x] = 0; }
+        void run(torch::Tensor x, int layout) {
+          TORCH_CHECK(layout < 2);
+          k<<<1, 64>>>(torch::empty({4}, x.options(), at::MemoryFormat(layout)).data_ptr<float>()); }"""
+    report = checked(HEAD + source)
+    assert [finding.frames[0].function for finding in report.findings] == ["k"]

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from fencepost.config import Options
 from fencepost.ir.labels import spelled
 from fencepost.ir.nodes import Function, Place, is_main, short_title
-from fencepost.ir.remainder import access_places
+from fencepost.ir.remainder import access_places, functions_under, kernels_under
 from fencepost.ir.tensors import Shape, shape_in
 from fencepost.prover import Effort, prove
 from fencepost.replay.plan import Fault, Outcome, Plan
@@ -67,6 +67,7 @@ class Ledger:
         self._causes: set[object] = set()  # overflows that are findings; other uses go on as if they had not happened
         self._overflows: set[Place] = set(earlier._overflows) if earlier else set()  # the same, by their arithmetic
         self._trials_due = math.inf
+        self._knows_all = False
         self._places: dict[Stack, Place] = {}
         self.doubts: dict[Stack, str] = {}
         self.needs_contents = False
@@ -275,6 +276,12 @@ class Ledger:
 
     def _frames(self, stack: Stack) -> list[Frame]:
         """The user's own frames, innermost first."""
+        if not self._knows_all and any(instr not in self.run.owners and instr.place for instr in stack):
+            self._knows_all = True  # a replay has gone where the symbolic run has not
+            under = [*functions_under(self.run.program, self.entry.blocks)]
+            kernels = kernels_under(self.run.program, [self.entry])
+            under += [f for kernel in kernels for f in (kernel, *functions_under(self.run.program, kernel.blocks))]
+            self.run.owners |= {instr: f for f in under for block in f.blocks for instr in block.body}
         owners = [self.run.owners.get(instr) for instr in stack]
         return [
             Frame(short_title(function.title), instr.place)
@@ -343,12 +350,13 @@ class Ledger:
         faulty = {place[:2] for f in report.findings if not f.missing for place in (f.place, f.cause) if place}
         faulty |= {place[:2] for place in self.echoes}
         listed = {(u.place[:2], u.reason) for u in report.unknown}
-        cut_short = [(o.stack, o.reason) for o in run.open if o.kind == "timeout"]  # whatever was found on that line
+        cut_short = dict.fromkeys((o.stack, o.reason) for o in run.open if o.kind == "timeout" or o.cuts)
         for stack, reason in (*self.doubts.items(), *cut_short):
             place = self._place(stack)
-            if (place[:2] not in faulty or reason.startswith("time ran out")) and (place[:2], reason) not in listed:
+            is_gap = (stack, reason) in cut_short
+            if (is_gap or place[:2] not in faulty) and (place[:2], reason) not in listed:
                 listed.add((place[:2], reason))
-                report.unknown.append(Unknown(place, reason, entry))
+                report.unknown.append(Unknown(place, reason, entry, is_gap=is_gap))
         self._count(report)
         report.kernels = list(map(short_title, run.kernels))
         notes = list(run.assumed)

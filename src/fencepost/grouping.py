@@ -9,10 +9,6 @@ from dataclasses import replace
 from fencepost.results import GROUPS, Finding, Report
 
 _WORSE = ("proved", "unknown", "faulty")
-_WHOLE_ENTRY = (
-    "time ran out",
-    "the check of this entry was lost",
-)  # reasons that a finding on the line does not explain
 
 
 def joined(parts: list[Report]) -> Report:
@@ -23,7 +19,7 @@ def joined(parts: list[Report]) -> Report:
     return Report(
         entries=[entry for part in parts for entry in part.entries],
         findings=_arranged(findings),
-        unknown=[unknown[key] for key in order if key[0] not in faulty or key[1].startswith(_WHOLE_ENTRY)],
+        unknown=[unknown[key] for key in order if key[0] not in faulty or unknown[key].is_gap],
         assumptions=list(dict.fromkeys(note for part in parts for note in part.assumptions)),
         kernels=list(dict.fromkeys(kernel for part in parts for kernel in part.kernels)),
         unfinished=list(dict.fromkeys(kernel for part in parts for kernel in part.unfinished)),

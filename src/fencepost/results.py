@@ -102,6 +102,7 @@ class Unknown:
     entry: str
     ignored: bool = False
     failed_call: int | None = None  # the number of a recorded call for which the GPU reported an error
+    is_gap: bool = False  # code was left unchecked, which no finding on the line explains
 
 
 class Notice(NamedTuple):

@@ -130,7 +130,7 @@ def _result(future: Future[Report], task: _Task) -> Report:
         raise
     except Exception as error:  # a cluster has its own ways to lose a task
         title, place = task.title, task.place or Place("", 0, 0, True)
-        lost = Unknown(place, f"the check of this entry was lost: {error}", title)
+        lost = Unknown(place, f"the check of this entry was lost: {error}", title, is_gap=True)
         return Report(entries=[title], unknown=[lost], final=False)
 
 

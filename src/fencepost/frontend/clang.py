@@ -31,6 +31,7 @@ _SYSTEM_MACROS = (
     "-U_",
     "-DNDEBUG",
     "-DCUDA",
+    "-DFENCEPOST_WHOLE_TORCH",
     "-std=",
     "-fgpu-rdc",
 )  # prefixes of those that can change the prelude

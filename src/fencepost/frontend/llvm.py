@@ -38,7 +38,7 @@ _SIGNATURES = {
     "d:hp": "ConstRealGetDouble",
     "p:hp": "GetValueName2 DIFileGetFilename GetInlineAsmAsmString GetInlineAsmConstraintString "
     "GetStringAttributeValue GetRawDataValues DITypeGetName GetMDString",
-    "p:h": "GetIndices GetSection PrintValueToString GetErrorMessage",
+    "p:h": "GetIndices GetStructName GetSection PrintValueToString GetErrorMessage",
     "h:sqsu": "CreateMemoryBufferWithMemoryRangeCopy",
     "u:hhp": "ParseBitcodeInContext2",
     "h:hshh": "RunPassesOnFunction",
@@ -109,9 +109,13 @@ class Llvm:
     def name(self, value: int) -> str:
         return self.text(self.GetValueName2, value)
 
+    def string(self, start: Any) -> str:
+        data = self.ffi.string(self.ffi.cast("char *", start)) if start else b""
+        return bytes(data).decode(errors="replace")  # type: ignore[arg-type]
+
     def take(self, string: Any) -> str:
         """Reads and frees a string that the library allocated."""
-        text = bytes(self.ffi.string(self.ffi.cast("char *", string))).decode(errors="replace")  # type: ignore[arg-type]
+        text = self.string(string)
         self._libc.free(string)
         return text
 

@@ -63,8 +63,7 @@ class Module:
 
     def is_managed(self, value: int) -> bool:
         """Clang has no `__managed__` for CUDA, so the prelude marks such a variable with a section."""
-        section = self.llvm.GetSection(value)
-        return bool(section) and self.llvm.ffi.string(self.llvm.ffi.cast("char *", section)) == b"fencepost.managed"
+        return self.llvm.string(self.llvm.GetSection(value)) == "fencepost.managed"
 
     def kind(self, value: int) -> str:
         return VALUE_KINDS.get(self.llvm.GetValueKind(value), "-")

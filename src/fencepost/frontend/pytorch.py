@@ -40,6 +40,8 @@ def remedies(flags: Sequence[str], error: str) -> Iterator[tuple[str, ...]]:
                 "(a CPU build will do), or pass -I with the folder torch/include."
             )
         return
+    if re.search(r"(?i)(ambiguous|redefinition).*(half|bfloat16|operator)", error):
+        yield _NO_HALF_OPERATORS
     if re.search(r"(?i)cublas|cusparse|cusolver|cudnn|at::cuda", error):
         yield ("-DFENCEPOST_WHOLE_CUDA_CONTEXT",)
     if "'Python.h'" in error:
@@ -50,8 +52,6 @@ def remedies(flags: Sequence[str], error: str) -> Iterator[tuple[str, ...]]:
         yield *_python_headers(), "-DFENCEPOST_WHOLE_TORCH", "-DFENCEPOST_WHOLE_PYBIND"
     if re.search(r"torch|'(at|c10)\b|autograd|AutogradContext|variable_list", error):
         yield ("-DFENCEPOST_WHOLE_TORCH",)
-    if re.search(r"(?i)(ambiguous|redefinition).*(half|bfloat16|operator)", error):
-        yield _NO_HALF_OPERATORS
 
 
 def root_in(flags: Sequence[str]) -> Path | None:

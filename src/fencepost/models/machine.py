@@ -17,6 +17,7 @@ class Call(NamedTuple):
     args: list[Value]
     aligns: tuple[int, ...]
     returns: Type
+    makes: str = ""  # the class of the object that it returns through its first argument
 
 
 class Option(NamedTuple):
@@ -228,6 +229,9 @@ class Machine(Protocol):
         """Adds a sentence to the report's assumptions."""
 
     def unsupported(self, reason: str) -> None: ...
+    def abandon(self, reason: str) -> NoReturn:
+        """The code after this call is not checked."""
+
     def doubt(self, reason: str) -> None:
         """Forbids `safe`, and a kernel that is never reached counts as unfinished. A replay goes on."""
 

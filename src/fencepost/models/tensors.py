@@ -27,6 +27,15 @@ class Tensors(Protocol):
     def require(self, truth: Truth) -> None:
         """PyTorch throws otherwise."""
 
+    def some(self, what: str, least: int, most: Number) -> Number:
+        """A number that the model cannot work out. It ends a replay."""
+
+    def bound(self, pointer: Value, count: Number, size: int, when: Truth, least: Number, most: Number) -> None:
+        """Tells what these signed integers are known to hold. Anything else that was known of them may be lost."""
+
+    def extremes(self, pointer: Value, count: Number, size: int, when: Truth) -> tuple[Number, Number] | None:
+        """The least and the largest of these signed integers. They mean nothing if there are none, or unless `when`."""
+
     def pack(self, pieces: list[tuple[int, int, Number]]) -> Value:
         """A struct, from the offset, size and value of each field. They cover it."""
 

@@ -57,7 +57,7 @@ class ConcreteMachine:
         if name not in self._titles:
             self._titles[name] = self.world.program.title(name)
         self.strings.latest.clear()
-        result = model(self, Call(self._titles[name], args, instr.info.aligns, instr.type))
+        result = model(self, Call(self._titles[name], args, instr.info.aligns, instr.type, instr.info.makes))
         if len(texts := self.strings.latest) == 2 and self.listener.is_on and COMPARES.match(self._titles[name]):
             self.listener.texts([*texts], *texts.values())
         return UNKNOWN if result is None else result
@@ -341,6 +341,9 @@ class ConcreteMachine:
         """The symbolic run has reported it already."""
 
     def unsupported(self, reason: str) -> None:
+        raise Stuck(reason)
+
+    def abandon(self, reason: str) -> NoReturn:
         raise Stuck(reason)
 
     def doubt(self, reason: str) -> None:

@@ -17,7 +17,7 @@ from fencepost.ir.tensors import (
     shape_in,
 )
 from fencepost.models.torch.tensor import BYTES, DATA, Header, fields, padded
-from fencepost.replay.memory import Region
+from fencepost.replay.memory import Region, bits_of
 from fencepost.replay.values import UNKNOWN, Bytes, Pointer, Stuck, Value, number_of, wrap
 from fencepost.replay.world import World
 
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from fencepost.replay.machine import ConcreteMachine
 
 _LONGEST_LIST = 64
+_MOST_COMPARED = 1 << 12
 
 
 class ConcreteTensors:
@@ -60,6 +61,29 @@ class ConcreteTensors:
     def require(self, truth: bool) -> None:
         if not truth:
             self.machine.throw()
+
+    def some(self, what: str, least: int, most: int) -> int:
+        if least != most:
+            raise Stuck(f"{what} is not known")
+        return least
+
+    def bound(self, pointer: Value, count: int, size: int, when: bool, least: int, most: int) -> None:
+        region, at = self._at(pointer)
+        if when and least == most:
+            region.fill(at, count * size, (element_bytes(least, size), at))
+
+    def extremes(self, pointer: Value, count: int, size: int, when: bool) -> tuple[int, int] | None:
+        if not (when and count):
+            return None
+        region, at = self._at(pointer)
+        first, end, what = region.spans[-1] if region.spans else (0, 0, None)
+        repeats = isinstance(what, int) or (
+            isinstance(what, tuple) and isinstance(what[0], bytes) and not size % len(what[0])
+        )
+        if repeats and not region.cells and first <= at and at + count * size <= end:
+            count = 1
+        numbers = [bits_of(region.read(at + n * size, size), size) for n in range(min(count, _MOST_COMPARED))]
+        return None if count > _MOST_COMPARED or UNKNOWN in numbers else (min(numbers), max(numbers))
 
     def pack(self, pieces: list[tuple[int, int, Value]]) -> Value:
         return Bytes(tuple(pieces))

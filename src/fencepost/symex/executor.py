@@ -382,7 +382,8 @@ class Executor:
             with suppress(PathEnds):
                 machine, result = SymbolicMachine(run, state, self._enter_kernel, records), None
                 with suppress(Thrown):
-                    result = model(machine, models.Call(run.program.title(name), args, instr.info.aligns, instr.type))
+                    title = run.program.title(name)
+                    result = model(machine, models.Call(title, args, instr.info.aligns, instr.type, instr.info.makes))
                 results.append((state, machine.result(result, instr.type)))
             run.repeated += run.work - before if n and not run.launch else 0
         return results

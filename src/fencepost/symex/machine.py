@@ -323,6 +323,10 @@ class SymbolicMachine:
     def unsupported(self, reason: str) -> None:
         self.run.unsupported(self.state, reason)
 
+    def abandon(self, reason: str) -> NoReturn:
+        self.run.unsupported(self.state, f"{reason}, and the code after it was not checked", cuts=True)
+        self.stop()
+
     def doubt(self, reason: str) -> None:
         self.run.unsupported(self.state, reason, omission=Omission(frozenset()))
 

@@ -9,7 +9,7 @@ from fencepost.ir.labels import field_label
 from fencepost.ir.nodes import I32, Const, Image, Space, Symbol, Type, int_type, pack_type
 from fencepost.prover import Effort, decided, prove, simplify
 from fencepost.symex import floats, packing, rows, stored_floats
-from fencepost.symex.history import Add, Copy, Fill, Foreign, Layer, Write
+from fencepost.symex.history import Add, Copy, Fill, Foreign, Layer, Within, Write
 from fencepost.symex.integers import fits_either_way
 from fencepost.symex.recall import Reader
 from fencepost.symex.run import Run
@@ -438,7 +438,7 @@ def write_range(
     obj: Object,
     at: Poly,
     length: Poly,
-    what: Fill | Copy | Foreign | Add | None,
+    what: Fill | Copy | Foreign | Add | Within | None,
     when: Cond = TRUE,
 ) -> None:
     entry = record(run, state, obj, at, length, what, when)

@@ -11,9 +11,11 @@ from fencepost.prover import decided
 from fencepost.symex import access, floats, integers, memory, packing, pointers, threads
 from fencepost.symex.run import Run
 from fencepost.symex.state import Contents, State
-from fencepost.symex.values import Flt, Int, Pack, Ptr, Value, choose, pointer, truth, unknown
+from fencepost.symex.values import Flt, Int, Pack, Piece, Ptr, Value, choose, pointer, truth, unknown
+from fencepost.terms import ZERO
 
 Handler = Callable[..., Value | None]
+_ODD_WIDTHS = (24, 40, 48, 56)
 
 
 def _alloca(run: Run, state: State, instr: Instr, count: Int) -> Value:
@@ -59,6 +61,26 @@ def _settled(run: Run, state: State, value: Value, type_: Type) -> Value:
         if type_ is I1 and isinstance(value, Int)
         else value
     )
+
+
+def _extend(run: Run, state: State, instr: Instr, value: Value) -> Value:
+    """A struct of 3, 5, 6 or 7 bytes is widened to be passed, and stays in pieces."""
+    if instr.op == "zext" and isinstance(value, Pack) and instr.source.bits in _ODD_WIDTHS:
+        size = instr.source.bits // 8
+        return packing.assemble([Piece(0, size, value), Piece(size, 8, Int(ZERO))], instr.type.size)
+    return integers.extend(run, state, instr, _integer(run, state, instr, value))
+
+
+def _truncate(run: Run, state: State, instr: Instr, value: Value) -> Value:
+    if isinstance(value, Pack) and instr.type.bits in _ODD_WIDTHS:
+        return packing.cut(value, instr.source.size, 0, instr.type.bits // 8)
+    return integers.truncate(run, state, instr, _integer(run, state, instr, value))
+
+
+def _integer(run: Run, state: State, instr: Instr, value: Value) -> Int:
+    number = packing.as_type(run, state, value, instr.source)
+    assert isinstance(number, Int)
+    return number
 
 
 def _store(run: Run, state: State, instr: Instr, value: Value, p: Ptr) -> None:
@@ -122,9 +144,9 @@ HANDLERS: dict[str, tuple[Handler, Callable[[Instr, int], Type | None]]] = {
     **dict.fromkeys(("sdiv", "udiv", "srem", "urem"), (integers.divide, _same)),
     **dict.fromkeys(("lshr", "ashr"), (integers.shift_right, _same)),
     **dict.fromkeys(("and", "or", "xor"), (integers.logic, _same)),
-    **dict.fromkeys(("zext", "sext"), (integers.extend, _same)),
+    **dict.fromkeys(("zext", "sext"), (_extend, _any)),
     **dict.fromkeys(("begin", "end"), (_lifetime, _same)),
-    "trunc": (integers.truncate, _same),
+    "trunc": (_truncate, _any),
     "integer": (integers.function, _same),
     "checked": (integers.checked, _same),
     "icmp": (_compare, _same),

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable
 
 from fencepost.ir.tensors import CODES, MAX_RANK, describe
 from fencepost.prover import Context
@@ -16,6 +17,8 @@ from fencepost.witness.confirm import Confirmer, Verdict
 class TensorConfirmer(Confirmer):
     def settle(self, obligation: Obligation, at_most: int | None = None) -> Verdict:
         """Only the last search, which is not restricted, can show that the obligation holds."""
+        if obligation.goal is not None and time.monotonic() > self._last_moment:
+            return super().settle(obligation)
         tensors = self.run.tensors
         self._goal = obligation.goal or TRUE
         if (base := _assuming(obligation.situation.context, (t.realisable for t in tensors.arguments))) is None:
@@ -23,7 +26,7 @@ class TensorConfirmer(Confirmer):
         own = tensors.checks.get(obligation.kind)
         checks = [check for check in self._expected() if not own or not _is_part(check, own)]
         formed = _assuming(base, (check.holds for check in checks))
-        plain = formed and self._plain(formed, obligation)
+        plain = formed and self._plain(formed)
         if obligation.goal is None:
             return super().settle(_within(obligation, plain or base), at_most)
         for context in dict.fromkeys(
@@ -58,8 +61,13 @@ class TensorConfirmer(Confirmer):
         named = {v.name.partition(".")[0] for v in variables_in(self._goal)}
         return [check for check in broken if check.tensor in named] or broken
 
-    def _plain(self, context: Context, obligation: Obligation) -> Context:
+    def _plain(self, context: Context) -> Context:
         """Adds what makes a witness easy to read, and to believe. The search is repeated without it."""
+        start, failing = self._wished(context, lambda wished: wished is not None)
+        return start if _is_consistent(failing) else self._wished(context, _is_consistent)[0]
+
+    def _wished(self, context: Context, is_possible: Callable[[Context | None], bool]) -> tuple[Context, Context]:
+        """With the wishes that are granted; and with the goal broken too."""
         tensors, start = self.run.tensors.arguments, context
         context = context.assume(~self._goal) or context
         for tensor in tensors:
@@ -69,10 +77,10 @@ class TensorConfirmer(Confirmer):
             wishes += [[ge(slot.size, 1)] for slot in tensor.slots]
             for choices in wishes:
                 for wish in choices:
-                    if _is_consistent(context.assume(wish)):
+                    if is_possible(context.assume(wish)):
                         context, start = context.assume(wish) or context, start.assume(wish) or start
                         break
-        return start
+        return start, context
 
     def _inputs(self, model: Valuation, conds: list[Cond]) -> dict[str, int | float]:
         """A tensor holds one value throughout. It is left unknown where the fault's own address is read from it."""

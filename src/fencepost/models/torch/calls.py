@@ -42,7 +42,7 @@ _PAIRS = ("sizes", "tensors", "some_integer")
 # Of c10::TensorOptions: offsets, and bits in the byte of flags.
 DEVICE, DTYPE, FORMAT, FLAGS = 0, 2, 5, 6
 HAS_DEVICE, HAS_DTYPE, HAS_LAYOUT, HAS_PINNED, HAS_FORMAT = 4, 8, 16, 64, 128
-_SCALAR_INTEGER, _SCALAR_VALUE = 1, 16  # c10::Scalar's tag for one, and the offset of its value
+SCALAR_INTEGER, SCALAR_VALUE = 1, 16  # c10::Scalar's tag for one, and the offset of its value
 
 
 class Some(NamedTuple):
@@ -78,9 +78,7 @@ class Arguments:
         self.options = Options(nothing, nothing, nothing)
         rest, free = iter(values), _REGISTERS - (torch.result is not None)
         for kind in _kinds(call.title):
-            if kind is None:
-                torch.give_up(f"this form of PyTorch's `{call.title.partition('(')[0]}`")
-            elif kind in _PAIRS:
+            if kind in _PAIRS:
                 getattr(self, f"_{kind}")(*self._pair(rest, in_registers=free >= 2))
                 free -= 2 * (free >= 2)
             else:
@@ -130,8 +128,8 @@ class Arguments:
         self._tensors(self._load(place, 0, PTR), self._load(place, 8, I64))
 
     def _scalar(self, place: Value) -> None:
-        whole = self.torch.fixed(self.engine.number(self._load(place, 0, I32), 32)) == _SCALAR_INTEGER
-        self.scalars.append(Scalar(self.engine.number(self._load(place, _SCALAR_VALUE, I64)) if whole else None))
+        whole = self.torch.fixed(self.engine.number(self._load(place, 0, I32), 32)) == SCALAR_INTEGER
+        self.scalars.append(Scalar(self.engine.number(self._load(place, SCALAR_VALUE, I64)) if whole else None))
 
     def _integer(self, value: Value) -> None:
         self.integers.append(self.torch.machine.size(value, signed=True))
@@ -200,9 +198,14 @@ class Arguments:
 
 
 @cache
-def _kinds(title: str) -> list[str | None]:
+def _kinds(title: str) -> list[str]:
+    """One is empty if its type is not known here."""
     types = ["at::Tensor"] * bool(re.search(r"at::Tensor(Base)?::", title.partition("(")[0])) + parameter_types(title)
-    return [next((kind for kind, form in _KINDS.items() if re.fullmatch(form, type_)), None) for type_ in types]
+    return [next((kind for kind, form in _KINDS.items() if re.fullmatch(form, type_)), "") for type_ in types]
+
+
+def is_readable(title: str) -> bool:
+    return all(_kinds(title))
 
 
 def read_sizes(torch: Torch, first: Value, count: Number) -> Sizes:
@@ -219,8 +222,11 @@ OPERATIONS: dict[str, Model] = {}  # by the name that a function and a method sh
 SUPPORT: list[tuple[re.Pattern[str], Model]] = []  # by a pattern for the demangled name
 
 
-def operation(names: str) -> Callable[[Operation], Operation]:
-    """For those that give tensors. A name that ends in `_` gives a reference to its first argument."""
+def operation(names: str, has_out: bool = False) -> Callable[[Operation], Operation]:
+    """For those that give tensors. A name that ends in `_` gives a reference to its first argument.
+
+    With `has_out`, each also has a form that takes the tensor for its result first.
+    """
 
     def register(function: Operation) -> Operation:
         def run(machine: Machine, call: Call) -> Value | None:
@@ -235,7 +241,15 @@ def operation(names: str) -> Callable[[Operation], Operation]:
                 machine.tensors.poke(call.args[0], 8 * n, 8, tensor.record)
             return None
 
+        def into(machine: Machine, call: Call) -> Value:
+            arguments = Arguments(torch := Torch(machine), call, call.args)
+            arguments.name, out = arguments.name.removesuffix("_out"), arguments.tensors.pop(0)
+            torch.result = out.holder
+            torch.deliver(function(torch, arguments), out)
+            return out.holder
+
         OPERATIONS.update(dict.fromkeys(names.split(), run))
+        OPERATIONS.update({f"{name}_out": into for name in names.split() if has_out})
         return function
 
     return register

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from math import prod
 
-from fencepost.ir.nodes import Space
-from fencepost.ir.tensors import CODES, MAX_RANK
+from fencepost.ir.nodes import PTR, Space
+from fencepost.ir.tensors import CODES, DTYPES, MAX_RANK
+from fencepost.models.machine import Call, Machine
 from fencepost.models.tensors import Number
-from fencepost.models.torch.calls import Arguments, operation
+from fencepost.models.torch.calls import Arguments, operation, support
+from fencepost.models.torch.contents import among, within
 from fencepost.models.torch.queries import CHANNELS_LAST
 from fencepost.models.torch.tensor import CPU, Header, Sizes, Tensor, Torch, dense_strides, padded
 
@@ -44,12 +46,13 @@ def _formatted(torch: Torch, a: Arguments, dense: Tensor) -> Tensor:
 
 
 def fill(torch: Torch, a: Arguments, tensor: Tensor) -> Tensor:
-    """Contents are known only where all their bytes are the same."""
-    value = 0 if "zero" in a.name else torch.fixed(a.scalars[0].integer) if _has_integer(a) else None
+    """Contents are known where they are indices, or all their bytes are the same."""
+    given = 0 if "zero" in a.name else 1 if "ones" in a.name else a.scalars[0].integer if a.scalars else None
+    value = None if given is None else torch.fixed(given)
     is_integer = torch.engine.surely(torch.engine.le(tensor.dtype, _LONG))
     byte = 0 if value == 0 else 0xFF if value == -1 and is_integer else None
     torch.engine.overwrite(tensor.data, tensor.bytes if tensor.is_contiguous else None, byte)
-    return tensor
+    return within(torch, tensor, given, given) if byte is None and given is not None else tensor
 
 
 def _has_integer(a: Arguments) -> bool:
@@ -90,12 +93,48 @@ def _range(torch: Torch, a: Arguments) -> Tensor:
     if not e.surely(e.le(1, step)):
         torch.give_up("PyTorch's `arange` with a step that may not be positive")
     e.require(e.le(start, end))
-    return _unknown(torch, _new(torch, a, padded([e.quotient(end - start + step - 1, step)]), _LONG))  # type: ignore[operator]
+    count = e.quotient(end - start + step - 1, step)  # type: ignore[operator]
+    return within(torch, _unknown(torch, _new(torch, a, padded([count]), _LONG)), start, end - 1)  # type: ignore[operator]
 
 
 @operation("randperm")
 def _permutation(torch: Torch, a: Arguments) -> Tensor:
-    return _unknown(torch, _new(torch, a, padded(a.integers[:1]), _LONG))
+    return within(torch, _unknown(torch, _new(torch, a, padded(a.integers[:1]), _LONG)), 0, a.integers[0] - 1)
+
+
+@operation("randint")
+def _random_integers(torch: Torch, a: Arguments) -> Tensor:
+    """In C++, its dtype is the default one unless the options give another."""
+    least, end = [0, *a.integers][-2:]
+    torch.engine.require(torch.engine.le(least + 1, end))
+    return within(torch, _unknown(torch, _new(torch, a, a.lists[0])), least, end - 1)
+
+
+@operation("eye")
+def _identity(torch: Torch, a: Arguments) -> Tensor:
+    return within(torch, _unknown(torch, _new(torch, a, padded([a.integers[0], a.integers[-1]]))), 0, 1)
+
+
+@operation("scalar_tensor")
+def _single(torch: Torch, a: Arguments) -> Tensor:
+    return fill(torch, a, _new(torch, a, padded([])))
+
+
+@support(r"^at::tensor\(c10::ArrayRef<[^<>]+>, c10::TensorOptions const&\)")
+def _from_values(machine: Machine, call: Call) -> None:
+    (place, first, count, options), e = call.args, machine.tensors
+    torch = Torch(machine, place)
+    a = Arguments(torch, call._replace(title="tensor(c10::TensorOptions const&)"), [options])
+    own = next(code for code, dtype in enumerate(DTYPES) if f"<{dtype.cxx}>" in call.title)
+    made = _unknown(torch, _new(torch, a, padded([machine.size(count)]), own))
+    if e.surely(e.eq(made.dtype, own)):
+        e.transfer(made.data, first, made.bytes)
+    e.poke(place, 0, 8, made.record)
+
+
+@support(r"^torch::autograd::make_variable\(at::Tensor, bool, bool\)")
+def _same_tensor(machine: Machine, call: Call) -> None:
+    machine.tensors.poke(call.args[0], 0, 8, machine.tensors.peek(call.args[1], 0, PTR))
 
 
 def _unknown(torch: Torch, tensor: Tensor) -> Tensor:
@@ -149,12 +188,12 @@ def contiguous(torch: Torch, tensor: Tensor) -> Tensor:
     if tensor.is_argument and (packed := torch.engine.packed(tensor.data, tensor.bytes)) is not None:
         return torch.like(tensor, tensor.dtype, tensor.device, packed)
     if not torch.engine.surely(torch.engine.eq(tensor.contiguous, 0)):
-        _may_alias(torch)
+        may_alias(torch)
     storage = torch.storage(tensor.numel, tensor.dtype)
     return _unknown(torch, torch.like(tensor, tensor.dtype, tensor.device, storage))
 
 
-def _may_alias(torch: Torch) -> None:
+def may_alias(torch: Torch) -> None:
     torch.machine.assume(
         "where PyTorch may return either a tensor or a copy of it, writes to one do not show in the other"
     )
@@ -164,7 +203,7 @@ def _may_alias(torch: Torch) -> None:
 def _contiguous(torch: Torch, a: Arguments) -> Tensor:
     if _format(torch, a) is None:
         return contiguous(torch, a.self)
-    _may_alias(torch)
+    may_alias(torch)
     copy: Tensor = like(torch, a)
     return copy
 
@@ -181,10 +220,11 @@ def _to(torch: Torch, a: Arguments) -> Tensor:
         if e.surely(e.eq(device, source.device)):
             return source
         if not e.surely(e.no(e.eq(device, source.device))):
-            _may_alias(torch)
+            may_alias(torch)
     elif not e.surely(e.no(e.eq(dtype, source.dtype)) | e.eq(forced, 1)):
-        _may_alias(torch)
-    return copy(torch, _formatted(torch, a, torch.like(source, dtype, device)), source)
+        may_alias(torch)
+    made = copy(torch, _formatted(torch, a, torch.like(source, dtype, device)), source)
+    return among(torch, made, source) if e.surely(e.no(e.eq(dtype, source.dtype))) else made
 
 
 @operation("resize_ resize_as_")

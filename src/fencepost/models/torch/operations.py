@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 from functools import reduce
+from math import prod
 
 from fencepost.ir.tensors import CODES, DTYPES, MAX_RANK
-from fencepost.models.tensors import Number
+from fencepost.models.tensors import Number, Truth
 from fencepost.models.torch.calls import Arguments, operation
+from fencepost.models.torch.contents import among, extreme, within
 from fencepost.models.torch.tensor import Sizes, Tensor, Torch, padded
 from fencepost.models.torch.views import inserted, removed, replaced
 
 _BOOL, _LONG, _FLOAT = CODES["bool"], CODES["int64"], CODES["float32"]
 _KEEP_DTYPE = "abs neg relu sign floor ceil round trunc square softmax log_softmax tril triu flip roll bitwise_not"
+_KEEP_DTYPE += " index_add index_copy index_fill scatter scatter_add nan_to_num"
 _ARITHMETIC = "add sub rsub mul pow clamp clamp_min clamp_max maximum minimum remainder fmod masked_fill addcmul"
+_ARITHMETIC += " floor_divide bitwise_and bitwise_or bitwise_xor multiply subtract"
 _REAL = "div exp log log2 log1p sqrt rsqrt reciprocal sigmoid tanh sin cos erf gelu silu addcdiv lerp"
+_REAL += " true_divide divide atan2"
 _TESTS = "eq ne lt le gt ge logical_and logical_or logical_not isnan isinf isfinite"
-_IN_PLACE = "normal uniform bernoulli random index_add index_copy index_fill scatter scatter_add addmm addmv baddbmm"
+_IN_PLACE = "normal uniform bernoulli random addmm addmv baddbmm"
 
 
 def _result(torch: Torch, model: Tensor, shape: Sizes | None, dtype: Number) -> Tensor:
@@ -45,7 +50,12 @@ def _promoted(torch: Torch, a: Arguments) -> Number:
     plain = torch.all(e.eq(t.dtype, dtype) for t in operands) & (
         _is_floating(torch, dtype) | (e.le(dtype, _LONG) & e.eq(int(whole), 1))
     )
-    return dtype if e.surely(plain) else e.pick(plain, dtype, torch.machine.guess(0, len(DTYPES) - 1))
+    return _dtype_if(torch, plain, dtype)
+
+
+def _dtype_if(torch: Torch, is_plain: Truth, dtype: Number) -> Number:
+    e = torch.engine
+    return dtype if e.surely(is_plain) else e.pick(is_plain, dtype, e.some("a promoted dtype", 0, len(DTYPES) - 1))
 
 
 def _broadcast(torch: Torch, x: Sizes, y: Sizes) -> Sizes:
@@ -60,13 +70,23 @@ def _broadcast(torch: Torch, x: Sizes, y: Sizes) -> Sizes:
     return Sizes(rank, tuple(items))
 
 
-@operation(f"{_ARITHMETIC} {_REAL} {_TESTS}")
+@operation(f"{_ARITHMETIC} {_REAL} {_TESTS}", has_out=True)
 def _elementwise(torch: Torch, a: Arguments) -> Tensor:
     shape = reduce(lambda x, y: _broadcast(torch, x, y), (t.shape for t in a.tensors)) if a.tensors[1:] else None
     return _result(torch, a.self, shape, _BOOL if a.name in _TESTS.split() else _promoted(torch, a))
 
 
-@operation(_KEEP_DTYPE)
+@operation("where")
+def _where(torch: Torch, a: Arguments) -> Tensor:
+    if "Tensor::where" in a.title or not (a.tensors[1:] or a.scalars):
+        torch.give_up("this form of PyTorch's `where`")
+    shape = reduce(lambda x, y: _broadcast(torch, x, y), (t.shape for t in a.tensors))
+    e, model, other = torch.engine, a.tensors[-1], a.tensors[min(1, len(a.tensors) - 1)]
+    is_plain = e.eq(model.dtype, other.dtype) & (_is_floating(torch, model.dtype) if a.scalars else e.eq(0, 0))
+    return _result(torch, a.self, shape, _dtype_if(torch, is_plain, model.dtype))
+
+
+@operation(_KEEP_DTYPE, has_out=True)
 def _same_shape(torch: Torch, a: Arguments) -> Tensor:
     return _result(torch, a.self, None, a.chosen(a.options.dtype, a.self.dtype))
 
@@ -77,15 +97,46 @@ def _accumulated(torch: Torch, a: Arguments) -> Number:
     return a.chosen(a.options.dtype, e.pick(e.le(dtype, _LONG) | e.eq(dtype, _BOOL) | unsigned, _LONG, dtype))
 
 
-@operation("cumsum cumprod")
+@operation("cumsum cumprod", has_out=True)
 def _scan(torch: Torch, a: Arguments) -> Tensor:
     return _result(torch, a.self, None, _accumulated(torch, a))
 
 
+def _places(torch: Torch, source: Tensor, shape: Sizes | None, dimension: Number | None) -> Tensor:
+    """Indices along a dimension of the source, or into all of it."""
+    is_flat = dimension is None or not torch.engine.surely(torch.engine.le(1, source.rank))
+    if is_flat and dimension is not None and torch.fixed(dimension) not in (0, -1):
+        is_flat = False  # only those two are dimensions of a scalar
+    return within(
+        torch, _result(torch, source, shape, _LONG), 0, (source.numel if is_flat else source.size(dimension)) - 1
+    )
+
+
+@operation("topk")
+def _largest(torch: Torch, a: Arguments) -> tuple[Tensor, ...]:
+    (count, dimension), (rank, sizes), e = a.integers, a.self.shape, torch.engine
+    torch.machine.assume("a tensor that is reduced along a dimension has one")
+    e.require(e.le(0, count) & e.le(count, a.self.size(dimension)))
+    shape = Sizes(rank, replaced(torch, sizes, torch.wrapped(dimension, rank), count))
+    return _result(torch, a.self, shape, a.self.dtype), _places(torch, a.self, shape, dimension)
+
+
+@operation("nonzero")
+def _nonzero(torch: Torch, a: Arguments) -> Tensor:
+    count = torch.engine.some("the number of elements that are not 0", 0, a.self.numel)
+    return _places(torch, a.self, padded([count, a.self.rank]), None)
+
+
+@operation("masked_select")
+def _selected(torch: Torch, a: Arguments) -> Tensor:
+    most = prod(_broadcast(torch, a.self.shape, a.tensors[1].shape).items)
+    return _result(torch, a.self, padded([torch.engine.some("the number of selected elements", 0, most)]), a.self.dtype)
+
+
 @operation("sort argsort")
 def _sort(torch: Torch, a: Arguments) -> Tensor | tuple[Tensor, ...]:
-    order = _result(torch, a.self, None, _LONG)
-    return order if a.name == "argsort" else (_result(torch, a.self, None, a.self.dtype), order)
+    order = _places(torch, a.self, None, a.integers[0])
+    return order if a.name == "argsort" else (among(torch, _result(torch, a.self, None, a.self.dtype), a.self), order)
 
 
 def _reduced(torch: Torch, a: Arguments) -> Sizes:
@@ -111,10 +162,21 @@ def _reduced(torch: Torch, a: Arguments) -> Sizes:
     return Sizes(rank - (0 if keeps else len(places)), sizes)
 
 
-@operation("sum prod mean amax amin argmax argmin")
+@operation("argmax argmin")
+def _place_of_extreme(torch: Torch, a: Arguments) -> Tensor:
+    present, dimension = a.optionals[0]
+    return _places(torch, a.self, _reduced(torch, a), dimension if torch.engine.surely(present) else None)
+
+
+@operation("any all")
+def _test(torch: Torch, a: Arguments) -> Tensor:
+    return _result(torch, a.self, _reduced(torch, a), torch.engine.pick(torch.engine.eq(a.self.dtype, 0), 0, _BOOL))
+
+
+@operation("sum prod mean amax amin", has_out=True)
 def _reduce(torch: Torch, a: Arguments) -> Tensor:
     dtype = _accumulated(torch, a) if a.name in ("sum", "prod") else a.chosen(a.options.dtype, a.self.dtype)
-    return _result(torch, a.self, _reduced(torch, a), _LONG if a.name.startswith("arg") else dtype)
+    return _result(torch, a.self, _reduced(torch, a), dtype)
 
 
 @operation("max min")
@@ -122,11 +184,22 @@ def _extreme(torch: Torch, a: Arguments) -> Tensor | tuple[Tensor, ...]:
     if a.tensors[1:]:
         return _result(torch, a.self, _broadcast(torch, a.self.shape, a.tensors[1].shape), _promoted(torch, a))
     shape = _reduced(torch, a)
+    torch.engine.require(torch.engine.le(1, a.self.size(a.integers[0]) if a.integers else a.self.numel))
     values = _result(torch, a.self, shape, a.self.dtype)
-    return (values, _result(torch, a.self, shape, _LONG)) if a.integers else values
+    if not a.integers or torch.engine.surely(torch.engine.le(1, a.self.numel)):
+        extreme(torch, a.self, values, a.name == "max")
+    return (values, _places(torch, a.self, shape, a.integers[0])) if a.integers else values
 
 
-@operation("mm addmm bmm baddbmm matmul")
+@operation("repeat")
+def _repeat(torch: Torch, a: Arguments) -> Tensor:
+    e, (rank, sizes), (count, times) = torch.engine, a.self.shape, a.lists[0]
+    e.require(e.le(rank, count))
+    old = (e.pick(e.le(count - rank, n), torch.at(sizes, n - count + rank), 1) for n in range(MAX_RANK))
+    return _result(torch, a.self, Sizes(count, tuple(x * y for x, y in zip(old, times, strict=True))), a.self.dtype)
+
+
+@operation("mm addmm bmm baddbmm matmul", has_out=True)
 def _product(torch: Torch, a: Arguments) -> Tensor:
     e, (x, y) = torch.engine, a.tensors[-2:]
     rank = 3 if a.name in ("bmm", "baddbmm") else 2
@@ -141,16 +214,16 @@ def _product(torch: Torch, a: Arguments) -> Tensor:
     return _result(torch, x, _broadcast(torch, rows, columns), x.dtype)
 
 
-@operation("index_select")
+@operation("index_select", has_out=True)
 def _index_select(torch: Torch, a: Arguments) -> Tensor:
     rank, sizes = a.self.shape
     sizes = replaced(torch, sizes, torch.wrapped(a.integers[0], rank), a.tensors[1].numel)
-    return _result(torch, a.self, Sizes(rank, sizes), a.self.dtype)
+    return among(torch, _result(torch, a.self, Sizes(rank, sizes), a.self.dtype), a.self)
 
 
-@operation("gather")
+@operation("gather", has_out=True)
 def _gather(torch: Torch, a: Arguments) -> Tensor:
-    return _result(torch, a.tensors[1], None, a.self.dtype)
+    return among(torch, _result(torch, a.tensors[1], None, a.self.dtype), a.self)
 
 
 @operation("cat stack")

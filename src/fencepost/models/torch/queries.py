@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import re
 
-from fencepost.ir.nodes import int_type
-from fencepost.ir.tensors import CODES, DTYPES
+from fencepost.ir.tensors import DTYPES
 from fencepost.models.tensors import Number, Value
 from fencepost.models.torch.calls import HAS_DEVICE, HAS_DTYPE, HAS_LAYOUT, Arguments, Operation, query
 from fencepost.models.torch.tensor import BYTES, CUDA, SIZES, STRIDES, Torch
@@ -109,16 +108,21 @@ def _data(torch: Torch, a: Arguments) -> Value:
     return a.self.data
 
 
-@query("item")
-def _item(torch: Torch, a: Arguments) -> Value | None:
-    """Unknown unless an integer is read as the type that it has."""
-    if "item<" not in a.title:
-        torch.give_up("PyTorch's `item` without a type")
-    torch.engine.require(torch.engine.eq(a.self.numel, 1))
-    wanted = _template_dtype(a)
-    if wanted is None or wanted > CODES["int64"] or torch.fixed(a.self.dtype) != wanted:
-        return None
-    return torch.engine.peek(a.self.data, 0, int_type(8 * DTYPES[wanted].size))
+@query("is_non_overlapping_and_dense")
+def _is_packed(torch: Torch, a: Arguments) -> Value:
+    return _if_contiguous(torch, a, 1)
+
+
+@query("canUse32BitIndexMath")
+def _is_small(torch: Torch, a: Arguments) -> Value:
+    return _if_contiguous(torch, a, torch.flag(torch.engine.le(a.self.numel + 1, a.integers[0])))
+
+
+def _if_contiguous(torch: Torch, a: Arguments, answer: Number) -> Value:
+    e = torch.engine
+    if not a.self.is_contiguous:
+        answer = e.pick(e.eq(a.self.contiguous, 1), answer, e.some(f"the result of PyTorch's `{a.name}`", 0, 1))
+    return torch.machine.integer(answer)
 
 
 @query("is_same_size")

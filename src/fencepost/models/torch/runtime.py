@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from fencepost.ir.nodes import I64, PTR, VOID, int_type
-from fencepost.ir.tensors import CODES
+from fencepost.ir.nodes import I8, I64, PTR, VOID, int_type
+from fencepost.ir.tensors import CODES, parameter_types
 from fencepost.models.machine import MODELS, Call, Machine, model
 from fencepost.models.tensors import Value
 from fencepost.models.torch.calls import read_sizes, support
@@ -12,13 +12,14 @@ from fencepost.models.torch.tensor import CPU, CUDA, Torch
 
 _PROPERTIES_BYTES = 1032
 _GUARD = r"(Optional)?(CUDA|Device|CUDAStream|Stream|CUDAMultiStream)Guard|AutoGradMode|NoGradGuard|InferenceMode"
+_GUARD += r"|AutoDispatchBelow\w+|AutoNonVariableTypeMode"
 
 
 @model("__fp_torch_throw")
 @support(
     r"^c10::detail::torch(CheckFail|InternalAssertFail)|::maybe_wrap_dim_slow|^c10::ThrowEnforce|^c10::Error::Error"
 )
-@support(r"TypeMeta::error_unsupported_typemeta")
+@support(r"TypeMeta::error_unsupported_typemeta|^c10::report_overflow")
 def _throw(machine: Machine, call: Call) -> None:
     machine.throw()
 
@@ -72,7 +73,32 @@ def _stream(machine: Machine, call: Call) -> Value:
 
 
 @support(r"^c10::cuda::(CUDAStream::stream|current_device)\(|^c10::detail::LogAPIUsageFakeReturn\(")
+@support(r"^c10::cuda::(Maybe)?(Set|Exchange)Device\(")
 def _zero(machine: Machine, call: Call) -> int:
+    return 0
+
+
+@support(r"^c10::Sym(Bool|Int)::(expect_true|guard_\w+|statically_known_true)\(")
+def _plain_value(machine: Machine, call: Call) -> Value:
+    """No size is symbolic in PyTorch's sense."""
+    return machine.load(call.args[0], I64 if "guard_int" in call.title else I8)
+
+
+@support(r"^c10::operator(<|>|<=|>=|==|!=)\((c10::SymInt const&, (int|long)|(int|long), c10::SymInt const&)\)")
+def _compare(machine: Machine, call: Call) -> Value:
+    e, sign = machine.tensors, call.title.partition("(")[0].removeprefix("c10::operator")
+    a, b = (
+        e.number(machine.load(arg, I64)) if "SymInt" in type_ else e.number(arg, 32 if type_ == "int" else 64)
+        for arg, type_ in zip(call.args, parameter_types(call.title), strict=True)
+    )
+    opposites = {">": e.le(a, b), "<": e.le(b, a), "!=": e.eq(a, b)}
+    truth = e.no(opposites[sign]) if sign in opposites else opposites[{"<=": ">", ">=": "<", "==": "!="}[sign]]
+    return machine.integer(Torch(machine).flag(truth))
+
+
+@support(r"^c10::cuda::GetDevice\(")
+def _current_device(machine: Machine, call: Call) -> int:
+    machine.store(call.args[0], I8, machine.integer(0))
     return 0
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import reduce
 from itertools import groupby
 from math import prod
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from fencepost.ir.nodes import I64, PTR, Space
 from fencepost.ir.tensors import DTYPES, MAX_RANK
@@ -101,9 +101,8 @@ class Torch:
         steps = self.all(e.eq(n, 1) | e.eq(s, w) for n, s, w in zip(sizes, strides, wanted, strict=True))
         return steps | e.eq(prod(sizes), 0)
 
-    def give_up(self, what: str) -> None:
-        self.machine.unsupported(f"{what} has no model, and the code after it was not checked")
-        self.machine.stop()
+    def give_up(self, what: str) -> NoReturn:
+        self.machine.abandon(f"{what} has no model")
 
     def limit_rank(self, rank: Number) -> None:
         """Errs toward unknown."""
@@ -132,6 +131,14 @@ class Torch:
         header = model.header._replace(dtype=dtype, device=device, contiguous=1, strides_of=0)
         data = self.storage(header.numel, dtype) if data is None else data
         return self.make(header, model.stored(SIZES), dense_strides(model.stored(SIZES)), data)
+
+    def deliver(self, result: Tensor, out: Tensor) -> None:
+        """PyTorch resizes `out` unless it has the result's shape."""
+        self.engine.overwrite(out.data, None, None)
+        if not self.engine.surely(self.same(result.shape, out.shape)):
+            self.machine.assume("an `_out` operation leaves its result contiguous, in new storage")
+            out.become(self.new(result.shape, out.dtype, out.device))
+            self.engine.overwrite(out.data, None, None)
 
     def view(
         self,

@@ -10,13 +10,13 @@ from fencepost.ir.tensors import ALIGNMENT, MAX_RANK
 from fencepost.prover import Context, Effort, decided, prove, simplify
 from fencepost.prover.solved import solved
 from fencepost.symex import access, integers, memory, packing
-from fencepost.symex.history import Fill
+from fencepost.symex.history import Fill, Within
 from fencepost.symex.pinning import pin_inputs
 from fencepost.symex.state import PathEnds
 from fencepost.symex.tensors.settling import settled
 from fencepost.symex.tensors.shapes import Argument
 from fencepost.symex.values import Int, Piece, Ptr, Target, Value, pointer
-from fencepost.terms import ZERO, Cond, Poly, any_of, const, div, eq, ite, le, variable
+from fencepost.terms import ONE, TRUE, ZERO, Cond, Poly, all_of, any_of, between, const, div, eq, ite, le, variable
 
 if TYPE_CHECKING:
     from fencepost.symex.machine import SymbolicMachine
@@ -73,6 +73,38 @@ class SymbolicTensors:
         self.state.take(truth)
         if not self.run.rounds and not self.run.guessing:
             pin_inputs(self.state, truth)
+
+    def some(self, what: str, least: int, most: Poly | int) -> Poly:
+        chosen = variable(what, least, max(least, self.limits(most)[1]))
+        self.state.assume(le(chosen, most))
+        return chosen
+
+    def bound(self, p: Value, count: Poly | int, size: int, when: Cond, least: Poly | int, most: Poly | int) -> None:
+        if self.run.summarising:  # the bounds would stand for those of every round
+            return
+        value = variable("an element of a tensor", *integers.limits(8 * size, True), "data")
+        what = Within(size, value.top, between(value, least, most))
+        when = TRUE if self.surely(when) else when
+        for chosen, obj, at in self._targets(p):
+            memory.write_range(self.run, self.state, obj, at, ZERO + count * size, what, chosen & when)
+
+    def extremes(self, p: Value, count: Poly | int, size: int, when: Cond) -> tuple[Poly, Poly] | None:
+        """Any two elements, so that all that is known of the elements holds for them."""
+        when &= le(ONE, count)
+        if (inner := self._context.assume(when)) is None:
+            return None
+        view = self.machine.on(self.state.fork())
+        view.state.context = inner
+
+        def element() -> Poly:
+            place = view.moved(p, view.tensors.some("the place of an extreme", 0, count - 1) * size)
+            return view.tensors.number(view.tensors.peek(place, 0, int_type(8 * size)), 8 * size)
+
+        least = element()
+        most = least if count == 1 else element()
+        learnt = all_of(view.state.context.conds[len(inner.conds) :])
+        self.state.assume(learnt if self.surely(when) else ~when | learnt)
+        return least, most
 
     def pack(self, pieces: list[tuple[int, int, Value | Poly | int]]) -> Value:
         parts = [Piece(at, size, v if isinstance(v, Ptr) else Int(ZERO + v)) for at, size, v in pieces]  # type: ignore[operator]

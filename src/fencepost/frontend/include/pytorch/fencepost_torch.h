@@ -47,3 +47,7 @@ struct __fp_discarded_log {
 #include "fencepost_bindings.h"
 #include "fencepost_torch_checks.h"
 #include "fencepost_torch_removed.h"
+
+#ifdef FENCEPOST_WHOLE_TORCH
+#include <torch/all.h>
+#endif

@@ -1,0 +1,45 @@
+"""Operations with no model of their own. A result may be any tensor, which errs toward `unknown` and ends a replay."""
+
+from __future__ import annotations
+
+import re
+from math import prod
+
+from fencepost.ir.nodes import PTR
+from fencepost.ir.tensors import DTYPES, MAX_RANK, parameter_types
+from fencepost.models.machine import Call, Machine
+from fencepost.models.tensors import Value
+from fencepost.models.torch.factories import may_alias
+from fencepost.models.torch.tensor import Header, Tensor, Torch, dense_strides
+
+_OPERATION = re.compile(r"at::(?:_ops::(\w+)::call|Tensor::(index|index_put_))\(")
+_RESHAPES = re.compile(r"_*(resize|set|as_strided|(un)?squeeze|t|transpose|swap|rename|sparse|mkldnn|copy_sparse)_")
+_LARGEST = 1 << 48
+
+
+def call(machine: Machine, call: Call) -> Value | None:
+    torch, found = Torch(machine), _OPERATION.match(call.title)
+    name = found and (found[1] or found[2])
+    written = [n for n, type_ in enumerate(parameter_types(call.title)) if type_ == "at::Tensor&"]
+    if name and call.makes == "at::Tensor" and not written:
+        machine.assume(f"PyTorch's `{name}` leaves its arguments as they are; its result is taken to be any tensor")
+        torch.result = call.args[0]
+        machine.tensors.poke(call.args[0], 0, 8, _any_tensor(torch, name).record)
+        return None
+    is_in_place = name and re.search(r"[^_]_($|_)", name) and not _RESHAPES.match(name) and not name.endswith("_out")
+    if is_in_place and call.returns is PTR and (written == [0] or name == "index_put_"):
+        machine.tensors.overwrite(Tensor(torch, machine.tensors.peek(call.args[0], 0, PTR)).data, None, None)
+        return call.args[0]
+    torch.give_up(f"PyTorch's `{name or call.title.partition('(')[0]}`")
+
+
+def _any_tensor(torch: Torch, name: str) -> Tensor:
+    """If it is not contiguous, its strides are not known, and it may have a single element behind it."""
+    e, what = torch.engine, f"the result of PyTorch's `{name}`"
+    torch.machine.assume(f"a tensor from an operation with no model has at most {MAX_RANK} dimensions")
+    may_alias(torch)
+    rank, dtype, device, dense = (e.some(what, 0, most) for most in (MAX_RANK, len(DTYPES) - 1, 1, 1))
+    sizes = [e.pick(e.le(n + 1, rank), e.some(what, 0, _LARGEST), 1) for n in range(MAX_RANK)]
+    stored = e.pick(e.eq(dense, 1), prod(sizes), e.some(what, 0, 1))
+    e.overwrite(data := torch.storage(stored, dtype), None, None)
+    return torch.make(Header(rank, prod(sizes), dtype, device, dense, 0, -1), sizes, dense_strides(sizes), data)

@@ -1,0 +1,69 @@
+"""The shapes and the indices that PyTorch's own operations give. Each operation is an entry of one extension."""
+
+import pytest
+from variants import versions
+
+from fencepost.config import Options
+from fencepost.pipeline import check
+
+HEAD = """#include <torch/extension.h>
+#include <c10/cuda/CUDAGuard.h>
+using namespace torch::indexing;
+#define FILL(t, n) fill<<<n, 1>>>(t.data_ptr<float>())
+#define TALLY(I, at, n) tally<<<at.numel(), 1>>>(at.data_ptr<I>(), floats(n).data_ptr<float>())
+#define DENSE(t) TORCH_CHECK(t.is_cuda() && t.is_contiguous() && t.dim() == 1 && t.numel() > 0 && t.numel() < 1000)
+inline auto floats(int64_t n) { return torch::empty({n}, torch::dtype(torch::kFloat).device(torch::kCUDA)); }
+"""
+ENTRY = """namespace {name} {{
+  __global__ void fill(float* out) {{ out[blockIdx.x] = 1; }}
+  template <class I> __global__ void tally(const I* at, float* out) {{ out[at[blockIdx.x]] = 1; }}
+  void run(at::Tensor x) {{ DENSE(x); const int64_t n = x.numel(); {body} }} }}
+"""
+REPLAYED = {
+    "options": """c10::cuda::MaybeSetDevice(x.get_device());
+        FILL(torch::zeros({n«- 1|»}, torch::TensorOptions().dtype(x.dtype()).device(x.device())), n);""",
+    "largest": """TORCH_CHECK(x.min().item<int64_t>() >= 0); int64_t m = x.max().item().toLong();
+        TORCH_CHECK(m < 1000); TALLY(int64_t, x, m«|+ 1»);""",
+    "largest_along": """TORCH_CHECK(x.min().item().toInt() >= 0);
+        int m = std::get<0>(torch::max(x, 0)).cpu().item().to<int>(); TORCH_CHECK(m < 1000); TALLY(int, x, m«|+ 1»);""",
+    "order": "auto at = std::get<1>(x.sort(true, 0, true)); TALLY(int64_t, at, n«- 1|»);",
+    "narrowed_order": "auto at = x.argsort().to(torch::kInt); TALLY(int, at, n«- 1|»);",
+    "range": "auto at = torch::arange(n, x.options().dtype(torch::kInt)); TALLY(int, at, n«- 1|»);",
+    "filled": "auto at = torch::full({3}, n, x.options().dtype(torch::kLong)); TALLY(int64_t, at, n«|+ 1»);",
+    "drawn": "auto at = torch::randint(n, {3}, x.options().dtype(torch::kLong)); TALLY(int64_t, at, n«- 1|»);",
+    "listed": "auto at = torch::tensor(std::vector<int>{0, «3|2»}, torch::kInt).cuda(); TALLY(int, at, 3);",
+    "top": "FILL(std::get<0>(x.topk(2)), «3|2»);",
+    "repeated": "FILL(x.repeat({2, 3}), 6 * n«+ 1|»);",
+    "chosen": "FILL(at::where(x > 0, x, x), n«+ 1|»);",
+    "resized_out": "auto y = floats(0); at::add_out(y, x, x); FILL(y, n«+ 1|»);",
+    "packed": "TORCH_CHECK(x.is_non_overlapping_and_dense()); FILL(x, n«+ 1|»);",
+    "unmodelled_later": "FILL(x, n«+ 1|»); x.index({Slice(0, 2), None}).norm();",
+    "unmodelled_in_place": "x.erfinv_(); x.index_put_({0}, 1); FILL(x, n«+ 1|»);",
+    "in_a_loop": """auto at = x.argsort(); TORCH_CHECK(n > 100);
+        «for (int i = 0; i < n; i++) at[i].fill_(n - i);|» TALLY(int64_t, at, n);""",
+}
+NOT_REPLAYED = {
+    "nonzero": "auto at = x.nonzero(); if (at.numel()) TALLY(int64_t, at, n«- 1|»);",
+    "selected": "auto y = x.masked_select(x > 0); if (y.numel()) fill<<<y.numel() «+ 1|», 1>>>(x.data_ptr<float>());",
+    "unmodelled": "auto y = at::linalg_inv(x).contiguous(); DENSE(y); FILL(y, «n|y.numel()»);",
+    "unmodelled_view": "auto y = x.diag(); TORCH_CHECK(y.numel() == 9); y = «y|y.contiguous()»; FILL(y, 9);",
+    "changed_since": "auto at = x.argsort(); «at.cumsum_(0);|» TALLY(int64_t, at, n);",
+}
+
+
+@pytest.fixture(scope="module")
+def reports(tmp_path_factory):
+    """Of the faulty and the fixed extension."""
+    source = HEAD + "".join(ENTRY.format(name=name, body=body) for name, body in (REPLAYED | NOT_REPLAYED).items())
+    paths = [tmp_path_factory.mktemp("operations") / "extension.cu" for _ in range(2)]
+    for path, text in zip(paths, versions(source), strict=True):
+        path.write_text(text)
+    return [check(Options(files=(path,), entry="run", cache=False)) for path in paths]
+
+
+def test_each_operation(reports):
+    faulty, fixed = reports
+    assert (fixed.findings, fixed.unknown) == ([], [])
+    assert {(f.entry, f.kind) for f in faulty.findings} == {(f"{name}::run", "out-of-bounds") for name in REPLAYED}
+    assert {unknown.entry for unknown in faulty.unknown} == {f"{name}::run" for name in NOT_REPLAYED}
+    assert any("`linalg_inv`" in assumption for assumption in fixed.assumptions)
