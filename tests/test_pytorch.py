@@ -124,3 +124,50 @@ def test_a_fault_that_only_a_replay_reaches_is_placed_in_its_kernel(checked):
           k<<<1, 64>>>(torch::empty({4}, x.options(), at::MemoryFormat(layout)).data_ptr<float>()); }"""
     report = checked(HEAD + source)
     assert [finding.frames[0].function for finding in report.findings] == ["k"]
+
+
+# Each is right for the tensors that it is meant for, and says too little about them.
+UNSTATED = """
+namespace accessors {
+__global__ void k(torch::PackedTensorAccessor64<float, 3> a, torch::PackedTensorAccessor64<float, 3> b) {
+  for (long i = threadIdx.x; i < a.size(1) * a.size(2); i += 32) b[blockIdx.x][i / a.size(2)][i % a.size(2)] = 0; }
+void run(torch::Tensor a, torch::Tensor b) {
+  DENSE(a); DENSE(b); TORCH_CHECK(a.numel() > 0 && a.numel() < 1000);
+  k<<<a.size(0), 32>>>(a.packed_accessor64<float, 3>(), b.packed_accessor64<float, 3>()); } }
+namespace records {
+__global__ void k(float* p, int n, int m) { p[3 * (blockIdx.x * m + threadIdx.x)] = 0; }
+void run(torch::Tensor x) {
+  DENSE(x); TORCH_CHECK(x.size(0) > 0 && x.size(0) < 99 && x.size(1) > 0 && x.size(1) < 99);
+  k<<<x.size(0), x.size(1)>>>(x.data_ptr<float>(), x.size(0), x.size(1)); } }
+namespace derived {
+__global__ void k(float* boxes) { boxes[5 * blockIdx.x + 4] = 0; }
+void run(torch::Tensor boxes) {
+  DENSE(boxes); TORCH_CHECK(boxes.size(0) > 0 && boxes.size(0) < 99);
+  k<<<boxes.size(0), 1>>>(boxes.clone().data_ptr<float>()); } }
+namespace cursor {
+__global__ void k(float* p, int n) { for (int i = 0; i < n; i++) { *p = 0; p += i; } }
+void run(torch::Tensor x, int n) { DENSE(x); TORCH_CHECK(n < 999); k<<<1, 1>>>(x.data_ptr<float>(), n); } }
+namespace lengths {
+__global__ void k(float* p, const int* length) { for (int i = 0; i < *length; i++) p[i] = 0; }
+void run(torch::Tensor x, torch::Tensor length) {
+  DENSE(x); DENSE(length); TORCH_CHECK(x.dim() == 1 && x.size(0) > 0 && length.numel() == 1);
+  k<<<1, 1>>>(x.data_ptr<float>(), length.data_ptr<int>()); } }
+"""
+
+
+def test_a_shape_that_is_not_stated_is_no_ordinary_fault(checked):
+    report = checked(HEAD + UNSTATED)
+    assert {(finding.entry, finding.group) for finding in report.findings} == {
+        (entry, "arguments") for entry in report.entries
+    }
+    missing = {finding.entry: finding.missing for finding in report.findings}
+    assert missing["records::run"] == ("x.numel() >= 3 * x.size(0) * x.size(1)",)
+    assert missing["derived::run"] == ("boxes.numel() >= 5 * boxes.size(0)",)
+
+
+def test_a_missing_guard_is_ordinary_though_the_rank_is_not_checked(checked):
+    source = """__global__ void k(float* p, int n) { int i = blockIdx.x * 32 + threadIdx.x; «|if (i < n)» p[i] = 0; }
+        void run(torch::Tensor x) {
+          DENSE(x); TORCH_CHECK(x.numel() > 0 && x.size(0) < 999);
+          k<<<(x.size(0) + 31) / 32, 32>>>(torch::empty_like(x).data_ptr<float>(), x.size(0)); }"""
+    assert [finding.group for finding in assert_both_versions(checked, HEAD + source).findings] == ["ordinary"]

@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterable
 
 from fencepost.ir.tensors import CODES, MAX_RANK, describe
 from fencepost.prover import Context
+from fencepost.replay.plan import Fault
 from fencepost.symex.obligations import Obligation
 from fencepost.symex.run import Run
 from fencepost.symex.tensors.shapes import Argument, Check
-from fencepost.terms import TRUE, Cond, Valuation, eq, ge, variables_in
+from fencepost.terms import TRUE, Cond, Valuation, all_of, between, eq, ge, le, variables_in
 from fencepost.witness.confirm import Confirmer, Verdict
 
 
@@ -25,17 +26,22 @@ class TensorConfirmer(Confirmer):
             return Verdict()
         own = tensors.checks.get(obligation.kind)
         checks = [check for check in self._expected() if not own or not _is_part(check, own)]
+        checks += self._on_contents(base)
         formed = _assuming(base, (check.holds for check in checks))
         plain = formed and self._plain(formed)
         if obligation.goal is None:
             return super().settle(_within(obligation, plain or base), at_most)
+        small = (
+            _small(plain, tensors.arguments) if obligation.kind not in ("integer-overflow", "invalid-launch") else None
+        )
         for context in dict.fromkeys(
-            filter(None, (plain, _usual(formed, tensors.arguments), _usual(base, tensors.arguments), base))
+            filter(None, (small, plain, _usual(formed, tensors.arguments), _usual(base, tensors.arguments), base))
         ):
             verdict = super().settle(_within(obligation, context), at_most)
             if found := verdict.confirmed:
                 broken = [own] if own and not verdict.doubt else [c for c in checks if not self._model.holds(c.holds)]
-                missing = tuple(dict.fromkeys(check.text for check in self._relevant(broken)))
+                broken = self._relevant(broken) or self._unsized(found.fault)
+                missing = tuple(dict.fromkeys(check.text for check in broken))
                 return verdict._replace(confirmed=found._replace(smallest=False, missing=missing))
         return verdict
 
@@ -44,7 +50,29 @@ class TensorConfirmer(Confirmer):
         return [
             *(Check(t.name, f"{t.name}.is_contiguous()", t.contiguous) for t in tensors.arguments),
             *tensors.expected,
+            *(
+                Check(t.name, f"the size of {t.name}", ge(slot.size, 1))  # in a dimension that the code never names
+                for t in tensors.arguments
+                for slot in t.slots
+                if slot.place is None and t.slots[1:]
+            ),
         ]
+
+    def _unsized(self, fault: Fault) -> list[Check]:
+        """With no formula for the size that an access needs, no witness can be said to have that size."""
+        check = self.run.tensors.unsized.get(fault.stack)
+        is_short = fault.overrun and (not fault.overrun.size or (fault.overrun.offset >= 0 and not fault.cause))
+        return [check] if check and is_short else []
+
+    def _on_contents(self, context: Context) -> list[Check]:
+        """A length or an offset that is read from an argument is surely well-formed only if it is 0 or 1."""
+        compared = variables_in(*(cond for cond in context.conds if len(cond.variables) > 1))
+        found = []
+        for tensor in self.run.tensors.arguments:
+            if read := [v for v in compared if v.name == f"`{tensor.name}`" and v not in self._goal.variables]:
+                small = all_of(between(v.poly, 0, 1) for v in read)
+                found.append(Check(tensor.name, f"the contents of {tensor.name}", small))
+        return found
 
     def usual(self, obligation: Obligation) -> Obligation | None:
         tensors, self._goal = self.run.tensors, obligation.goal or TRUE
@@ -75,6 +103,8 @@ class TensorConfirmer(Confirmer):
             wishes = [[eq(tensor.on_device, 1)], [*dtypes, *(eq(tensor.dtype, CODES[name]) for name in _USUAL)]]
             wishes.append(_ranks(tensor))
             wishes += [[ge(slot.size, 1)] for slot in tensor.slots]
+            read = [v for v in variables_in(*context.conds) if v.name == f"`{tensor.name}`"]
+            wishes += [[between(v.poly, 0, 1)] for v in read if v not in self._goal.variables]
             for choices in wishes:
                 for wish in choices:
                     if is_possible(context.assume(wish)):
@@ -101,6 +131,7 @@ class TensorConfirmer(Confirmer):
         return values
 
 
+_TINY, _FEW_DIMENSIONS = 3, 6
 _USUAL = ("float32", "float16", "bfloat16", "int32", "int64", "float64", "uint8")
 
 
@@ -108,6 +139,14 @@ def _ranks(tensor: Argument) -> list[Cond]:
     looked_at = max((index + 1 for index in tensor.use.read if index >= 0), default=0)
     natural = max(1, min(looked_at, tensor.leading) + tensor.trailing)
     return [eq(tensor.rank, rank) for rank in ([natural] if tensor.leading < MAX_RANK else range(1, MAX_RANK + 1))]
+
+
+def _small(context: Context | None, tensors: list[Argument]) -> Context | None:
+    """Where there are many dimensions, a search among tiny ones is much quicker than shrinking them all."""
+    sizes = [slot.size for tensor in tensors for slot in tensor.slots]
+    for size in sizes:
+        context = context and (context.assume(le(size, _TINY)) or context)
+    return context if len(sizes) > _FEW_DIMENSIONS else None
 
 
 def _usual(context: Context | None, tensors: list[Argument]) -> Context | None:

@@ -19,14 +19,17 @@ from fencepost.terms import TRUE, Atom, Cond, Poly, Rewriter, all_of, atoms_in, 
 
 _REASON = "the access may leave its tensor"
 _LARGEST_FIXED_NEED = 1 << 24  # bytes
+_LIMIT = 2**31 - 1  # from which a constant is the limit of a type or of memory
 
 
 def inside(run: Run, state: State, obj: Object, at: Poly, length: Poly, when: Cond) -> Cond:
     """What is left to prove of the access, once the part that is a missing check has been set aside."""
     context, end = state.context, at + length
     tensor = run.tensors.owners.get(obj)
-    if tensor is None:
-        return ge(at) & le(end, settled(context, obj.size))
+    if tensor is None:  # it may have been made from an argument's sizes
+        size = settled(context, obj.size)
+        model = next((t for t in run.tensors.arguments if _idle(run, context, t, size, end)), None)
+        return ge(at) & (_demand(run, state, model, end, size, length, when) if model else le(end, size))
     run.tensors.accessed.add(obj)
     if run.deep and {tensor.storage, tensor.packed} <= run.tensors.accessed:
         run.unsupported(
@@ -49,23 +52,36 @@ def inside(run: Run, state: State, obj: Object, at: Poly, length: Poly, when: Co
     end = Rewriter({atom: p for t in involved for atom, p in t.dense_strides.items()}).poly(end)
     size = settled(context, tensor.numel * tensor.item)
     guarded = ~dense if any(t.loose for t in involved) else ~TRUE
-    return ge(at) & (guarded | _large_enough(run, state, tensor, end, size, length, when & ~guarded))
+    return ge(at) & (guarded | _demand(run, state, tensor, end, size, length, when & ~guarded))
+
+
+def _demand(run: Run, state: State, tensor: Argument, end: Poly, size: Poly, length: Poly, when: Cond) -> Cond:
+    run.tensors.demanded.add(goal := _large_enough(run, state, tensor, end, size, length, when))
+    return goal
 
 
 def _large_enough(run: Run, state: State, tensor: Argument, end: Poly, size: Poly, length: Poly, when: Cond) -> Cond:
     goal, context = le(end, size), state.context.assume(when)
-    if context is None or any(v.role in ("data", "vague") for v in end.variables()):
+    if context is None or prove(context, goal, Effort.GLANCE):
         return goal
-    if any(v.role == "data" for v in goal.variables) or prove(context, goal, Effort.GLANCE):
+    if any(v.role == "data" for v in goal.variables):
+        if _idle(run, context, tensor, size, end):
+            run.tensors.unsized[run.stack] = Check(tensor.name, f"the size of {tensor.name}", TRUE)
         return goal
-    need, rounded = _need(run, context, end)
+    is_vague = any(v.role == "vague" for v in end.variables())
+    need, rounded = (None, False) if is_vague else _need(run, context, end)
     if need is not None and prove(context, le(need, size), Effort.NORMAL):
         return TRUE
+    idle = _idle(run, context, tensor, size, end)
+    need = need if need is None or idle.isdisjoint(need.variables()) else None  # it came of an earlier access
     known = solved(context).rewriter
+    is_its_own = size == settled(context, tensor.numel * tensor.item)
     own = set(known.poly(settled(context, tensor.numel)).variables())
+    own &= own if is_its_own else known.poly(size).variables()
     if need is None:
-        unread = own & _unread(tensor)
-        if unread - {slot.size.top for slot in tensor.slots[1:] if slot.place is None} and not rounded:
+        unread = own & _unread(tensor) if is_its_own and not (is_vague or rounded) else set()
+        inner = {slot.size.top for slot in tensor.slots[1:] if slot.place is None}  # a rank that is not checked
+        if (idle | unread) - inner or (idle and _has_records(end, length)):
             if prove(context, goal, Effort.NORMAL):
                 return TRUE
             _set_aside(run, state, Check(tensor.name, f"the size of {tensor.name}", TRUE), ~when | goal)
@@ -74,15 +90,39 @@ def _large_enough(run: Run, state: State, tensor: Argument, end: Poly, size: Pol
     item = settled(context, tensor.item)
     exact = need.constant <= 0 or need.value is not None or (not rounded and length == item == const(need.constant))
     need = need if exact else _leading(need) if rounded else need - need.constant
+    need -= need.constant if -need.content < need.constant < 0 else 0  # the last record is to be whole
     if not _is_contract(tensor, known.poly(need), own, item, exact):
         return goal
     guards = all_of(g for g in state.guards if g.rank < run.tensors.newest_input)
-    check = Check(tensor.name, size_check(run.tensors, context, tensor, need), ~guards | le(need, size))
+    text = size_check(run.tensors, context, tensor, need) if is_its_own else f"the size of {tensor.name}"
+    check = Check(tensor.name, text, ~guards | le(need, size))
     if not exact:
         run.tensors.expected.append(check)
         return goal
     _set_aside(run, state, check, ~when | goal)
     return TRUE
+
+
+def _idle(run: Run, context: Context, tensor: Argument, size: Poly, end: Poly) -> set[Atom]:
+    """The tensor's dimensions that add to `size`, and have no bearing on the access or on any other input."""
+    idle = {slot.size.top for slot in tensor.slots} & size.variables() - end.variables()
+    inputs = {p.top for p in tensor.inputs.values()}
+    work = [cond for cond in context.conds if not idle.isdisjoint(cond.variables)]
+    while idle and work:
+        cond = work.pop()
+        if cond in run.tensors.demanded or cond.variables <= inputs or idle.isdisjoint(cond.variables):
+            continue
+        work += cond.parts
+        if not cond.parts and abs(cond.poly.constant) < _LIMIT:
+            idle -= cond.variables
+    return idle and idle & solved(context).rewriter.poly(size).variables()
+
+
+def _has_records(end: Poly, length: Poly) -> bool:
+    """As `boxes[5 * i]` has, which suggests a further dimension."""
+    if len(end.atoms()) == 1 and end.top.kind == "ite" and end.content == length.value:  # a product that may wrap
+        return end.top.args[1].content > 1  # type: ignore[no-any-return]
+    return end.content > (length.value or end.content)
 
 
 def _unread(tensor: Argument) -> set[Atom]:
@@ -97,7 +137,11 @@ def _is_contract(tensor: Argument, need: Poly, own: set[Atom], item: Poly, exact
         return bool(spare)
     # In its own sizes, only a plain product is natural: `3 * x.size(0)` for a tensor of points.
     monomial = need.terms[0][0]
-    plain = len(need.terms) == 1 and len(set(monomial)) == len(monomial) and all(a.kind == "var" for a in monomial)
+    plain = (
+        len((need - min(need.constant, 0)).terms) == 1
+        and len(set(monomial)) == len(monomial)
+        and all(a.kind == "var" for a in monomial)
+    )
     unused = spare & _unread(tensor) or all(slot.place is not None for slot in tensor.slots)
     return plain and bool(spare) and bool(unused) and (exact or not tensor.use.read.isdisjoint(range(-6, 6)))
 
@@ -110,7 +154,9 @@ def _need(run: Run, context: Context, end: Poly) -> tuple[Poly | None, bool]:
     grid = run.launch.grid if run.launch else ()
     rounding = {atom for size in grid for atom in size.atoms() if atom.kind == "div"}
     if plain := [b for b in bounds if rounding.isdisjoint(atoms_in(b))]:
-        return min(plain, key=lambda b: (len(atoms_in(b)) > len(b.variables()), b.degree, len(b.terms))), False
+        plain.sort(key=lambda b: (len(atoms_in(b)) > len(b.variables()), b.degree, len(b.terms)))
+        tighter = (b for b in plain if b.content < plain[0].content and prove(context, le(b, plain[0]), Effort.NORMAL))
+        return next(tighter, plain[0]), False  # the first may have a size's limit in place of the size
     for bound in bounds:
         for atom in rounding.intersection(bound.atoms()):
             factor, rest = bound.split(atom)
@@ -129,6 +175,8 @@ def _leading(p: Poly) -> Poly:
 def _set_aside(run: Run, state: State, check: Check, goal: Cond) -> None:
     kind = f"missing {check.text}"
     run.tensors.checks.setdefault(kind, check)
+    if check.holds is TRUE:
+        run.tensors.unsized[run.stack] = check
     if check not in run.tensors.expected:
         run.tensors.expected.append(check)
     run.leave_open(state, goal, kind, _REASON)

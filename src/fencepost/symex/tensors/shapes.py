@@ -167,6 +167,8 @@ class Tensors:
     owners: dict[Object, Argument] = field(default_factory=dict)
     checks: dict[str, Check] = field(default_factory=dict)  # by the kind of the obligations that break them
     expected: list[Check] = field(default_factory=list)  # these, and others that well-formed arguments meet
+    unsized: dict[object, Check] = field(default_factory=dict)  # by stack: accesses whose need has no formula
+    demanded: set[Cond] = field(default_factory=set)  # sizes that accesses need, and that paths then take for granted
     accessed: set[Object] = field(default_factory=set)
     newest_input: int = 0
     stale: bool = False  # a folded dimension was read, so the run only gathers more uses
