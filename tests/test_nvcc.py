@@ -49,6 +49,10 @@ DIALECT = {
         #endif
           if (threadIdx.x) { only(first + threadIdx.x); } }
         void run() { g<<<1, «5|4»>>>(9); }""",
+    "a kernel that is chosen": """template <int N> __global__ void g() { touch(N); }
+        void run(int n) {
+          void* kernel = n > 9 ? (void*)g<«4|3»> : (void*)g<0>;
+          cudaLaunchKernel(kernel, 1, 1, nullptr, 0, 0); }""",
     "built-in atomics": """__device__ int a[4];
         __global__ void k() { __nv_atomic_fetch_add(a + threadIdx.x, 1, __NV_ATOMIC_RELAXED); }"""
     + LAUNCH,
@@ -169,3 +173,8 @@ def test_device_memory_in_a_parallel_algorithm_is_left_to_the_compiler(checked):
     assert outcome(checked(source % "")) == ["wrong-space"]
     report = checked(source % "std::execution::par_unseq,")
     assert report.verdict == "unknown" and "-stdpar=gpu" in report.unknown[0].reason
+
+
+def test_a_lerp_of_ones_own_in_cxx20(checked):
+    source = "inline __host__ __device__ float lerp(float a, float b, float t) { return a + t * (b - a); }\n"
+    assert_both_versions(checked, TOUCH + source + "__global__ void k() { touch(threadIdx.x); }" + LAUNCH, std="c++20")

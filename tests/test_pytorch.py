@@ -171,3 +171,33 @@ def test_a_missing_guard_is_ordinary_though_the_rank_is_not_checked(checked):
           DENSE(x); TORCH_CHECK(x.numel() > 0 && x.size(0) < 999);
           k<<<(x.size(0) + 31) / 32, 32>>>(torch::empty_like(x).data_ptr<float>(), x.size(0)); }"""
     assert [finding.group for finding in assert_both_versions(checked, HEAD + source).findings] == ["ordinary"]
+
+
+def test_lists_of_numbers_and_a_pointer_to_a_tensor(checked):
+    source = """void run(torch::Tensor* x, std::vector<float> scale, std::vector<int> sizes) {
+        DENSE((*x)); TORCH_CHECK(scale.size() == 2 && sizes.size() == 2); float last = scale[1];
+        TORCH_CHECK(sizes[1] > 0 && sizes[1] < 999 && sizes[1] <= x->numel() «+ 1|»); launch(*x, *x, *x, sizes[1]); }"""
+    assert assert_both_versions(checked, HEAD + source).findings[0].witness["sizes[1]"] > 0
+
+
+def test_a_view_is_followed_for_contiguous_tensors_where_it_has_no_model_for_others(checked):
+    source = """void run(torch::Tensor x) {
+        TORCH_CHECK(x.is_cuda() && x.dim() == 2 && x.numel() > 0 && x.numel() < 999);
+        auto flat = x.t().view({-1}); launch(flat, flat, flat, x.numel() + 1); }"""
+    report = checked(HEAD + source)
+    assert [finding.kind for finding in report.findings] == ["out-of-bounds"]
+    assert any("not contiguous has no model" in unknown.reason for unknown in report.unknown)
+
+
+def test_an_accessor_needs_sizes_and_no_contiguity(checked):
+    source = """using Grid = torch::PackedTensorAccessor64<float, 3>;
+        __global__ void k(Grid a, Grid b) { b[blockIdx.x][1][threadIdx.x + SLIP] = a[blockIdx.x][0][threadIdx.x]; }
+        void run(torch::Tensor a, torch::Tensor b) {
+          TORCH_CHECK(a.is_cuda() && b.is_cuda() && a.numel() > 0 && a.numel() < 999);
+          k<<<a.size(0), a.size(2)>>>(a.packed_accessor64<float, 3>(), b.packed_accessor64<float, 3>()); }"""
+    report = checked(HEAD + source, defines=("SLIP=0",))
+    checks = tuple(check for finding in report.findings for check in finding.missing)
+    assert set(checks) == {"b.size(0) >= a.size(0)", "b.size(1) >= 2", "b.size(2) >= a.size(2)"}
+    assert checked(HEAD + source, defines=("SLIP=0",), assume=checks).verdict == "safe"
+    assert checked(HEAD + source, defines=("SLIP=1",), assume=checks).findings[0].group == "ordinary"
+    assert checked(HEAD + source, defines=("SLIP=1",)).findings[0].group == "ordinary"

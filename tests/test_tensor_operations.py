@@ -36,6 +36,10 @@ REPLAYED = {
     "repeated": "FILL(x.repeat({2, 3}), 6 * n«+ 1|»);",
     "chosen": "FILL(at::where(x > 0, x, x), n«+ 1|»);",
     "resized_out": "auto y = floats(0); at::add_out(y, x, x); FILL(y, n«+ 1|»);",
+    "narrow_accessor": "auto a = x.packed_accessor32<float, 1>(); FILL(x, a.size(0)«+ 1|»);",
+    "joined": "FILL(torch::cat({x, floats(2)}), n + «3|2»);",
+    "pooled": """auto p = (float*)c10::cuda::CUDACachingAllocator::raw_alloc(4 * n); fill<<<n«+ 1|», 1>>>(p);
+        c10::cuda::CUDACachingAllocator::raw_delete(p);""",
     "packed": "TORCH_CHECK(x.is_non_overlapping_and_dense()); FILL(x, n«+ 1|»);",
     "unmodelled_later": "FILL(x, n«+ 1|»); x.index({Slice(0, 2), None}).norm();",
     "unmodelled_in_place": "x.erfinv_(); x.index_put_({0}, 1); FILL(x, n«+ 1|»);",
@@ -46,6 +50,8 @@ NOT_REPLAYED = {
     "nonzero": "auto at = x.nonzero(); if (at.numel()) TALLY(int64_t, at, n«- 1|»);",
     "selected": "auto y = x.masked_select(x > 0); if (y.numel()) fill<<<y.numel() «+ 1|», 1>>>(x.data_ptr<float>());",
     "unmodelled": "auto y = at::linalg_inv(x).contiguous(); DENSE(y); FILL(y, «n|y.numel()»);",
+    "unmodelled_tuple": "auto y = std::get<1>(at::_unique(x)).contiguous(); DENSE(y); FILL(y, «n|y.numel()»);",
+    "stepped": "auto at = torch::arange(0, n + 1, n, x.options().dtype(torch::kLong)); TALLY(int64_t, at, n«|+ 1»);",
     "unmodelled_view": "auto y = x.diag(); TORCH_CHECK(y.numel() == 9); y = «y|y.contiguous()»; FILL(y, 9);",
     "changed_since": "auto at = x.argsort(); «at.cumsum_(0);|» TALLY(int64_t, at, n);",
 }

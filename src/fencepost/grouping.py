@@ -51,12 +51,12 @@ def _arranged(findings: list[Finding]) -> list[Finding]:
 
 
 def _implies(strong: Finding, weak: Finding) -> bool:
-    """`p.numel() >= 3 * m` makes `p.numel() >= 3 * m - 1` needless."""
-    return (
-        strong.entry == weak.entry
-        and len(strong.missing) == len(weak.missing) == 1
-        and bool(re.fullmatch(rf"{re.escape(strong.missing[0])} - \d+", weak.missing[0]))
-    )
+    """`p.numel() >= 3 * m` makes `p.numel() >= 3 * m - 1` needless, and `p.size(1) >= 2` does `p.size(1) >= 1`."""
+    if strong.entry != weak.entry or not len(strong.missing) == len(weak.missing) == 1:
+        return False
+    (size, _, more), (same, _, less) = (finding.missing[0].partition(" >= ") for finding in (strong, weak))
+    is_less = more.isdigit() and less.isdigit() and int(less) < int(more)
+    return size == same and (is_less or bool(re.fullmatch(rf"{re.escape(more)} - \d+", less)))
 
 
 def _defect(finding: Finding) -> Hashable:

@@ -12,7 +12,7 @@ def signature(program: Program, entry: Function) -> Signature:
     arguments = []
     for n, (param, declared) in enumerate(zip(entry.params, program.declared(entry), strict=True)):
         if (held := objects.get(n)) and held.element != "result":
-            kinds = {("tensor",): "tensor", ("tensor", "optional"): "optional"}
+            kinds = {("tensor",): "other" if held.is_pointer else "tensor", ("tensor", "optional"): "optional"}
             arguments.append(Argument(held.name, kinds.get((held.element, *held.wrappers), "other")))
         elif n in members(entry):
             arguments += [Argument(param.name.partition(".")[0], "vector")] * (not param.name.endswith(".coerce1"))

@@ -11,7 +11,6 @@ from fencepost.frontend.llvm import (
     INT_PREDICATES,
     KERNEL_CONVENTION,
     OPCODES,
-    TYPE_KINDS,
     chain,
 )
 from fencepost.frontend.module import Module, NotLowered
@@ -283,17 +282,15 @@ class _Lowering:
             copies = any(llvm.GetCallSiteEnumAttribute(self.current, i + 1, byval) for i in range(len(arguments)))
             plain = not copies and all(type_.size <= 8 for type_ in kinds)
             names = self.variables.held_in(self.current), self.variables.at(arguments[0]) if arguments else ""
-            self.emit("call", [callee, *arguments], Call(kinds, aligns, catches, plain, *names, self.returned_class()))
+            self.emit(
+                "call", [callee, *arguments], Call(kinds, aligns, catches, plain, *names, self.returned_classes())
+            )
         elif known.op != "nothing":
             self.emit(known.op, [arguments[n] for n in known.order] or arguments[known.keep], known.info)
 
-    def returned_class(self) -> str:
-        llvm = self.llvm
-        place = llvm.GetCallSiteEnumAttribute(self.current, 1, llvm.attribute_kind(b"sret"))
-        type_ = place and llvm.GetTypeAttributeValue(place)
-        is_struct = type_ and TYPE_KINDS[llvm.GetTypeKind(type_)] == "struct"
-        name = llvm.string(llvm.GetStructName(type_)) if is_struct else ""
-        return name.partition(".")[2].partition(".")[0]  # as in `class.at::Tensor.12`
+    def returned_classes(self) -> tuple[str, ...]:
+        place = self.llvm.GetCallSiteEnumAttribute(self.current, 1, self.llvm.attribute_kind(b"sret"))
+        return self.module.classes(self.llvm.GetTypeAttributeValue(place)) if place else ()
 
     def ptx(self, text: str, constraints: str, arguments: list[int]) -> None:
         module, name = self.module, f"device{self.module.index}:ptx.{self.current}"

@@ -65,6 +65,16 @@ class Module:
         """Clang has no `__managed__` for CUDA, so the prelude marks such a variable with a section."""
         return self.llvm.string(self.llvm.GetSection(value)) == "fencepost.managed"
 
+    def classes(self, type_: int) -> tuple[str, ...]:
+        """The name of a class, or those of a tuple's members in the order of memory. Other types have an empty one."""
+        llvm = self.llvm
+        name = llvm.string(llvm.GetStructName(type_)) if TYPE_KINDS[llvm.GetTypeKind(type_)] == "struct" else ""
+        name = name.partition(".")[2].partition(".")[0]  # as in `class.at::Tensor.12`
+        if name not in ("std::tuple", "std::_Tuple_impl", "std::_Head_base"):
+            return (name,)
+        members = (llvm.StructGetTypeAtIndex(type_, n) for n in range(llvm.CountStructElementTypes(type_)))
+        return tuple(each for member in members for each in self.classes(member))
+
     def kind(self, value: int) -> str:
         return VALUE_KINDS.get(self.llvm.GetValueKind(value), "-")
 

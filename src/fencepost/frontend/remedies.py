@@ -26,6 +26,7 @@ _FLAGS = {
         str(_OWN_HEADERS / "fencepost_cuda_13.h"),
     ),
     r"call to '__shfl(_up|_down|_xor)?' is ambiguous": ("-include", str(_OWN_HEADERS / "fencepost_own_shuffles.h")),
+    r"declaration conflicts with target of using": ("-include", str(_OWN_HEADERS / "fencepost_own_lerp.h")),
     r"requires -fgpu-rdc": ("-fgpu-rdc",),
 }
 # An error, and the standard that the code was likely written for.

@@ -139,7 +139,7 @@ class Call(NamedTuple):
     plain: bool = True  # every argument fits a register
     variable: str = ""  # the user's variable that is given the result
     receiver: str = ""  # the one, or the member, that the first argument points to
-    makes: str = ""  # the class of the object that it returns through its first argument
+    makes: tuple[str, ...] = ()  # the class that it returns through its first argument, or those in a tuple
 
 
 class Phi(NamedTuple):

@@ -99,21 +99,22 @@ class Parameter(NamedTuple):
     """A parameter in the source, of a type that PyTorch's bindings fill in."""
 
     name: str
-    element: str  # tensor, integer, or result (the place for a returned object)
+    element: str  # tensor, integer, real, or result (the place for a returned object)
     wrappers: tuple[str, ...]  # optional, vector or array, outermost first
     registers: tuple[int, ...]  # its places among the function's parameters
     indirect: bool  # there is one, and it is an address
+    size: int = 8  # of the element
+    is_pointer: bool = False
 
 
 def object_size(parameter: Parameter, wrappers: tuple[str, ...]) -> int:
     """Bytes of the parameter's element inside these wrappers."""
     if wrappers[:1] == ("optional",):
         return object_size(parameter, wrappers[1:]) + 8
-    return (
-        {"vector": 24, "array": 16}[wrappers[0]] if wrappers else RESULT_BYTES if parameter.element == "result" else 8
-    )
+    return {"vector": 24, "array": 16}[wrappers[0]] if wrappers else parameter.size
 
 
+_NUMBERS = {"long": ("integer", 8), "int": ("integer", 4), "double": ("real", 8), "float": ("real", 4)}
 _WRAPPER = re.compile(r"(?:std::(optional|vector)|c10::(optional|ArrayRef))<(.*?) ?>")
 
 
@@ -121,16 +122,18 @@ def parameters(function: Function) -> list[Parameter]:
     """Empty unless the function takes or returns an object, and has to do with tensors."""
     found = []
     if function.params and function.params[0].name == "agg.result":
-        found.append(Parameter("result", "result", (), (0,), True))
+        found.append(Parameter("result", "result", (), (0,), True, RESULT_BYTES))
     for name, places, type_ in declared_parameters(function):
         type_, wrappers = _bare(type_), []
         while wrapper := _WRAPPER.fullmatch(type_):
             wrappers.append((wrapper[1] or wrapper[2]).replace("ArrayRef", "array"))
             type_ = _bare(_split(wrapper[3])[0])
         indirect = len(places) == 1 and function.params[places[0]].type.kind == "ptr"
-        if type_ in ("at::Tensor", "at::TensorBase") or (type_ == "long" and wrappers):
-            element = "integer" if type_ == "long" else "tensor"
-            found.append(Parameter(name, element, tuple(wrappers), tuple(places), indirect))
+        if re.fullmatch(r"at::Tensor(Base)?" + r"(( const)?\*)?" * (not wrappers), type_):
+            found.append(Parameter(name, "tensor", tuple(wrappers), tuple(places), indirect, 8, "*" in type_))
+        elif type_ in _NUMBERS and wrappers and (type_ == "long" or wrappers[-1] != "optional"):
+            element, size = _NUMBERS[type_]
+            found.append(Parameter(name, element, tuple(wrappers), tuple(places), indirect, size))
     return found if "at::Tensor" in function.title else found[: bool(found) and found[0].element == "result"]
 
 

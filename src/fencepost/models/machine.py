@@ -17,7 +17,7 @@ class Call(NamedTuple):
     args: list[Value]
     aligns: tuple[int, ...]
     returns: Type
-    makes: str = ""  # the class of the object that it returns through its first argument
+    makes: tuple[str, ...] = ()  # the class that it returns through its first argument, or those in a tuple
 
 
 class Option(NamedTuple):

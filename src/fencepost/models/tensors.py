@@ -27,6 +27,9 @@ class Tensors(Protocol):
     def require(self, truth: Truth) -> None:
         """PyTorch throws otherwise."""
 
+    def restrict(self, truth: Truth, reason: str) -> None:
+        """The model covers no other case, and the code after the call is not checked for one."""
+
     def some(self, what: str, least: int, most: Number) -> Number:
         """A number that the model cannot work out. It ends a replay."""
 

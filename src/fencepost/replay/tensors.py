@@ -62,6 +62,10 @@ class ConcreteTensors:
         if not truth:
             self.machine.throw()
 
+    def restrict(self, truth: bool, reason: str) -> None:
+        if not truth:
+            raise Stuck(reason)
+
     def some(self, what: str, least: int, most: int) -> int:
         if least != most:
             raise Stuck(f"{what} is not known")
@@ -184,8 +188,8 @@ def _put(world: World, parameter: Parameter, name: str, wrappers: tuple[str, ...
     elif parameter.element == "tensor":
         shape = shape_in(inputs, name)
         region.write(at, 8, UNKNOWN if shape is None else _tensor(world, name, shape))
-    elif parameter.element == "integer":
-        region.write(at, 8, inputs.get(name, UNKNOWN))
+    elif parameter.element != "result":
+        region.write(at, parameter.size, inputs.get(name, UNKNOWN))
 
 
 def _tensor(world: World, name: str, shape: Shape) -> Value:

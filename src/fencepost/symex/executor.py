@@ -19,6 +19,7 @@ from fencepost.ir.nodes import (
     Program,
     Space,
     Type,
+    link_name,
     pack_type,
 )
 from fencepost.ir.remainder import may_launch
@@ -376,6 +377,8 @@ class Executor:
                         answered.append((state, value))
                 run.instr = instr
             return answered + (omissions.call(run, function, rest, partial(self.invoke, function)) if rest else [])
+        if link_name(name).startswith("cudaLaunch"):
+            calls = [each for call in calls for each in _by_kernel(*call)]
         results, records = [], Records()
         for n, (state, args) in enumerate(calls):
             run.instr, before = instr, run.work
@@ -400,6 +403,18 @@ class Executor:
 
     def _enter_kernel(self, kernel: Function, state: State, args: list[Value]) -> None:
         self.invoke(kernel, [(state, args)])
+
+
+def _by_kernel(state: State, args: list[Value]) -> Calls:
+    """One path for each kernel that a launch through a pointer may start."""
+    if not isinstance(args[0], Ptr) or len(targets := access.feasible(state, args[0])) < 2:
+        return [(state, args)]
+    calls: Calls = []
+    for when, obj, at in targets:
+        with suppress(PathEnds):
+            (child := state.fork()).take(when)
+            calls.append((child, [pointer(obj, at), *args[1:]]))
+    return calls
 
 
 def _part_again(block: Block, states: list[State]) -> bool:

@@ -41,7 +41,7 @@ class TensorConfirmer(Confirmer):
             if found := verdict.confirmed:
                 broken = [own] if own and not verdict.doubt else [c for c in checks if not self._model.holds(c.holds)]
                 broken = self._relevant(broken) or self._unsized(found.fault)
-                missing = tuple(dict.fromkeys(check.text for check in broken))
+                missing = tuple(check.text for check in broken[:1])  # which is enough to refuse this witness
                 return verdict._replace(confirmed=found._replace(smallest=False, missing=missing))
         return verdict
 

@@ -90,8 +90,8 @@ def _range(torch: Torch, a: Arguments) -> Tensor:
     if any(number is None for number in numbers):
         torch.give_up("PyTorch's `arange` of floats")
     start, end, step = ([0] * (len(numbers) == 1) + numbers + [1])[:3]
-    if not e.surely(e.le(1, step)):
-        torch.give_up("PyTorch's `arange` with a step that may not be positive")
+    e.require(e.no(e.eq(step, 0)))
+    e.restrict(e.le(1, step), "PyTorch's `arange` with a negative step has no model")
     e.require(e.le(start, end))
     count = e.quotient(end - start + step - 1, step)  # type: ignore[operator]
     return within(torch, _unknown(torch, _new(torch, a, padded([count]), _LONG)), start, end - 1)  # type: ignore[operator]

@@ -229,17 +229,18 @@ def _gather(torch: Torch, a: Arguments) -> Tensor:
 @operation("cat stack")
 def _join(torch: Torch, a: Arguments) -> Tensor:
     e, shapes = torch.engine, [tensor.shape for tensor in a.tensors]
-    if not a.tensors or not e.surely(torch.all(e.eq(t.dtype, a.self.dtype) for t in a.tensors)):
-        torch.give_up("the joining of tensors whose dtypes may differ")
+    if not a.tensors:
+        torch.machine.throw()
+    dtype = _dtype_if(torch, torch.all(e.eq(t.dtype, a.self.dtype) for t in a.tensors), a.self.dtype)
     rank, sizes = shapes[0]
     if a.name == "stack":
         torch.limit_rank(rank + 1)
         e.require(torch.all(torch.same(shape, shapes[0]) for shape in shapes))
         sizes = inserted(torch, sizes, torch.wrapped(a.integers[0], rank + 1), len(shapes))
-        return _result(torch, a.self, Sizes(rank + 1, sizes), a.self.dtype)
+        return _result(torch, a.self, Sizes(rank + 1, sizes), dtype)
     torch.machine.assume("the tensors that `cat` joins have one rank")
     place = torch.wrapped(a.integers[0], rank)
     others = [Sizes(count, replaced(torch, items, place, 1)) for count, items in shapes]
     e.require(torch.all(torch.same(other, others[0]) for other in others))
     total = sum(torch.at(shape.items, place) for shape in shapes)
-    return _result(torch, a.self, Sizes(rank, replaced(torch, sizes, place, total)), a.self.dtype)
+    return _result(torch, a.self, Sizes(rank, replaced(torch, sizes, place, total)), dtype)

@@ -33,7 +33,7 @@ def _answer(number: Operation) -> Operation:
 
 for _names, _number in _NUMBERS.items():
     query(_names)(_answer(_number))
-query("requires_grad is_pinned is_leaf is_inference")(lambda torch, arguments: None)
+query("requires_grad is_pinned is_leaf is_inference is_conj is_neg storage_offset")(lambda torch, arguments: None)
 
 
 @query("is_contiguous is_contiguous_or_false")

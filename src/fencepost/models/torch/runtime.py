@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from fencepost.ir.nodes import I8, I64, PTR, VOID, int_type
-from fencepost.ir.tensors import CODES, parameter_types
+from fencepost.ir.nodes import I8, I64, PTR, VOID, Space, int_type
+from fencepost.ir.tensors import ALIGNMENT, CODES, parameter_types
 from fencepost.models.machine import MODELS, Call, Machine, model
 from fencepost.models.tensors import Value
 from fencepost.models.torch.calls import read_sizes, support
 from fencepost.models.torch.queries import options
-from fencepost.models.torch.tensor import CPU, CUDA, Torch
+from fencepost.models.torch.tensor import CPU, CUDA, Tensor, Torch
 
 _PROPERTIES_BYTES = 1032
 _GUARD = r"(Optional)?(CUDA|Device|CUDAStream|Stream|CUDAMultiStream)Guard|AutoGradMode|NoGradGuard|InferenceMode"
@@ -94,6 +94,21 @@ def _compare(machine: Machine, call: Call) -> Value:
     opposites = {">": e.le(a, b), "<": e.le(b, a), "!=": e.eq(a, b)}
     truth = e.no(opposites[sign]) if sign in opposites else opposites[{"<=": ">", ">=": "<", "==": "!="}[sign]]
     return machine.integer(Torch(machine).flag(truth))
+
+
+@support(r"^c10::TensorImpl::numel\(")
+def _count(machine: Machine, call: Call) -> Value:
+    return machine.integer(Tensor(Torch(machine), call.args[0]).numel)
+
+
+@support(r"^c10::cuda::CUDACachingAllocator::raw_alloc(_with_stream)?\(")
+def _allocate(machine: Machine, call: Call) -> Value:
+    return machine.allocate(Space.DEVICE, machine.size(call.args[0]), ALIGNMENT)
+
+
+@support(r"^c10::cuda::CUDACachingAllocator::raw_delete\(")
+def _release(machine: Machine, call: Call) -> None:
+    MODELS["cudaFree"](machine, call)
 
 
 @support(r"^c10::cuda::GetDevice\(")

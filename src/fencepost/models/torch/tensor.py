@@ -105,10 +105,12 @@ class Torch:
         self.machine.abandon(f"{what} has no model")
 
     def limit_rank(self, rank: Number) -> None:
-        """Errs toward unknown."""
-        if not self.engine.surely(self.engine.le(rank, MAX_RANK)):
-            self.machine.unsupported(f"a tensor may have more than {MAX_RANK} dimensions")
-            self.engine.require(self.engine.le(rank, MAX_RANK))
+        self.engine.restrict(self.engine.le(rank, MAX_RANK), f"a tensor may have more than {MAX_RANK} dimensions")
+
+    def insist_contiguous(self, tensor: Tensor, what: str) -> None:
+        self.engine.restrict(
+            self.engine.eq(tensor.contiguous, 1), f"{what} of a tensor that is not contiguous has no model"
+        )
 
     def make(self, header: Header, sizes: Sequence[Number], strides: Sequence[Number], data: Value) -> Tensor:
         return Tensor(self, self.engine.record(BYTES)).set(header, sizes, strides, data)
@@ -233,7 +235,8 @@ class Tensor:
         if self.is_contiguous:
             return 0
         if self.engine.limits(origin := self._field("strides_of"))[0] < 0:
-            self.torch.give_up("the stride of a view of a tensor that may not be contiguous")
+            self.torch.insist_contiguous(self, "the stride of a view")
+            return 0
         return origin
 
     def size(self, index: Number) -> Number:

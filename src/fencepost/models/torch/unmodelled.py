@@ -21,10 +21,11 @@ def call(machine: Machine, call: Call) -> Value | None:
     torch, found = Torch(machine), _OPERATION.match(call.title)
     name = found and (found[1] or found[2])
     written = [n for n, type_ in enumerate(parameter_types(call.title)) if type_ == "at::Tensor&"]
-    if name and call.makes == "at::Tensor" and not written:
+    if name and set(call.makes) == {"at::Tensor"} and not written:
         machine.assume(f"PyTorch's `{name}` leaves its arguments as they are; its result is taken to be any tensor")
         torch.result = call.args[0]
-        machine.tensors.poke(call.args[0], 0, 8, _any_tensor(torch, name).record)
+        for n in range(len(call.makes)):
+            machine.tensors.poke(call.args[0], 8 * n, 8, _any_tensor(torch, name).record)
         return None
     is_in_place = name and re.search(r"[^_]_($|_)", name) and not _RESHAPES.match(name) and not name.endswith("_out")
     if is_in_place and call.returns is PTR and (written == [0] or name == "index_put_"):

@@ -40,7 +40,7 @@ def _reshaped(torch: Torch, base: Tensor, shape: Sizes, may_copy: bool) -> Tenso
         base.is_argument and (not e.surely(e.eq(base.contiguous, 0)) or e.surely(one_element))
     ):
         if not may_copy:
-            torch.give_up("a view of a tensor that may not be contiguous")
+            torch.insist_contiguous(base, "a view")
         base = contiguous(torch, base)
     known = base.is_contiguous
     header = Header(shape.count, base.numel, base.dtype, base.device, base.contiguous, 0, 0 if known else -1)
@@ -50,8 +50,8 @@ def _reshaped(torch: Torch, base: Tensor, shape: Sizes, may_copy: bool) -> Tenso
 def _inferred(torch: Torch, shape: Sizes, numel: Number) -> Sizes:
     e, items = torch.engine, list(shape.items)
     open_places = [n for n, item in enumerate(items) if torch.fixed(item) == -1]
-    if not all(e.surely(e.no(e.eq(item, -1))) for n, item in enumerate(items) if n not in open_places[:1]):
-        torch.give_up("a shape in which some size may be -1")
+    named = torch.all(e.no(e.eq(item, -1)) for n, item in enumerate(items) if n not in open_places[:1])
+    e.restrict(named, "a shape in which a variable is -1 has no model")
     for place in open_places[:1]:
         others = prod(items[:place] + items[place + 1 :])
         e.require(e.le(1, others))

@@ -47,7 +47,7 @@ class Arguments:
             for n in range(_followed(name)):
                 self._declare(parameter, f"{name}[{n}]", wrappers[1:], present & gt(length, n))
         elif parameter.element == "integer":
-            lo, hi = limits(64, True)
+            lo, hi = limits(8 * parameter.size, True)
             self._input(name, lo if self.run.options.allow_negative else 0, hi)
         elif parameter.element == "tensor":
             self._declare_tensor(name, present)
@@ -79,6 +79,8 @@ class Arguments:
                 state.assume(fact)
         if self._tensors:
             run.assumed[f"tensor arguments have at most {MAX_RANK} dimensions, do not overlap, and are aligned"] = None
+            if any(parameter.is_pointer for parameter in self.parameters):
+                run.assumed["a parameter that points to a tensor is not null"] = None
             run.assumed["a contiguous tensor has the usual strides, also in a dimension of size 1"] = None
             run.assumed["a tensor that is given a device is on the side, host or GPU, that accesses it"] = None
 
@@ -116,7 +118,7 @@ class Arguments:
             return {8 * n: Cell(8, value) for n, value in enumerate([pointer(items), *ends])}
         if parameter.element == "tensor":
             return {0: Cell(8, pointer(self._record(state, self._tensors[name], each.get(f"each({name})"))))}
-        return {0: Cell(8, Int(inputs[name]))} if parameter.element == "integer" else {}
+        return {0: Cell(parameter.size, Int(inputs[name]))} if parameter.element == "integer" else {}
 
     def _record(self, state: State, tensor: Argument, within: Within | None) -> Object:
         run, name = self.run, tensor.name

@@ -8,14 +8,16 @@ from __future__ import annotations
 
 from fencepost.prover import Context, Effort, bounds_without, prove
 from fencepost.prover.solved import solved
+from fencepost.symex.formulas import NoFormula, formula
 from fencepost.symex.lengths import is_natural
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
 from fencepost.symex.tensors.formulas import size_check
 from fencepost.symex.tensors.settling import settled
-from fencepost.symex.tensors.shapes import Argument, Check
+from fencepost.symex.tensors.shapes import Argument, Check, Slot
+from fencepost.symex.tensors.subscripts import subscripts
 from fencepost.symex.values import Object
-from fencepost.terms import TRUE, Atom, Cond, Poly, Rewriter, all_of, atoms_in, const, ge, le
+from fencepost.terms import TRUE, Atom, Cond, Poly, Rewriter, all_of, atoms_in, const, ge, le, lt, variables_in
 
 _REASON = "the access may leave its tensor"
 _LARGEST_FIXED_NEED = 1 << 24  # bytes
@@ -35,6 +37,10 @@ def inside(run: Run, state: State, obj: Object, at: Poly, length: Poly, when: Co
         run.unsupported(
             state, f"`{tensor.name}` is accessed both directly and through contiguous(), so contents may mix"
         )
+    if (indices := subscripts(context, tensor, obj, at, length)) and _fit(
+        run, state, tensor, indices, when, ge(at) & le(end, settled(context, obj.size))
+    ):
+        return TRUE
     involved = [t for t in run.tensors.arguments if not end.variables().isdisjoint(t.dense_strides)]
     involved += [tensor] * (obj is tensor.storage and tensor not in involved)
     dense = all_of(t.contiguous for t in involved)
@@ -53,6 +59,42 @@ def inside(run: Run, state: State, obj: Object, at: Poly, length: Poly, when: Co
     size = settled(context, tensor.numel * tensor.item)
     guarded = ~dense if any(t.loose for t in involved) else ~TRUE
     return ge(at) & (guarded | _demand(run, state, tensor, end, size, length, when & ~guarded))
+
+
+def _fit(run: Run, state: State, tensor: Argument, indices: dict[Slot, Poly], when: Cond, goal: Cond) -> bool:
+    """Whether each index is inside its dimension, but for sizes that the code takes on trust, which are set aside."""
+    if (context := state.context.assume(when)) is None:
+        return True
+    checks, fits = [], True
+    for slot, index in indices.items():
+        size = settled(context, slot.size)
+        if not prove(context, lt(index, size), Effort.NORMAL):
+            checks.append(check := _dimension_check(run, context, tensor, slot, index))
+            run.tensors.expected += [check] if check and check not in run.tensors.expected else []
+            inner = check and context.assume(check.holds)
+            fits = fits and inner is not None and prove(inner, lt(index, size), Effort.NORMAL)
+        fits = fits and prove(context, ge(index), Effort.NORMAL)
+    for check in filter(None, checks if fits else ()):
+        _set_aside(run, state, check, ~when | check.holds | goal)
+    return fits
+
+
+def _dimension_check(run: Run, context: Context, tensor: Argument, slot: Slot, index: Poly) -> Check | None:
+    """What a caller would make sure of. It leaves out a rounding, or the 1 of `n + 1`, which are the code's faults."""
+    need = index + 1 if index.value is not None else _need(run, context, index + 1)[0]
+    sizes = (v.poly for v in variables_in(index) if v.role == "input")  # such as the h of `i % (h * w) / w`
+    need = next((size for size in sizes if prove(context, lt(index, size), Effort.NORMAL)), need)
+    if need is None or slot.place is None or any(v.role != "input" for v in need.variables()):
+        return None
+    known, own = solved(context).rewriter, {each.size.top for each in tensor.slots}
+    size = known.poly(slot.size)
+    if size.atom is None or size.top in known.poly(need).variables() or not own.isdisjoint(need.variables()):
+        return None
+    need -= need.constant if need.constant > 0 and (need - need.constant).atom else 0
+    try:
+        return Check(tensor.name, f"{tensor.name}.size({slot.place}) >= {formula(need)}", le(need, slot.size))
+    except NoFormula:
+        return None
 
 
 def _demand(run: Run, state: State, tensor: Argument, end: Poly, size: Poly, length: Poly, when: Cond) -> Cond:
