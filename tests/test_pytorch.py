@@ -1,6 +1,7 @@
 """PyTorch extensions, with no harness."""
 
 import json
+import re
 
 import pytest
 from variants import assert_both_versions
@@ -56,6 +57,7 @@ def test_fault_on_well_formed_tensors(checked, name):
 def test_a_witness_reads_as_shapes(checked):
     report = checked(HEAD + PROGRAMS["dispatch and a factory"].replace("«0|1»", "0"))
     assert "[1, 2]" in text.render(report)
+    assert re.findall(r"\w+ from (.*) at ", text.render(report)) == ["a lambda of launch", "launch", "run"]
     assert json.loads(json_report.render(report))["findings"][0]["tensors"]["x"]["shape"] == [1, 2]
 
 

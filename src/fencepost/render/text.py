@@ -1,15 +1,16 @@
 """The report for a terminal."""
 
 import re
-from itertools import groupby
+from itertools import groupby, zip_longest
 
-from fencepost.ir.nodes import Place
+from fencepost.ir.nodes import Place, short_title
 from fencepost.render import witness
 from fencepost.render.advice import advice
 from fencepost.render.source import Sources, plain
-from fencepost.results import GROUPS, LARGE, Finding, Report, Unknown
+from fencepost.results import GROUPS, LARGE, Finding, Frame, Report, Unknown
 
 _CODES = {"fault": "1;31", "unknown": "1;33", "safe": "1;32", "strong": "1", "margin": "34", "note": "31"}
+_LAMBDA = "::{lambda"
 _WIDEST_SOURCE = 110
 _MOST_LARGE_IN_FULL = 2
 _MOST_PLACES = 8  # for one reason
@@ -47,6 +48,11 @@ def _where(place: Place) -> str:
     return plain(place.file) + f":{place.line}" * bool(place.line)
 
 
+def _function(frame: Frame) -> str:
+    outer, is_lambda, _ = frame.function.partition(_LAMBDA)
+    return plain(f"a lambda of {short_title(outer)}" if is_lambda else outer)
+
+
 def _excerpt(place: Place, note: str, paint: Painter) -> list[str]:
     lines = [f"{paint('margin', f'{place.line:>6} |')}   {paint.source(place)}"]
     return lines + [f"{paint('margin', '       |')}   {paint('note', f'^ {plain(note)}')}"] * bool(note)
@@ -54,7 +60,7 @@ def _excerpt(place: Place, note: str, paint: Painter) -> list[str]:
 
 def _finding(finding: Finding, paint: Painter, name_entry: bool) -> list[str]:
     place, cause = finding.place, finding.cause
-    context = [f"in {plain(frame.function)}" for frame in finding.frames[:1]]
+    context = [f"in {_function(frame)}" for frame in finding.frames[:1]]
     if finding.launch and finding.block and finding.thread:
         block, thread = (",".join(map(str, numbers)) for numbers in (finding.block, finding.thread))
         context += [f"block ({block})", f"thread ({thread})", f"launched at {_where(finding.launch)}"]
@@ -66,10 +72,17 @@ def _finding(finding: Finding, paint: Painter, name_entry: bool) -> list[str]:
         elsewhere = f" ({_where(cause)})" * (cause.file != place.file)
         lines += _excerpt(cause, f"cause{elsewhere}: {finding.cause_detail}", paint)
     lines += _excerpt(place, "; ".join(filter(None, (finding.detail, "" if cause else finding.cause_detail))), paint)
-    for frame in finding.frames[1:]:
+    for frame, caller in zip_longest(finding.frames[1:], finding.frames[2:]):
+        if (
+            caller
+            and caller.place[:2] == frame.place[:2]
+            and _LAMBDA in frame.function
+            and frame.place != finding.launch
+        ):
+            continue  # a dispatch macro wraps its body in one
         verb = "launched" if frame.place == finding.launch else "called"
-        lines.append(f"  {verb} from {plain(frame.function)} at {_where(frame.place)}")
-    lines += [f"  the cause was called from {plain(f.function)} at {_where(f.place)}" for f in finding.cause_frames]
+        lines.append(f"  {verb} from {_function(frame)} at {_where(frame.place)}")
+    lines += [f"  the cause was called from {_function(f)} at {_where(f.place)}" for f in finding.cause_frames]
     lines += [f"  also overrun at {_where(other)}   {paint.source(other)}" for other in finding.also]
     label = ("smallest input" if finding.smallest else "failing input") + f" of {finding.entry}" * name_entry
     if recorded := finding.recorded:
