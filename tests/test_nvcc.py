@@ -53,6 +53,8 @@ DIALECT = {
         void run(int n) {
           void* kernel = n > 9 ? (void*)g<«4|3»> : (void*)g<0>;
           cudaLaunchKernel(kernel, 1, 1, nullptr, 0, 0); }""",
+    "a header that another Thrust includes": """#include <thrust/fill.h>
+        void run() { float* p; cudaMalloc(&p, 16); thrust::sequence(thrust::device, p, p + «5|4»); }""",
     "built-in atomics": """__device__ int a[4];
         __global__ void k() { __nv_atomic_fetch_add(a + threadIdx.x, 1, __NV_ATOMIC_RELAXED); }"""
     + LAUNCH,

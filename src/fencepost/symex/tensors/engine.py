@@ -165,7 +165,8 @@ class SymbolicTensors:
         made = self.machine.allocate(space, size, ALIGNMENT)
         (target,) = self._targets(made)
         target.object.site = ("tensor", target.object.site)
-        target.object.name = next((t.object.name for t in self._targets(holder)), "") if holder else ""
+        name = next((t.object.name for t in self._targets(holder)), "") if holder else ""
+        target.object.name = name if name.isidentifier() else ""  # the compiler's temporaries have dots
         return made
 
     def _arguments(self, origin: Poly) -> list[Argument]:
