@@ -3,6 +3,8 @@
 import pytest
 from variants import assert_both_versions, outcome
 
+from fencepost.errors import UsageError
+
 TOUCH = "__host__ __device__ void touch(int i) { int a[4]; a[i] = 0; }\n"
 LAUNCH = "\nvoid run() { k<<<1, «5|4»>>>(); }"
 DIALECT = {
@@ -47,7 +49,8 @@ DIALECT = {
         #if __CUDA_ARCH__ >= 700
           first = 0;
         #endif
-          if (threadIdx.x) { only(first + threadIdx.x); } }
+        #pragma unroll
+          for (int i = 0; i < 2; i++) { only(first + threadIdx.x); } }
         void run() { g<<<1, «5|4»>>>(9); }""",
     "a kernel that is chosen": """template <int N> __global__ void g() { touch(N); }
         void run(int n) {
@@ -180,3 +183,9 @@ def test_device_memory_in_a_parallel_algorithm_is_left_to_the_compiler(checked):
 def test_a_lerp_of_ones_own_in_cxx20(checked):
     source = "inline __host__ __device__ float lerp(float a, float b, float t) { return a + t * (b - a); }\n"
     assert_both_versions(checked, TOUCH + source + "__global__ void k() { touch(threadIdx.x); }" + LAUNCH, std="c++20")
+
+
+def test_a_name_that_neither_side_declares_is_the_error(checked):
+    source = "__global__ void k() {\n#pragma unroll\nfor (int i = 0; i < ROUNDS; i++) {} }\nvoid run() {}"
+    with pytest.raises(UsageError, match="undeclared identifier 'ROUNDS'"):
+        checked(source)

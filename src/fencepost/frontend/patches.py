@@ -8,8 +8,8 @@ from itertools import accumulate
 from typing import NamedTuple
 
 _SPACES = re.compile(r"__(?:host|device|global)__")
-# Comments and directives, which stay as they are.
-_INERT = re.compile(r"//[^\n]*|/\*.*?\*/|^[ \t]*#(?:\\\r?\n|[^\n])*", re.S | re.M)
+# Comments and directives, which stay as they are. A pragma goes with its statement.
+_INERT = re.compile(r"//[^\n]*|/\*.*?\*/|^[ \t]*#(?![ \t]*pragma)(?:\\\r?\n|[^\n])*", re.S | re.M)
 _DEVICE_HEAD = re.compile(r"(?:^|(?<=[;{}]))[^;{}\]]*?__(?:device|global)__[^;{}]*\{")
 
 
