@@ -32,6 +32,7 @@ REPLAYED = {
     "filled": "auto at = torch::full({3}, n, x.options().dtype(torch::kLong)); TALLY(int64_t, at, n«|+ 1»);",
     "drawn": "auto at = torch::randint(n, {3}, x.options().dtype(torch::kLong)); TALLY(int64_t, at, n«- 1|»);",
     "listed": "auto at = torch::tensor(std::vector<int>{0, «3|2»}, torch::kInt).cuda(); TALLY(int, at, 3);",
+    "overlong_list": "int values[2] = {}; at::tensor(at::ArrayRef<int>(values, «3|2»), torch::kInt);",
     "top": "FILL(std::get<0>(x.topk(2)), «3|2»);",
     "repeated": "FILL(x.repeat({2, 3}), 6 * n«+ 1|»);",
     "chosen": "FILL(at::where(x > 0, x, x), n«+ 1|»);",

@@ -126,7 +126,9 @@ def _from_values(machine: Machine, call: Call) -> None:
     torch = Torch(machine, place)
     a = Arguments(torch, call._replace(title="tensor(c10::TensorOptions const&)"), [options])
     own = next(code for code, dtype in enumerate(DTYPES) if f"<{dtype.cxx}>" in call.title)
-    made = _unknown(torch, _new(torch, a, padded([machine.size(count)]), own))
+    length = machine.size(count)
+    machine.inspect(first, length * DTYPES[own].size)
+    made = _unknown(torch, _new(torch, a, padded([length]), own))
     if e.surely(e.eq(made.dtype, own)):
         e.transfer(made.data, first, made.bytes)
     e.poke(place, 0, 8, made.record)
