@@ -104,12 +104,11 @@ def _scan(torch: Torch, a: Arguments) -> Tensor:
 
 def _places(torch: Torch, source: Tensor, shape: Sizes | None, dimension: Number | None) -> Tensor:
     """Indices along a dimension of the source, or into all of it."""
-    is_flat = dimension is None or not torch.engine.surely(torch.engine.le(1, source.rank))
-    if is_flat and dimension is not None and torch.fixed(dimension) not in (0, -1):
-        is_flat = False  # only those two are dimensions of a scalar
-    return within(
-        torch, _result(torch, source, shape, _LONG), 0, (source.numel if is_flat else source.size(dimension)) - 1
-    )
+    e = torch.engine
+    # A scalar has no sizes, but takes 0 and -1 as dimensions.
+    is_flat = dimension is None or (not e.surely(e.le(1, source.rank)) and torch.fixed(dimension) in (0, -1))
+    result = _result(torch, source, shape, _LONG)
+    return within(torch, result, 0, (source.numel if is_flat else source.size(dimension)) - 1)
 
 
 @operation("topk")

@@ -81,9 +81,10 @@ def _fit(run: Run, state: State, tensor: Argument, indices: dict[Slot, Poly], wh
 
 def _dimension_check(run: Run, context: Context, tensor: Argument, slot: Slot, index: Poly) -> Check | None:
     """What a caller would make sure of. It leaves out a rounding, or the 1 of `n + 1`, which are the code's faults."""
-    need = index + 1 if index.value is not None else _need(run, context, index + 1)[0]
     sizes = (v.poly for v in variables_in(index) if v.role == "input")  # such as the h of `i % (h * w) / w`
-    need = next((size for size in sizes if prove(context, lt(index, size), Effort.NORMAL)), need)
+    need = next((size for size in sizes if prove(context, lt(index, size), Effort.NORMAL)), None)
+    if need is None:
+        need = index + 1 if index.value is not None else _need(run, context, index + 1)[0]
     if need is None or slot.place is None or any(v.role != "input" for v in need.variables()):
         return None
     known, own = solved(context).rewriter, {each.size.top for each in tensor.slots}
@@ -119,7 +120,8 @@ def _large_enough(run: Run, state: State, tensor: Argument, end: Poly, size: Pol
     known = solved(context).rewriter
     is_its_own = size == settled(context, tensor.numel * tensor.item)
     own = set(known.poly(settled(context, tensor.numel)).variables())
-    own &= own if is_its_own else known.poly(size).variables()
+    if not is_its_own:
+        own &= known.poly(size).variables()
     if need is None:
         unread = own & _unread(tensor) if is_its_own and not (is_vague or rounded) else set()
         inner = {slot.size.top for slot in tensor.slots[1:] if slot.place is None}  # a rank that is not checked
