@@ -77,8 +77,8 @@ def operations(draw):
 def test_interpreter(case):
     instr, a, b, expected = case
     bits = instr.source.bits
-    registers = [signed(a, bits), signed(b, bits), None]
-    compile_step(World(None, OPTIONS, Plan(inputs={}, steps=0), math.inf), instr, [0, 1])(registers)
+    registers = [signed(a, bits), signed(b, bits), None, World(None, OPTIONS, Plan(inputs={}, steps=0), math.inf), ()]
+    compile_step(instr, [0, 1])(registers)
     assert unsigned(number_of(registers[2]), bits) == expected
 
 

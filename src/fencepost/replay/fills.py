@@ -15,8 +15,7 @@ from typing import NamedTuple
 from fencepost.ir.flow import Flow, Loop, callee_name
 from fencepost.ir.nodes import Const, Instr, Operand, Program, Symbol, link_name
 from fencepost.replay.memory import Region, Series
-from fencepost.replay.operations import Registers, Step
-from fencepost.replay.values import Exact, Pointer, Value, wrap
+from fencepost.replay.values import Exact, Pointer, Registers, Step, Value, wrap
 
 _DIVISIONS = ("srem", "urem", "sdiv", "udiv")
 _RING = ("add", "sub", "mul", "shl", "lshr", "ashr", "and", "or", "xor", "sext", "zext", "trunc")

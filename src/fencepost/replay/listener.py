@@ -6,9 +6,9 @@ import re
 from collections.abc import Callable
 
 from fencepost.ir.nodes import Const, Instr, Space
-from fencepost.replay.operations import Registers, Step
+from fencepost.replay.operations import LISTENER
 from fencepost.replay.plan import Miss
-from fencepost.replay.values import Pointer, Value
+from fencepost.replay.values import Pointer, Registers, Step, Value
 from fencepost.replay.world import World
 
 COMPARES = re.compile(r"strn?(case)?cmp$|strstr$|.*basic_string.*::(compare|r?find)\(|bool std::operator==<")
@@ -38,14 +38,16 @@ class Listener:
         elif outcome.misses.pop(key, None) or len(outcome.misses) < _MOST_KEPT:
             outcome.misses[key] = Miss(seen, wanted, self._passage())
 
-    def around(self, step: Step, instr: Instr, operands: list[int]) -> Step:
-        """The step, heard if it compares a number with a constant."""
-        is_test = instr.op == "icmp" and isinstance(instr.args[1], Const)
-        if not (self.is_on and is_test and instr.place and instr.place.in_user_code):
-            return step
 
-        def heard(r: Registers) -> None:
-            self.number(instr, r[operands[0]], r[operands[1]])
-            step(r)
+def around(step: Step, instr: Instr, operands: list[int]) -> Step:
+    """The step, heard if it compares a number with a constant."""
+    is_test = instr.op == "icmp" and isinstance(instr.args[1], Const)
+    if not (is_test and instr.place and instr.place.in_user_code):
+        return step
 
-        return heard
+    def heard(r: Registers) -> None:
+        if r[LISTENER].is_on:
+            r[LISTENER].number(instr, r[operands[0]], r[operands[1]])
+        step(r)
+
+    return heard

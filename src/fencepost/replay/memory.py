@@ -82,6 +82,9 @@ class Region:
         cell = self.cells.get(at)
         if cell and cell[0] == size:
             return cell[1]
+        if not self.cells or (size == self.unit and not at % size):
+            pieces = self._background(at, at + size, at)
+            return pieces[0][2] if len(pieces) == 1 else Bytes(tuple(pieces))
         pieces, end = [], at
         for start, (length, value) in self._overlapping(at, size):
             lo, hi = max(start, at), min(start + length, at + size)
@@ -111,6 +114,8 @@ class Region:
                 elif what is not UNKNOWN:
                     data = bytes([what]) * (b - a) if isinstance(what, int) else _slice(what, a, b)
                     what = wrap(int.from_bytes(data, "little"), 8 * (b - a))
+                if a == lo and b == hi:
+                    return [(a - origin, b - a, what)]
                 return [
                     *self._background(lo, a, origin, n),
                     (a - origin, b - a, what),
@@ -167,7 +172,8 @@ class Region:
 
 def _slice(pattern: tuple[bytes, int], start: int, end: int) -> bytes:
     data, origin = pattern
-    return bytes(data[(at - origin) % len(data)] for at in range(start, end))
+    at, count = (start - origin) % len(data), end - start
+    return (data if at + count <= len(data) else data * (count // len(data) + 2))[at : at + count]
 
 
 def bits_of(value: Value, size: int) -> Value:
@@ -205,7 +211,7 @@ def _slot(address: int) -> int:
 def as_type(value: Value, type_: Type, regions: dict[int, Region]) -> Value:
     """`regions` holds those whose address has been seen as a number."""
     kind, held = type_.kind, type(value)
-    if value is UNKNOWN or kind == "pack" or held is _CLASSES.get(kind) or (held is Exact and kind == "int"):
+    if value is UNKNOWN or kind == "pack" or held is CLASSES.get(kind) or (held is Exact and kind == "int"):
         return value
     if kind == "float" and isinstance(value, float):
         return value
@@ -221,4 +227,4 @@ def as_type(value: Value, type_: Type, regions: dict[int, Region]) -> Value:
     return Pointer(region, bits - region.base) if region else NULL if bits == 0 else UNKNOWN
 
 
-_CLASSES = {"int": int, "float": float, "ptr": Pointer}
+CLASSES = {"int": int, "float": float, "ptr": Pointer}

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from fencepost.ir.nodes import I1, PTR, Instr, Space, Type, int_type
 from fencepost.ir.tensors import is_storage
-from fencepost.replay import floats, integers, memory
+from fencepost.replay import floats, integers, memory, shortcuts
 from fencepost.replay.memory import Region
 from fencepost.replay.values import (
     DIVISION_BY_ZERO,
@@ -15,6 +15,8 @@ from fencepost.replay.values import (
     Exact,
     LacksData,
     Pointer,
+    Registers,
+    Step,
     Stuck,
     Value,
     number_of,
@@ -22,9 +24,7 @@ from fencepost.replay.values import (
 )
 from fencepost.replay.world import World
 
-Registers = list[Value]
-Step = Callable[[Registers], None]
-OWNED = -1  # the register that lists a frame's allocas
+LISTENER, WORLD, OWNED = -3, -2, -1  # the last registers of a frame; OWNED lists its allocas
 _INTEGERS = (int, Exact)
 
 _PURE: dict[str, Callable[..., Value]] = {
@@ -42,27 +42,21 @@ _PURE: dict[str, Callable[..., Value]] = {
     "ftoi": floats.to_integer,
     "fcmp": floats.compare,
 }
-# On operands that are plain and not negative, these agree with the machine whenever the result is so too.
-_NATURAL: dict[str, Callable[..., int]] = {
-    **integers.RING,
-    **integers.LOGIC,
-    **dict.fromkeys(("sdiv", "udiv"), lambda a, b: a // b if b else -1),
-    **dict.fromkeys(("srem", "urem"), lambda a, b: a % b if b else -1),
-    **dict.fromkeys(("zext", "sext", "trunc"), lambda a, _: a),
-}
+_new = tuple.__new__  # twice as quick as a named tuple's own constructor
 
 
-def compile_step(world: World, instr: Instr, args: list[int]) -> Step:
+def compile_step(instr: Instr, args: list[int]) -> Step:
     if instr.op == "icmp" and instr.source is PTR:
-        return _compare_pointers(world, instr, args)
-    return (_pure if instr.op in _PURE else _BUILDERS[instr.op])(world, instr, args)
+        return _compare_pointers(instr, args)
+    return (_pure if instr.op in _PURE else _BUILDERS[instr.op])(instr, args)
 
 
-def _pure(world: World, instr: Instr, args: list[int]) -> Step:
+def _pure(instr: Instr, args: list[int]) -> Step:
     function, dest, source = _PURE[instr.op], instr.dest or 0, instr.source
     plain = _INTEGERS if source.kind == "int" else (float,)
 
     def general(r: Registers) -> None:
+        world = r[WORLD]
         values = [v if type(v := r[a]) in plain else world.typed(v, source) for a in args]
         try:
             r[dest] = UNKNOWN if UNKNOWN in values else function(instr, world.calls, *values)
@@ -73,28 +67,20 @@ def _pure(world: World, instr: Instr, args: list[int]) -> Step:
                 raise Stuck(DIVISION_BY_ZERO) from None
             r[dest] = UNKNOWN
 
-    quick = integers.ORDERS[instr.info[-2:]] if instr.op == "icmp" else _NATURAL.get(instr.op)
-    if quick is None or source is I1:
-        return general
-    first, second, top = args[0], args[-1], 1 << max(instr.type.bits - 1, 1)
-
-    def step(r: Registers) -> None:
-        a, b = r[first], r[second]
-        if type(a) is int and type(b) is int and a >= 0 and b >= 0 and 0 <= (result := +quick(a, b)) < top:
-            r[dest] = result
-        else:
-            general(r)
-
-    return step
+    return shortcuts.before(general, instr, args)
 
 
-def _compare_pointers(world: World, instr: Instr, args: list[int]) -> Step:
+def _compare_pointers(instr: Instr, args: list[int]) -> Step:
     order, dest = integers.ORDERS[instr.info[-2:]], instr.dest or 0
 
     def step(r: Registers) -> None:
-        a, b = (world.typed(r[n], PTR) for n in args)
+        a, b = r[args[0]], r[args[1]]
+        if type(a) is not Pointer or type(b) is not Pointer:
+            a, b = r[WORLD].typed(a, PTR), r[WORLD].typed(b, PTR)
         if a is UNKNOWN or b is UNKNOWN:
             r[dest] = UNKNOWN
+        elif a.region is b.region and not (a.spoiled or b.spoiled):
+            r[dest] = int(order(a.offset, b.offset))
         else:
             a, b = (
                 p._replace(region=None) if p.region and not p.region.size and is_storage(p.region.site) else p
@@ -106,26 +92,26 @@ def _compare_pointers(world: World, instr: Instr, args: list[int]) -> Step:
     return step
 
 
-def _offset(world: World, instr: Instr, args: list[int]) -> Step:
+def _offset(instr: Instr, args: list[int]) -> Step:
     dest, base, fixed = instr.dest or 0, args[0], instr.info[0]
     indices = [(a, step, int_type(bits)) for a, (step, bits) in zip(args[1:], instr.info[1], strict=True)]
 
     def step(r: Registers) -> None:
         p = r[base]
-        if type(p) is not Pointer and (p := world.typed(p, PTR)) is UNKNOWN:
+        if type(p) is not Pointer and (p := r[WORLD].typed(p, PTR)) is UNKNOWN:
             r[dest] = UNKNOWN
             return
         region, at, spoiled = p
         for register, stride, type_ in indices:
             index = r[register]
             if type(index) is not int:
-                if (index := world.typed(index, type_)) is UNKNOWN:
+                if (index := r[WORLD].typed(index, type_)) is UNKNOWN:
                     r[dest] = UNKNOWN
                     return
-                index, cause = integers.read(index, type_.bits, True, (*world.calls, instr))
+                index, cause = integers.read(index, type_.bits, True, (*r[WORLD].calls, instr))
                 spoiled = spoiled or cause
             at += index * stride
-        r[dest] = Pointer(region, at + fixed, spoiled)
+        r[dest] = _new(Pointer, (region, at + fixed, spoiled))
 
     return step
 
@@ -138,16 +124,20 @@ def settled(world: World, value: Value, type_: Type) -> Value:
     return number_of(value) & 1 if type_ is I1 and value is not UNKNOWN else value
 
 
-def _load(world: World, instr: Instr, args: list[int]) -> Step:
+def _load(instr: Instr, args: list[int]) -> Step:
     dest, source, type_, size, align = instr.dest or 0, args[0], instr.type, instr.type.size, instr.info.align
-    instead = UNKNOWN if world.plan.surveys else 0  # of a read that fails
+    plain = None if type_ is I1 else memory.CLASSES.get(type_.kind)
 
     def step(r: Registers) -> None:
-        p = r[source] if type(r[source]) is Pointer else world.typed(r[source], PTR)
-        if p is UNKNOWN and world.plan.surveys:
+        world, p = r[WORLD], r[source]
+        if type(p) is not Pointer and (p := world.typed(p, PTR)) is UNKNOWN and world.plan.surveys:
             r[dest] = UNKNOWN
             return
-        value = p.region.read(p.offset, size) if world.check(instr, p, size, "read", align) else instead
+        if not world.check(instr, p, size, "read", align):
+            value = UNKNOWN if world.plan.surveys else 0
+        elif type(value := p.region.read(p.offset, size)) is plain:
+            r[dest] = value
+            return
         if value is UNKNOWN and type_.kind != "float" and p.region and (loop := p.region.lost_to):
             world.outcome.missed[loop] = world.outcome.missed.pop(loop, None)
         r[dest] = settled(world, value, type_)
@@ -155,11 +145,12 @@ def _load(world: World, instr: Instr, args: list[int]) -> Step:
     return step
 
 
-def _store(world: World, instr: Instr, args: list[int]) -> Step:
+def _store(instr: Instr, args: list[int]) -> Step:
     (source, to), size, align, is_pointer = args, instr.source.size, instr.info.align, instr.source is PTR
 
     def step(r: Registers) -> None:
-        p = r[to] if type(r[to]) is Pointer else world.typed(r[to], PTR)
+        world = r[WORLD]
+        p: Value = r[to] if type(r[to]) is Pointer else world.typed(r[to], PTR)
         if p is UNKNOWN and world.plan.surveys and instr in world.plan.touched:
             world.forget_sites(world.plan.touched[instr])
         elif world.check(instr, p, size, "write", align):
@@ -199,7 +190,7 @@ _UPDATES: dict[str, Callable[[int, int, int], int]] = {
 }
 
 
-def _atomic(world: World, instr: Instr, args: list[int]) -> Step:
+def _atomic(instr: Instr, args: list[int]) -> Step:
     type_, update = instr.type, instr.info.update
 
     def updated(old: Value, operand: Value, expected: Value = 0) -> Value:
@@ -216,6 +207,7 @@ def _atomic(world: World, instr: Instr, args: list[int]) -> Step:
         return wrap(_UPDATES[update](x, y, type_.bits), type_.bits) if update in _UPDATES else UNKNOWN
 
     def step(r: Registers) -> None:
+        world = r[WORLD]
         p, old = world.typed(r[args[0]], PTR), world.typed(0, type_)
         if world.check(instr, p, type_.size, "atomic update", instr.info.align):
             alone = world.plan.whole_grids or world.thread is None
@@ -226,11 +218,11 @@ def _atomic(world: World, instr: Instr, args: list[int]) -> Step:
     return step
 
 
-def _alloca(world: World, instr: Instr, args: list[int]) -> Step:
+def _alloca(instr: Instr, args: list[int]) -> Step:
     slot = instr.info
 
     def step(r: Registers) -> None:
-        count = r[args[0]]
+        world, count = r[WORLD], r[args[0]]
         if count is UNKNOWN:
             raise LacksData("the size of an array is not known")
         count, cause = integers.read(count, instr.source.bits, False, (*world.calls, instr))
@@ -245,14 +237,14 @@ def _alloca(world: World, instr: Instr, args: list[int]) -> Step:
     return step
 
 
-def _lifetime(world: World, instr: Instr, args: list[int]) -> Step:
+def _lifetime(instr: Instr, args: list[int]) -> Step:
     alive = instr.op == "begin"
 
     def step(r: Registers) -> None:
         if type(p := r[args[0]]) is Pointer and p.region:
             p.region.alive = alive
-            if alive and p.region not in reversed(world.peers(p.region)):
-                world.register(p.region)
+            if alive and p.region not in reversed(r[WORLD].peers(p.region)):
+                r[WORLD].register(p.region)
 
     return step
 
@@ -267,13 +259,13 @@ def _special(world: World, instr: Instr) -> Value:
     return 32
 
 
-def _coordinate(world: World, instr: Instr, args: list[int]) -> Step:
+def _coordinate(instr: Instr, args: list[int]) -> Step:
     (name, axis), dest = instr.info, instr.dest or 0
 
     def step(r: Registers) -> None:
-        r[dest] = world.shape[name][axis]
+        r[dest] = r[WORLD].shape[name][axis]
 
-    return step if name in ("thread", "block", "block_size", "grid_size") else _simple(_special)(world, instr, args)
+    return step if name in ("thread", "block", "block_size", "grid_size") else _simple(_special)(instr, args)
 
 
 def _select(world: World, instr: Instr, cond: Value, yes: Value, no: Value) -> Value:
@@ -297,12 +289,12 @@ def _unsupported(world: World, instr: Instr) -> Value:
     raise Stuck(f"{instr.info} is not supported")
 
 
-def _simple(function: Callable[..., Value]) -> Callable[[World, Instr, list[int]], Step]:
-    def build(world: World, instr: Instr, args: list[int]) -> Step:
+def _simple(function: Callable[..., Value]) -> Callable[[Instr, list[int]], Step]:
+    def build(instr: Instr, args: list[int]) -> Step:
         dest = instr.dest
 
         def step(r: Registers) -> None:
-            result = function(world, instr, *[r[a] for a in args])
+            result = function(r[WORLD], instr, *[r[a] for a in args])
             if dest is not None:
                 r[dest] = result
 
@@ -311,7 +303,7 @@ def _simple(function: Callable[..., Value]) -> Callable[[World, Instr, list[int]
     return build
 
 
-_BUILDERS: dict[str, Callable[[World, Instr, list[int]], Step]] = {
+_BUILDERS: dict[str, Callable[[Instr, list[int]], Step]] = {
     "offset": _offset,
     "load": _load,
     "store": _store,

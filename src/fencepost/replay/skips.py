@@ -8,9 +8,8 @@ from typing import NamedTuple
 from fencepost.ir.flow import Loop, flow_of, instructions_under
 from fencepost.ir.nodes import Block, Function, Instr
 from fencepost.replay import integers
-from fencepost.replay.operations import Registers
 from fencepost.replay.plan import Skip
-from fencepost.replay.values import UNKNOWN, Cause, LacksData, Pointer, Stack, Stuck, Value, number_of, wrap
+from fencepost.replay.values import UNKNOWN, Cause, LacksData, Pointer, Registers, Stack, Stuck, Value, number_of, wrap
 from fencepost.replay.world import World
 
 

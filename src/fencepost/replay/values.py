@@ -6,6 +6,7 @@ Every other integer is an `Exact`, which remembers what unlimited arithmetic wou
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fencepost.ir.nodes import Instr
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 
 Stack = tuple[Instr, ...]
 Value = Any
+Registers = list[Value]
+Step = Callable[[Registers], None]
 
 
 class Unknown:

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from fencepost.replay.grid import Grid
 
 _CLOCK_EVERY = 20_000  # steps
+_ON_HOST, _ON_DEVICE = (frozenset(s for s in Space if s.reachable(side) and s != Space.CODE) for side in (False, True))
+_SHARED = Space.SHARED
 
 
 class Finished(Exception):
@@ -153,6 +155,15 @@ class World:
         if type(p) is not Pointer:
             raise LacksData("an address depends on data that is not known")
         region, at, spoiled = p
+        if (
+            region
+            and region.space in (_ON_DEVICE if self.thread else _ON_HOST)
+            and 0 <= at <= (region.size or -1) - size
+            and region.alive
+            and not (spoiled or side or at % align or region.align < align)
+            and (verb != "write" or type(region.site) is not str or region.space is _SHARED)
+        ):
+            return True
         if region is None:
             self.fault(instr, "null-pointer", f"{verb} of {_bytes(size)} through a null pointer", cause=spoiled)
             return False
