@@ -142,6 +142,54 @@ def test_other_uses_of_a_reported_overflow_are_not_open(checked):
     assert (outcome(report), report.unknown) == (["integer-overflow"], [])
 
 
+def test_an_undecided_overflow_is_listed_at_its_first_use_on_each_path(checked):
+    source = """#include <stdlib.h>
+        int more(void);
+        void run(int early) {
+          int n = 0;
+          while (more()) n += 2;
+          if (early) free(malloc(n));
+          free(malloc(n));
+          free(malloc(n));
+          for (int i = 0; i < n; i++) more();
+        }"""
+    report = checked(source, "a.c")
+    assert [unknown.place.line for unknown in report.unknown] == [6, 7]
+
+
+def test_a_use_that_the_contents_rule_out_does_not_answer_for_later_ones(checked):
+    source = """#include <stdlib.h>
+        int more(void);
+        void run(int k, int at) {
+          if (at >= k) return;
+          int n = 2, *zeros = malloc(4ul * k), t[2];
+          for (int i = 0; i < k; i++) zeros[i] = 0;
+          t[zeros[at]] = 0;
+          while (more()) n = 2 + k * k / 2000000000;
+          free(malloc(zeros[at] ? n : 1));
+          free(malloc((long)n + k / (at + 1) * (at + 1)));
+        }"""
+    assert outcome(checked(source, "a.c"))
+
+
+def test_runs_on_large_sizes_break_many_goals_behind_a_table(checked):
+    stores = "".join(f"if (table[{3999 - n}] >= 0) use(p + width * {n + 2});\n" for n in range(30))
+    source = f"""#include <stdlib.h>
+        int table[4000];
+        static void use(char *at) {{ *at = 0; }}
+        void run(int n) {{
+          for (int i = 1; i < 4000; i++) table[i] = (table[i - 1] * 5 + 1) & 1023;
+          if (table[3999] < 0) exit(1);
+          char *p = malloc(n * 32ul + 1);
+          «int|long» width = n;
+          {stores}
+        }}"""
+    faulty, fixed = versions(source)
+    report = checked(faulty, "a.c")
+    assert (len({finding.cause.line for finding in report.findings}), report.unknown) == (30, [])
+    assert not outcome(checked(fixed, "a.c"))
+
+
 def test_an_overrun_after_an_overflow_is_blamed_on_it_only_for_lack_of_another_input():
     allocation, access = (Instr("call"),), (Instr("load"),)
     cause = Cause(allocation, "a product wraps")

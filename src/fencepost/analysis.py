@@ -16,10 +16,12 @@ from fencepost.results import Report
 from fencepost.symex.containers import Outgrown
 from fencepost.symex.entry import explore, input_names
 from fencepost.symex.obligations import Obligation
+from fencepost.symex.pace import after
 from fencepost.symex.run import Run
 from fencepost.symex.tensors.shapes import Tensors, Use
 
 _EXPLORING_SHARE = 0.75  # of the time left; the rest is kept for confirming what was found
+_FIRST_SEARCH_SHARE = 0.35  # where a deep run may follow
 _SKETCH_SECONDS = 10
 _MOST_EXPLAINED = 8  # findings of one entry that get a condition
 _RECURSION_LIMIT = 20_000
@@ -76,7 +78,7 @@ def _mapped(program: Program, entry: Function, options: Options, stated: list[As
 
     names = input_names(program, entry)
     within = [parse(f"{name} >= {lo} && {name} <= {hi}") for name, lo, hi in options.over if name in names]
-    ledger = _check_entry(program, entry, options, [*stated, *within], _after(0.5, deadline))
+    ledger = _check_entry(program, entry, options, [*stated, *within], after(0.5, deadline))
     report = ledger.report()
     report.maps, report.final = [chart(ledger.run, entry, options.over, deadline)], False
     report.assumptions += ["tensors are contiguous, and pass the checks that `check` finds missing"] * bool(
@@ -98,7 +100,7 @@ def _check_entry(
     def explored(share: float, shallow: Ledger | None = None) -> Run:
         proved = shallow.run.proved if shallow else set()
         while True:
-            run = Run(program, options, _after(share, deadline), bool(shallow), proved, tensors=Tensors(uses))
+            run = Run(program, options, after(share, deadline), bool(shallow), proved, tensors=Tensors(uses))
             run.is_real, run.real, run.bagged = is_real, set(shallow.refuted if shallow else ()), bagged
             try:
                 explore(run, entry, stated)
@@ -108,20 +110,12 @@ def _check_entry(
             if run.timed_out or not run.tensors.stale:  # stale: it looked at more of a shape than it had variables for
                 return run
 
-    def settled(run: Run, share: float, earlier: Ledger | None = None) -> Ledger:
-        run.attack_hard(_after(share / (2 if run.pace.was_hasty else 3), deadline))
-        run.root.deadline = math.inf  # the search keeps its own time
-        return Ledger(run, entry, _after(share, deadline), earlier)
-
     uses: dict[str, Use] = {}
     bagged: set[Template] = set()
     start = time.monotonic()
     run = explored(_EXPLORING_SHARE)
     # A deep run takes longer than this one, and proves nothing unless it ends.
-    run.is_last = run.timed_out or (run.pace.was_hasty and time.monotonic() - start > deadline - time.monotonic())
-    ledger = settled(run, 0.3 if run.meets_data and not run.is_last else 1)
-    return settled(explored(_EXPLORING_SHARE, ledger), 1, ledger) if ledger.needs_contents else ledger
-
-
-def _after(share: float, deadline: float) -> float:
-    return (now := time.monotonic()) + (deadline - now) * share
+    room = (deadline - time.monotonic()) * (1 - _FIRST_SEARCH_SHARE) * _EXPLORING_SHARE
+    run.is_last = run.timed_out or (run.pace.was_hasty and time.monotonic() - start > room)
+    ledger = Ledger(run, entry, after(_FIRST_SEARCH_SHARE if run.meets_data and not run.is_last else 1, deadline), None)
+    return Ledger(explored(_EXPLORING_SHARE, ledger), entry, deadline, ledger) if ledger.needs_contents else ledger

@@ -20,6 +20,7 @@ from fencepost.results import Finding, Frame, Report, Unknown
 from fencepost.signatures import signature
 from fencepost.symex import lengths, omissions
 from fencepost.symex.obligations import Obligation, Stack
+from fencepost.symex.pace import after
 from fencepost.symex.run import Run
 from fencepost.terms import all_of, variables_in
 
@@ -32,6 +33,7 @@ _LEAST_SHARE = {False: 0.2, True: 0.5}  # of the time left, for a cheap and for 
 _MANY = 24  # open goals, past which the kernels' come first and each gets less
 _FEW = 4  # open goals, which get a thorough search before any trials
 _BEFORE_TRIALS, _TRIALS_SHARE = 0.3, 0.6  # of the time, and of what is then left
+_SCOUTING_SHARE = 0.3
 _LEAST_SHRINKING = 2  # seconds
 _COSTLY_RUN = 5000  # work, past which a deep run is not made for a function that already has a finding
 Key = tuple[str, int]  # a file and a line, or a missing check and 0
@@ -74,18 +76,35 @@ class Ledger:
         self.echoes: set[Place] = set()  # where a defect that is reported elsewhere shows too
         self._postpones = not run.deep and not run.is_last  # what rests on contents, to a deep run
         falls_back = earlier if run.timed_out else None
+        scout = None if earlier else self._scout(deadline)
+        run.attack_hard(after(1 / (2 if run.pace.was_hasty else 3), deadline), scout.sighted if scout else ())
+        run.root.deadline = math.inf  # the search keeps its own time
         if run.open:
-            self._settle_all((time.monotonic() + deadline) / 2 if falls_back else deadline, frozenset(self.refuted))
+            until = after(0.5, deadline) if falls_back else deadline
+            self._settle_all(scout or self._confirmer(until), until, frozenset(self.refuted))
         if falls_back:
             self.run, self.doubts = falls_back.run, {}
-            self._settle_all(deadline, frozenset(self.refuted), falls_back.doubts)
+            self._settle_all(self._confirmer(deadline), deadline, frozenset(self.refuted), falls_back.doubts)
         self.needs_contents &= not (run.timed_out or run.is_last)
 
-    def _settle_all(self, deadline: float, done: frozenset[Stack], only: Container[Stack] | None = None) -> None:
+    def _confirmer(self, deadline: float) -> Confirmer:
         from fencepost.witness.tensors import confirmer_for
 
         confirmer = confirmer_for(self.run)(self.run, self.entry, deadline, self.replays)
         confirmer.starts = self._starts
+        return confirmer
+
+    def _scout(self, deadline: float) -> Confirmer | None:
+        """Where many goals wait, one run on large sizes often breaks most, and spares the attempts to prove them."""
+        if self.run.tensors.arguments or len(waiting := [*self.run.hard, *self.run.open]) <= _MANY:
+            return None
+        self.run.root.deadline = math.inf
+        (confirmer := self._confirmer(deadline)).scout(waiting, after(_SCOUTING_SHARE, deadline))
+        return confirmer
+
+    def _settle_all(
+        self, confirmer: Confirmer, deadline: float, done: frozenset[Stack], only: Container[Stack] | None = None
+    ) -> None:
         checks, reasons = self.run.tensors.checks, dict[Obligation, str]()
         waiting = sorted(
             (
@@ -104,7 +123,7 @@ class Ledger:
         waiting = self._in_turns(waiting) if len(waiting) > _MANY else waiting
         # Cheap attempts come first and each has a share of the time, so that one hard place hides no easy one.
         repeats: list[Obligation] = []  # at a place that is known to fault, which they can only make smaller
-        self._trials_due = time.monotonic() * (1 - _BEFORE_TRIALS) + deadline * _BEFORE_TRIALS
+        self._trials_due = after(_BEFORE_TRIALS, deadline)
         waiting = self._attempt_each(confirmer, waiting, deadline, reasons, repeats)
         if len(waiting) > _FEW or self.run.arguments or self.run.reads_file:
             self._try_variations(confirmer, waiting, deadline)
@@ -134,8 +153,8 @@ class Ledger:
         """Only the first call does anything. A few goals that a deep run may prove are left to it."""
         is_early = self._postpones and len(waiting) <= _MANY and any(map(self._may_need_contents, waiting))
         if self._trials_due < math.inf and not is_early:
-            self._trials_due, now = math.inf, time.monotonic()
-            confirmer.try_variations(waiting, now + (deadline - now) * _TRIALS_SHARE)
+            self._trials_due = math.inf
+            confirmer.try_variations(waiting, after(_TRIALS_SHARE, deadline))
             self.hurried |= confirmer.hurried
 
     def _in_turns(self, waiting: list[Obligation]) -> list[Obligation]:

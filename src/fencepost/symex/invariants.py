@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 
 from fencepost.prover import Context, bounds_without
 from fencepost.symex.integers import limits
-from fencepost.symex.values import UNINITIALISED
+from fencepost.symex.values import FROM_OUTSIDE, UNINITIALISED
 from fencepost.terms import ZERO, Atom, Cond, Poly, Rewriter, atoms_in, div, eq, ge, le, lt, mod, variables_in
 
 K = TypeVar("K")
@@ -115,6 +115,22 @@ def chased(variables: list[Variable], bounds: list[Cond], born: int) -> list[Con
     """An index that is read from a buffer, as the next of a list is, may stay within what it indexes."""
     links = [[v.symbol] for v in variables if v.is_link]
     return [bound for bound in dict.fromkeys(bounds) if variables_in(bound, above=born) in links]
+
+
+def latest(variables: list[Variable], rounds: Poly, born: int, stay: Cond) -> list[Cond]:
+    """Numbers that each round reads anew, such as a frame's sizes, keep what it has tested and made of them."""
+    news = {v.symbol: v.nexts[0][1] for v in variables if len(v.nexts) == 1 and not v.is_option}
+    read = {new.top: symbol.poly for symbol, new in news.items() if new.atom and new.top.name == FROM_OUTSIDE}
+    facts = [*stay.conjuncts, *(eq(symbol.poly, new) for symbol, new in news.items() if not new.atom)]
+    made = {symbol for symbol, new in news.items() if (own := variables_in(new, above=born)) and read.keys() >= {*own}}
+    facts = [f for f in facts if {*variables_in(f, above=born)} - made <= read.keys() and f.variables & read.keys()]
+    facts += [
+        f
+        for v in variables
+        if v.symbol in made
+        for f in (ge(v.symbol.poly), le(v.symbol.poly, limits(v.bits, True)[1]))
+    ]
+    return [le(rounds, 0) | fact for fact in map(Rewriter(read).cond, facts[: _MOST_TESTS * 2])]
 
 
 def exchanged(variables: Mapping[K, Variable]) -> list[K]:

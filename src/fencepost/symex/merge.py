@@ -187,6 +187,7 @@ def _merge(run: Run, a: State, b: State) -> State | None:
         tuple(sorted(dict.fromkeys(a.trail + b.trail), key=lambda summary: summary.born)),
         a.epochs | b.epochs,
         tuple(dict.fromkeys(a.series + b.series)),
+        a.vouched & b.vouched,
     )
 
 

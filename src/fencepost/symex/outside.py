@@ -10,7 +10,7 @@ from fencepost.symex.history import Foreign
 from fencepost.symex.integers import limits
 from fencepost.symex.state import FOREIGN
 from fencepost.symex.strings import SymbolicStrings
-from fencepost.symex.values import NULL, Int, Value, choose, coin
+from fencepost.symex.values import FROM_OUTSIDE, NULL, Int, Value, choose, coin
 from fencepost.terms import ZERO, Poly, all_of, any_of, eq, ge, ite, le, variable
 
 _LONGEST_LINE = 1 << 20
@@ -28,7 +28,7 @@ class SymbolicOutside:
         lo, hi = limits(type_.bits, signed)
         if self.run.once:
             return Int(self.run.input(self._label(to, part), lo if self.run.options.allow_negative else 0, hi))
-        number = variable("a number from outside", lo if self.run.options.allow_negative else 0, hi, "data")
+        number = variable(FROM_OUTSIDE, lo if self.run.options.allow_negative else 0, hi, "data")
         self.run.reads_file |= to is not None
         self.run.command.parsers[number.top] = self.run.stack
         return Int(number)

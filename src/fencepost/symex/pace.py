@@ -25,6 +25,11 @@ _SLOW_PARTS = 3  # parts of one file that were left out, after which calls into 
 _LEAST_SECONDS = 3  # of any share: haste gains too little on what is quicker
 
 
+def after(share: float, deadline: float) -> float:
+    """The moment at which this share of the time left will have passed."""
+    return (now := time.monotonic()) + (deadline - now) * share
+
+
 class Part(NamedTuple):
     """A call or a loop that the host is in."""
 

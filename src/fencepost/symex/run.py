@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -71,6 +71,7 @@ class Run:
     deep: bool  # follow integers through buffers, at some cost
     granted: set[tuple[Stack, str]] = field(default_factory=set)  # places and kinds that an earlier run has proved
     checked: set[tuple[Stack, str]] = field(default_factory=set)
+    doubts_carried: bool = False  # an overflow in an earlier round is open, and only at its first use
     is_last: bool = False  # there is no time for a deep run
     meets_data: bool = False  # an open goal depends on integers read from a buffer
     instr: Instr = ENTRY
@@ -187,7 +188,8 @@ class Run:
     @property
     def proved(self) -> set[tuple[Stack, str]]:
         """What holds whatever the buffers contain. Nothing does if some path was not followed to its end."""
-        return self.checked - {(o.stack, o.kind) for o in self.open} if self.is_whole else set()
+        checked = {key for key in self.checked if not (self.doubts_carried and key[1] == "integer-overflow")}
+        return checked - {(o.stack, o.kind) for o in self.open} if self.is_whole else set()
 
     def touch(self, site: Any, at: int | None = None, size: int | None = None) -> None:
         """A replay that passes over the running instruction must forget this. With no site, it cannot pass over it."""
@@ -311,7 +313,7 @@ class Run:
         self._failures[key] += -1 if holds else 1
         return holds
 
-    def attack_hard(self, deadline: float) -> None:
+    def attack_hard(self, deadline: float, refuted: Container[Stack] = ()) -> None:
         """Hard goals wait for the end, so that none is proved for a pass that is then discarded, or stalls the rest."""
         self.root.deadline, self.root.hasty = deadline, False
         is_crowded = len(self.hard) > _CROWD
@@ -321,7 +323,7 @@ class Run:
             failures = Counter[object]()
             for obligation in self.hard:
                 key = (_user_place(obligation.stack), obligation.kind) if is_crowded else obligation.stack
-                if failures[key] > patience or not _holds(obligation, effort, deadline):
+                if failures[key] > patience or obligation.stack in refuted or not _holds(obligation, effort, deadline):
                     failures[key] += 1
                     yield obligation
 
@@ -359,10 +361,12 @@ class Run:
                 state.context = state.context.assume(~when | goal) or state.context
             return
         self.require(state, ~when | goal, "integer-overflow", _OVERFLOW.format(use), hazards)
+        # As with any goal, the path goes on as if this one held. So only the first use of a value answers for it.
         seen: set[Carried] = set()
-        for hazard in hazards:
-            if hazard.earlier:
-                self._use_carried(hazard.earlier, use, self.stack, seen)
+        for carried in (hazard.earlier for hazard in state.unvouched(hazards) if hazard.earlier):
+            self._use_carried(carried, use, self.stack, seen)
+            if when is TRUE and not carried.is_bulk:
+                state.vouched |= {carried}
 
     def _use_carried(self, carried: Carried, use: str, stack: Stack, seen: set[Carried]) -> None:
         if (use, stack) not in carried.uses:
@@ -376,14 +380,15 @@ class Run:
     ) -> None:
         for situation, hazards in cases:
             goal = all_of(h.holds for h in hazards)
-            self._settle(Obligation("integer-overflow", stack, _OVERFLOW.format(use), goal, situation, hazards=hazards))
+            obligation = Obligation("integer-overflow", stack, _OVERFLOW.format(use), goal, situation, hazards=hazards)
+            self.doubts_carried |= not self._settle(obligation)
             for hazard in hazards:
                 if hazard.earlier:
                     self._use_carried(hazard.earlier, use, stack, seen)
 
     def keep_with(self, obj: Object, state: State, hazards: Hazards) -> None:
         """A value with these hazards joins the object's bulk data. Reads that came first may see it too."""
-        if self.checking and hazards:
+        if self.checking and (hazards := state.unvouched(hazards)):
             obj.stored.cases.append((self.situation(state), hazards))
             for use, stack in list(obj.stored.uses):
                 self._check_carried(obj.stored.cases[-1:], use, stack, set())

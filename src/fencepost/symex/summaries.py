@@ -86,6 +86,7 @@ class Summariser:
         self._recurrences: list[Recurrence] = []
         self._broken: set[Cond] = set()  # guesses that have not survived a round
         self._subtle: list[Cond] = []  # those that are worth every effort
+        self._latest: list[Cond] = []  # those on numbers from outside
         self._paces: list[Cond] | None = None  # guesses that only a pass which reads the buffers can make
         self._numbers: dict[Cond, tuple[int, int]] = {}
         self._key = loop, run.calls, run.summarising[:1]
@@ -316,7 +317,8 @@ class Summariser:
         studied = [v for v in variables if v.step is not None or not self.run.rushed]
         found = invariants.candidates(studied, self.rounds, self.born, self.stay, self.tests, self.hopes)
         self._subtle = list(invariants.padding(self._even().cond(self.stay), self.rounds))
-        found += [*self._subtle, *(self._paces or ())]
+        self._latest = invariants.latest(studied, self.rounds, self.born, self.stay)
+        found += [*self._subtle, *self._latest, *(self._paces or ())]
         gauges = {obj.gauge for obj in self.footprint.changed if obj.is_recycled}
         sizes = [v for key, v in self.variables.items() if not isinstance(key, int) and key[0] in gauges]
         found += map(self._even().cond, invariants.capacities(sizes, studied, self.born))
@@ -399,7 +401,7 @@ class Summariser:
             for back in backs:
                 new = slot.get(run, back)
                 assert isinstance(new, Int | Ptr) and isinstance(slot.start, Int | Ptr)
-                carried[slot.key].cases.append((run.situation(back), new.hazards))
+                carried[slot.key].cases.append((run.situation(back), back.unvouched(new.hazards)))
         run.complete(list(carried.values()))
         stopped = run.ended[point[2] :]
         ends = (*stopped, *run.traps[trapped:], *(state.context for _, state in exits))
@@ -476,7 +478,7 @@ class Summariser:
             for guess in sorted(guesses, key=lambda g: (len(g.variables) == 1, _weakness(g))):
                 self.run.keep_pace()
                 cond = advance.cond(guess)
-                if not noise.isdisjoint(guess.variables):
+                if not noise.isdisjoint(guess.variables) and guess not in self._latest:
                     holds = cond == guess
                 elif guess in self._subtle:
                     holds = prove(back.context, cond, Effort.FULL)

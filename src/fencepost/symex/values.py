@@ -32,6 +32,7 @@ class Carried:
     cases: list[tuple[Situation, tuple[Hazard, ...]]] = field(default_factory=list)
     uses: list[Any] = field(default_factory=list)
     complete: bool = False
+    is_bulk: bool = False  # it stands for all the elements of a buffer, not for one value
 
 
 Hazards = tuple[Hazard, ...]
@@ -69,7 +70,7 @@ class Object:
     size_known: bool = True
     address: Poly | None = None
     gauge: Object | None = None  # of an elastic object: the cell that holds its present size
-    stored: Carried = field(default_factory=lambda: Carried(complete=True))  # with its bulk data
+    stored: Carried = field(default_factory=lambda: Carried(complete=True, is_bulk=True))  # with its bulk data
     is_recycled: bool = False  # it stands for one block after another; see recycling.py
     may_be_null: bool = False  # and, while its size is 0, perhaps for none
     keeps: tuple[Object, ...] = ()  # that code can reach from it, by pointers that are not followed; see bags.py
@@ -133,6 +134,7 @@ class Pack(NamedTuple):
 
 Value = Int | Ptr | Flt | Pack
 LAST_VALUE = "the last value of a variable"
+FROM_OUTSIDE = "a number from outside"
 UNINITIALISED = "an uninitialised variable"
 UNKNOWN_BYTES = Pack()
 NOTHING = Object("null", Space.CODE, ZERO, 1 << 12, None, 0, address=ZERO)

@@ -9,7 +9,6 @@ from dataclasses import replace
 from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
-from fencepost.ir.flow import Loop
 from fencepost.ir.labels import FILLER
 from fencepost.ir.nodes import Function
 from fencepost.prover.climb import Climber
@@ -23,6 +22,7 @@ from fencepost.symex.run import Run
 from fencepost.terms import FALSE, Atom, Cond, Poly, Valuation, eq, ge, le, variables_in
 from fencepost.witness import reals
 from fencepost.witness.command import Inputs, Speller
+from fencepost.witness.needs import Needs
 from fencepost.witness.search import Candidate, Search
 from fencepost.witness.sightings import Confirmed, Sightings
 from fencepost.witness.skips import skips
@@ -36,7 +36,7 @@ _SETUP = 5_000  # what starting a replay costs, in steps
 _LEAST_LEAP = 200  # rounds; fewer are simply run
 _VAST = 1 << 28  # bytes, from which even a few rounds of an outer loop may be too long
 _MOST_ITEMS = 1 << 17  # in a file that a loop reads
-_MOST_NEEDED = 3  # long loops that one witness may have run to their ends
+_MOST_SCOUTED = 3  # goals
 _CROWD = 100  # open goals
 _MANY_FACTS = 40  # from which Z3 is slow to find a point
 _GRACE = 0.5  # seconds
@@ -69,8 +69,8 @@ class Confirmer:
         self._shown: Plan | None = None  # the last that reached its target
         self.starts: dict[object, Plan] = {}  # for trials: one for each input that has been aimed at a goal
         self._surveyed: set[object] = set()
-        self._needed: frozenset[Loop] = frozenset()  # by a replay that reached its target
-        self._endless: set[object] = set()  # such loops, with inputs at which they were too long
+        self._needs, self._surveys_needs = Needs(self._run), Needs(self._run)
+        self._trials: Trials | None = None  # that scouting has begun
         self._small_runs = 3
         self._speller = (
             Speller(run.command, entry.params[0].name, run.options.allow_negative, self._run) if run.arguments else None
@@ -182,15 +182,30 @@ class Confirmer:
         """An input that shows one fault often shows more, and a run costs less than a search for each."""
         if (plan := self._shown) and (inputs := tuple(plan.inputs.items())) not in self._surveyed:
             self._surveyed.add(inputs)
-            self._run(replace(plan, surveys=True, whole_grids=False, hurried=True, steps=3 * _QUICK))
+            self._survey(replace(plan, surveys=True, whole_grids=False, hurried=True, steps=3 * _QUICK))
+
+    def _survey(self, plan: Plan) -> Outcome:
+        return self._surveys_needs.run(plan, 25 * _QUICK)
 
     def try_variations(self, wanted: list[Obligation], deadline: float) -> None:
         """What they show is added to `sighted`."""
         if not self.run.tensors.arguments:
             self._small_runs *= not (self.run.arguments or self.run.reads_file)  # these do better
             self.deadline, steps_left = deadline, self.steps_left
-            self.hurried |= Trials(self.run, self._run, self.sighted).search([*self.starts.values()], wanted, deadline)
+            trials = self._trials or Trials(self.run, self._survey, self.sighted)
+            self.hurried |= trials.search([*self.starts.values()], wanted, deadline)
             self.steps_left = steps_left
+
+    def scout(self, wanted: list[Obligation], deadline: float) -> None:
+        """Starts from an input that reaches one of the first goals, a kernel's if there is one."""
+        for obligation in sorted(wanted, key=lambda o: o.situation.thread is None)[:_MOST_SCOUTED]:
+            context = obligation.situation.context
+            if obligation.goal and (model := mended(context, [])):
+                start = self._plan(obligation, model, self._spelled(obligation.goal, model, list(context.conds)))
+                self.deadline, self._trials = deadline, Trials(self.run, self._survey, self.sighted)
+                self._trials.scout(start, wanted, deadline)
+                self.steps_left, self.hurried = _TOTAL, time.monotonic() > deadline
+                return
 
     def strays(self) -> list[Confirmed]:
         """Faults that were the first of their runs, in code that the symbolic run has not understood."""
@@ -333,7 +348,7 @@ class Confirmer:
         hurried = replace(plan, whole_grids=False, hurried=True, steps=3 * _QUICK)
         is_vast = model.poly(obligation.situation.usage) > _VAST
         leaps = skips(obligation.situation.trail, model, 1 if is_vast else _LEAST_LEAP, self._patience())
-        outcome = self._with_needed_loops(replace(hurried, skips=leaps))
+        outcome = self._needs.run(replace(hurried, skips=leaps), (25 if self.thorough else 5) * _QUICK)
         if outcome.stuck and not outcome.fault:
             more = skips(obligation.situation.trail, model, _LEAST_LEAP if is_vast else 1, self._patience())
             if self.thorough or len(more) != len(leaps):
@@ -349,25 +364,6 @@ class Confirmer:
         elif not outcome.fault and plan.suspect and self.thorough and obligation.rests_on("vague"):
             whole = self._run(plan)  # the goal may have lost which thread it is
             outcome = whole if whole.fault else outcome
-        return outcome
-
-    def _with_needed_loops(self, plan: Plan) -> Outcome:
-        """A run that has lacked what a long loop makes, such as a table, is made again with all of that loop."""
-        first = outcome = self._run(replace(plan, needed=self._needed))
-        if outcome.is_cut_off and self._needed:  # at these sizes they are too long
-            return self._run(plan)
-        needed = self._needed
-        for _ in range(_MOST_NEEDED):
-            if outcome.fault or not outcome.stuck or not outcome.missed:
-                break
-            needed |= {[*outcome.missed][-1]}
-            if (key := (needed, *plan.inputs.items())) in self._endless:
-                break
-            outcome = self._run(replace(plan, needed=needed, steps=(10 if self.thorough else 5) * _QUICK))
-            if outcome.is_cut_off:
-                self._endless.update([key] * self.thorough)
-                return first
-        self._needed = needed if outcome.fault else self._needed
         return outcome
 
     def _patience(self) -> float:

@@ -22,18 +22,22 @@ from fencepost.ir.nodes import Block
 from fencepost.replay.plan import Outcome, Plan
 from fencepost.replay.values import OUT_OF_MEMORY
 from fencepost.symex.obligations import Obligation, Stack, own_frame
+from fencepost.symex.pace import after
 from fencepost.symex.run import Run
 from fencepost.terms import Valuation, variables_in
+from fencepost.terms.poly import Range
 from fencepost.witness.command import Inputs
 from fencepost.witness.variations import Variations, with_numbers
 
-_STEPS = 400_000  # of one run
+_STEPS, _MORE_STEPS = 400_000, 8_000_000  # of one run, and of one that keeps meeting faults
+_MANY_UNREACHED = 8
 _SETUP = 2_000  # what starting one costs
 _PATIENCE, _PARSING_PATIENCE = 200_000, 1_000_000  # steps with no new fault: for each place, and for options or files
 _FIRST_STARTS = 4
 _FEW_THREADS, _MOST_THREADS = 1 << 8, 1 << 14  # of a run that is always varied with all its threads, and ever
 _LEAST_ITEMS = 64  # in a file whose bytes are not given
 _FEW_NUMBERS, _SMALL = 2, 16  # so few inputs are each tried at every value up to this
+_LARGEST = 2**31 - 1
 _RETREATS = 4  # from inputs that need too much memory
 _MOST_ANSWERS = 4  # runs from which one comparison is answered
 _NEGATIVE = re.compile(rb"-\d")
@@ -70,7 +74,7 @@ class Trials:
 
     def search(self, starts: list[Plan], wanted: list[Obligation], deadline: float) -> bool:
         """Aims at the places that are still open, from inputs that get there. Gives whether the clock has ended it."""
-        self._open = {o.stack: self._block(o.stack) for o in wanted if o.stack not in self._sighted}
+        self._aim(wanted)
         starts = starts or [Plan(inputs=self._least(), steps=_STEPS)]
         waiting = sorted(self._random.sample(starts, len(starts)), key=lambda plan: -self._vary.words(plan).count("x"))
         patience = _PARSING_PATIENCE * (self._reads_files or self._vary.has_words)
@@ -91,8 +95,29 @@ class Trials:
             if time.monotonic() > pause or self._idle > patience + _PATIENCE * len(self._open):
                 break
         for n, (plan, news) in enumerate(self._found):
-            self._shrink(plan, news, (now := time.monotonic()) + (deadline - now) / (len(self._found) - n))
+            self._shrink(plan, news, after(1 / (len(self._found) - n), deadline))
         return time.monotonic() > pause
+
+    def scout(self, start: Plan, wanted: list[Obligation], deadline: float) -> None:
+        """A few runs, before any search: on small numbers, and with each in turn about as large as memory allows."""
+        self._aim(wanted)
+        plan = self._vary.with_values(replace(start, whole_grids=False, items=_LEAST_ITEMS))
+        plan = with_numbers(plan, {n: min(max(2, lo), hi) for n, (_, (lo, hi)) in self._vary.numbers(plan).items()})
+        numbers = self._vary.numbers(plan)
+        for names in (*([name] for name in numbers), *[[*numbers]] * (len(numbers) > 1), []):
+            self._descend(plan, {name: numbers[name][1] for name in names}, deadline)
+
+    def _descend(self, plan: Plan, limits: dict[str, Range], deadline: float) -> None:
+        size = _LARGEST
+        while size > _SMALL and time.monotonic() < deadline:
+            outcome = self._try(with_numbers(plan, {name: min(max(size, lo), hi) for name, (lo, hi) in limits.items()}))
+            if outcome and outcome.stuck != OUT_OF_MEMORY:
+                return
+            size //= 3  # powers of 2 would wrap to 0, with which little code runs
+
+    def _aim(self, wanted: list[Obligation]) -> None:
+        self._open = {o.stack: self._block(o.stack) for o in wanted if o.stack not in self._sighted}
+        self._idle = 0
 
     def _least(self) -> Inputs:
         return {name: max(p.range()[0], 0) for name, p in self.run.inputs.items() if name not in self.run.incidental}
@@ -153,6 +178,8 @@ class Trials:
         plan = replace(plan, target=(), suspect=None, skips=[], surveys=True, hurried=True, steps=_STEPS)
         plan = replace(plan, touched=run.touched, reached=run.reached, lines=run.repeated_lines)
         outcome = self._replay(plan)
+        if outcome.is_cut_off and sought is None and not plan.growth and self._is_rich(outcome):
+            outcome = self._replay(replace(plan, steps=_MORE_STEPS))
         if plan.growth and not outcome.reads_files:
             plan = replace(plan, files=None, growth=None)
             outcome = self._replay(plan) if outcome.faults else outcome
@@ -164,6 +191,11 @@ class Trials:
         if sought is None:
             self._learn(plan, outcome)
         return outcome
+
+    def _is_rich(self, outcome: Outcome) -> bool:
+        """Whether it has met new faults, and has not yet come to many of the places that are open."""
+        unreached = sum(block not in outcome.visited for block in self._open.values())
+        return unreached > _MANY_UNREACHED and not self._open.keys().isdisjoint(outcome.faults)
 
     def _learn(self, plan: Plan, outcome: Outcome) -> None:
         if news := {stack for stack in outcome.faults if stack in self._open and stack in self._sighted}:
