@@ -56,6 +56,15 @@ def test_bad_input_gives_one_message(cli, source, flags, message):
     assert err.count("fencepost: error:") == 1 and "Traceback" not in err
 
 
+def test_files_may_follow_options(command):
+    Path("a.c").write_text("int size(int); void run(int n) { char a[4]; a[size(n)] = 0; }")
+    Path("b.c").write_text("int size(int n) { return n % N; }")
+    assert command("check", "a.c", "-DN=4", "b.c", "--entry", "run")[0] == 0
+    assert command("check", "a.c", "-DN=5", "--entry", "run", "--", "b.c")[0] == 1
+    with pytest.raises(SystemExit):
+        command("check", "a.c", "--entyr", "run", "b.c")
+
+
 def test_a_kernel_is_no_entry(cli):
     status, _, err = cli("__global__ void k(int* p) { *p = 1; }", "--entry", "k", name="a.cu")
     assert status == 2 and "is a kernel" in err

@@ -7,7 +7,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 from typing import NoReturn
 
-from fencepost.cli.arguments import parser
+from fencepost.cli.arguments import parse, parser
 from fencepost.cli.output import show, tell
 from fencepost.errors import UsageError
 from fencepost.kinds import KINDS
@@ -17,7 +17,7 @@ _USAGE, _INTERNAL, _INTERRUPTED = 2, 101, 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = parser().parse_args(argv)
+    args = parse(argv)
     try:
         return _dispatch(args)
     except UsageError as error:

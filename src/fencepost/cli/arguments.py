@@ -1,6 +1,7 @@
 """The command line."""
 
 from argparse import REMAINDER, ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,17 @@ _COMMANDS = {
     "setup": ("install clang and the CUDA headers now, rather than on first use", "setup"),
     "completion": ("print a script that completes commands in a shell", "completion bash >> ~/.bash_completion"),
 }
+
+
+def parse(words: Sequence[str] | None) -> Namespace:
+    """Files may follow options, as they do on a compiler's command line."""
+    args, rest = (top := parser()).parse_known_args(words)
+    end = rest.index("--") if "--" in rest else len(rest)
+    if wrong := [word for word in rest[:end] if word.startswith("-")] if "files" in args else rest:
+        top.error(f"unrecognized arguments: {' '.join(wrong)}")
+    if rest:
+        args.files += map(Path, rest[:end] + rest[end + 1 :])
+    return args
 
 
 def parser() -> ArgumentParser:
