@@ -3,6 +3,7 @@
 import ctypes
 
 import pytest
+from variants import assert_both_versions
 
 NAMES = "algorithm cmath cstdio cstdlib cstring fstream stdexcept iostream list map random sstream string vector"
 HEADERS = "".join(f"#include <{name}>\n" for name in NAMES.split())
@@ -137,3 +138,26 @@ def test_a_long_array_of_random_indices_stays_known_to_a_replay(checked):
           if (n > 50000000) k<<<1, 1>>>(table, ids, n);
         }""")
     assert [(f.kind, f.witness["n"]) for f in report.findings] == [(OVERRUN, 50000001)]
+
+
+def test_the_last_sizes_that_a_loop_has_read_keep_their_relations(checked):
+    source = """#include <cstdio>
+        #include <cstdlib>
+        __global__ void clear(char* d, int cols) { d[blockIdx.y * cols + blockIdx.x] = 0; }
+        void read(int frames, int& rows, int& cols, int& size) {
+          for (int t = 0; t < frames; t++) {
+            FILE* f = fopen("frame", "r");
+            if (!f || fscanf(f, "%d %d", &rows, &cols) != 2 || rows > 60000 || cols > 30000) exit(1);
+            size = «(rows - 1)|rows» * cols;
+            fclose(f);
+          }
+        }
+        void run(int frames) {
+          int rows, cols, size;
+          char* d;
+          read(frames, rows, cols, size);
+          if (!frames || !rows || !cols) return;
+          cudaMalloc(&d, size);
+          clear<<<dim3(cols, rows), 1>>>(d, cols);
+        }"""
+    assert_both_versions(checked, source)

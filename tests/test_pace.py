@@ -378,6 +378,29 @@ def test_a_slow_part_of_a_deep_run_loses_only_what_it_writes(checked, monkeypatc
     assert_both_versions(checked, source)
 
 
+@pytest.mark.parametrize(("slow_index", "lines"), [("0", []), ("next[0]", [2])])
+def test_a_deep_run_that_leaves_out_a_kernel_still_proves_the_rest(checked, monkeypatch, slow_index, lines):
+    real = omissions.kernel
+
+    def kernel(run, host, function, *rest):
+        run.left_out.update([function] * (run.deep and function.title.startswith("slow")))
+        return real(run, host, function, *rest)
+
+    monkeypatch.setattr(omissions, "kernel", kernel)
+    source = f"""
+        __global__ void slow(const int* next, float* p) {{ p[{slow_index}] = 0; }}
+        __global__ void walk(const int* next, float* p, int n) {{ if (threadIdx.x < n) p[next[threadIdx.x]] = 0; }}
+        void run(int n) {{
+          if (n > 1000 || !n) return;
+          int* next; float* p;
+          cudaMallocManaged(&next, 4 * n); cudaMalloc(&p, 4 * n);
+          for (int i = 0; i < n; i++) next[i] = (i + 1) % n;
+          walk<<<1, 1024>>>(next, p, n);
+          slow<<<1, 1>>>(next, p);
+        }}"""
+    assert [unknown.place.line for unknown in checked(source).unknown] == lines
+
+
 def test_a_nest_with_bounds_in_an_array_runs_its_body_a_few_times(checked, monkeypatch, tmp_path):
     (tally := tmp_path / "tally").touch()
     real = integers.divide

@@ -157,6 +157,23 @@ def test_an_undecided_overflow_is_listed_at_its_first_use_on_each_path(checked):
     assert [unknown.place.line for unknown in report.unknown] == [6, 7]
 
 
+def test_an_undecided_overflow_in_a_buffer_is_listed_once_for_each_element_that_is_used(checked):
+    source = """#include <stdlib.h>
+        int more(void);
+        void run(int n) {
+          int *at = malloc(4ul * n), t[8], a, b;
+          if (n < 2) return;
+          for (int i = 0; i < n; i++) at[i] = i * 3 / 1000000000;
+          while (more()) {}
+          if ((a = at[n - 1]) < 0 || a > 3 || (b = at[n - 2]) < 0 || b > 3) return;
+          t[a] = 0;
+          t[a + 4] = 0;
+          t[b] = 0;
+        }"""
+    report = checked(source, "a.c")
+    assert [each.place.line for each in (*report.findings, *report.unknown)] == [9, 11]
+
+
 def test_a_use_that_the_contents_rule_out_does_not_answer_for_later_ones(checked):
     source = """#include <stdlib.h>
         int more(void);

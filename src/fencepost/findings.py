@@ -83,8 +83,9 @@ class Ledger:
             until = after(0.5, deadline) if falls_back else deadline
             self._settle_all(scout or self._confirmer(until), until, frozenset(self.refuted))
         if falls_back:
+            left = falls_back.doubts.keys() - omissions.cleared(falls_back.run, run, self.doubts)
             self.run, self.doubts = falls_back.run, {}
-            self._settle_all(self._confirmer(deadline), deadline, frozenset(self.refuted), falls_back.doubts)
+            self._settle_all(self._confirmer(deadline), deadline, frozenset(self.refuted), left)
         self.needs_contents &= not (run.timed_out or run.is_last)
 
     def _confirmer(self, deadline: float) -> Confirmer:

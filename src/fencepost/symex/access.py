@@ -5,7 +5,7 @@ from __future__ import annotations
 from fencepost.ir.nodes import Space, Type, pack_type
 from fencepost.ir.tensors import is_storage
 from fencepost.prover import simplify
-from fencepost.symex import elastic, lengths, memory, packing, rows
+from fencepost.symex import elastic, lengths, memory, overflows, packing, rows
 from fencepost.symex.history import Copy, Fill
 from fencepost.symex.run import Run
 from fencepost.symex.state import Contents, State
@@ -23,6 +23,7 @@ from fencepost.symex.values import (
     choose,
     pointer,
     unknown,
+    variables_of,
 )
 from fencepost.terms import FALSE, TRUE, ZERO, Cond, Poly, all_of, const, eq, ge, ite, le, mod
 
@@ -46,7 +47,9 @@ def check(run: Run, state: State, p: Ptr, length: Poly, align: int = 1, side: st
         return real
     active = ge(length, 1)
     before = state.context
-    run.require_exact(state, p.hazards, "an address", active)
+    overflows.require_exact(
+        run, state, p.hazards, "an address", active, variables=variables_of(p) if p.hazards else frozenset()
+    )
     if state.context is not before:  # from here on nothing has wrapped
         targets = [t._replace(offset=simplify(state.context, t.offset)) for t in targets]
     if side or not all(t.offset.value is not None and t.object.space in (Space.STACK, Space.LOCAL) for t in targets):
@@ -173,7 +176,7 @@ def copy(
     for when, obj, at in targets:
         memory.write_range(run, state, obj, at, length, what, when)
         if what:
-            run.keep_with(obj, state, (Hazard(TRUE, earlier=sources[0].object.stored),))
+            overflows.keep_with(run, obj, state, (Hazard(TRUE, earlier=sources[0].object.stored),))
         if (
             held
             and what

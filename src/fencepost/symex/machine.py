@@ -13,7 +13,18 @@ from fencepost.ir.nodes import I8, I64, PINNING, PTR, SHARED_LIMITS, Function, S
 from fencepost.ir.types import ancestry
 from fencepost.models.cuda import argument_places
 from fencepost.models.machine import THROWN, Thrown
-from fencepost.symex import access, elastic, float_ranges, floats, integers, launch, memory, packing, pointers
+from fencepost.symex import (
+    access,
+    elastic,
+    float_ranges,
+    floats,
+    integers,
+    launch,
+    memory,
+    overflows,
+    packing,
+    pointers,
+)
 from fencepost.symex.history import Fill
 from fencepost.symex.obligations import Omission
 from fencepost.symex.outside import SymbolicOutside
@@ -78,7 +89,7 @@ class SymbolicMachine:
 
     def size(self, value: Value, bits: int = 64, signed: bool = False) -> Poly:
         number = integers.read(self.run, self.state, self._as(value, I64), bits, signed)
-        self.run.require_exact(self.state, number.hazards, "a size")
+        overflows.require_exact(self.run, self.state, number.hazards, "a size")
         return number.poly
 
     def known(self, value: Value) -> int | None:

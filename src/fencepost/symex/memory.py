@@ -8,7 +8,7 @@ from collections.abc import Collection
 from fencepost.ir.labels import field_label
 from fencepost.ir.nodes import I32, Const, Image, Space, Symbol, Type, int_type, pack_type
 from fencepost.prover import Effort, decided, prove, simplify
-from fencepost.symex import floats, packing, rows, stored_floats
+from fencepost.symex import floats, overflows, packing, rows, stored_floats
 from fencepost.symex.history import Add, Copy, Fill, Foreign, Layer, Within, Write
 from fencepost.symex.integers import fits_either_way
 from fencepost.symex.recall import Reader
@@ -304,7 +304,7 @@ def write(run: Run, state: State, obj: Object, at: Poly, size: int, value: Value
     text = _text_after(state, contents.text, at, const(1), zero, when) if size == 1 and not concurrent else None
     if concurrent or at.value is None:
         if isinstance(value, Int) and size > 1:  # a byte in a buffer is taken modulo 256 on purpose
-            run.keep_with(obj, state, _stored_hazards(state, value, 8 * size))
+            overflows.keep_with(run, obj, state, _stored_hazards(state, value, 8 * size))
         entry = record(run, state, obj, at, const(size), value, when)
         if not concurrent:
             state.memory[obj] = _scatter(run, state, contents, entry, value, when)._replace(text=text)

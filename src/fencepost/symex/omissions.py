@@ -6,7 +6,7 @@ It is taken to have changed and freed all that it could, which errs toward `unkn
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Container
 from contextlib import suppress
 from itertools import chain, count
 from typing import TypeVar
@@ -152,6 +152,27 @@ def accesses(run: Run) -> list[Stack]:
     """Those in the calls and loops that were left out."""
     code = {instr for o in run.open if o.omission and not o.omission.kernel for instr in o.omission.code}
     return [stack for stack in run.accesses if not code.isdisjoint(stack)]
+
+
+def cleared(first: Run, deep: Run, doubts: Container[Stack]) -> set[Stack]:
+    """What was open in the first run, and is not in a deep one that has left out parts and has these doubts.
+
+    The first fault of any execution is open in both runs, unless it is in such a part.
+    """
+    gaps = {o.stack for o in first.open if o.kind == "unsupported"}
+    if (
+        first.folded
+        or deep.folded
+        or any(o.cuts or (o.kind == "unsupported" and o.stack not in gaps) for o in deep.open)
+    ):
+        return set()
+    code = {instr for o in deep.open if o.omission for instr in o.omission.code}
+    return (
+        {o.stack for o in first.open if o.stack not in doubts and code.isdisjoint(o.stack)}
+        - gaps
+        - first.leaning
+        - deep.leaning
+    )
 
 
 def _attempt(

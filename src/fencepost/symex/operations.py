@@ -8,7 +8,7 @@ from typing import Any
 from fencepost.ir.flow import flow_of
 from fencepost.ir.nodes import I1, I64, PTR, Instr, Space, Type, int_type
 from fencepost.prover import decided
-from fencepost.symex import access, floats, integers, memory, packing, pointers, threads
+from fencepost.symex import access, floats, integers, memory, overflows, packing, pointers, threads
 from fencepost.symex.run import Run
 from fencepost.symex.state import Contents, State
 from fencepost.symex.values import Flt, Int, Pack, Piece, Ptr, Value, choose, pointer, truth, unknown
@@ -21,7 +21,7 @@ _ODD_WIDTHS = (24, 40, 48, 56)
 def _alloca(run: Run, state: State, instr: Instr, count: Int) -> Value:
     slot = instr.info
     number = integers.read(run, state, count, instr.source.bits, False)
-    run.require_exact(state, number.hazards, "the size of an array")
+    overflows.require_exact(run, state, number.hazards, "the size of an array")
     space = Space.LOCAL if run.launch else Space.STACK
     (function, _, owned), size = run.frames[-1], number.poly * slot.size
     # Paths that enter together share a variable, so that it is still one object when they have merged.

@@ -13,7 +13,7 @@ from math import gcd
 
 from fencepost.ir.nodes import Function, Space, Type
 from fencepost.prover import Context, Effort, bounds_without, prove
-from fencepost.symex import memory, packing
+from fencepost.symex import memory, overflows, packing
 from fencepost.symex.carried import Slot
 from fencepost.symex.integers import limits
 from fencepost.symex.run import Run
@@ -161,10 +161,11 @@ class Recursion:
         if (needs, gives) != (self._needs, self._gives):
             self._needs, self._gives = needs, gives
             return False
-        self._carried[None].cases += [(run.situation(state), value.hazards) for state, value in numbers]
+        for state, value in numbers:
+            overflows.carry(run, self._carried[None], state, value.hazards)
         for (state, members), place in product(self._calls, self._symbols):
-            self._carried[place].cases.append((run.situation(state), getattr(members[place], "hazards", ())))
-        run.complete(list(self._carried.values()))
+            overflows.carry(run, self._carried[place], state, getattr(members[place], "hazards", ()))
+        overflows.complete(run, list(self._carried.values()))
         return True
 
     def _argument(self, n: int) -> Value:
@@ -245,7 +246,7 @@ class Recursion:
             pair = old.cells.get(at), new.cells.get(at)
             for size, value in filter(None, pair) if pair[0] != pair[1] else ():
                 self._cells.setdefault((obj, at, size), memory.type_like(value, size))
-                self.run.keep_with(obj, state, getattr(value, "hazards", ()))
+                overflows.keep_with(self.run, obj, state, getattr(value, "hazards", ()))
 
     def _follow(self, place: Place, value: Value) -> None:
         start = self._starts[place]

@@ -7,7 +7,7 @@ contents. Both err toward `unknown`.
 from __future__ import annotations
 
 from fencepost.prover import Effort, prove
-from fencepost.symex import access, elastic, memory
+from fencepost.symex import access, elastic, memory, overflows
 from fencepost.symex.carried import Footprint, Slot
 from fencepost.symex.history import Write
 from fencepost.symex.run import Run
@@ -72,7 +72,7 @@ def _is_like(obj: Object, other: Object) -> bool:
 
 
 def _retire(run: Run, state: State, old: Object, heir: Object, pointers_to: Object) -> None:
-    run.keep_with(heir, state, (Hazard(TRUE, earlier=old.stored),))
+    overflows.keep_with(run, heir, state, (Hazard(TRUE, earlier=old.stored),))
     elastic.redirect(state, old, pointers_to)
     state.memory[old] = memory.contents_of(run, state, old)._replace(dead=TRUE)
 

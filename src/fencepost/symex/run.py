@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -20,8 +20,8 @@ from fencepost.symex.obligations import Obligation, Reading, Situation, Stack, T
 from fencepost.symex.pace import Pace
 from fencepost.symex.state import Contents, State
 from fencepost.symex.tensors.shapes import Tensors
-from fencepost.symex.values import Carried, Hazards, Object
-from fencepost.terms import FALSE, TRUE, ZERO, Atom, Cond, Poly, all_of, variable
+from fencepost.symex.values import Hazards, Lineage, Object
+from fencepost.terms import TRUE, ZERO, Atom, Cond, Poly, variable
 
 if TYPE_CHECKING:
     from fencepost.symex.history import Guesses, Layer, Write
@@ -32,7 +32,6 @@ Savepoint = tuple[int, int, int, int, int]
 _MOST_OPEN_PER_SITE = 6
 _CROWD = 60  # goals that wait for the end
 _STUBBORN = 3  # more failures than proofs at one place
-_OVERFLOW = "an integer that reaches {} may have overflowed"
 
 
 class TooCoarse(Exception):
@@ -71,7 +70,7 @@ class Run:
     deep: bool  # follow integers through buffers, at some cost
     granted: set[tuple[Stack, str]] = field(default_factory=set)  # places and kinds that an earlier run has proved
     checked: set[tuple[Stack, str]] = field(default_factory=set)
-    doubts_carried: bool = False  # an overflow in an earlier round is open, and only at its first use
+    lineages: defaultdict[Stack, set[Lineage]] = field(default_factory=lambda: defaultdict(set))  # of what each uses
     is_last: bool = False  # there is no time for a deep run
     meets_data: bool = False  # an open goal depends on integers read from a buffer
     instr: Instr = ENTRY
@@ -188,8 +187,13 @@ class Run:
     @property
     def proved(self) -> set[tuple[Stack, str]]:
         """What holds whatever the buffers contain. Nothing does if some path was not followed to its end."""
-        checked = {key for key in self.checked if not (self.doubts_carried and key[1] == "integer-overflow")}
-        return checked - {(o.stack, o.kind) for o in self.open} if self.is_whole else set()
+        unsure = {(o.stack, o.kind) for o in self.open} | {(stack, "integer-overflow") for stack in self.leaning}
+        return self.checked - unsure if self.is_whole else set()
+
+    @property
+    def leaning(self) -> set[Stack]:
+        """The uses of values that may have overflowed in an earlier round. Another run may take any for the first."""
+        return {stack for stack, lineages in self.lineages.items() if Lineage.doubts_any(lineages)}
 
     def touch(self, site: Any, at: int | None = None, size: int | None = None) -> None:
         """A replay that passes over the running instruction must forget this. With no site, it cannot pass over it."""
@@ -268,7 +272,7 @@ class Run:
             return True  # this pass will be done again
         if not self.checking or goal is TRUE:
             return True
-        if self._settle(Obligation(kind, self.stack, reason, goal, self.situation(state), hazards=hazards)):
+        if self.settle(Obligation(kind, self.stack, reason, goal, self.situation(state), hazards=hazards)):
             return True
         state.context = state.context.assume(goal) or state.context
         return False
@@ -279,7 +283,7 @@ class Run:
             with self.mode(tentative=False):
                 self._record(Obligation(kind, self.stack, reason, goal, self.situation(state)))
 
-    def _settle(self, obligation: Obligation) -> bool:
+    def settle(self, obligation: Obligation) -> bool:
         kind, stack, _, goal, situation, *_ = obligation
         assert goal
         self.tick()
@@ -350,56 +354,6 @@ class Run:
             self.open.append(obligation)
         elif len(same) == _MOST_OPEN_PER_SITE:
             self.open.append(obligation._replace(goal=None))
-
-    def require_exact(self, state: State, hazards: Hazards, use: str, when: Cond = TRUE, leaving: Cond = FALSE) -> None:
-        """The integer is about to serve as `use`, so it must not have wrapped on the way."""
-        if self.guessing or not hazards:
-            return
-        goal = all_of(h.holds | (leaving & h.on_exit) if h.on_exit else h.holds for h in hazards)
-        if not self.checking:  # a later pass checks it, and goes on as if it held
-            if not prove(state.context, ~when | goal, Effort.GLANCE):
-                state.context = state.context.assume(~when | goal) or state.context
-            return
-        self.require(state, ~when | goal, "integer-overflow", _OVERFLOW.format(use), hazards)
-        # As with any goal, the path goes on as if this one held. So only the first use of a value answers for it.
-        seen: set[Carried] = set()
-        for carried in (hazard.earlier for hazard in state.unvouched(hazards) if hazard.earlier):
-            self._use_carried(carried, use, self.stack, seen)
-            if when is TRUE and not carried.is_bulk:
-                state.vouched |= {carried}
-
-    def _use_carried(self, carried: Carried, use: str, stack: Stack, seen: set[Carried]) -> None:
-        if (use, stack) not in carried.uses:
-            carried.uses.append((use, stack))
-        if carried.complete and carried not in seen:
-            seen.add(carried)
-            self._check_carried(carried.cases, use, stack, seen)
-
-    def _check_carried(
-        self, cases: list[tuple[Situation, Hazards]], use: str, stack: Stack, seen: set[Carried]
-    ) -> None:
-        for situation, hazards in cases:
-            goal = all_of(h.holds for h in hazards)
-            obligation = Obligation("integer-overflow", stack, _OVERFLOW.format(use), goal, situation, hazards=hazards)
-            self.doubts_carried |= not self._settle(obligation)
-            for hazard in hazards:
-                if hazard.earlier:
-                    self._use_carried(hazard.earlier, use, stack, seen)
-
-    def keep_with(self, obj: Object, state: State, hazards: Hazards) -> None:
-        """A value with these hazards joins the object's bulk data. Reads that came first may see it too."""
-        if self.checking and (hazards := state.unvouched(hazards)):
-            obj.stored.cases.append((self.situation(state), hazards))
-            for use, stack in list(obj.stored.uses):
-                self._check_carried(obj.stored.cases[-1:], use, stack, set())
-
-    def complete(self, group: list[Carried]) -> None:
-        """The loop's back edges are known: checks the uses that were waiting for them."""
-        waiting = [(carried, use) for carried in group for use in carried.uses]
-        for carried in group:
-            carried.complete = True
-        for carried, (use, stack) in waiting:
-            self._use_carried(carried, use, stack, set())
 
 
 def _user_place(stack: Stack) -> object:

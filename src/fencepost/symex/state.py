@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fencepost.prover import Context
-from fencepost.symex.values import Carried, Hazards, Object, Value
+from fencepost.symex.values import Object, Value
 from fencepost.terms import FALSE, TRUE, ZERO, Cond, Poly, const
 
 if TYPE_CHECKING:
@@ -59,13 +59,10 @@ class State:
     trail: tuple[Summary, ...] = ()
     epochs: frozenset[int] = frozenset()  # which barriers may have been the last one passed
     series: tuple[Object, ...] = ()  # objects that unrolled loops have allocated or freed
-    vouched: frozenset[Carried] = frozenset()  # whose overflow an earlier use on this path has to answer for
+    vouched: frozenset[object] = frozenset()  # values for whose past an earlier use answers; see overflows.py
 
     def fork(self) -> State:
         return replace(self, registers=dict(self.registers), memory=dict(self.memory), recent=dict(self.recent))
-
-    def unvouched(self, hazards: Hazards) -> Hazards:
-        return tuple(hazard for hazard in hazards if hazard.earlier not in self.vouched)
 
     def assume(self, cond: Cond) -> None:
         context = self.context.assume(cond)

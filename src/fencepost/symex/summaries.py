@@ -9,7 +9,7 @@ from typing import NamedTuple
 from fencepost.ir.flow import Loop
 from fencepost.ir.nodes import Block, Space
 from fencepost.prover import Context, Effort, bounds_without, prove, simplify
-from fencepost.symex import invariants, memory, recall
+from fencepost.symex import invariants, memory, overflows, recall
 from fencepost.symex.carried import Footprint, Key, Slot
 from fencepost.symex.completion import Completion
 from fencepost.symex.history import Write
@@ -401,8 +401,8 @@ class Summariser:
             for back in backs:
                 new = slot.get(run, back)
                 assert isinstance(new, Int | Ptr) and isinstance(slot.start, Int | Ptr)
-                carried[slot.key].cases.append((run.situation(back), back.unvouched(new.hazards)))
-        run.complete(list(carried.values()))
+                overflows.carry(run, carried[slot.key], back, new.hazards)
+        overflows.complete(run, list(carried.values()))
         stopped = run.ended[point[2] :]
         ends = (*stopped, *run.traps[trapped:], *(state.context for _, state in exits))
         summary.leaves = [all_of(context.conds[len(self.entry.context.conds) :]) for context in ends]

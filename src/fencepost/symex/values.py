@@ -26,6 +26,22 @@ class Hazard(NamedTuple):
 
 
 @dataclass(eq=False)
+class Lineage:
+    """Which carried values one is made of. It outlives them, and keeps no situation alive."""
+
+    sources: set[Lineage] = field(default_factory=set)
+    is_doubtful: bool = False
+
+    @staticmethod
+    def doubts_any(lineages: set[Lineage]) -> bool:
+        seen = news = lineages
+        while news and not any(lineage.is_doubtful for lineage in news):
+            news = {source for lineage in news for source in lineage.sources} - seen
+            seen = seen | news
+        return bool(news)
+
+
+@dataclass(eq=False)
 class Carried:
     """The hazards that reach a value through earlier rounds or a buffer, each with the situation where it arose."""
 
@@ -33,6 +49,7 @@ class Carried:
     uses: list[Any] = field(default_factory=list)
     complete: bool = False
     is_bulk: bool = False  # it stands for all the elements of a buffer, not for one value
+    lineage: Lineage = field(default_factory=Lineage)
 
 
 Hazards = tuple[Hazard, ...]

@@ -15,7 +15,7 @@ from typing import TypeVar
 from fencepost.ir.flow import Loop
 from fencepost.ir.nodes import ANY_NEW, I64, PTR, Function, Space, link_name
 from fencepost.prover import Effort, prove, simplify
-from fencepost.symex import access, elastic, memory, packing
+from fencepost.symex import access, elastic, memory, overflows, packing
 from fencepost.symex.history import Layer, Write
 from fencepost.symex.run import Run
 from fencepost.symex.state import Cell, PathEnds, State
@@ -116,7 +116,7 @@ def count(run: Run, calls: Calls) -> Calls:
                         (other := state.fork()).take(lt(number.poly, 0))
                         refused.append((other, args))
                     state.take(ge(number.poly))
-                run.require_exact(state, number.hazards, "a size")
+                overflows.require_exact(run, state, number.hazards, "a size")
                 state.assume(ge(exact := simplify(state.context, number.poly)))
                 args = [args[0], Int(exact), *args[2:]]
             calls.append((state, args))

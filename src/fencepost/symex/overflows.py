@@ -1,0 +1,88 @@
+"""Checks that an integer has not wrapped, where it is used: on this path, in an earlier round, or before it was stored.
+
+As with any goal, a path goes on as if this one held. So only the first use of a value answers for its past.
+"""
+
+from __future__ import annotations
+
+from fencepost.prover import Effort, prove
+from fencepost.symex.obligations import Obligation, Situation, Stack
+from fencepost.symex.run import Run
+from fencepost.symex.state import State
+from fencepost.symex.values import Carried, Hazards, Object
+from fencepost.terms import FALSE, TRUE, Atom, Cond, all_of
+
+_KIND, _REASON = "integer-overflow", "an integer that reaches {} may have overflowed"
+
+
+def require_exact(
+    run: Run,
+    state: State,
+    hazards: Hazards,
+    use: str,
+    when: Cond = TRUE,
+    leaving: Cond = FALSE,
+    variables: frozenset[Atom] = frozenset(),
+) -> None:
+    """The integer is about to serve as `use`. Its `variables` tell one element of a buffer from another."""
+    if run.guessing or not hazards:
+        return
+    goal = all_of(h.holds | (leaving & h.on_exit) if h.on_exit else h.holds for h in hazards)
+    if not run.checking:  # a later pass checks it, and goes on as if it held
+        if not prove(state.context, ~when | goal, Effort.GLANCE):
+            state.context = state.context.assume(~when | goal) or state.context
+        return
+    run.require(state, ~when | goal, _KIND, _REASON.format(use), hazards)
+    seen: set[Carried] = set()
+    for carried in (hazard.earlier for hazard in hazards if hazard.earlier):
+        run.lineages[run.stack].add(carried.lineage)
+        element = frozenset(v for v in variables if v.role in ("data", "vague")) if carried.is_bulk else None
+        if (carried, element) not in state.vouched:
+            _use(run, carried, use, run.stack, seen)
+            if when is TRUE and (element or not carried.is_bulk):
+                state.vouched |= {(carried, element)}
+
+
+def carry(run: Run, carried: Carried, state: State, hazards: Hazards) -> bool:
+    """Adds a way in which the value comes about. Gives whether that leaves anything to check."""
+    carried.lineage.sources.update(hazard.earlier.lineage for hazard in hazards if hazard.earlier)
+    if left := tuple(hazard for hazard in hazards if (hazard.earlier, None) not in state.vouched):
+        carried.cases.append((run.situation(state), left))
+    return bool(left)
+
+
+def keep_with(run: Run, obj: Object, state: State, hazards: Hazards) -> None:
+    """A value with these hazards joins the object's bulk data. Reads that came first may see it too."""
+    if run.checking and carry(run, obj.stored, state, hazards):
+        for use, stack in list(obj.stored.uses):
+            _check(run, obj.stored, obj.stored.cases[-1], use, stack, set())
+
+
+def complete(run: Run, group: list[Carried]) -> None:
+    """The loop's back edges are known: checks the uses that were waiting for them."""
+    waiting = [(carried, use) for carried in group for use in carried.uses]
+    for carried in group:
+        carried.complete = True
+    for carried, (use, stack) in waiting:
+        _use(run, carried, use, stack, set())
+
+
+def _use(run: Run, carried: Carried, use: str, stack: Stack, seen: set[Carried]) -> None:
+    if (use, stack) not in carried.uses:
+        carried.uses.append((use, stack))
+    if carried.complete and carried not in seen:
+        seen.add(carried)
+        for case in carried.cases:
+            _check(run, carried, case, use, stack, seen)
+
+
+def _check(
+    run: Run, carried: Carried, case: tuple[Situation, Hazards], use: str, stack: Stack, seen: set[Carried]
+) -> None:
+    situation, hazards = case
+    goal = all_of(hazard.holds for hazard in hazards)
+    if not run.settle(Obligation(_KIND, stack, _REASON.format(use), goal, situation, hazards=hazards)):
+        carried.lineage.is_doubtful = True
+    for hazard in hazards:
+        if hazard.earlier:
+            _use(run, hazard.earlier, use, stack, seen)
