@@ -24,6 +24,8 @@ REPLAYED = {
         FILL(torch::zeros({n«- 1|»}, torch::TensorOptions().dtype(x.dtype()).device(x.device())), n);""",
     "largest": """TORCH_CHECK(x.min().item<int64_t>() >= 0); int64_t m = x.max().item().toLong();
         TORCH_CHECK(m < 1000); TALLY(int64_t, x, m«|+ 1»);""",
+    "largest_as_short": """TORCH_CHECK(x.min().item<int16_t>() >= 0); int m = x.max().item<int16_t>();
+        TORCH_CHECK(m < 1000); TALLY(int, x, m«|+ 1»);""",
     "largest_along": """TORCH_CHECK(x.min().item().toInt() >= 0);
         int m = std::get<0>(torch::max(x, 0)).cpu().item().to<int>(); TORCH_CHECK(m < 1000); TALLY(int, x, m«|+ 1»);""",
     "order": "auto at = std::get<1>(x.sort(true, 0, true)); TALLY(int64_t, at, n«- 1|»);",
@@ -33,6 +35,7 @@ REPLAYED = {
     "drawn": "auto at = torch::randint(n, {3}, x.options().dtype(torch::kLong)); TALLY(int64_t, at, n«- 1|»);",
     "listed": "auto at = torch::tensor(std::vector<int>{0, «3|2»}, torch::kInt).cuda(); TALLY(int, at, 3);",
     "overlong_list": "int values[2] = {}; at::tensor(at::ArrayRef<int>(values, «3|2»), torch::kInt);",
+    "overlong_sizes": "int64_t sizes[2] = {2, 2}; at::empty(at::IntArrayRef(sizes, «3|2»), x.options());",
     "top": "FILL(std::get<0>(x.topk(2)), «3|2»);",
     "repeated": "FILL(x.repeat({2, 3}), 6 * n«+ 1|»);",
     "chosen": "FILL(at::where(x > 0, x, x), n«+ 1|»);",

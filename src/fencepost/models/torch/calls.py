@@ -212,6 +212,8 @@ def read_sizes(torch: Torch, first: Value, count: Number) -> Sizes:
     e = torch.engine
     torch.limit_rank(count)
     most, is_padded = min(e.limits(count)[1], MAX_RANK), e.is_record(first)
+    if not is_padded:
+        torch.machine.inspect(first, 8 * count)
     items = [torch.machine.size(e.peek(first, 8 * n, I64), signed=True) for n in range(most)]
     items = items if is_padded else [e.pick(e.le(n + 1, count), item, 1) for n, item in enumerate(items)]
     return Sizes(count, (*items, *[1] * (MAX_RANK - most)))

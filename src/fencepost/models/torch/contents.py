@@ -87,7 +87,7 @@ def _typed(machine: Machine, call: Call) -> Value | None:
     """PyTorch refuses a value that does not fit."""
     torch, e = Torch(machine), machine.tensors
     tensor = _tensor_at(torch, call.args[call.returns is VOID])
-    if not re.match(r"(int|long) ", call.title) or (number := _only_element(torch, tensor)) is None:
+    if not re.match(r"(signed char|short|int|long) ", call.title) or (number := _only_element(torch, tensor)) is None:
         return None
     half = 1 << call.returns.bits - 1
     e.require(e.le(-half, number) & e.le(number, half - 1))
