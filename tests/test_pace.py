@@ -166,6 +166,16 @@ def test_what_follows_a_recursion_with_no_summary_is_checked(checked):
     assert (report.device_settled, report.device_accesses) == (1, 1)
 
 
+def test_in_haste_a_kernel_that_launches_itself_is_finished(checked, haste):
+    report = checked("""
+        __global__ void split(float* a, int depth) {
+          a[threadIdx.x] = 0;
+          if (depth < 20) split<<<1, 4>>>(a, depth + 1);
+        }
+        void run() { float* a; cudaMalloc(&a, 16); split<<<1, 4>>>(a, 0); }""")
+    assert (report.verdict, report.unfinished) == ("safe", [])
+
+
 def test_the_rounds_of_a_hash_keep_only_their_width(checked):
     rounds = "a = (a ^ b) + ((a >> 7) | (b << 25)); b = (a & b) ^ (b >> 3) ^ (a << 9);" * 40
     source = f"""

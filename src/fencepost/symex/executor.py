@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from contextlib import suppress
 from functools import cache, partial
+from itertools import takewhile
 
 from fencepost import models
 from fencepost.ir.flow import Flow, Loop, callee_name, flow_of, instructions_under
@@ -81,13 +82,15 @@ class Executor:
 
     def invoke(self, function: Function, calls: Calls) -> Results:
         run, flow = self.run, flow_of(function)
-        depth = sum(frame[0] is function for frame in run.frames)
+        # A kernel that a kernel launches has a stack of its own.
+        own = takewhile(lambda frame: not frame[0].is_kernel, reversed(run.frames))
+        depth = sum(frame[0] is function for frame in own)
         if depth and run.instr not in run.calls and not _is_users(function):
             depth = 0  # a library may call back code that uses it again, as a thread that starts a thread does
         if len(run.frames) >= MAX_CALL_DEPTH or not flow.reducible:
             why = "a jump into the middle of a loop" if not flow.reducible else "a very deep chain of calls"
             return omissions.unfollowed(run, function, calls, why)
-        if not depth or function.is_kernel:
+        if not depth:
             self._started[function] = run.work
             return self._enter(function, calls)
         if self._only_computes(function):
