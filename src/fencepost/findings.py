@@ -77,7 +77,9 @@ class Ledger:
         self._postpones = not run.deep and not run.is_last  # what rests on contents, to a deep run
         falls_back = earlier if run.timed_out else None
         scout = None if earlier else self._scout(deadline)
-        run.attack_hard(after(1 / (2 if run.pace.was_hasty else 3), deadline), scout.sighted if scout else ())
+        seen = {(stack, each.fault.kind) for stack, each in scout.sighted.items()} if scout else set()
+        broken = {o.stack for o in (*run.hard, *run.open) if (o.stack, o.kind) in seen}
+        run.attack_hard(after(1 / (2 if run.pace.was_hasty else 3), deadline), broken)
         run.root.deadline = math.inf  # the search keeps its own time
         if run.open:
             until = after(0.5, deadline) if falls_back else deadline
