@@ -7,7 +7,7 @@ from typing import Protocol
 
 from fencepost.ir.flow import Flow, Loop, callee_name, instructions_under
 from fencepost.prover import Effort, prove
-from fencepost.symex import recycling
+from fencepost.symex import recycling, traits
 from fencepost.symex.containers import Outgrown
 from fencepost.symex.run import Run, TooCoarse
 from fencepost.symex.state import State
@@ -73,18 +73,22 @@ def _execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Rounds, short
             return exits
     summary = Summariser(run, loop, entry, body)
     rough = summary.probe()
-    if not (run.launch or summary.launches) and summary.wanders() and (exits := _walk(run, entry, body)) is not None:
+    if (
+        not (run.launch or summary.launches)
+        and traits.wanders(summary)
+        and (exits := _walk(run, entry, body)) is not None
+    ):
         return exits
     if run.guessing or _is_passed_over(run, summary):
         return rough
     if stirs:
         return summary.summarise()
-    if not geometric and not run.tentative and summary.scales():
+    if not geometric and not run.tentative and traits.scales(summary):
         geometric = True
         if (exits := _unroll(run, loop, entry, body, _MOST_ROUNDS, 8)) is not None:
             return exits
-    rounds = None if geometric else summary.worth_unrolling()
-    needed = summary.hands_on_buffers()
+    rounds = None if geometric else traits.worth_unrolling(summary)
+    needed = traits.hands_on_buffers(summary)
     is_long = rounds is not None and rounds > _MOST_LAUNCH_ROUNDS and summary.launches and not (needed or run.tentative)
     if is_long and _is_heavy(run, flow, loop) and (exits := _try_summary(run, loop, entry, body)) is not None:
         return exits
@@ -103,7 +107,7 @@ def _in_haste(run: Run, flow: Flow, loop: Loop, entry: State, body: Rounds) -> E
     rough = summary.probe()
     if run.guessing or _is_passed_over(run, summary):
         return rough
-    rounds = summary.worth_unrolling() if summary.hands_on_buffers() else None
+    rounds = traits.worth_unrolling(summary) if traits.hands_on_buffers(summary) else None
     if rounds is not None and (exits := _unroll(run, loop, entry, body, rounds + 1, rounds, True)) is not None:
         return exits
     return _summarise(run, summary)
@@ -152,7 +156,7 @@ def _is_constant(flow: Flow, loop: Loop, entry: State) -> bool:
 
 def _is_passed_over(run: Run, summary: Summariser) -> bool:
     """A pass that checks nothing only sifts an outer loop's guesses. A later one proves them."""
-    if run.checking or run.deep or not summary.leaves_no_trace() or summary.builds_table():
+    if run.checking or run.deep or not traits.leaves_no_trace(summary) or traits.builds_table(summary):
         return False
     run.log += summary.writes
     return True
@@ -172,7 +176,7 @@ def _try_summary(run: Run, loop: Loop, entry: State, body: Body) -> Exits | None
         with run.mode(tentative=True):
             summary = Summariser(run, loop, entry.fork(), body)
             summary.probe()
-            return None if summary.allocates or summary.builds_table() else summary.summarise()
+            return None if summary.allocates or traits.builds_table(summary) else summary.summarise()
     except TooCoarse:
         run.roll_back(point)
         run.frames = frames

@@ -7,9 +7,9 @@ from itertools import product
 from typing import NamedTuple
 
 from fencepost.ir.flow import Loop
-from fencepost.ir.nodes import Block, Space
+from fencepost.ir.nodes import Block
 from fencepost.prover import Context, Effort, bounds_without, prove, simplify
-from fencepost.symex import invariants, memory, overflows, recall
+from fencepost.symex import invariants, overflows, recall
 from fencepost.symex.carried import Footprint, Key, Slot
 from fencepost.symex.completion import Completion
 from fencepost.symex.history import Write
@@ -131,7 +131,7 @@ class Summariser:
 
     def _guess_final_values(self, state: State) -> None:
         """Puts the trip count into the values that leave, so that an outer loop can see their steps."""
-        test = self._even().cond(~all_of(state.guards[len(self.entry.guards) :][-1:]))
+        test = self.even().cond(~all_of(state.guards[len(self.entry.guards) :][-1:]))
         slope, first = test.poly.split(self.rounds.top)
         if test.kind == "ne" and slope.value and slope.value * self.entry.context.range(first)[0] > 0:
             slope, first = -slope, -first
@@ -172,76 +172,10 @@ class Summariser:
         for key in () if self.run.deep else invariants.noisy(self.variables):
             self.variables[key] = self.variables[key]._replace(is_noise=not self.variables[key].is_option)
 
-    def _even(self) -> Rewriter:
+    def even(self) -> Rewriter:
         return Rewriter(
             {v.symbol: v.start + self.rounds * v.step for v in self.variables.values() if v.step is not None}
         )
-
-    def scales(self) -> bool:
-        """Whether the exit depends on a variable that is multiplied or divided, perhaps in a callee or in memory."""
-        for v in self.variables.values():
-            for _, new in v.nexts if v.step is None and v.symbol in self.stay.variables else ():
-                if variables_in(new, above=self.born) == [v.symbol] and invariants.is_scaled(new, v.symbol, self.born):
-                    return True
-        return False
-
-    def wanders(self) -> bool:
-        """Whether the loop looks for the end of a table, or moves from object to object with no counter to end it."""
-        indexes = any(instr.op == "offset" and len(instr.args) > 1 for instr in self.loop.header.body)
-        if indexes or any(v.role == "data" for test in self.stay.conjuncts[:1] for v in test.variables):
-            return True
-        moves = any(len(slot.objects) > 1 for slot in self.footprint.slots.values())
-        counters = [v.symbol for v in self.variables.values() if v.step not in (None, ZERO)]
-        return moves and self.stay.variables.isdisjoint(counters)
-
-    def builds_table(self) -> bool:
-        private = [w for w in self.writes if w.object.space in (Space.STACK, Space.LOCAL) and w.object.born < self.born]
-        return any(isinstance(w.what, Int | Ptr) for w in private)
-
-    def is_structural(self) -> bool:
-        return self.allocates or any(isinstance(w.what, Ptr) for w in self.writes)
-
-    def hands_on_buffers(self) -> bool:
-        """Whether a round leaves pointers for later ones, or frees what is older than it."""
-        stored = any(isinstance(w.what, Ptr) and w.object.born < self.born for w in self.writes)
-        freed = any(obj.space not in (Space.STACK, Space.LOCAL) for obj in self.footprint.mortal)
-        return self.is_structural() and (stored or freed or self.footprint.keeps_new)
-
-    def _fills_array(self) -> bool:
-        sizes = [w.object.size.value for w in self.writes if isinstance(w.what, Int) and w.object.born < self.born]
-        return any(size is not None and size <= memory.SMALL for size in sizes)
-
-    def worth_unrolling(self) -> int | None:
-        """The most rounds that the loop can make, if they are few and a summary would lose something."""
-        stay = self._even().cond(self.stay)
-        if Rewriter({self.rounds.top: ZERO}).cond(stay) is FALSE:  # as in the destruction of an array of one
-            return 0
-        unequal = [
-            p for p in stay.conjuncts if p.kind == "ne" and variables_in(p, above=self.born) == [self.rounds.top]
-        ]
-        # `i != n` is taken for `i < n`. It is only an estimate: unrolling must still reach the end.
-        sides = [invariants.short_of_end(p, self.rounds) for p in unequal]
-        context = self.entry.context.assume(all_of([stay, *sides]))
-        most = context.range(self.rounds)[1] + 1 if context else 0
-        footprint, on_host = self.footprint, self.run.launch is None
-        fixed = all(variables_in(p) == [self.rounds.top] for p in stay.conjuncts if self.rounds.top in variables_in(p))
-        uneven = any(v.step is None and not footprint.slots[key].raw for key, v in self.variables.items())
-        limit = (
-            64
-            if self.is_structural()
-            else 16
-            if on_host and (self.looks_up or (fixed and (uneven or self._fills_array())))
-            else 8
-            if fixed and (uneven or self.builds_table())
-            else 0
-        )
-        limit = max(limit, 8 if on_host and uneven and self.run.unrolled == 1 else 0)
-        limit = max(limit, 16 if on_host and self.builds_table() else 0)
-        if most > limit > 0 and prove(
-            self.entry.context, ~Rewriter({self.rounds.top: ZERO + limit}).cond(stay), Effort.NORMAL
-        ):
-            return limit  # intervals miss a bound on a product
-        return most if most <= limit else None
 
     def summarise(self) -> Exits:
         run = self.run
@@ -278,7 +212,7 @@ class Summariser:
 
     def _add_recurrences(self, back: State) -> None:
         sums = {v.start for v in self.variables.values() if v.step is None}
-        for slot in recurrences(self.run, self.entry, back, self.writes, self._even(), self.rounds, self.born, sums):
+        for slot in recurrences(self.run, self.entry, back, self.writes, self.even(), self.rounds, self.born, sums):
             symbol, old = self._symbol(slot), slot.read.poly.atom if isinstance(slot.read, Int) else None
             nexts = [(back.context, Rewriter({old: symbol} if old else {}).poly(slot.written))]
             self.variables[slot.key] = Variable(symbol.top, slot.number(slot.start), slot.type.bits, None, nexts)
@@ -288,7 +222,7 @@ class Summariser:
         """A forecast that the first pass will be the last."""
         if any(v.step is None for v in self.variables.values()):
             return False
-        context = self.entry.context.assume(all_of([*guesses, *self._even().cond(self.stay).conjuncts[:1]]))
+        context = self.entry.context.assume(all_of([*guesses, *self.even().cond(self.stay).conjuncts[:1]]))
         advance = Rewriter({self.rounds.top: self.rounds + 1})
         return context is None or all(prove(context, advance.cond(guess), Effort.NORMAL) for guess in guesses)
 
@@ -296,7 +230,7 @@ class Summariser:
         """Those on the counters that the loop's tests carry over a round, so that one pass is likely to be enough."""
         on_rounds = [self.rounds.top]
         guesses = [guess for guess in guesses if variables_in(guess, above=self.born) == on_rounds]
-        tests = [p for p in self._even().cond(self.stay).conjuncts if variables_in(p, above=self.born) == on_rounds]
+        tests = [p for p in self.even().cond(self.stay).conjuncts if variables_in(p, above=self.born) == on_rounds]
         advance = Rewriter({self.rounds.top: self.rounds + 1})
         while context := self.entry.context.assume(all_of([*guesses, *tests])):
             kept = [guess for guess in guesses if prove(context, advance.cond(guess), Effort.NORMAL)]
@@ -305,23 +239,16 @@ class Summariser:
             guesses = kept
         return guesses
 
-    def leaves_no_trace(self) -> bool:
-        """Whether it changes only bulk data, so that the code after it gains nothing from a summary."""
-        exits = {target for block in self.loop.blocks for target in block.ways} - self.loop.blocks
-        passed = any(phi.type.kind != "float" for target in exits for phi in target.phis)
-        held = any(slot.numeric and not isinstance(key, int) for key, slot in self.footprint.slots.items())
-        return not (passed or held or self.is_structural())
-
     def _guesses(self) -> list[Cond]:
         variables = list(self.variables.values())
         studied = [v for v in variables if v.step is not None or not self.run.rushed]
         found = invariants.candidates(studied, self.rounds, self.born, self.stay, self.tests, self.hopes)
-        self._subtle = list(invariants.padding(self._even().cond(self.stay), self.rounds))
+        self._subtle = list(invariants.padding(self.even().cond(self.stay), self.rounds))
         self._latest = invariants.latest(studied, self.rounds, self.born, self.stay)
         found += [*self._subtle, *self._latest, *(self._paces or ())]
         gauges = {obj.gauge for obj in self.footprint.changed if obj.is_recycled}
         sizes = [v for key, v in self.variables.items() if not isinstance(key, int) and key[0] in gauges]
-        found += map(self._even().cond, invariants.capacities(sizes, studied, self.born))
+        found += map(self.even().cond, invariants.capacities(sizes, studied, self.born))
         found += invariants.chased(studied, self.indexed, self.born)
         at_entry = Rewriter({self.rounds.top: ZERO} | {v.symbol: v.start for v in variables})
         # A loop in a loop is summarised once in each pass of the outer one. What failed then is not tried again.

@@ -1,0 +1,89 @@
+"""What the rough pass has shown of a loop, for the choice between a summary and unrolling. These are only hints."""
+
+from __future__ import annotations
+
+from fencepost.ir.nodes import Space
+from fencepost.prover import Effort, prove
+from fencepost.symex import invariants, memory
+from fencepost.symex.summaries import Summariser
+from fencepost.symex.values import Int, Ptr
+from fencepost.terms import FALSE, ZERO, Rewriter, all_of, variables_in
+
+
+def scales(rough: Summariser) -> bool:
+    """Whether the exit depends on a variable that is multiplied or divided, perhaps in a callee or in memory."""
+    for v in rough.variables.values():
+        for _, new in v.nexts if v.step is None and v.symbol in rough.stay.variables else ():
+            if variables_in(new, above=rough.born) == [v.symbol] and invariants.is_scaled(new, v.symbol, rough.born):
+                return True
+    return False
+
+
+def wanders(rough: Summariser) -> bool:
+    """Whether the loop looks for the end of a table, or moves from object to object with no counter to end it."""
+    indexes = any(instr.op == "offset" and len(instr.args) > 1 for instr in rough.loop.header.body)
+    if indexes or any(v.role == "data" for test in rough.stay.conjuncts[:1] for v in test.variables):
+        return True
+    moves = any(len(slot.objects) > 1 for slot in rough.footprint.slots.values())
+    counters = [v.symbol for v in rough.variables.values() if v.step not in (None, ZERO)]
+    return moves and rough.stay.variables.isdisjoint(counters)
+
+
+def builds_table(rough: Summariser) -> bool:
+    private = [w for w in rough.writes if w.object.space in (Space.STACK, Space.LOCAL) and w.object.born < rough.born]
+    return any(isinstance(w.what, Int | Ptr) for w in private)
+
+
+def is_structural(rough: Summariser) -> bool:
+    return rough.allocates or any(isinstance(w.what, Ptr) for w in rough.writes)
+
+
+def hands_on_buffers(rough: Summariser) -> bool:
+    """Whether a round leaves pointers for later ones, or frees what is older than it."""
+    stored = any(isinstance(w.what, Ptr) and w.object.born < rough.born for w in rough.writes)
+    freed = any(obj.space not in (Space.STACK, Space.LOCAL) for obj in rough.footprint.mortal)
+    return is_structural(rough) and (stored or freed or rough.footprint.keeps_new)
+
+
+def _fills_array(rough: Summariser) -> bool:
+    sizes = [w.object.size.value for w in rough.writes if isinstance(w.what, Int) and w.object.born < rough.born]
+    return any(size is not None and size <= memory.SMALL for size in sizes)
+
+
+def worth_unrolling(rough: Summariser) -> int | None:
+    """The most rounds that the loop can make, if they are few and a summary would lose something."""
+    stay = rough.even().cond(rough.stay)
+    if Rewriter({rough.rounds.top: ZERO}).cond(stay) is FALSE:  # as in the destruction of an array of one
+        return 0
+    unequal = [p for p in stay.conjuncts if p.kind == "ne" and variables_in(p, above=rough.born) == [rough.rounds.top]]
+    # `i != n` is taken for `i < n`. It is only an estimate: unrolling must still reach the end.
+    sides = [invariants.short_of_end(p, rough.rounds) for p in unequal]
+    context = rough.entry.context.assume(all_of([stay, *sides]))
+    most = context.range(rough.rounds)[1] + 1 if context else 0
+    footprint, on_host = rough.footprint, rough.run.launch is None
+    fixed = all(variables_in(p) == [rough.rounds.top] for p in stay.conjuncts if rough.rounds.top in variables_in(p))
+    uneven = any(v.step is None and not footprint.slots[key].raw for key, v in rough.variables.items())
+    limit = (
+        64
+        if is_structural(rough)
+        else 16
+        if on_host and (rough.looks_up or (fixed and (uneven or _fills_array(rough))))
+        else 8
+        if fixed and (uneven or builds_table(rough))
+        else 0
+    )
+    limit = max(limit, 8 if on_host and uneven and rough.run.unrolled == 1 else 0)
+    limit = max(limit, 16 if on_host and builds_table(rough) else 0)
+    if most > limit > 0 and prove(
+        rough.entry.context, ~Rewriter({rough.rounds.top: ZERO + limit}).cond(stay), Effort.NORMAL
+    ):
+        return limit  # intervals miss a bound on a product
+    return most if most <= limit else None
+
+
+def leaves_no_trace(rough: Summariser) -> bool:
+    """Whether it changes only bulk data, so that the code after it gains nothing from a summary."""
+    exits = {target for block in rough.loop.blocks for target in block.ways} - rough.loop.blocks
+    passed = any(phi.type.kind != "float" for target in exits for phi in target.phis)
+    held = any(slot.numeric and not isinstance(key, int) for key, slot in rough.footprint.slots.items())
+    return not (passed or held or is_structural(rough))
