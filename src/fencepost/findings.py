@@ -87,6 +87,7 @@ class Ledger:
         if falls_back:
             left = falls_back.doubts.keys() - omissions.cleared(falls_back.run, run, self.doubts)
             self.run, self.doubts = falls_back.run, {}
+            self.run.assumed |= run.assumed
             self._settle_all(self._confirmer(deadline), deadline, frozenset(self.refuted), left)
         self.needs_contents &= not (run.timed_out or run.is_last)
 
