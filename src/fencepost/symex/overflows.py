@@ -82,7 +82,7 @@ def _check(
     situation, hazards = case
     goal = all_of(hazard.holds for hazard in hazards)
     if not run.settle(Obligation(_KIND, stack, _REASON.format(use), goal, situation, hazards=hazards)):
-        carried.lineage.is_doubtful = True
+        carried.lineage.doubted_at.add(stack)
     for hazard in hazards:
         if hazard.earlier:
             _use(run, hazard.earlier, use, stack, seen)

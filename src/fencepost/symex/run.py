@@ -193,7 +193,8 @@ class Run:
     @property
     def leaning(self) -> set[Stack]:
         """The uses of values that may have overflowed in an earlier round. Another run may take any for the first."""
-        return {stack for stack, lineages in self.lineages.items() if Lineage.doubts_any(lineages)}
+        still_open: set[object] = {o.stack for o in self.open if o.kind == "integer-overflow"}
+        return {stack for stack, lineages in self.lineages.items() if Lineage.doubts_any(lineages, still_open)}
 
     def touch(self, site: Any, at: int | None = None, size: int | None = None) -> None:
         """A replay that passes over the running instruction must forget this. With no site, it cannot pass over it."""

@@ -30,12 +30,12 @@ class Lineage:
     """Which carried values one is made of. It outlives them, and keeps no situation alive."""
 
     sources: set[Lineage] = field(default_factory=set)
-    is_doubtful: bool = False
+    doubted_at: set[object] = field(default_factory=set)  # uses at which a quick proof has failed
 
     @staticmethod
-    def doubts_any(lineages: set[Lineage]) -> bool:
+    def doubts_any(lineages: set[Lineage], still_open: set[object]) -> bool:
         seen = news = lineages
-        while news and not any(lineage.is_doubtful for lineage in news):
+        while news and all(lineage.doubted_at.isdisjoint(still_open) for lineage in news):
             news = {source for lineage in news for source in lineage.sources} - seen
             seen = seen | news
         return bool(news)

@@ -30,7 +30,7 @@ class Needs:
             needed |= {[*outcome.missed][-1]}
             if (key := (needed, most, *(plan.inputs.items() if plan.target else ()))) in self._endless:
                 break
-            outcome = self._replay(replace(plan, needed=needed, steps=most))
+            outcome = self._replay(replace(plan, needed=needed, steps=max(most, plan.steps)))
             if outcome.is_cut_off:
                 self._endless.add(key)
                 return first
