@@ -96,10 +96,10 @@ def test_atens_own_argument_checks_are_preconditions(checked):
 
 def test_a_call_that_is_not_followed_leaves_later_kernels_open_and_is_named_beside_a_finding(checked):
     source = """void run(torch::Tensor x, int n) {
-        DENSE(x); auto parts = torch::empty({n * n}, x.options()).chunk(2); launch(x, x, parts[0], 1); }"""
+        DENSE(x); auto parts = torch::empty({n * n}, x.options()).tensor_split(2); launch(x, x, parts[0], 1); }"""
     report = checked(HEAD + source)
     assert [finding.kind for finding in report.findings][:1] == ["integer-overflow"]
-    assert any("`chunk` has no model" in unknown.reason for unknown in report.unknown)
+    assert any("`tensor_split_sections` has no model" in unknown.reason for unknown in report.unknown)
     assert report.unfinished and report.device_accesses > report.device_settled
 
 
@@ -180,6 +180,27 @@ def test_lists_of_numbers_and_a_pointer_to_a_tensor(checked):
         DENSE((*x)); TORCH_CHECK(scale.size() == 2 && sizes.size() == 2); float last = scale[1];
         TORCH_CHECK(sizes[1] > 0 && sizes[1] < 999 && sizes[1] <= x->numel() «+ 1|»); launch(*x, *x, *x, sizes[1]); }"""
     assert assert_both_versions(checked, HEAD + source).findings[0].witness["sizes[1]"] > 0
+
+
+def test_a_tensor_is_looked_for_inside_its_list(checked):
+    source = """#define GO auto t = at::empty({1}, at::kCUDA); launch(t, t, t, 1);
+        using List = std::vector<at::Tensor>;
+        void queried(List xs) { xs[1].dim(); GO }
+        void unmodelled(List xs) { at::linalg_inv(xs[2]); GO }
+        void paired(List xs, std::vector<int> ns) {
+          TORCH_CHECK(xs.size() < 4); int last; for (size_t i = 0; i < xs.size(); i++) last = ns[i]; GO }
+        void miscounted(List xs) { TORCH_CHECK(xs.size() == 2); xs[2].dim(); GO }
+        void moved(at::Tensor x) { List xs{x}; auto& first = xs[0]; xs.push_back(x); first.dim(); GO }
+        void counted(List xs) { TORCH_CHECK(xs.size() == 2); xs[1].dim(); GO }"""
+    report = checked(HEAD + source, entry=None)
+    assert not report.unknown
+    assert {(f.entry, f.kind, f.missing) for f in report.findings} == {
+        ("queried", "out-of-bounds", ("xs.size() >= 2",)),
+        ("unmodelled", "out-of-bounds", ("xs.size() >= 3",)),
+        ("paired", "out-of-bounds", ("ns.size() >= xs.size()",)),
+        ("miscounted", "out-of-bounds", ()),
+        ("moved", "use-after-free", ()),
+    }
 
 
 def test_a_view_is_followed_for_contiguous_tensors_where_it_has_no_model_for_others(checked):

@@ -10,6 +10,7 @@ from fencepost.symex.history import Copy, Fill
 from fencepost.symex.run import Run
 from fencepost.symex.state import Contents, State
 from fencepost.symex.tensors.demands import inside as inside_tensor
+from fencepost.symex.tensors.demands import inside_list
 from fencepost.symex.values import (
     ANYTHING,
     NOTHING,
@@ -93,6 +94,9 @@ def _demands(
         demands.append(
             (("out-of-bounds", "the access may leave its tensor"), inside_tensor(run, state, obj, at, length, when))
         )
+    elif obj in run.tensors.lists and run.tensors.arguments:
+        inside = inside_list(run, state, obj, at, length, when)
+        demands.append((("out-of-bounds", "the access may leave its list"), inside))
     elif (
         at.value is None
         or length.value is None

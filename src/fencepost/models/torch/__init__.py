@@ -6,10 +6,10 @@ import re
 from functools import cache
 
 from fencepost.models.machine import Model
-from fencepost.models.torch import contents, factories, operations, queries, runtime, unmodelled, views
+from fencepost.models.torch import contents, factories, operations, parts, queries, runtime, unmodelled, views
 from fencepost.models.torch.calls import OPERATIONS, SUPPORT, is_readable
 
-__all__ = ["NAMESPACE", "contents", "factories", "find", "operations", "queries", "runtime", "views"]
+__all__ = ["NAMESPACE", "contents", "factories", "find", "operations", "parts", "queries", "runtime", "views"]
 
 NAMESPACE = re.compile(r"_ZN[KRO]*(2at|3c10|5torch|6caffe2)")
 _OPERATION = re.compile(

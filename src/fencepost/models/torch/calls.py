@@ -104,9 +104,8 @@ class Arguments:
         present = self.engine.eq(engaged, 1)
         return Some(present, 0 if self.engine.surely(self.engine.no(present)) else read())
 
-    def _tensor(self, holder: Value, offset: int = 0) -> None:
-        self.tensors.append(Tensor(self.torch, self._load(holder, offset, PTR)))
-        self.tensors[-1].holder = holder
+    def _tensor(self, holder: Value) -> None:
+        self.tensors.append(self.torch.held(holder))
 
     def _sizes(self, first: Value, count: Value) -> None:
         self.lists.append(read_sizes(self.torch, first, self.engine.number(count)))
@@ -122,7 +121,7 @@ class Arguments:
         if length is None or length > _LONGEST_LIST:
             self.torch.give_up("a list of tensors that has no small, fixed length")
         for n in range(length or 0):
-            self._tensor(first, 8 * n)
+            self._tensor(self.torch.machine.moved(first, 8 * n))
 
     def _tensor_list(self, place: Value) -> None:
         self._tensors(self._load(place, 0, PTR), self._load(place, 8, I64))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from fencepost.ir.nodes import PTR, VOID
+from fencepost.ir.nodes import VOID
 from fencepost.ir.tensors import CODES, DTYPES
 from fencepost.models.machine import Call, Machine
 from fencepost.models.tensors import Number, Truth, Value
@@ -64,7 +64,7 @@ def _only_element(torch: Torch, tensor: Tensor) -> Number | None:
 
 
 def _tensor_at(torch: Torch, holder: Value) -> Tensor:
-    tensor = Tensor(torch, torch.engine.peek(holder, 0, PTR))
+    tensor = torch.held(holder)
     torch.engine.require(torch.engine.eq(tensor.numel, 1))
     return tensor
 

@@ -136,7 +136,7 @@ def _from_values(machine: Machine, call: Call) -> None:
 
 @support(r"^torch::autograd::make_variable\(at::Tensor, bool, bool\)")
 def _same_tensor(machine: Machine, call: Call) -> None:
-    machine.tensors.poke(call.args[0], 0, 8, machine.tensors.peek(call.args[1], 0, PTR))
+    machine.tensors.poke(call.args[0], 0, 8, machine.load(call.args[1], PTR))
 
 
 def _unknown(torch: Torch, tensor: Tensor) -> Tensor:

@@ -203,14 +203,18 @@ def _product(torch: Torch, a: Arguments) -> Tensor:
     e, (x, y) = torch.engine, a.tensors[-2:]
     rank = 3 if a.name in ("bmm", "baddbmm") else 2
     if a.name == "matmul":
-        if not e.surely(e.eq(x.rank, y.rank) | e.eq(y.rank, 2)) or not e.surely(e.le(2, x.rank)):
-            torch.give_up("PyTorch's `matmul` of tensors whose ranks are not checked")
+        e.require(e.le(1, x.rank) & e.le(1, y.rank))
     else:
         e.require(e.eq(x.rank, rank) & e.eq(y.rank, rank))
-    e.require(e.eq(x.size(-1), y.size(-2)) & e.eq(x.dtype, y.dtype))
-    rows = Sizes(x.rank, replaced(torch, x.shape.items, x.rank - 1, 1))
-    columns = Sizes(y.rank, replaced(torch, y.shape.items, y.rank - 2, 1))
-    return _result(torch, x, _broadcast(torch, rows, columns), x.dtype)
+    # A vector stands for one row or one column, whose dimension the result lacks.
+    is_row, is_column = (torch.flag(e.eq(t.rank, 1)) for t in (x, y))
+    inner = y.rank - 2 + is_column
+    e.require(e.eq(x.size(-1), y.size(inner)) & e.eq(x.dtype, y.dtype))
+    rows = Sizes(x.rank + is_row, replaced(torch, x.shape.items, x.rank - 1, 1))
+    columns = Sizes(y.rank + is_column, replaced(torch, y.shape.items, inner, 1))
+    count, sizes = _broadcast(torch, rows, columns)
+    sizes = removed(torch, sizes, e.pick(e.eq(is_row, 1), count - 2, MAX_RANK))
+    return _result(torch, x, Sizes(count - is_row - is_column, sizes), x.dtype)
 
 
 @operation("index_select", has_out=True)

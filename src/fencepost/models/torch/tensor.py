@@ -112,6 +112,13 @@ class Torch:
             self.engine.eq(tensor.contiguous, 1), f"{what} of a tensor that is not contiguous has no model"
         )
 
+    def held(self, holder: Value) -> Tensor:
+        """The tensor of an `at::Tensor`, which is the user's object and may lie past the end of a list."""
+        self.machine.inspect(holder, 8)
+        tensor = Tensor(self, self.engine.peek(holder, 0, PTR))
+        tensor.holder = holder
+        return tensor
+
     def make(self, header: Header, sizes: Sequence[Number], strides: Sequence[Number], data: Value) -> Tensor:
         return Tensor(self, self.engine.record(BYTES)).set(header, sizes, strides, data)
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
+from itertools import takewhile
 from math import prod
 
-from fencepost.ir.nodes import PTR
+from fencepost.ir.nodes import PTR, VOID
 from fencepost.ir.tensors import DTYPES, MAX_RANK, parameter_types
 from fencepost.models.machine import Call, Machine
 from fencepost.models.tensors import Value
@@ -21,6 +23,11 @@ def call(machine: Machine, call: Call) -> Value | None:
     torch, found = Torch(machine), _OPERATION.match(call.title)
     name = found and (found[1] or found[2])
     written = [n for n, type_ in enumerate(parameter_types(call.title)) if type_ == "at::Tensor&"]
+    for type_, holder in zip(
+        _leading(call.title), call.args[call.returns is VOID and bool(call.makes) :], strict=False
+    ):
+        if name and type_.startswith("at::Tensor"):
+            machine.inspect(holder, 8)
     if name and set(call.makes) == {"at::Tensor"} and not written:
         machine.assume(f"PyTorch's `{name}` leaves its arguments as they are; its result is taken to be any tensor")
         torch.result = call.args[0]
@@ -29,9 +36,15 @@ def call(machine: Machine, call: Call) -> Value | None:
         return None
     is_in_place = name and re.search(r"[^_]_($|_)", name) and not _RESHAPES.match(name) and not name.endswith("_out")
     if is_in_place and call.returns is PTR and (written == [0] or name == "index_put_"):
-        machine.tensors.overwrite(Tensor(torch, machine.tensors.peek(call.args[0], 0, PTR)).data, None, None)
+        machine.tensors.overwrite(torch.held(call.args[0]).data, None, None)
         return call.args[0]
     torch.give_up(f"PyTorch's `{name or call.title.partition('(')[0]}`")
+
+
+def _leading(title: str) -> Iterable[str]:
+    """The types of the first parameters, for as long as each takes one register."""
+    types = ["at::Tensor&"] * title.startswith("at::Tensor::") + parameter_types(title)
+    return takewhile(lambda type_: type_.endswith("&") or type_ in ("long", "bool", "double"), types)
 
 
 def _any_tensor(torch: Torch, name: str) -> Tensor:

@@ -148,14 +148,17 @@ def _permute(torch: Torch, a: Arguments) -> Tensor:
 @operation("select")
 def _select(torch: Torch, a: Arguments) -> Tensor:
     place = torch.wrapped(a.integers[0], a.self.rank)
-    (rank, sizes), strides = a.self.shape, a.self.strides
-    offset = torch.wrapped(a.integers[1], torch.at(sizes, place)) * torch.at(strides, place)
-    contiguous = 1 if a.self.is_contiguous and torch.fixed(place) == 0 else None
+    return selected(torch, a.self, place, torch.wrapped(a.integers[1], torch.at(a.self.shape.items, place)))
+
+
+def selected(torch: Torch, base: Tensor, place: Number, index: Number) -> Tensor:
+    (rank, sizes), strides = base.shape, base.strides
+    contiguous = 1 if base.is_contiguous and torch.fixed(place) == 0 else None
     shape = Sizes(rank - 1, removed(torch, sizes, place))
-    return torch.view(a.self, shape, removed(torch, strides, place), offset, contiguous)
+    return torch.view(base, shape, removed(torch, strides, place), index * torch.at(strides, place), contiguous)
 
 
-def _part(torch: Torch, base: Tensor, place: Number, start: Number, length: Number, step: Number = 1) -> Tensor:
+def part(torch: Torch, base: Tensor, place: Number, start: Number, length: Number, step: Number = 1) -> Tensor:
     (rank, sizes), strides = base.shape, base.strides
     stride = torch.at(strides, place)
     contiguous = 1 if base.is_contiguous and (torch.fixed(place), torch.fixed(step)) == (0, 1) else None
@@ -171,7 +174,7 @@ def _narrow(torch: Torch, a: Arguments) -> Tensor:
     size = a.self.size(index)
     start = e.pick(e.le(0, start), start, start + size)
     e.require(e.le(0, start) & e.le(0, length) & e.le(start + length, size))
-    return _part(torch, a.self, torch.wrapped(index, a.self.rank), start, length)
+    return part(torch, a.self, torch.wrapped(index, a.self.rank), start, length)
 
 
 @operation("slice")
@@ -186,7 +189,7 @@ def _slice(torch: Torch, a: Arguments) -> Tensor:
 
     start = clamped(a.chosen(a.optionals[0], 0), 0)
     length = e.quotient(clamped(a.chosen(a.optionals[1], size), start) - start + step - 1, step)
-    return _part(torch, a.self, torch.wrapped(index, a.self.rank), start, length, step)
+    return part(torch, a.self, torch.wrapped(index, a.self.rank), start, length, step)
 
 
 @operation("expand expand_as broadcast_to")

@@ -114,6 +114,7 @@ class Arguments:
                 inner = self._cells(state, parameter, f"{name}[{n}]", wrappers[1:], each)
                 cells |= {n * step + at: cell for at, cell in inner.items()}
             items = self._place(state, f"{name}.data()", length * step, cells, Space.HEAP)
+            self.run.tensors.lists[items] = name, step
             ends = [Int(length)] if wrappers[0] == "array" else [pointer(items, length * step)] * 2
             return {8 * n: Cell(8, value) for n, value in enumerate([pointer(items), *ends])}
         if parameter.element == "tensor":

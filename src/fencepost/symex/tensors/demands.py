@@ -61,6 +61,24 @@ def inside(run: Run, state: State, obj: Object, at: Poly, length: Poly, when: Co
     return ge(at) & (guarded | _demand(run, state, tensor, end, size, length, when & ~guarded))
 
 
+def inside_list(run: Run, state: State, obj: Object, at: Poly, length: Poly, when: Cond) -> Cond:
+    """The same for a list among the arguments. A caller answers for a length that is fixed, or is another list's."""
+    (name, step), goal = run.tensors.lists[obj], le(at + length, obj.size)
+    context = state.context.assume(when)
+    if context is None or prove(context, goal, Effort.NORMAL):
+        return ge(at)
+    needs = {other.size.divide(const(its))[0]: f"{of}.size()" for other, (of, its) in run.tensors.lists.items()}
+    if (end := (at + length).value) is not None:
+        needs = (needs if run.unrolled > 1 else {}) | {const(count := -(-end // step)): str(count)}
+    for need, text in needs.items():
+        check = Check(name, f"{name}.size() >= {text}", le(need * step, obj.size))
+        if check.holds is not TRUE and (inner := context.assume(check.holds)) and prove(inner, goal, Effort.NORMAL):
+            _set_aside(run, state, check, ~when | goal)
+            state.assume(~when | goal)
+            return ge(at)
+    return ge(at) & goal
+
+
 def _fit(run: Run, state: State, tensor: Argument, indices: dict[Slot, Poly], when: Cond, goal: Cond) -> bool:
     """Whether each index is inside its dimension, but for sizes that the code takes on trust, which are set aside."""
     if (context := state.context.assume(when)) is None:

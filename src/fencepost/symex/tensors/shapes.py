@@ -165,6 +165,7 @@ class Tensors:
     uses: dict[str, Use] = field(default_factory=dict)
     arguments: list[Argument] = field(default_factory=list)
     owners: dict[Object, Argument] = field(default_factory=dict)
+    lists: dict[Object, tuple[str, int]] = field(default_factory=dict)  # of parameters: a name, and an item's size
     checks: dict[str, Check] = field(default_factory=dict)  # by the kind of the obligations that break them
     expected: list[Check] = field(default_factory=list)  # these, and others that well-formed arguments meet
     unsized: dict[object, Check] = field(default_factory=dict)  # by stack: accesses whose need has no formula
