@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from fencepost.ir.flow import Loop
 from fencepost.ir.nodes import Space, Type
-from fencepost.symex import elastic, memory, packing, strings
-from fencepost.symex.history import Guesses, Layer, Write
+from fencepost.symex import elastic, memory, packing, rows, strings
+from fencepost.symex.history import Guesses, Layer, Rows, Write
 from fencepost.symex.run import Run
 from fencepost.symex.state import FOREIGN, Cell, State, Text
 from fencepost.symex.values import (
@@ -98,6 +98,7 @@ class Footprint:
         self.changed: dict[Object, None] = {}
         self.smeared: dict[Object, None] = {}  # written at symbolic offsets
         self.sunk: dict[tuple[Object, int], None] = {}  # cells that such writes take into the bulk data
+        self.tables: dict[Object, list[Rows]] = {}  # of the changed objects, what every round leaves of their tables
         self.mortal: dict[Object, None] = {}  # freed, or brought back into scope
         self.shared: dict[Object, None] = {}  # written while other threads can see
         self.unended: dict[Object, None] = {}  # strings whose last NUL may be overwritten
@@ -175,6 +176,7 @@ class Footprint:
             len(self.unended),
             len(self.smeared),
             len(self.sunk),
+            [(obj, table.spoilt) for obj, kept in self.tables.items() for table in kept],
             len(self.mortal),
             len(self.shared),
             self.synchronises,
@@ -193,6 +195,8 @@ class Footprint:
             return
         if old.layers != new.layers:
             self.smeared[obj] = None
+        if known := rows.tables(old):
+            self.tables[obj] = rows.common(self.tables.get(obj, known), rows.tables(new))
         for at in old.cells | new.cells:
             a, b = old.cells.get(at), new.cells.get(at)
             if a == b and type(a and a.value) is type(b and b.value):
@@ -241,7 +245,9 @@ class Footprint:
             contents = memory.sunk(run, state, obj, contents, [at for owner, at in self.sunk if owner is obj])
             layers.append(Layer([], self.born, guesses=self.guesses, object=obj))
             deep = run.deep and not run.guessing
-            state.memory[obj] = contents._replace(layers=memory.layered(run, contents, layers[-1]) if deep else ())
+            below = memory.layered(run, contents, layers[-1]) if deep else ()
+            kept = rows.common(rows.tables(contents), self.tables.get(obj, []))
+            state.memory[obj] = contents._replace(layers=below + rows.as_layers(kept))
         for obj in self.mortal:
             state.memory[obj] = memory.contents_of(run, state, obj)._replace(dead=coin())
         for slot in self.slots.values():

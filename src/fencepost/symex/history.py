@@ -90,6 +90,7 @@ class Rows(NamedTuple):
     own: dict[Atom, Range]  # variables that may have another value for each k
     seen: dict[Poly, Pack]  # the slots that have been read
     guards: tuple[Cond, ...] = ()
+    spoilt: frozenset[int] | None = None  # once it has outlasted a write: the offsets of the pieces that no longer hold
 
 
 @dataclass(eq=False)

@@ -418,7 +418,8 @@ def _scatter(run: Run, state: State, contents: Contents, entry: Write, value: Va
         if all(place in cells and cells[place].size == size for place in places):
             return contents._replace(cells=cells)
     contents = sunk(run, state, entry.object, contents._replace(cells=cells), hit)
-    return contents._replace(layers=layered(run, contents, Layer([entry])) if run.deep else ())
+    kept = rows.outlasting(run, state, contents, at, entry.length)
+    return contents._replace(layers=(layered(run, contents, Layer([entry])) if run.deep else ()) + kept)
 
 
 def _narrowed(state: State, at: Poly, size: int, starts: list[int], lo: int, hi: int) -> tuple[int, int]:
@@ -442,9 +443,11 @@ def write_range(
     when: Cond = TRUE,
 ) -> None:
     entry = record(run, state, obj, at, length, what, when)
-    state.recent.pop(obj, None)
     if is_concurrent(run, obj):
+        state.recent.pop(obj, None)
         return
+    if obj in state.recent:
+        _forget_recent(state, obj, at, max(state.context.range(length)[1], 1))
     contents = contents_of(run, state, obj)
     cells = dict(contents.cells)
     if when is TRUE and at.value is not None and length.value is not None:
@@ -459,7 +462,8 @@ def write_range(
     text = _text_after(state, contents.text, at, length, isinstance(what, Fill) and not what.byte, when)
     whole = when is TRUE and at == ZERO and length == obj.size
     layers = (Layer([entry]),) if whole else layered(run, contents, Layer([entry]))
-    state.memory[obj] = Contents(cells, () if what is None and not run.deep else layers, contents.dead, text)
+    layers = (() if what is None and not run.deep else layers) + rows.outlasting(run, state, contents, at, length)
+    state.memory[obj] = Contents(cells, layers, contents.dead, text)
 
 
 def sunk(run: Run, state: State, obj: Object, contents: Contents, offsets: Collection[int]) -> Contents:

@@ -8,7 +8,7 @@ from typing import Any
 from fencepost.ir.nodes import Space
 from fencepost.models.machine import THROWN
 from fencepost.prover import Context
-from fencepost.symex import memory, packing
+from fencepost.symex import memory, packing, rows
 from fencepost.symex.run import Run
 from fencepost.symex.state import FOREIGN, UNSET, Cell, Contents, State, Text
 from fencepost.symex.values import NOTHING, UNKNOWN_BYTES, Flt, Int, Object, Pack, Ptr, Value, choose, variables_of
@@ -226,9 +226,7 @@ def _contents(run: Run, choice: _Choice, a: State, b: State, obj: Object) -> Con
     dead = choose_cond(choice.first, x.dead, y.dead)
     if TRUE in (x.dead, y.dead):
         return (y if x.dead is TRUE else x)._replace(dead=dead)
-    n = _shared(x.layers, y.layers)
-    # Each write knows its own path, so the two tails can be stacked, unless one path dropped the older layers.
-    layers = x.layers + y.layers[n:] if n else ()
+    layers = rows.merged(x, y, _shared(x.layers, y.layers))
     cells: dict[int, Cell] = {}
     end = -(1 << 70)
     for at, size in sorted({(at, cell.size) for contents in (x, y) for at, cell in contents.cells.items()}):

@@ -1,17 +1,19 @@
 """Reads from a table of pointers that a summarised loop has filled, one slot in each round.
 
 Each read gives an object that stands for the row at that index. Two such objects may be the same block, so nothing is
-remembered of what rows hold, which errs toward more values.
+remembered of what rows hold, which errs toward more values. A table of structs outlasts writes to their other members.
 """
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
+from itertools import takewhile
 
 from fencepost.ir.nodes import Type
 from fencepost.prover import Effort, prove
 from fencepost.symex import packing
-from fencepost.symex.history import Copy, Rows
+from fencepost.symex.history import Copy, Layer, Rows
 from fencepost.symex.run import Run
 from fencepost.symex.state import Cell, Contents, State
 from fencepost.symex.values import Int, Object, Pack, Ptr, Row, Target, Value, choose, coin
@@ -40,14 +42,11 @@ def _is_table(contents: Contents) -> bool:
 def _entry(run: Run, state: State, contents: Contents, at: Poly, size: int) -> tuple[Value, Cond] | None:
     """The value, and a condition under which it is the one that is read."""
     top = contents.layers[-1]
-    if rows := top.rows:
-        gap, width = at - rows.start, abs(rows.stride)
-        index = div(gap, width) * (rows.stride // width)
-        phase = gap.constant % width if run.guessing else mod(gap, width).value  # a rough pass knows no strides
-        if phase is None or phase + size > width:
+    if top.rows:
+        members = (_member(run, rows, at, size) for rows in reversed(tables(contents)))
+        if (found := next(filter(None, members), None)) is None:
             return None
-        value = packing.cut(_slot(rows, index), width, phase, size)
-        is_there = all_of([*rows.guards, between(index, 0, rows.filled - 1)])
+        value, is_there = found
     else:
         write = top.writes[0]
         assert isinstance(write.what, Copy)
@@ -65,6 +64,69 @@ def _entry(run: Run, state: State, contents: Contents, at: Poly, size: int) -> t
     for start in whole:
         value = choose(eq(at, start), contents.cells[start].value, value)
     return value, (is_there & ~any_of(near.values())) | any_of(eq(at, start) for start in whole)
+
+
+def _phase(run: Run, rows: Rows, at: Poly, size: int) -> int | None:
+    """Where in a slot these bytes lie, if they stay inside one."""
+    gap, width = at - rows.start, abs(rows.stride)
+    phase = gap.constant % width if run.guessing else mod(gap, width).value  # a rough pass knows no strides
+    return phase if phase is not None and phase + size <= width else None
+
+
+def _member(run: Run, rows: Rows, at: Poly, size: int) -> tuple[Value, Cond] | None:
+    if (phase := _phase(run, rows, at, size)) is None:
+        return None
+    width = abs(rows.stride)
+    index = div(at - rows.start, width) * (rows.stride // width)
+    slot = Pack(tuple(piece for piece in _slot(rows, index).pieces if piece.offset not in (rows.spoilt or ())))
+    value = packing.cut(slot, width, phase, size)
+    return None if value == Pack() else (value, all_of([*rows.guards, between(index, 0, rows.filled - 1)]))
+
+
+def tables(contents: Contents) -> list[Rows]:
+    """Those that no later write hides, oldest first."""
+    on_top = takewhile(lambda layer: layer.rows, reversed(contents.layers))
+    return [layer.rows for layer in on_top if layer.rows][::-1]
+
+
+def outlasting(run: Run, state: State, contents: Contents, at: Poly, length: Poly) -> tuple[Layer, ...]:
+    """What still holds of the tables once these bytes are written, as layers to put on top of that write."""
+    kept = []
+    for rows in tables(contents):
+        if (phase := _phase(run, rows, at, size := state.context.range(length)[1])) is not None:
+            hit = {p.offset for p in rows.slot.pieces if p.offset < phase + size and phase < p.offset + p.size}
+            kept.append(rows._replace(spoilt=frozenset(hit.union(rows.spoilt or ()))))
+    return as_layers(kept)
+
+
+def common(first: list[Rows], second: list[Rows]) -> list[Rows]:
+    """What holds whichever of the two does."""
+    return [
+        a._replace(spoilt=frozenset([*(a.spoilt or ()), *(b.spoilt or ())]))
+        for a in first
+        for b in second
+        if a.seen is b.seen and a.guards == b.guards
+    ]
+
+
+def as_layers(kept: Iterable[Rows]) -> tuple[Layer, ...]:
+    return tuple(
+        Layer([], rows=rows)
+        for rows in kept
+        if any(isinstance(p.value, Ptr) and p.offset not in (rows.spoilt or ()) for p in rows.slot.pieces)
+    )
+
+
+def merged(x: Contents, y: Contents, shared: int) -> tuple[Layer, ...]:
+    """The layers after a join of paths that have the first `shared` in common.
+
+    Each write knows its own path, so the two tails can be stacked, unless one path dropped the older layers. A table
+    that has outlasted a write does not know its path, and is kept only if it holds on both.
+    """
+    tails = [*x.layers[shared:], *y.layers[shared:]]
+    own = [layer for layer in tails if not layer.rows or layer.rows.spoilt is None]
+    stacked = (*x.layers[:shared], *own) if shared else ()
+    return stacked if len(own) == len(tails) else stacked + as_layers(common(tables(x), tables(y)))
 
 
 def _slot(rows: Rows, index: Poly) -> Pack:

@@ -42,13 +42,13 @@ class Tables:
     def _rows(self, table: Object, writes: list[Write]) -> Rows | None:
         step, first = writes[0].offset.split(self.rounds.top)
         starts = [(w.offset - writes[0].offset).value for w in writes]
-        ends = [(w.offset + w.length - writes[0].offset).value for w in writes]
-        if not step.value or first.rank > self.born or None in starts or None in ends:
+        if not step.value or first.rank > self.born or None in starts:
             return None
-        lo, hi = min(n or 0 for n in starts), max(n or 0 for n in ends)
+        lo = min(n or 0 for n in starts)
+        hi = max((n or 0) + w.context.range(w.length)[1] for w, n in zip(writes, starts, strict=True))
         if hi - lo > abs(step.value):
             return None
-        fields = {(w.offset, w.length.constant): n or 0 for w, n in zip(writes, starts, strict=True)}
+        fields = {(w.offset, w.length.value): n or 0 for w, n in zip(writes, starts, strict=True) if w.length.value}
         pieces = [Piece(n - lo, key[1], v) for key, n in fields.items() if (v := self._last(table, key)) is not None]
         pieces.sort(key=lambda piece: piece.offset)
         pointers = [piece.value for piece in pieces if isinstance(piece.value, Ptr)]
