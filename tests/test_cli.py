@@ -130,3 +130,13 @@ def test_failed_install_says_what_to_do_and_leaves_no_toolchain(tmp_path):
     done = subprocess.run([sys.executable, "-m", "fencepost", "setup"], env=environment, capture_output=True, text=True)
     assert done.returncode == 2 and "--clang" in done.stderr and "Traceback" not in done.stderr
     assert all(path.suffix in (".lock", ".partial") for path in tmp_path.iterdir())
+
+
+def test_an_error_at_the_end_of_a_long_chain_of_headers_is_shown(command, tmp_path):
+    for n in range(30):
+        (tmp_path / f"{n}.h").write_text(f'#include "{n + 1}.h"\n')
+    (tmp_path / "30.h").write_text("int broken = undeclared;\n")
+    (tmp_path / "a.c").write_text('#include "0.h"\n')
+    status, _, errors = command("check", "a.c")
+    assert status == 2
+    assert "undeclared" in errors and "a.c:1" in errors

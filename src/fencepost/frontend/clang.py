@@ -8,6 +8,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -227,6 +228,8 @@ def _explain(path: Path, stderr: str) -> str:
     first = "".join(re.split(r"^(?=.*error: )", stderr, flags=re.MULTILINE)[:2])
     shown = re.split(r"^.*: note: candidate", first, flags=re.MULTILINE)[0]
     lines = [line for line in shown.splitlines() if not any(n in line for n in noise)]
+    chain = sum(1 for _ in takewhile(lambda line: line.startswith("In file included from"), lines))
+    del lines[2 : max(chain - 2, 2)]  # or the error itself might not be shown
     missing = re.search(r"'([^']+)' file not found", first)
     hint = [f"Pass -I with the folder that holds {missing[1]}."] if missing else []
     return "\n".join([f"{path} does not compile", *(line[:300] for line in lines[:16]), *hint])
