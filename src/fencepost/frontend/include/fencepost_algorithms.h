@@ -22,6 +22,9 @@ struct Greater {
 struct Same {
   template <class A> __device__ A operator()(const A& a) const { return a; }
 };
+struct First {
+  template <class A, class B> __device__ A operator()(const A& a, const B&) const { return a; }
+};
 struct Unordered {
   template <class A> __device__ bool operator()(const A&, const A&) const { return false; }
 };
@@ -32,11 +35,55 @@ __global__ void each_kernel(Long n, F f) {
   if (i < n) f(i);
 }
 
+// A kernel that calls an algorithm runs it in its own thread.
 template <class F>
-cudaError_t each(Long n, F f) {
+FP_ANYWHERE cudaError_t each(Long n, F f) {
+#ifdef __CUDA_ARCH__
+  (void)&each_kernel<F>;  // for the host's launch
+  for (Long i = 0; i < n; ++i) f(i);
+#else
   if (n > 1ll << 38) __fp_unsupported("an algorithm runs over more than 2^38 items");
   else if (n > 0) each_kernel<<<(n + 255) / 256, 256>>>(n, f);
+#endif
   return cudaSuccess;
+}
+
+// What one thread of the device works out, which lies in least..most.
+template <class Work>
+FP_ANYWHERE Long counted(Long most, Work work, Long least = 0) {
+  Long found, *cell = &found;
+#ifndef __CUDA_ARCH__
+  cudaMalloc(&cell, sizeof found);
+#endif
+  each(1, [=] __device__(Long) mutable { *cell = work(); });
+#ifndef __CUDA_ARCH__
+  cudaMemcpy(&found, cell, sizeof found, cudaMemcpyDeviceToHost);
+  cudaFree(cell);
+#endif
+  if (most < 0) return __fp_unsupported("an algorithm is given a range that ends before it starts"), 0;
+  if (found < least || found > most) __fp_discard();  // it cannot be; this tells the prover so
+  return found;
+}
+
+template <class It>
+__device__ Item<It> at(It& first, Long i) { return first[i]; }
+
+// A functor may take its items by reference.
+template <class F, class... Items>
+__device__ auto apply(F& f, Items... items) { return f(items...); }
+
+template <class It, class Same>
+__device__ bool starts_run(It& first, Long i, Same& same) {
+  return !i || !__fp::apply(same, __fp::at(first, i - 1), __fp::at(first, i));
+}
+
+// Gives how many are kept.
+template <class In, class Out, class Keep>
+__device__ Long compact(In& in, Out& out, Long n, Keep keep) {
+  Long kept = 0;
+  for (Long i = 0; i < n; ++i)
+    if (keep(i)) out[kept++] = __fp::at(in, i);
+  return kept;
 }
 
 // CUB's two calls: the first asks for the size, and the second may use all that it is told of.
@@ -58,7 +105,7 @@ cudaError_t fold(In in, Out out, Long n, Op op, Map map, T start) {
 }
 
 template <class In, class Out, class Op, class T>
-cudaError_t scan(In in, Out out, Long n, Op op, T total, bool inclusive) {
+FP_ANYWHERE cudaError_t scan(In in, Out out, Long n, Op op, T total, bool inclusive) {
   return each(n > 0, [=] __device__(Long) mutable {
     for (Long i = 0; i < n; ++i) {
       const T before = total;
@@ -69,7 +116,7 @@ cudaError_t scan(In in, Out out, Long n, Op op, T total, bool inclusive) {
 }
 
 template <class In, class Out, class Op>
-cudaError_t scan(In in, Out out, Long n, Op op) {
+FP_ANYWHERE cudaError_t scan(In in, Out out, Long n, Op op) {
   return each(n > 0, [=] __device__(Long) mutable {
     Item<In> total = in[0];
     out[0] = total;
@@ -79,7 +126,7 @@ cudaError_t scan(In in, Out out, Long n, Op op) {
 
 // Each place gets some item of the input, which errs toward more orders.
 template <class In, class Out, class Order = Unordered>
-cudaError_t permute(In in, Out out, Long n, Order order = {}) {
+FP_ANYWHERE cudaError_t permute(In in, Out out, Long n, Order order = {}) {
   return each(n, [=] __device__(Long i) mutable {
     Item<In> mine = in[i];
     out[i] = mine;
@@ -91,12 +138,7 @@ cudaError_t permute(In in, Out out, Long n, Order order = {}) {
 
 template <class In, class Out, class Count, class Keep>
 cudaError_t select(In in, Out out, Count count, Long n, Keep keep) {
-  return each(1, [=] __device__(Long) mutable {
-    Long kept = 0;
-    for (Long i = 0; i < n; ++i)
-      if (keep(i)) out[kept++] = Item<In>(in[i]);
-    *count = kept;
-  });
+  return each(1, [=] __device__(Long) mutable { *count = __fp::compact(in, out, n, keep); });
 }
 
 template <class In, class Order>
@@ -105,18 +147,6 @@ __device__ Long first_least(In in, Long n, Order& order) {
   for (Long i = 0; i < n; ++i)
     if (order(Item<In>(in[i]), Item<In>(in[best]))) best = i;
   return best;
-}
-
-// The index below `n` that `work` leaves in device memory.
-template <class Work>
-Long fetched(Long n, Work work) {
-  Long *cell, found;
-  cudaMalloc(&cell, sizeof found);
-  work(cell);
-  cudaMemcpy(&found, cell, sizeof found, cudaMemcpyDeviceToHost);
-  cudaFree(cell);
-  if (found < 0 || found >= n) __fp_discard();  // it cannot be; this tells the prover so
-  return found;
 }
 }  // namespace __fp
 

@@ -10,27 +10,27 @@
 THRUST_NAMESPACE_BEGIN
 namespace cuda_cub {
 template <class D, class In, class Out, class Op = __fp::Plus>
-Out inclusive_scan(execution_policy<D>&, In first, In last, Out out, Op op = {}) {
+FP_ANYWHERE Out inclusive_scan(execution_policy<D>&, In first, In last, Out out, Op op = {}) {
   return __fp::scan(first, out, last - first, op), out + (last - first);
 }
 
 template <class D, class In, class Out, class T, class Op>
-Out inclusive_scan(execution_policy<D>&, In first, In last, Out out, T start, Op op) {
+FP_ANYWHERE Out inclusive_scan(execution_policy<D>&, In first, In last, Out out, T start, Op op) {
   return __fp::scan(first, out, last - first, op, start, true), out + (last - first);
 }
 
 template <class D, class In, class Out, class T = __fp::Item<In>, class Op = __fp::Plus>
-Out exclusive_scan(execution_policy<D>&, In first, In last, Out out, T start = {}, Op op = {}) {
+FP_ANYWHERE Out exclusive_scan(execution_policy<D>&, In first, In last, Out out, T start = {}, Op op = {}) {
   return __fp::scan(first, out, last - first, op, start, false), out + (last - first);
 }
 
 template <class D, class In, class Size, class Out, class... Rest>
-Out inclusive_scan_n(execution_policy<D>& policy, In first, Size n, Out out, Rest... rest) {
+FP_ANYWHERE Out inclusive_scan_n(execution_policy<D>& policy, In first, Size n, Out out, Rest... rest) {
   return cuda_cub::inclusive_scan(policy, first, first + n, out, rest...);
 }
 
 template <class D, class In, class Size, class Out, class... Rest>
-Out exclusive_scan_n(execution_policy<D>& policy, In first, Size n, Out out, Rest... rest) {
+FP_ANYWHERE Out exclusive_scan_n(execution_policy<D>& policy, In first, Size n, Out out, Rest... rest) {
   return cuda_cub::exclusive_scan(policy, first, first + n, out, rest...);
 }
 }  // namespace cuda_cub

@@ -9,14 +9,14 @@
 
 THRUST_NAMESPACE_BEGIN
 namespace cuda_cub {
-#define FENCEPOST_SORTS(name)                                                                    \
-  template <class D, class It, class Order = __fp::Less>                                         \
-  void name(execution_policy<D>&, It first, It last, Order order = {}) {                         \
-    __fp::permute(first, first, last - first, order);                                            \
-  }                                                                                              \
-  template <class D, class It, class Values, class Order = __fp::Less>                           \
-  void name##_by_key(execution_policy<D>&, It first, It last, Values values, Order order = {}) { \
-    __fp::permute(first, first, last - first, order), __fp::permute(values, values, last - first); \
+#define FENCEPOST_SORTS(name)                                                                                \
+  template <class D, class It, class Order = __fp::Less>                                                     \
+  FP_ANYWHERE void name(execution_policy<D>&, It first, It last, Order order = {}) {                         \
+    __fp::permute(first, first, last - first, order);                                                        \
+  }                                                                                                          \
+  template <class D, class It, class Values, class Order = __fp::Less>                                       \
+  FP_ANYWHERE void name##_by_key(execution_policy<D>&, It first, It last, Values values, Order order = {}) { \
+    __fp::permute(first, first, last - first, order), __fp::permute(values, values, last - first);           \
   }
 FENCEPOST_SORTS(sort)
 FENCEPOST_SORTS(stable_sort)
