@@ -413,3 +413,55 @@ def test_asprintf_allocates_for_its_text(checked):
 def test_the_c_library_answers_through_a_pointer(checked, body):
     headers = "".join(f"#include <{name}.h>\n" for name in ["math", "stdio", "stdlib", "string", "unistd"])
     assert_both_versions(checked, f"{headers}void run(int n) {{ {body} }}", name="a.cpp")
+
+
+CUBLAS = "#include <cublas_v2.h>\nvoid run(int n) { if (n < 1 || n > 99) return; cublasHandle_t h; cublasCreate(&h); "
+
+
+@pytest.mark.parametrize(
+    ("body", "kind"),
+    [
+        ("float one = 1; cublasSscal(h, n, «device(1)|&one», device(n), 1);", "wrong-space"),
+        (
+            """float sum; cublasSetPointerMode(h, CUBLAS_POINTER_MODE_DEVICE);
+            cublasSasum(h, n, device(n), 1, «&sum|device(1)»);""",
+            "wrong-space",
+        ),
+        (
+            """«float|double» one = 1; double* p = device<double>(1); auto real = CUDA_R_64F; auto plain = CUBLAS_OP_N;
+            cublasGemmEx(h, plain, plain, 1, 1, 1, &one, p, real, 1, p, real, 1, &one, p, real, 1, CUBLAS_COMPUTE_64F,
+                         CUBLAS_GEMM_DEFAULT);""",
+            OVERRUN,
+        ),
+        ("float one = 1; cublasSger(h, n, 2, &one, device(n), 1, device(2), 1, device(«n|2 * n»), n);", OVERRUN),
+        (
+            """float one = 1; cublasSsyrk(h, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_T, n, 3, &one,
+                                          device(«n|3 * n»), 3, &one, device(n * n), n);""",
+            OVERRUN,
+        ),
+    ],
+)
+def test_cublas_reads_its_scalars(checked, body, kind):
+    assert_both_versions(checked, f"{HEAD}{CUBLAS}{body} }}", kind)
+
+
+def test_a_handle_from_elsewhere_may_have_either_pointer_mode(checked):
+    source = "#include <cublas_v2.h>\nvoid run(cublasHandle_t h) { cublasSscal(h, 4, device(1), device(4), 1); }"
+    report = checked(HEAD + source)
+    assert report.verdict == "safe"
+    assert any("pointer mode" in assumption for assumption in report.assumptions)
+
+
+def test_a_function_is_called_on_its_own_side(checked):
+    source = """__host__ __device__ int one() { return 1; }
+        __device__ int (*theirs)() = one;
+        __global__ void k(int (*f)(), float* out) { *out = f(); }
+        void run() { int (*f)() = one; «|cudaMemcpyFromSymbol(&f, theirs, 8);» k<<<1, 1>>>(f, device(1)); }"""
+    assert_both_versions(checked, HEAD + source, "wrong-space")
+
+
+def test_a_kernel_prints_a_string(checked):
+    source = """#include <stdio.h>
+        __global__ void k(char* text) { printf("%d %f %s", 1, 2.0, text); }
+        void run() { char* p = device<char>(4); k<<<1, 1>>>(p + «4|3»); }"""
+    assert_both_versions(checked, HEAD + source)

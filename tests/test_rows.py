@@ -35,7 +35,8 @@ PROGRAMS = {
         OVERRUN,
     ),
     "lines whose other member changes": (
-        LINES + """for (int i = 0; i < n; ++i) { if (i % k) l[i].length = i; l[i].data[m - «0|1»] = 0; }
+        LINES
+        + """for (int i = 0; i < n; ++i) { if (i % k) l[i].length = i; l[i].data[m - «0|1»] = 0; }
         for (int i = 0; i < n; ++i) delete[] l[i].data;""",
         OVERRUN,
     ),
@@ -72,20 +73,26 @@ TRAPS = {
         for (int i = 0; i < n; ++i) { a[i] = new int[m]; if (i > 99) a[i - 1] = new int[1]; } a[k % n][m - 1] = 0;""",
     "a field that a later round replaces": """Line* l = new Line[n];
         for (int i = 0; i < n; ++i) { l[0].length = m + 1; l[i] = {new int[m], m}; } l->data[l->length - 1] = 0;""",
-    "a length that a later loop raises": LINES + """
+    "a length that a later loop raises": LINES
+    + """
         for (int i = 0; i < n; ++i) if (i == 99) l[i].length++; l[k % n].data[l[k % n].length - 1] = 0;""",
-    "a length that an earlier round raised": LINES + """
+    "a length that an earlier round raised": LINES
+    + """
         for (int i = 1; i < n; ++i) { l[i - 1].data[l[i - 1].length - 1] = 0; l[i].length = m + 1; }""",
-    "a pointer that one path replaces": LINES + """
+    "a pointer that one path replaces": LINES
+    + """
         if (k % 2) l[k % n].length = 0; else l[k % n].data = new int[1]; l[k % n + 0 * rand()].data[0] = 0;
         l[n - 1].data[m - 1] = 0;""",
-    "a pointer that the other path replaces": LINES + """
+    "a pointer that the other path replaces": LINES
+    + """
         if (k % 2) l[k % n].data = new int[1]; else l[k % n].length = 0; l[n - 1].data[m - 1] = 0;""",
-    "a pointer that a second loop replaces in part": LINES + """
+    "a pointer that a second loop replaces in part": LINES
+    + """
         for (int i = 0; i < n / 2; ++i) l[i].data = new int[1]; l[k % n].data[m - 1] = 0;""",
     "a fill that reaches the next slot": LINES + "if (k + 1 < n) memset(&l[k].length, 0, 16); l[n - 1].data[0] = 0;",
     "a store at another stride": LINES + "if (k < n) ((long*)l)[k] = 0; l[0].data[0] = 0;",
-    "a fixed member, then a loop": LINES + """l[0].data = new int[1];
+    "a fixed member, then a loop": LINES
+    + """l[0].data = new int[1];
         for (int i = 0; i < n; ++i) l[i].length = 0; l[k % n].data[m - 1] = 0;""",
     "a slot that stays empty": """a[n - 1] = 0;
         for (int i = 0; i < n - 1; ++i) a[i] = new int[m]; a[k % n][0] = 0;""",

@@ -238,6 +238,10 @@ def link_name(name: str) -> str:
     return name.partition(":")[2]
 
 
+def is_of_device(name: str) -> bool:
+    return name.startswith("device")
+
+
 REST = Param("...", PTR)  # the last of a variadic function: its further arguments, in slots of 8 bytes
 ON_PURPOSE = "on purpose"  # `info` of an integer operation that is meant to drop bits
 SHARED_LIMITS, PINNING = ("limits",), ("pinning",)  # sites that stand for what the CUDA runtime has been told

@@ -5,8 +5,9 @@ import pkgutil
 import re
 
 from fencepost.ir.nodes import Program, link_name
-from fencepost.models import algorithms, torch
-from fencepost.models.machine import MODELS, Call, Machine, Model
+from fencepost.ir.titles import STRING
+from fencepost.models import algorithms, cxx_string, torch
+from fencepost.models.machine import MODELS, Call, Machine, Model, Value
 
 __all__ = ["Call", "Machine", "Model", "find"]
 
@@ -17,7 +18,8 @@ for _module in pkgutil.iter_modules(__path__):  # each registers its models
 _TOUCHES_BUFFERS = re.compile(
     r"cu(da|blas|dnn|rand|sparse|fft|solver)?[A-Z]|nccl|(__)?(str|stp|wcs|w?mem|v?sn?printf)|llvm\.|__cuda|"
     r"(p?read|p?write|recv|send|f?gets|qsort|bsearch|mremap|_?longjmp|_?setjmp|pthread_create|bcopy)$|"
-    r"__kmpc_fork|GOMP_|cblas_|MPI_|_ZNSt6thread15_M_start_thread|pthread_mutex_(un)?lock"
+    r"__kmpc_fork|GOMP_|cblas_|MPI_|_ZNSt6thread15_M_start_thread|pthread_mutex_(un)?lock|"
+    r"_ZNK?S[tido]\w*EPK?c[lm]"  # a member of the C++ library that is given characters and their count
 )
 # NVTX's header defines these, and calls a profiler through a table.
 _ANNOTATION = re.compile(
@@ -25,7 +27,7 @@ _ANNOTATION = re.compile(
 )
 # Writing to a C++ stream changes nothing that the program indexes with.
 _STREAM_OUTPUT = re.compile(
-    r"_ZNSolsE|_ZNSo(9_M_insert|3put|5flush)|_ZSt16__ostream_insert|_ZStlsI.*basic_ostream|_ZSt4endl"
+    r"_ZNSolsE|_ZNSo(9_M_insert|3put|5flush)|_ZSt16__ostream_insert|_ZStlsI(?!.*string_view).*basic_ostream|_ZSt4endl"
 )
 
 
@@ -33,7 +35,7 @@ def find(program: Program, symbol: str) -> Model | None:
     """The model for a function; None if its own body is to be run."""
     name = link_name(symbol).replace("__cudaCDP2", "cuda")  # the runtime, as kernels call it
     if _STREAM_OUTPUT.match(name):
-        return lambda machine, call: call.args[0]
+        return _write_to_stream
     stem = ".".join(name.split(".")[:2]) if re.match(r"llvm\.(?!nvvm)", name) else re.sub(r"_(v2|ptsz|ptds)$", "", name)
     if _ANNOTATION.match(name):
         return lambda machine, call: machine.assume("NVTX's annotations do nothing")
@@ -53,6 +55,16 @@ def is_modelled(symbol: str) -> bool:
     """Whether it belongs to a library that is known here, so that no file of the user's has to define it."""
     name = link_name(symbol)
     return name in MODELS or bool(_TOUCHES_BUFFERS.match(name) or _STREAM_OUTPUT.match(name))
+
+
+def _write_to_stream(machine: Machine, call: Call) -> Value:
+    if "__ostream_insert" in call.title:
+        machine.inspect(call.args[1], machine.size(call.args[2]))
+    elif call.title.endswith("char const*)"):
+        machine.inspect_text(call.args[1])
+    elif call.title.endswith(f"{STRING} const&)"):
+        machine.inspect_text(cxx_string.characters(machine, call.args[1]))
+    return call.args[0]
 
 
 def _unmodelled(machine: Machine, call: Call) -> None:

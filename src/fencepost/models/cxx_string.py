@@ -166,7 +166,19 @@ def _swap(machine: Machine, call: Call) -> None:
         machine.store(b, type_, x)
 
 
-family(MEMBER + "(7reserve|13shrink_to_fit)E")(lambda machine, call: None)
+@family(MEMBER + "4copyE")
+def _copy_out(machine: Machine, call: Call) -> Value:
+    string, to, count, start = call.args
+    run = _operand(machine, "SNN", [string, start, count])
+    machine.copy(to, run.start, run.length, (None, None))
+    return machine.integer(run.length)
+
+
+@family(MEMBER + "(7reserve|13shrink_to_fit)E")
+def _move(machine: Machine, call: Call) -> None:
+    machine.resize(call.args[0], size_of(machine, call.args[0]) + 1)
+
+
 family(MEMBER + "8capacityE")(lambda machine, call: machine.load(machine.moved(call.args[0], 8), I64))
 
 

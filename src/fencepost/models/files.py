@@ -6,6 +6,7 @@ from fencepost.models.machine import Call, Machine, Value, model
 from fencepost.models.strings import null
 
 OPENS = "files open, and each number that is read from one may have any value"
+_BUFSIZ = 8192
 
 
 @model("fopen fopen64 fdopen tmpfile")
@@ -66,3 +67,10 @@ def _seek(machine: Machine, call: Call) -> int | None:
 @model("ftell ftello ftello64")
 def _tell(machine: Machine, call: Call) -> Value | None:
     return machine.outside.position()
+
+
+@model("setbuf setvbuf")
+def _set_buffer(machine: Machine, call: Call) -> int:
+    if machine.known(call.args[1]) != 0:
+        machine.fill(call.args[1], None, machine.size(call.args[3]) if call.args[3:] else _BUFSIZ)
+    return 0

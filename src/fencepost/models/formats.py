@@ -26,12 +26,40 @@ def _puts(machine: Machine, call: Call) -> None:
 def _printf(machine: Machine, call: Call) -> None:
     form, *values = call.args[call.title == "fprintf" :]
     rest = iter(values)
+    machine.inspect_text(form)
     for _, width, precision, _, letter, _ in _PRINTED.findall(machine.text(form) or b""):
         taken = [next(rest, None) for wanted in (width == b"*", precision == b"*", letter not in b"%") if wanted]
-        if letter == b"s" and taken[-1] is not None:
+        if not taken or any(value is None for value in taken):
+            continue
+        if letter == b"s" and precision == b"*":
+            machine.strings.measure(taken[-1], _precision(machine, taken[-2]))
+        elif letter == b"s" and precision != b"0":
             machine.inspect_text(taken[-1])
-        elif letter == b"n" and taken[-1] is not None:
+        elif letter == b"n":
             machine.fill(taken[-1], None, 4)
+
+
+def _precision(machine: Machine, value: Value) -> Number:
+    """A negative one counts as none."""
+    number = machine.size(value, 32, signed=True)
+    return number + machine.positive(-number) * (1 << 32)
+
+
+@model("vprintf")
+def _device_printf(machine: Machine, call: Call) -> None:
+    """A kernel's `printf`, whose values the compiler has laid out as the members of a struct."""
+    at = 0
+    for _, width, precision, size, letter, _ in _PRINTED.findall(machine.text(call.args[0]) or b""):
+        if machine.on_device and letter not in b"%":
+            at += 4 * [width, precision].count(b"*")
+            length = 4 if letter in b"diuxXoc" and size in LENGTH_BITS else 8
+            at += -at % length + length
+            if (
+                letter == b"s"
+                and not precision
+                and at <= (machine.known(machine.integer(machine.extent(call.args[1]))) or 0)
+            ):
+                machine.inspect_text(machine.load(machine.moved(call.args[1], at - 8), PTR))
 
 
 def digits(machine: Machine, form: bytes, value: Value, bits: int, signed: bool) -> bytes | Number:
@@ -50,8 +78,7 @@ def _field(machine: Machine, spec: tuple[bytes, ...], value: Value) -> bytes | N
     if letter == b"s":
         if (text := machine.text(value)) is not None:
             return (form + letter) % text
-        length = length_of(machine, value)
-        length = machine.smaller(length, int(precision)) if precision else length
+        length = length_of(machine, value, int(precision) if precision else None)
         return length + int(width or 0) - machine.smaller(length, int(width or 0))
     if letter == b"c":
         return max(int(width or 0), 1) if (code := machine.known(value)) is None else (form + letter) % (code & 0xFF)

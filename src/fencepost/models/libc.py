@@ -73,14 +73,20 @@ def _memcmp(machine: Machine, call: Call) -> None:
 
 
 @model(
-    """vprintf vfprintf putchar putc fputc fflush perror fclose setbuf setvbuf ferror clearerr fileno isatty
+    """vfprintf putchar putc fputc fflush fclose ferror clearerr fileno isatty
     clock difftime sleep usleep nanosleep getpid __cxa_atexit atexit __cxa_thread_atexit _ZNSt8ios_base4InitC1Ev
     __cxa_guard_abort _ZNSt6chrono3_V212steady_clock3nowEv _ZNSt6chrono3_V212system_clock3nowEv omp_get_wtime
-    open open64 close access unlink remove rename mkdir system sysconf sched_yield
-    fegetround fesetround nan nanf _Z3nanPKc _Z4nanfPKc chdir __mulsc3 __muldc3 __divsc3 __divdc3"""
+    close sysconf sched_yield
+    fegetround fesetround nan nanf _Z3nanPKc _Z4nanfPKc __mulsc3 __muldc3 __divsc3 __divdc3"""
 )
 def _harmless(machine: Machine, call: Call) -> None:
     return None
+
+
+@model("perror open open64 access unlink remove rename mkdir system chdir")
+def _takes_names(machine: Machine, call: Call) -> None:
+    for name in call.args[: 1 + (call.title == "rename")]:
+        machine.inspect_text(name)
 
 
 model("pthread_mutex_init pthread_mutex_destroy")(lambda machine, call: 0)
@@ -98,7 +104,9 @@ model("llvm.va_copy")(lambda machine, call: machine.copy(call.args[0], call.args
 
 @model("memchr")
 def _memchr(machine: Machine, call: Call) -> Value:
-    length = machine.size(call.args[2])
+    length, text, letter = machine.size(call.args[2]), machine.text(call.args[0]), machine.known(call.args[1])
+    if text is not None and letter is not None and (at := (text + b"\0").find(letter & 0xFF)) >= 0:
+        length = machine.smaller(length, at + 1)  # it stops there
     machine.inspect(call.args[0], length)
     found = machine.moved(call.args[0], machine.guess(0, length - machine.positive(length)))
     return machine.maybe(found, null(machine), machine.positive(length))

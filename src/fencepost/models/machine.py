@@ -38,8 +38,8 @@ class Thrown(Exception):
 class Strings(Protocol):
     """Text that ends in NUL."""
 
-    def measure(self, pointer: Value) -> Number | None:
-        """Checks that the string ends inside its object. None if a replay does not know its length."""
+    def measure(self, pointer: Value, most: Number | None = None) -> Number | None:
+        """Checks that the string ends inside its object, or has `most` bytes there. None if a replay cannot tell."""
 
     def put(self, to: Value, length: Number, source: Value | bytes | None, whole: bool = False) -> None:
         """Writes `length` bytes and a NUL. `whole` says that they are all of the string at `source`."""

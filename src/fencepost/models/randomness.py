@@ -14,6 +14,8 @@ _WIDTHS = {"char": 8, "short": 16, "long": 64}
 
 @model("rand random lrand48 rand_r")
 def _rand(machine: Machine, call: Call) -> Value:
+    if call.title == "rand_r":
+        machine.fill(call.args[0], None, 4)
     return machine.any_integer("rand()", 0, 2**31 - 1)
 
 

@@ -125,6 +125,12 @@ def _read(machine: Machine, call: Call) -> Value:
     return call.args[0]
 
 
+@family(r"_ZNSi8readsomeEPcl")
+def _read_some(machine: Machine, call: Call) -> Value:
+    machine.fill(call.args[1], None, room := machine.size(call.args[2]))
+    return machine.any_integer("readsome()", 0, room)
+
+
 @family(r"_ZNSo5writeEPKcl")
 def _write(machine: Machine, call: Call) -> Value:
     machine.inspect(call.args[1], machine.size(call.args[2]))
@@ -149,3 +155,6 @@ family(rf"({FILE}|{TEXT})(D[012]|5close)E|_ZNKSi6gcountEv|_ZNSo5tellpEv")(lambda
 family(STATE + r"\d+(clear|setstate|exceptions|precision|width|fill|setf|unsetf|flags|sync_with_stdio|tie)E")(
     lambda machine, call: None
 )
+# These would read members that no constructor has set here. A buffer of unknown origin can be passed on, but not used.
+family(rf"({FILE}|{TEXT}|{STATE})(5rdbuf|7rdstate)E")(lambda machine, call: None)
+family(STATE + "(5widen|6narrow)E")(lambda machine, call: call.args[1])

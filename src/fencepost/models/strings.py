@@ -11,8 +11,8 @@ from fencepost.models.machine import Call, Machine, Number, Value, model
 _INTEGER = re.compile(rb"\s*([-+]?(?:0[xX](?=[0-9a-fA-F]))?)([0-9a-zA-Z]*)")
 
 
-def length_of(machine: Machine, text: Value) -> Number:
-    if (length := machine.strings.measure(text)) is None:
+def length_of(machine: Machine, text: Value, most: Number | None = None) -> Number:
+    if (length := machine.strings.measure(text, most)) is None:
         machine.unsupported("the length of a string is not known")
     return length
 
@@ -29,22 +29,22 @@ def _strlen(machine: Machine, call: Call) -> Value | None:
 
 @model("strnlen")
 def _strnlen(machine: Machine, call: Call) -> Value:
-    return machine.integer(machine.smaller(length_of(machine, call.args[0]), machine.size(call.args[1])))
+    return machine.integer(length_of(machine, call.args[0], machine.size(call.args[1])))
 
 
-@model("strcpy strcat strncat")
+@model("strcpy stpcpy strcat strncat")
 def _copy(machine: Machine, call: Call) -> Value:
     to, source, *limit = call.args
-    length = length_of(machine, source)
+    length = length_of(machine, source, *map(machine.size, limit))
     end = machine.moved(to, length_of(machine, to)) if "cat" in call.title else to
-    machine.strings.put(end, machine.smaller(length, machine.size(limit[0])) if limit else length, source, not limit)
-    return to
+    machine.strings.put(end, length, source, not limit)
+    return machine.moved(to, length) if call.title == "stpcpy" else to
 
 
 @model("strncpy")
 def _strncpy(machine: Machine, call: Call) -> Value:
     to, source, room = call.args[0], call.args[1], machine.size(call.args[2])
-    length = machine.smaller(length_of(machine, source), room)
+    length = length_of(machine, source, room)
     machine.fill(to, machine.integer(0), room)
     machine.copy(to, source, length, (None, None))
     return to
@@ -53,8 +53,7 @@ def _strncpy(machine: Machine, call: Call) -> Value:
 @model("strdup strndup")
 def _strdup(machine: Machine, call: Call) -> Value:
     source, *limit = call.args
-    length = length_of(machine, source)
-    length = machine.smaller(length, machine.size(limit[0])) if limit else length
+    length = length_of(machine, source, *map(machine.size, limit))
     block = machine.allocate(Space.HEAP, length + 1, 16)
     machine.strings.put(block, length, source, not limit)
     return block
@@ -76,11 +75,9 @@ def _compare(machine: Machine, call: Call) -> Value | int | None:
     first, second, *limit = call.args
     a, b = machine.text(first), machine.text(second)
     count = machine.known(limit[0]) if limit else None
-    for text in (first, second):
-        # With a limit, an array that is long enough needs no end.
-        room = machine.bounds(machine.integer(machine.extent(text)), PTR, True) if count is not None else None
-        if not (count is not None and room and room[0] >= count):
-            machine.strings.measure(text)
+    for text, other in ((first, b), (second, a)):
+        most = machine.size(limit[0]) if limit else None
+        machine.strings.measure(text, most if most is None or other is None else machine.smaller(most, len(other) + 1))
     if call.title == "strcmp":
         return compared(machine, first, second)
     if (a is None) != (b is None):

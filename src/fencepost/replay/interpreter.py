@@ -8,7 +8,7 @@ from functools import cache
 
 from fencepost import models
 from fencepost.ir.flow import Loop, flow_of
-from fencepost.ir.nodes import PTR, REST, Block, Call, Function, Instr, Space
+from fencepost.ir.nodes import PTR, REST, Block, Call, Function, Instr, Space, is_of_device
 from fencepost.ir.titles import takes_count
 from fencepost.models.machine import Thrown
 from fencepost.replay import fills, skips
@@ -183,6 +183,10 @@ class Interpreter:
         if type(pointer) is not Pointer or pointer.region is None or pointer.region.space != Space.CODE:
             raise Stuck("the function that a pointer calls is not known")
         callee = self._callee(name := pointer.region.site)
+        if type(instr.args[0]) is int and is_of_device(name) != bool(self.world.thread):
+            own, other = ("device", "host") if self.world.thread else ("host", "device")
+            self.world.fault(instr, "wrong-space", f"call of a {other} function by {own} code")
+            raise Stuck("a function of the other side is called")
         if isinstance(callee, Function):
             calls = self.world.calls
             if len(args) > 1 and type(args[1]) is Exact and takes_count(callee.title):

@@ -25,13 +25,13 @@ class ConcreteStrings:
         self.machine, self.world = machine, machine.world
         self.latest: dict[Value, bytes] = {}  # the texts that the running model has asked for
 
-    def _scan(self, value: Value) -> tuple[bytes, bool] | None:
-        """The bytes up to a NUL or the object's end, and whether there was a NUL."""
+    def _scan(self, value: Value, most: int | None = None) -> tuple[bytes, bool] | None:
+        """The bytes up to a NUL, the object's end or the limit, and whether there was a NUL."""
         p = self.world.typed(value, PTR)
         if p is UNKNOWN or p.region is None or p.region.size is None or p.offset < 0:
             return None
         found = bytearray()
-        for at in range(p.offset, p.region.size):
+        for at in range(p.offset, p.region.size)[:most]:
             if (byte := self.world.typed(p.region.read(at, 1), I8)) is UNKNOWN:
                 return None
             if number_of(byte) & 0xFF == 0:
@@ -48,11 +48,12 @@ class ConcreteStrings:
             self.latest[value] = found[0]
         return found[0] if found and found[1] else None
 
-    def measure(self, value: Value) -> int | None:
+    def measure(self, value: Value, most: int | None = None) -> int | None:
         if value is UNKNOWN or (type(value) is Pointer and value.region and value.region.size is None):
             return None
-        found = self._scan(value)
-        self.machine.inspect(value, len(found[0]) + 1 if found else 1)
+        found = self._scan(value, most)
+        read = len(found[0]) + 1 if found else 1
+        self.machine.inspect(value, read if most is None else min(read, most))
         return len(found[0]) if found else None
 
     def put(self, to: Value, length: int, source: Value | bytes | None, whole: bool = False) -> None:

@@ -246,8 +246,8 @@ class Footprint:
             layers.append(Layer([], self.born, guesses=self.guesses, object=obj))
             deep = run.deep and not run.guessing
             below = memory.layered(run, contents, layers[-1]) if deep else ()
-            kept = rows.common(rows.tables(contents), self.tables.get(obj, []))
-            state.memory[obj] = contents._replace(layers=below + rows.as_layers(kept))
+            tables = rows.common(rows.tables(contents), self.tables.get(obj, []))
+            state.memory[obj] = contents._replace(layers=below + rows.as_layers(tables))
         for obj in self.mortal:
             state.memory[obj] = memory.contents_of(run, state, obj)._replace(dead=coin())
         for slot in self.slots.values():

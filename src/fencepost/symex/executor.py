@@ -20,6 +20,7 @@ from fencepost.ir.nodes import (
     Program,
     Space,
     Type,
+    is_of_device,
     link_name,
     pack_type,
 )
@@ -344,6 +345,9 @@ class Executor:
                 is_known = obj.space == Space.CODE and obj.site is not None
                 if not is_known and (run.launch or obj is not ANYTHING):
                     run.unsupported(state, omissions.UNKNOWN_CALLEE, when, cuts=True)
+                    continue
+                if is_known and isinstance(instr.args[0], int) and is_of_device(obj.site) != bool(run.launch):
+                    run.require(state, ~when, "wrong-space", "the pointer may lead to a function of the other side")
                     continue
                 with suppress(PathEnds):
                     child = state.fork() if len(targets) > 1 else state

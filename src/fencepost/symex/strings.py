@@ -9,7 +9,7 @@ from fencepost.symex import access, elastic, memory, packing, pointers
 from fencepost.symex.run import Run
 from fencepost.symex.state import FOREIGN, STRING_START, Contents, State, Text
 from fencepost.symex.values import Int, Object, Ptr, Target, Value, pointer
-from fencepost.terms import ONE, TRUE, ZERO, Poly, const, eq, ge, ite, le, lt, variable
+from fencepost.terms import ONE, TRUE, ZERO, Poly, const, eq, ge, ite, le, lt, minimum, variable
 
 LONGEST_ARGUMENT = 2**17 - 1  # Linux's MAX_ARG_STRLEN, less the NUL
 _LONGEST_KNOWN = 4096
@@ -84,12 +84,28 @@ class SymbolicStrings:
                 found.add(text and text.origin and (text.origin if at == text.start else FOREIGN))
         return (found.pop() if len(found) == 1 else all(found) and FOREIGN) or ""
 
-    def measure(self, value: Value) -> Poly:
+    def measure(self, value: Value, most: Poly | int | None = None) -> Poly:
         p, total = self.pointer(value), None
-        for when, obj, at in access.check(self.run, self.state, p, ONE):
-            length = self._length(Target(when, obj, at))
-            total = length if total is None else ite(when, length, total)
+        for target in access.check(self.run, self.state, p, ONE if most is None else self._least(ONE, ZERO + most)):
+            length = self._length(target) if most is None else self._length_up_to(target, ZERO + most)
+            total = length if total is None else ite(target.when, length, total)
         return self._unknown_length() if total is None else total
+
+    def _least(self, a: Poly, b: Poly) -> Poly:
+        return simplify(self.state.context, minimum(a, b))
+
+    def _length_up_to(self, target: Target, most: Poly) -> Poly:
+        """An array that is long enough needs no end."""
+        run, state, (when, obj, at) = self.run, self.state, target
+        text = memory.contents_of(run, state, obj).text
+        ends = known_bytes(run, state, obj, at) is not None or (
+            text and prove(state.context, le(at, text.end), Effort.NORMAL)
+        )
+        is_long = obj.size_known and le(at + most, elastic.size_of(run, state, obj))
+        if ends or (text and not (is_long and prove(state.context, ~when | is_long, Effort.NORMAL))):
+            return self._least(self._length(target), most)
+        access.check(run, state, pointer(obj, at), ite(when, most, ZERO))
+        return self._least(self._unknown_length(state.context.range(most)[1]), most)
 
     def _unknown_length(self, most: int = 1 << 40) -> Poly:
         return variable("the length of a string", 0, max(most, 0))

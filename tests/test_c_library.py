@@ -1,0 +1,48 @@
+"""How much of a buffer the C and C++ libraries read and write: no less, and no more."""
+
+import pytest
+from variants import OVERRUN, assert_both_versions
+
+NAMES = "cstdio cstdlib cstring fstream iostream sstream string string_view unistd.h"
+HEAD = "".join(f"#include <{name}>\n" for name in NAMES.split())
+TAG = "char tag[4] = {'R', 'I', 'F', 'F'}, to[16] = {}; "
+FREED = 'char* p = strdup("a"); «free(p);|» '
+BODIES = [
+    (TAG + "to[strnlen(tag, «5|4»)] = 0;", OVERRUN),
+    (TAG + "strncpy(to, tag, n % «6|5»);", OVERRUN),
+    (TAG + "strncat(to, tag, «5|4»);", OVERRUN),
+    (TAG + "free(strndup(tag, «5|4»));", OVERRUN),
+    (TAG + 'sprintf(to, "%.«5|4»s", tag);', OVERRUN),
+    (TAG + 'printf("%.*s", n % «6|5», tag);', OVERRUN),
+    (TAG + 'to[0] = strncmp(tag, "RIFFX", n % «6|5»);', OVERRUN),
+    (TAG + 'to[0] = strncmp(tag, "«RIFF|R»", 8);', OVERRUN),
+    (TAG + "std::cout << std::string_view(tag, «5|4»);", OVERRUN),
+    (TAG + "std::string(99, 'a').copy(to, «17|16»);", OVERRUN),
+    (TAG + 'std::ifstream("a").readsome(to, «17|16»);', OVERRUN),
+    (TAG + "setvbuf(stdout, to, _IOFBF, «17|16»);", OVERRUN),
+    (TAG + 'stpcpy(to, "abc")[«13|12»] = 0;', OVERRUN),
+    ("char text[] = \"abc\"; text[0] = !memchr(text, «'x'|'c'», 100);", OVERRUN),
+    ("unsigned seeds[2] = {}; rand_r(seeds + «2|1»);", OVERRUN),
+    (TAG + "std::cout.rdbuf(std::cerr.rdbuf()); to[std::cout.widen(«16|15»)] = 0;", OVERRUN),
+    (FREED + "std::cout << p;", "use-after-free"),
+    (FREED + "printf(p);", "use-after-free"),
+    (FREED + "unlink(p);", "use-after-free"),
+    ('auto* s = new std::string("a"); «delete s;|» std::cout << *s;', "use-after-free"),
+]
+
+
+@pytest.mark.parametrize(("body", "kind"), BODIES)
+def test_extent(checked, body, kind):
+    assert_both_versions(checked, f"{HEAD}void run(int n) {{ {body} }}", kind, name="a.cpp")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "std::string s(20, 'a'); const char* p = s.c_str(); s.reserve(1000); putchar(*p);",
+        "char to[8]; std::stringstream s; s.rdbuf()->sgetn(to, n);",
+        "std::cin.rdbuf()->sbumpc();",
+    ],
+)
+def test_what_is_not_followed_is_not_safe(checked, body):
+    assert checked(f"{HEAD}void run(int n) {{ {body} }}", name="a.cpp").verdict == "unknown"
