@@ -1,7 +1,7 @@
 """How much of a buffer the C and C++ libraries read and write: no less, and no more."""
 
 import pytest
-from variants import OVERRUN, assert_both_versions
+from variants import OVERRUN, assert_both_versions, versions
 
 NAMES = "cstdio cstdlib cstring fstream iostream sstream string string_view unistd.h"
 HEAD = "".join(f"#include <{name}>\n" for name in NAMES.split())
@@ -24,6 +24,8 @@ BODIES = [
     ("char text[] = \"abc\"; text[0] = !memchr(text, «'x'|'c'», 100);", OVERRUN),
     ("unsigned seeds[2] = {}; rand_r(seeds + «2|1»);", OVERRUN),
     (TAG + "std::cout.rdbuf(std::cerr.rdbuf()); to[std::cout.widen(«16|15»)] = 0;", OVERRUN),
+    (TAG + "to[div(n, «17|16»).rem] = 0;", OVERRUN),
+    ("((int*)reallocarray(valloc(4), 3, 4))[«3|2»] = 0;", OVERRUN),
     (FREED + "std::cout << p;", "use-after-free"),
     (FREED + "printf(p);", "use-after-free"),
     (FREED + "unlink(p);", "use-after-free"),
@@ -46,3 +48,26 @@ def test_extent(checked, body, kind):
 )
 def test_what_is_not_followed_is_not_safe(checked, body):
     assert checked(f"{HEAD}void run(int n) {{ {body} }}", name="a.cpp").verdict == "unknown"
+
+
+CLASSES = """struct A { virtual ~A() {} }; struct Other { virtual ~Other() {} int cells[2]; };
+    struct One : A { int x; }; struct Two : One, Other {}; struct Left : virtual A {}; struct Low : Left, Other {};"""
+
+
+@pytest.mark.parametrize(
+    ("body", "kind"),
+    [
+        ("A* a = n ? new «A|Two» : (A*)new One; dynamic_cast<One*>(a)->x = 1;", "null-pointer"),
+        ("A* a = new Two; dynamic_cast<Other*>(a)->cells[n % «3|2»] = 1;", OVERRUN),
+        ("A* a = new «Left|Low»; dynamic_cast<Other*>(a)->cells[1] = 1;", "null-pointer"),
+    ],
+)
+def test_dynamic_cast(checked, body, kind):
+    assert_both_versions(checked, f"{CLASSES} void run(int n) {{ {body} }}", kind, name="a.cpp")
+
+
+def test_a_string_holds_a_whole_file(checked):
+    source = """void run() { std::ifstream f("a"); std::string s(std::istreambuf_iterator<char>(f), {});
+        if (s.size() > 8) s[«99|8»] = 0; }"""
+    faulty, fixed = (checked(HEAD + text, name="a.cpp").verdict for text in versions(source))
+    assert (faulty, fixed) == ("unknown", "safe")

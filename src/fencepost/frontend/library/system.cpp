@@ -1,4 +1,4 @@
-// Serves: ((local|gm)time(_r)?|strftime|vasprintf|(frexp|sincos|modf|remquo)f?|getpagesize|_ZNSt6thread20hardware_concurrencyEv|bsearch|freopen(64)?)$
+// Serves: ((local|gm)time(_r)?|strftime|vasprintf|(frexp|sincos|modf|remquo)f?|getpagesize|_ZNSt6thread20hardware_concurrencyEv|bsearch|l?l?div|valloc|reallocarray|freopen(64)?)$
 // Calendars, the machine's facts, and mathematics that answers through pointers.
 #include "contract.h"
 
@@ -49,6 +49,16 @@ double remquo(double, double, int* bits) { return *bits = __fp_unknown(), __fp_u
 float remquof(float x, float y, int* bits) { return remquo(x, y, bits); }
 void sincos(double x, double* sine, double* cosine) { *sine = __builtin_sin(x), *cosine = __builtin_cos(x); }
 void sincosf(float x, float* sine, float* cosine) { *sine = __builtin_sinf(x), *cosine = __builtin_cosf(x); }
+
+struct Division { int quotient, remainder; };
+struct LongDivision { long quotient, remainder; };
+Division div(int a, int b) { return {a / b, a % b}; }
+LongDivision ldiv(long a, long b) { return {a / b, a % b}; }
+LongDivision lldiv(long a, long b) { return ldiv(a, b); }
+
+void *aligned_alloc(size_t, size_t), *realloc(void*, size_t);
+void* valloc(size_t size) { return aligned_alloc(4096, size); }
+void* reallocarray(void* old, size_t count, size_t size) { return size && count > ~0ul / size ? nullptr : realloc(old, count * size); }
 
 int getpagesize() { return 4096; }
 unsigned processors() __asm__("_ZNSt6thread20hardware_concurrencyEv");
