@@ -204,3 +204,15 @@ def test_no_index_that_a_native_run_gives_is_ruled_out(checked, tmp_path):
         assert "safe" not in verdicts[:2], (test, index)
         proved += verdicts[2] == "safe"
     assert proved >= 4
+
+
+def test_floats_that_a_loop_makes_from_their_own_buffer(checked):
+    source = """#include <stdlib.h>
+        void run(int n) {
+          if (n < 2 || n > 9999) return;
+          float* x = (float*)calloc(n, 4);
+          for (int i = 1; i < n; i++) x[i] = x[i - 1] * 0.5f + 0.25f;
+          int bins[4]; bins[(int)x[n - 1]] = 0; }"""
+    report = checked(source, name="a.cpp", timeout=20)
+    assert not report.findings
+    assert not any("internal error" in unknown.reason for unknown in report.unknown)

@@ -6,7 +6,6 @@ They are worked out only when the float turns into an integer, which few do.
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import cache
 
 from fencepost.ir.nodes import F32, Space, Type
 from fencepost.prover import Context
@@ -29,8 +28,15 @@ def read(run: Run, state: State, obj: Object, contents: Contents, at: Poly, type
         return value
     launch, context, epochs = run.launch, state.context, state.epochs
 
-    @cache
+    known: list[Span] = []
+
     def bounds() -> Span:
+        if not known:
+            known.append(Span())  # meanwhile, since a loop may have stored there what it made of this float
+            known[0] = from_history()
+        return known[0]
+
+    def from_history() -> Span:
         if launch and not obj.read_only:
             if run.launch is not launch or obj in launch.contested:
                 return Span()
