@@ -118,7 +118,7 @@ class ConcreteTensors:
         self.world.fuel -= region.copy(at, *self._at(source), length)
 
     def record(self, size: int) -> Value:
-        return Pointer(self.world.register(Region("", Space.STATIC, size, 16, ("record", self.machine.instr))), 0)
+        return Pointer(_record(self.world, "", size, self.machine.instr), 0)
 
     def is_record(self, pointer: Value) -> bool:
         return False
@@ -200,8 +200,15 @@ def _tensor(world: World, name: str, shape: Shape) -> Value:
     else:
         data.region.fill(0, 1 << 62, (element_bytes(each, item), 0))
     header = Header(len(shape.sizes), prod(shape.sizes), shape.dtype, int(shape.on_device), int(shape.contiguous), 1, 1)
-    record = world.register(Region(name, Space.STATIC, BYTES, 16, ("record", name)))
+    record = _record(world, name, BYTES, name)
     for at, number in fields(header, padded(shape.sizes).items, padded(shape.strides).items):
         record.write(at, 8, number)
     record.write(DATA, 8, data)
     return Pointer(record, 0)
+
+
+def _record(world: World, name: str, size: int, maker: object) -> Region:
+    """What PyTorch itself would have put there, such as a table of methods, is not known."""
+    record = world.register(Region(name, Space.STATIC, size, 16, ("record", maker)))
+    record.fill(0, size, UNKNOWN)
+    return record

@@ -97,6 +97,12 @@ def _range(torch: Torch, a: Arguments) -> Tensor:
     return within(torch, _unknown(torch, _new(torch, a, padded([count]), _LONG)), start, end - 1)  # type: ignore[operator]
 
 
+@operation("linspace")
+def _spaced(torch: Torch, a: Arguments) -> Tensor:
+    a.tensors.clear()  # its ends, which give it neither dtype nor device
+    return _unknown(torch, _new(torch, a, padded(a.integers[:1])))
+
+
 @operation("randperm")
 def _permutation(torch: Torch, a: Arguments) -> Tensor:
     return within(torch, _unknown(torch, _new(torch, a, padded(a.integers[:1]), _LONG)), 0, a.integers[0] - 1)

@@ -10,15 +10,16 @@ from fencepost.models.tensors import Number, Truth
 from fencepost.models.torch.calls import Arguments, operation
 from fencepost.models.torch.contents import among, extreme, within
 from fencepost.models.torch.tensor import Sizes, Tensor, Torch, padded
+from fencepost.models.torch.unmodelled import any_tensor
 from fencepost.models.torch.views import inserted, removed, replaced
 
 _BOOL, _LONG, _FLOAT = CODES["bool"], CODES["int64"], CODES["float32"]
 _KEEP_DTYPE = "abs neg relu sign floor ceil round trunc square softmax log_softmax tril triu flip roll bitwise_not"
-_KEEP_DTYPE += " index_add index_copy index_fill scatter scatter_add nan_to_num"
+_KEEP_DTYPE += " index_add index_copy index_fill scatter scatter_add nan_to_num leaky_relu hardtanh frac"
 _ARITHMETIC = "add sub rsub mul pow clamp clamp_min clamp_max maximum minimum remainder fmod masked_fill addcmul"
 _ARITHMETIC += " floor_divide bitwise_and bitwise_or bitwise_xor multiply subtract"
 _REAL = "div exp log log2 log1p sqrt rsqrt reciprocal sigmoid tanh sin cos erf gelu silu addcdiv lerp"
-_REAL += " true_divide divide atan2"
+_REAL += " true_divide divide atan2 tan asin acos atan sinh cosh exp2 expm1 log10 erfc softplus elu mish"
 _TESTS = "eq ne lt le gt ge logical_and logical_or logical_not isnan isinf isfinite"
 _IN_PLACE = "normal uniform bernoulli random addmm addmv baddbmm"
 
@@ -63,8 +64,7 @@ def _broadcast(torch: Torch, x: Sizes, y: Sizes) -> Sizes:
     if e.surely(torch.same(x, y)):
         return x
     rank, items = e.pick(e.le(x.count, y.count), y.count, x.count), []
-    for n in range(MAX_RANK):
-        p, q = (e.pick(e.le(rank - s.count, n), torch.at(s.items, n - rank + s.count), 1) for s in (x, y))
+    for p, q in zip(_aligned(torch, x, rank), _aligned(torch, y, rank), strict=True):
         e.require(e.eq(p, q) | e.eq(p, 1) | e.eq(q, 1))
         items.append(p if e.surely(e.eq(q, 1) | e.eq(p, q)) else e.pick(e.eq(p, 1), q, p))
     return Sizes(rank, tuple(items))
@@ -146,7 +146,7 @@ def _reduced(torch: Torch, a: Arguments) -> Sizes:
         indices += items[: torch.fixed(count)]
     for present, value in a.optionals:
         indices += [] if e.surely(e.no(present)) else [value]
-    keeps = torch.fixed(a.flags[0]) if a.flags else 0
+    keeps = torch.fixed(a.flags[-1]) if a.flags and (a.lists or a.name not in ("var", "std")) else 0
     if keeps is None or (keeps and not indices):
         torch.give_up("this use of `keepdim`")
     if not indices:
@@ -178,6 +178,12 @@ def _reduce(torch: Torch, a: Arguments) -> Tensor:
     return _result(torch, a.self, _reduced(torch, a), dtype)
 
 
+@operation("norm var std logsumexp")
+def _statistic(torch: Torch, a: Arguments) -> Tensor:
+    dtype = a.chosen(a.options.dtype, a.self.dtype)
+    return _result(torch, a.self, _reduced(torch, a), _dtype_if(torch, _is_floating(torch, dtype), dtype))
+
+
 @operation("max min")
 def _extreme(torch: Torch, a: Arguments) -> Tensor | tuple[Tensor, ...]:
     if a.tensors[1:]:
@@ -190,22 +196,58 @@ def _extreme(torch: Torch, a: Arguments) -> Tensor | tuple[Tensor, ...]:
     return (values, _places(torch, a.self, shape, a.integers[0])) if a.integers else values
 
 
-@operation("repeat")
+def _aligned(torch: Torch, shape: Sizes, rank: Number) -> list[Number]:
+    """With sizes of 1 in front."""
+    e, added = torch.engine, rank - shape.count
+    return [e.pick(e.le(added, n), torch.at(shape.items, n - added), 1) for n in range(MAX_RANK)]
+
+
+@operation("repeat tile")
 def _repeat(torch: Torch, a: Arguments) -> Tensor:
-    e, (rank, sizes), (count, times) = torch.engine, a.self.shape, a.lists[0]
-    e.require(e.le(rank, count))
-    old = (e.pick(e.le(count - rank, n), torch.at(sizes, n - count + rank), 1) for n in range(MAX_RANK))
-    return _result(torch, a.self, Sizes(count, tuple(x * y for x, y in zip(old, times, strict=True))), a.self.dtype)
+    e, shape, times = torch.engine, a.self.shape, a.lists[0]
+    if a.name == "repeat":
+        e.require(e.le(shape.count, times.count))
+    rank = e.pick(e.le(shape.count, times.count), times.count, shape.count)
+    sizes = (x * y for x, y in zip(_aligned(torch, shape, rank), _aligned(torch, times, rank), strict=True))
+    return _result(torch, a.self, Sizes(rank, tuple(sizes)), a.self.dtype)
 
 
-@operation("mm addmm bmm baddbmm matmul", has_out=True)
+@operation("repeat_interleave")
+def _repeat_each(torch: Torch, a: Arguments) -> Tensor:
+    if not a.integers or (has_dimension := torch.fixed(torch.flag(a.optionals[0].present))) is None:
+        return any_tensor(torch, a.name)
+    rank, sizes = a.self.shape if has_dimension else padded([a.self.numel])
+    place = torch.wrapped(a.optionals[0].value, rank) if has_dimension else 0
+    shape = Sizes(rank, replaced(torch, sizes, place, torch.at(sizes, place) * a.integers[0]))
+    return among(torch, _result(torch, a.self, shape, a.self.dtype), a.self)
+
+
+@operation("constant_pad_nd")
+def _pad(torch: Torch, a: Arguments) -> Tensor:
+    """The amounts come in pairs, from the last dimension to the first."""
+    e, (rank, sizes), (count, amounts) = torch.engine, a.self.shape, a.lists[0]
+    e.require(e.eq(count, 2 * e.quotient(count, 2)) & e.le(count, 2 * rank))
+    for n in range(MAX_RANK // 2):
+        added, place = e.pick(e.le(2 * n + 2, count), amounts[2 * n] + amounts[2 * n + 1], 0), rank - 1 - n
+        sizes = replaced(torch, sizes, place, torch.at(sizes, place) + added)
+    return _result(torch, a.self, Sizes(rank, sizes), a.self.dtype)
+
+
+@operation("outer")
+def _outer(torch: Torch, a: Arguments) -> Tensor:
+    e, (x, y) = torch.engine, a.tensors
+    e.require(e.eq(x.rank, 1) & e.eq(y.rank, 1))
+    return _result(torch, x, padded([x.numel, y.numel]), _dtype_if(torch, e.eq(x.dtype, y.dtype), x.dtype))
+
+
+@operation("mm addmm bmm baddbmm matmul mv", has_out=True)
 def _product(torch: Torch, a: Arguments) -> Tensor:
     e, (x, y) = torch.engine, a.tensors[-2:]
     rank = 3 if a.name in ("bmm", "baddbmm") else 2
     if a.name == "matmul":
         e.require(e.le(1, x.rank) & e.le(1, y.rank))
     else:
-        e.require(e.eq(x.rank, rank) & e.eq(y.rank, rank))
+        e.require(e.eq(x.rank, rank) & e.eq(y.rank, 1 if a.name == "mv" else rank))
     # A vector stands for one row or one column, whose dimension the result lacks.
     is_row, is_column = (torch.flag(e.eq(t.rank, 1)) for t in (x, y))
     inner = y.rank - 2 + is_column

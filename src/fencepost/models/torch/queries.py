@@ -10,6 +10,7 @@ from fencepost.models.torch.calls import HAS_DEVICE, HAS_DTYPE, HAS_LAYOUT, Argu
 from fencepost.models.torch.tensor import BYTES, CUDA, SIZES, STRIDES, Torch
 
 CHANNELS_LAST = {2: (0, 2, 3, 1), 3: (0, 2, 3, 4, 1)}  # by c10::MemoryFormat: the dimensions, slowest first
+_WITHIN_RANK = "sizes() and strides() are not read past a tensor's rank"
 _NUMBERS: dict[str, Operation] = {
     "dim ndimension": lambda torch, a: a.self.rank,
     "scalar_type dtype": lambda torch, a: a.self.dtype,
@@ -84,6 +85,7 @@ def _type(torch: Torch, a: Arguments) -> Value:
 @query("sizes")
 def _sizes(torch: Torch, a: Arguments) -> Value:
     rank = a.self.shape.count
+    torch.machine.assume(_WITHIN_RANK)
     if a.self.defined:
         return torch.engine.pack([(0, 8, torch.machine.moved(a.self.record, SIZES)), (8, 8, rank)])
     torch.engine.poke(empty := torch.engine.record(BYTES), 0, 8, torch.machine.integer(0))
@@ -93,6 +95,7 @@ def _sizes(torch: Torch, a: Arguments) -> Value:
 @query("strides")
 def _strides(torch: Torch, a: Arguments) -> Value:
     assert a.self.strides
+    torch.machine.assume(_WITHIN_RANK)
     return torch.engine.pack([(0, 8, torch.machine.moved(a.self.record, STRIDES)), (8, 8, a.self.rank)])
 
 

@@ -29,10 +29,9 @@ def call(machine: Machine, call: Call) -> Value | None:
         if name and type_.startswith("at::Tensor"):
             machine.inspect(holder, 8)
     if name and set(call.makes) == {"at::Tensor"} and not written:
-        machine.assume(f"PyTorch's `{name}` leaves its arguments as they are; its result is taken to be any tensor")
         torch.result = call.args[0]
         for n in range(len(call.makes)):
-            machine.tensors.poke(call.args[0], 8 * n, 8, _any_tensor(torch, name).record)
+            machine.tensors.poke(call.args[0], 8 * n, 8, any_tensor(torch, name).record)
         return None
     is_in_place = name and re.search(r"[^_]_($|_)", name) and not _RESHAPES.match(name) and not name.endswith("_out")
     if is_in_place and call.returns is PTR and (written == [0] or name == "index_put_"):
@@ -47,9 +46,10 @@ def _leading(title: str) -> Iterable[str]:
     return takewhile(lambda type_: type_.endswith("&") or type_ in ("long", "bool", "double"), types)
 
 
-def _any_tensor(torch: Torch, name: str) -> Tensor:
+def any_tensor(torch: Torch, name: str) -> Tensor:
     """If it is not contiguous, its strides are not known, and it may have a single element behind it."""
     e, what = torch.engine, f"the result of PyTorch's `{name}`"
+    torch.machine.assume(f"PyTorch's `{name}` leaves its arguments as they are; its result is taken to be any tensor")
     torch.machine.assume(f"a tensor from an operation with no model has at most {MAX_RANK} dimensions")
     may_alias(torch)
     rank, dtype, device, dense = (e.some(what, 0, most) for most in (MAX_RANK, len(DTYPES) - 1, 1, 1))

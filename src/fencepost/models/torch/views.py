@@ -60,10 +60,23 @@ def _inferred(torch: Torch, shape: Sizes, numel: Number) -> Sizes:
     return Sizes(shape.count, tuple(items))
 
 
+def _retyped(torch: Torch, base: Tensor, dtype: Number) -> Tensor:
+    """Elements of another size change the last dimension."""
+    e, item = torch.engine, torch.item_size(dtype)
+    if e.surely(e.eq(item, base.item_size)):
+        return torch.make(base.header._replace(dtype=dtype), base.stored(SIZES), base.stored(STRIDES), base.data)
+    torch.insist_contiguous(base, "a view with another dtype")
+    rank, sizes = base.shape
+    row = torch.at(sizes, rank - 1) * base.item_size
+    e.require(e.eq(row, item * (last := e.quotient(row, item))))
+    sizes = replaced(torch, sizes, rank - 1, last)
+    return torch.make(Header(rank, prod(sizes), dtype, base.device, 1), sizes, dense_strides(sizes), base.data)
+
+
 @operation("view view_as reshape reshape_as")
 def _reshape(torch: Torch, a: Arguments) -> Tensor:
     if not a.lists and not a.tensors[1:]:
-        torch.give_up("a view with another dtype")
+        return _retyped(torch, a.self, a.options.dtype.value)
     shape = _inferred(torch, a.lists[0] if a.lists else a.tensors[1].shape, a.self.numel)
     return _reshaped(torch, a.self, shape, may_copy=a.name.startswith("reshape"))
 
@@ -120,10 +133,12 @@ def _squeeze(torch: Torch, a: Arguments) -> Tensor:
     return torch.view(a.self, Sizes(rank, sizes), strides, contiguous=a.self.contiguous)
 
 
-@_view("transpose t")
+@_view("transpose t mT")
 def _transpose(torch: Torch, a: Arguments) -> Tensor:
     (rank, sizes), strides, e = a.self.shape, a.self.strides, torch.engine
-    if not a.integers:
+    if a.name == "mT":
+        a.integers += [-2, -1]
+    elif not a.integers:
         e.require(e.le(rank, 2))
     count = e.pick(e.le(1, rank), rank, 1)
     first, second = (torch.wrapped(n, count) for n in a.integers or (0, -1))
