@@ -241,7 +241,7 @@ class Trials:
                 plan, faults = smaller, kept
             return bool(kept)
 
-        for at in reversed(range(len(self._vary.words(plan)))):
+        for at in reversed(range(self._vary.editable_words(plan))):
             words = self._vary.words(plan)
             any(keeps(self._vary.with_words(plan, words[:at] + words[at + count :])) for count in (2, 1))
         if growth := plan.growth:

@@ -68,6 +68,10 @@ class Variations:
         count = int(plan.inputs.get(self._argc or "", 1)) if self.has_words else 1
         return [spelled(plan.inputs, index) for index in range(1, count)]
 
+    def editable_words(self, plan: Plan) -> int:
+        """How many it has; 0 if they are too many for `with_words`."""
+        return count if (count := len(self.words(plan))) <= _MOST_WORDS + 1 else 0
+
     def with_words(self, plan: Plan, words: list[str]) -> Plan:
         if not self._argc or words == self.words(plan) or len(words) > _MOST_WORDS:
             return plan
