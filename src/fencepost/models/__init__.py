@@ -5,9 +5,8 @@ import pkgutil
 import re
 
 from fencepost.ir.nodes import Program, link_name
-from fencepost.ir.titles import STRING
-from fencepost.models import algorithms, cxx_string, torch
-from fencepost.models.machine import MODELS, Call, Machine, Model, Value
+from fencepost.models import algorithms, streams, torch
+from fencepost.models.machine import MODELS, Call, Machine, Model
 
 __all__ = ["Call", "Machine", "Model", "find"]
 
@@ -35,7 +34,7 @@ def find(program: Program, symbol: str) -> Model | None:
     """The model for a function; None if its own body is to be run."""
     name = link_name(symbol).replace("__cudaCDP2", "cuda")  # the runtime, as kernels call it
     if _STREAM_OUTPUT.match(name):
-        return _write_to_stream
+        return streams.insert
     stem = ".".join(name.split(".")[:2]) if re.match(r"llvm\.(?!nvvm)", name) else re.sub(r"_(v2|ptsz|ptds)$", "", name)
     if _ANNOTATION.match(name):
         return lambda machine, call: machine.assume("NVTX's annotations do nothing")
@@ -55,16 +54,6 @@ def is_modelled(symbol: str) -> bool:
     """Whether it belongs to a library that is known here, so that no file of the user's has to define it."""
     name = link_name(symbol)
     return name in MODELS or bool(_TOUCHES_BUFFERS.match(name) or _STREAM_OUTPUT.match(name))
-
-
-def _write_to_stream(machine: Machine, call: Call) -> Value:
-    if "__ostream_insert" in call.title:
-        machine.inspect(call.args[1], machine.size(call.args[2]))
-    elif call.title.endswith("char const*)"):
-        machine.inspect_text(call.args[1])
-    elif call.title.endswith(f"{STRING} const&)"):
-        machine.inspect_text(cxx_string.characters(machine, call.args[1]))
-    return call.args[0]
 
 
 def _unmodelled(machine: Machine, call: Call) -> None:

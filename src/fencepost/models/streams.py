@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from fencepost.ir.nodes import I32, PTR, int_type
+from fencepost.ir.titles import STRING
 from fencepost.models import cxx_string
 from fencepost.models.files import OPENS
 from fencepost.models.formats import store_number
@@ -129,6 +130,16 @@ def _read(machine: Machine, call: Call) -> Value:
 def _read_some(machine: Machine, call: Call) -> Value:
     machine.fill(call.args[1], None, room := machine.size(call.args[2]))
     return machine.any_integer("readsome()", 0, room)
+
+
+def insert(machine: Machine, call: Call) -> Value:
+    if "__ostream_insert" in call.title:
+        machine.inspect(call.args[1], machine.size(call.args[2]))
+    elif call.title.endswith("char const*)"):
+        machine.inspect_text(call.args[1])
+    elif call.title.endswith(f"{STRING} const&)"):
+        machine.inspect_text(cxx_string.characters(machine, call.args[1]))
+    return call.args[0]
 
 
 @family(r"_ZNSo5writeEPKcl")

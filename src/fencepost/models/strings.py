@@ -75,8 +75,8 @@ def _compare(machine: Machine, call: Call) -> Value | int | None:
     first, second, *limit = call.args
     a, b = machine.text(first), machine.text(second)
     count = machine.known(limit[0]) if limit else None
+    most = machine.size(limit[0]) if limit else None
     for text, other in ((first, b), (second, a)):
-        most = machine.size(limit[0]) if limit else None
         machine.strings.measure(text, most if most is None or other is None else machine.smaller(most, len(other) + 1))
     if call.title == "strcmp":
         return compared(machine, first, second)

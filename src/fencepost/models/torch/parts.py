@@ -24,9 +24,9 @@ def _cut(names: str) -> Callable[[Cut], Cut]:
             torch, e = Torch(machine, call.args[0]), machine.tensors
             a = Arguments(torch, call, call.args[1:])
             count, nth = function(torch, a, torch.wrapped(a.integers[-1], a.self.rank), a.self.size(a.integers[-1]))
-            e.restrict(e.le(count, _MOST_PARTS), f"PyTorch's `{a.name}` into over {_MOST_PARTS} parts has no model")
+            most = _limited(a, count)
             block = machine.allocate(Space.HEAP, 8 * count, 16)
-            for n in range(min(e.limits(count)[1], _MOST_PARTS)):
+            for n in range(most):
                 e.poke(block, 8 * n, 8, nth(n).record)
             for n, used in enumerate((0, count, count)):
                 e.poke(call.args[0], 8 * n, 8, machine.moved(block, 8 * used))
@@ -35,6 +35,13 @@ def _cut(names: str) -> Callable[[Cut], Cut]:
         return function
 
     return register
+
+
+def _limited(a: Arguments, count: Number) -> int:
+    """Gives the most parts that there can then be."""
+    e = a.engine
+    e.restrict(e.le(count, _MOST_PARTS), f"PyTorch's `{a.name}` into over {_MOST_PARTS} parts has no model")
+    return min(e.limits(count)[1], _MOST_PARTS)
 
 
 def _pieces(torch: Torch, base: Tensor, place: Number, size: Number, width: Number) -> Callable[[int], Tensor]:
@@ -48,9 +55,9 @@ def _chunk(torch: Torch, a: Arguments, place: Number, size: Number) -> Parts:
     """It gives fewer than were asked for where that many of one width would leave the last empty."""
     e, asked = torch.engine, a.integers[0]
     e.require(e.le(1, asked))
-    e.restrict(e.le(asked, _MOST_PARTS), f"PyTorch's `{a.name}` into over {_MOST_PARTS} parts has no model")
+    most = _limited(a, asked)
     width = e.quotient(size + asked - 1, asked)
-    filled = 1 + sum(torch.flag(e.le(n * width + 1, size)) for n in range(1, min(e.limits(asked)[1], _MOST_PARTS)))
+    filled = 1 + sum(torch.flag(e.le(n * width + 1, size)) for n in range(1, most))
     return e.pick(e.le(1, size), filled, asked), _pieces(torch, a.self, place, size, width)
 
 
