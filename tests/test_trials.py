@@ -3,6 +3,7 @@
 import json
 import re
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from test_reproducers import run
@@ -11,7 +12,9 @@ from variants import assert_both_versions, outcome, versions
 from fencepost.ir.nodes import Instr
 from fencepost.replay.plan import Fault, Outcome, Plan
 from fencepost.replay.values import Cause
+from fencepost.symex.command import CommandHints
 from fencepost.witness.sightings import Sightings
+from fencepost.witness.variations import Variations
 
 NAMES = "cstdio cstdlib cstring fstream getopt.h iostream sstream string unistd.h"
 PRELUDE = "".join(f"#include <{name}>\n" for name in NAMES.split())
@@ -217,3 +220,8 @@ def test_an_overrun_after_an_overflow_is_blamed_on_it_only_for_lack_of_another_i
     assert (access in sighted, sighted.sequels[access].fault.cause) == (False, cause)
     sighted.note(plan, Outcome(faults={access: overrun}))
     assert sighted[access].fault.cause is None
+
+
+def test_a_vast_command_line_is_not_edited_word_by_word():
+    vary = Variations(SimpleNamespace(inputs={"argc": 1}, arguments=(0, 1), stated=(), command=CommandHints()), None)
+    assert [vary.editable_words(Plan(inputs={"argc": count})) for count in (4, 100_000)] == [3, 0]

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from fencepost import schedule, workers
+from fencepost import analysis, schedule, workers
 from fencepost.errors import UsageError
 from fencepost.render import json
 
@@ -63,6 +63,17 @@ def test_a_lost_worker_costs_only_its_entry(checked, monkeypatch, reason):
     (unknown,) = report.unknown
     assert (unknown.entry, len(report.findings), report.final) == ("entry0", 3, False)
     assert reason in unknown.reason
+
+
+def test_an_error_in_a_deep_run_keeps_what_the_first_has_found(checked, monkeypatch):
+    explore = analysis.explore
+    monkeypatch.setattr(analysis, "explore", lambda run, *rest: 1 // 0 if run.deep else explore(run, *rest))
+    source = """void other(int n) { int a[4]; a[n & 4] = 0; }
+        void run(int n) { other(n); int t[99], a[4]; for (int i = 0; i < 99; i++) t[i] = i & 3; a[t[n % 99]] = 0; }"""
+    report = checked(source, "a.c")
+    assert [finding.place.line for finding in report.findings] == [1]
+    assert "internal error, ZeroDivisionError" in report.unknown[-1].reason
+    assert not report.final
 
 
 def test_an_interrupt_ends_the_children(tmp_path):

@@ -19,6 +19,7 @@ from fencepost.symex.obligations import Obligation
 from fencepost.symex.pace import after
 from fencepost.symex.run import Run
 from fencepost.symex.tensors.shapes import Tensors, Use
+from fencepost.workers import explained
 
 _EXPLORING_SHARE = 0.75  # of the time left; the rest is kept for confirming what was found
 _FIRST_SEARCH_SHARE = 0.35  # where a deep run may follow
@@ -118,4 +119,8 @@ def _check_entry(
     room = (deadline - time.monotonic()) * (1 - _FIRST_SEARCH_SHARE) * _EXPLORING_SHARE
     run.is_last = run.timed_out or (run.pace.was_hasty and time.monotonic() - start > room)
     ledger = Ledger(run, entry, after(_FIRST_SEARCH_SHARE if run.meets_data and not run.is_last else 1, deadline), None)
-    return Ledger(explored(_EXPLORING_SHARE, ledger), entry, deadline, ledger) if ledger.needs_contents else ledger
+    try:
+        return Ledger(explored(_EXPLORING_SHARE, ledger), entry, deadline, ledger) if ledger.needs_contents else ledger
+    except Exception as error:  # what the first run has settled still stands
+        ledger.mishap, ledger.hurried = f"the check of what buffers hold was lost: {explained(error)}", True
+        return ledger

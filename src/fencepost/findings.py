@@ -73,6 +73,7 @@ class Ledger:
         self._places: dict[Stack, Place] = {}
         self.doubts: dict[Stack, str] = {}
         self.needs_contents = False
+        self.mishap = ""  # why a deep run has given nothing
         self.echoes: set[Place] = set()  # where a defect that is reported elsewhere shows too
         self._postpones = not run.deep and not run.is_last  # what rests on contents, to a deep run
         falls_back = earlier if run.timed_out else None
@@ -380,6 +381,7 @@ class Ledger:
             if (is_gap or place[:2] not in faulty) and (place[:2], reason) not in listed:
                 listed.add((place[:2], reason))
                 report.unknown.append(Unknown(place, reason, entry, is_gap=is_gap))
+        report.unknown += [Unknown(self._place(()), self.mishap, entry, is_gap=True)] * bool(self.mishap)
         self._count(report)
         report.kernels = list(map(short_title, run.kernels))
         notes = list(run.assumed)

@@ -95,11 +95,15 @@ def _result(task: Callable[[], Any], memory: int) -> Any:
         return error
     except Exception as error:
         resource.setrlimit(resource.RLIMIT_AS, (soft, hard))
-        if isinstance(error, MemoryError) or "out of memory" in str(error):
-            return Lost("it needed more memory than --worker-memory")
-        if os.environ.get("FENCEPOST_DEBUG"):
-            traceback.print_exc()
-        return Lost(f"an internal error, {error!r}; please report it (FENCEPOST_DEBUG=1 shows the traceback)")
+        return Lost(explained(error))
+
+
+def explained(error: Exception) -> str:
+    if isinstance(error, MemoryError) or "out of memory" in str(error):
+        return "it needed more memory than --worker-memory"
+    if os.environ.get("FENCEPOST_DEBUG"):
+        traceback.print_exception(error)
+    return f"an internal error, {error!r}; please report it (FENCEPOST_DEBUG=1 shows the traceback)"
 
 
 def alone(memory: int, task: Callable[..., Any], *args: Any) -> Any:
