@@ -244,3 +244,16 @@ ROWS = """
 )
 def test_the_starts_of_rows_stay_below_their_total(checked, build):
     assert_both_versions(checked, ROWS.replace("BUILD", build))
+
+
+DIVISORS = {
+    "with a constant": "unsigned g = std::gcd(«16|8», n); char p[9]; p[g] = 0; p[8 / g] = 0;",
+    "as the width of a vector": """
+        int g = std::gcd(8, n «+ 1|»); char* p = new char[n]; for (int i = 0; i < n; i += g) p[i + g - 1] = 0;""",
+    "of two sizes": "int g = std::__gcd(n, n % 77 + 5); char* p = new char[n «|+ 1»]; p[g] = 0; p[n / g - 1] = 0;",
+}
+
+
+@pytest.mark.parametrize("name", DIVISORS)
+def test_a_greatest_common_divisor_divides(checked, name):
+    assert_both_versions(checked, "#include <numeric>\n" + program(DIVISORS[name]), name="a.cpp")

@@ -1,14 +1,16 @@
-"""Algorithms whose own loops are too much for a summary: sorts that compare by a function, and searches for extremes.
+"""Algorithms whose own loops are too much for a summary: sorts by a function, searches for extremes, and `gcd`.
 
 A replay runs the library's code.
 """
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, reduce
+from typing import cast
 
 from fencepost.ir import remainder, titles
 from fencepost.ir.nodes import Function, Program, int_type, link_name
@@ -20,19 +22,21 @@ from fencepost.symex.history import Layer, Write
 from fencepost.symex.machine import SymbolicMachine
 from fencepost.symex.run import Run
 from fencepost.symex.state import PathEnds, State
-from fencepost.symex.values import UNKNOWN_BYTES, Int, Value
-from fencepost.terms import Poly, const, div, ge, le, lt, mark, variable
+from fencepost.symex.values import UNKNOWN_BYTES, Int, Value, joined
+from fencepost.terms import ONE, ZERO, Poly, all_of, const, div, eq, ge, ite, le, lt, mark, mod, variable
 
 Calls = list[tuple[State, list[Value]]]
 Invoke = Callable[[Function, Calls], list[tuple[State, Value]]]
 _FEW = 16  # elements, among which the library's code finds the extreme exactly
 _EXTREME = re.compile(r"_ZSt11m(ax|in)_elementI")
+_DIVISOR = re.compile(r"_ZNSt8__detail5__gcdI|_ZSt5__gcdI[ijlmxy]E")  # what std::gcd and std::lcm call, and its elder
+_MOST_TRIED = 4096  # a constant whose divisors are told apart
 _COMPARISON = re.compile(r"_ZNK?9__gnu_cxx5__ops\d+_Iter_(comp|less)_iter.*clI")
 
 
 @cache
 def is_special(symbol: str) -> bool:
-    return bool(SORT.match(link_name(symbol)) or _EXTREME.match(link_name(symbol)))
+    return any(pattern.match(link_name(symbol)) for pattern in (SORT, _EXTREME, _DIVISOR))
 
 
 def is_comparison(symbol: str) -> bool:
@@ -42,8 +46,9 @@ def is_comparison(symbol: str) -> bool:
 
 def answer(run: Run, function: Function, machine: SymbolicMachine, args: list[Value], invoke: Invoke) -> Value | None:
     """None if the library's code is to be run."""
-    is_sort = SORT.match(link_name(function.name))
-    value = _sort(machine, function, args, invoke) if is_sort else _extreme(machine, function, args)
+    if _DIVISOR.match(name := link_name(function.name)):
+        return _divisor(machine, function, args)
+    value = _sort(machine, function, args, invoke) if SORT.match(name) else _extreme(machine, function, args)
     if value is not None:
         run.stand_in(function)
     return value
@@ -134,3 +139,25 @@ def _extreme(machine: SymbolicMachine, function: Function, args: list[Value]) ->
     seen.coordinates, held = (other.top,), memory.contents_of(run, state, obj)
     state.memory[obj] = held._replace(layers=memory.layered(run, held, Layer([seen], born)))
     return found
+
+
+def _divisor(machine: SymbolicMachine, function: Function, args: list[Value]) -> Value | None:
+    """The greatest common one, if a number is a small constant. Otherwise errs toward any common one."""
+    run, state, type_ = machine.run, machine.state, function.returns
+    signed = not titles.parse(function.title).params[0].startswith("unsigned")
+    given = (cast(Int, packing.as_type(run, state, arg, type_)) for arg in args)
+    first, second = (integers.read(run, state, number, type_.bits, signed) for number in given)
+    m, n = sorted((first.poly, second.poly), key=lambda p: p.value is None)
+    if not run.guessing and not prove(state.context, ge(m) & ge(n), Effort.NORMAL):
+        return None
+    if n.value is not None:
+        found = const(math.gcd(m.constant, n.value))
+    elif m.value is not None and 0 < m.value <= _MOST_TRIED:
+        divisors = (d for d in range(2, m.value + 1) if m.value % d == 0)
+        found = reduce(lambda less, d: ite(eq(mod(n, d)), const(d), less), divisors, ONE)
+    else:
+        common = variable("a common divisor", 1, max(state.context.range(m)[1], state.context.range(n)[1], 1))
+        state.assume(all_of(eq(mod(p, common)) & (le(common, p) | le(p, 0)) for p in (m, n)))
+        found = ite(ge(m + n, 1), common, ZERO)
+    run.stand_in(function)
+    return Int(found, joined(first.hazards, second.hazards))
