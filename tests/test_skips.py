@@ -212,3 +212,33 @@ def test_skipped_rounds_keep_the_turn_of_swapped_buffers(checked):
           if (outside(n) == 77) a[outside(0)] = 0;
         }"""
     assert not checked(source, "a.c", timeout=10).findings
+
+
+def test_a_replay_says_at_which_line_it_has_lacked_data(checked):
+    source = """#include <stdlib.h>
+        int outside(void);
+        void run(int n) {
+            int a[4];
+            if (outside()) exit(1);
+            a[n] = 0;
+        }"""
+    (unknown,) = checked(source, "a.c").unknown
+    assert "a branch at a.c:5 depends on data" in unknown.reason
+
+
+TABLE = """#include <stdlib.h>
+    static void* make(size_t n) { return malloc(n); }
+    struct Allocator { void* (*get)(size_t); } allocator = {make};
+    void outside(void*);
+    void run(int n) { if (n > 9) return; outside(GIVEN); char* p = allocator.get(n); p[n] = 0; }
+"""
+
+
+def test_a_function_with_no_body_leaves_a_table_of_functions_alone(checked):
+    report = checked(TABLE.replace("GIVEN", "0"), "a.c")
+    assert outcome(report) == ["out-of-bounds"]
+    assert any("does not change `allocator`" in text for text in report.assumptions)
+
+
+def test_it_may_change_a_table_that_it_is_given(checked):
+    assert checked(TABLE.replace("GIVEN", "&allocator"), "a.c").verdict == "unknown"

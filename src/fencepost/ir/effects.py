@@ -15,6 +15,14 @@ _HARMLESS = ("load", "icmp", "begin", "end")
 _DERIVING = ("offset", "copy", "select")
 
 
+def is_function_table(program: Program, name: str) -> bool:
+    """Whether the variable starts with the addresses of functions, and nothing else."""
+    found = program.variable(name)
+    addresses = found.image.addresses if found and found.image else ()
+    is_full = found is not None and 8 * len(addresses) == found.size and bool(addresses)
+    return is_full and not any(program.variable(symbol.name) for _, symbol in addresses)
+
+
 def written_parameters(program: Program, function: Function) -> set[int]:
     """Those that it may write through, or let go anywhere. What it does with pointers that it loads is not said."""
     if function not in _WRITTEN:

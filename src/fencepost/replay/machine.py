@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 
 from fencepost import models
 from fencepost.config import Device
+from fencepost.ir.effects import is_function_table
 from fencepost.ir.kernels import exported, shared_use
 from fencepost.ir.labels import is_size
 from fencepost.ir.nodes import I64, PTR, Function, Instr, Space, Symbol, Type, int_type, link_name, pack_type
@@ -269,7 +270,16 @@ class ConcreteMachine:
 
     def clobber(self, values: list[Value]) -> None:
         exported = [n for n in self.world.program.exported_variables() if n.startswith("device") == self.on_device]
-        work, seen = [*values, *(self.world.address(Symbol(name)) for name in exported)], set()
+        named = [self.world.address(Symbol(name)) for name in exported]
+        given = self._reachable([*values])
+        for region in given | self._reachable(named):
+            found = self.world.program.variable(region.site) if isinstance(region.site, str) else None
+            is_kept = found and region not in given and is_function_table(self.world.program, region.site)
+            if not (is_kept or (found and found.read_only)):
+                region.forget()
+
+    def _reachable(self, work: list[Value]) -> set[Region]:
+        seen = set()
         while work:
             value = work.pop()
             if type(value) is Bytes:
@@ -277,9 +287,7 @@ class ConcreteMachine:
             elif type(value) is Pointer and (region := value.region) and region not in seen:
                 seen.add(region)
                 work += [part for _, part in region.cells.values()]
-                found = self.world.program.variable(region.site) if isinstance(region.site, str) else None
-                if not (found and found.read_only):
-                    region.forget()
+        return seen
 
     def _device_name(self, pointer: Value) -> str:
         region = self.pointer(pointer).region

@@ -17,7 +17,7 @@ def both_ways(world: World, function: Function, block: Block, r: Registers) -> B
     """A test of unknown data does not matter if both ways meet again, if only after a loop that one of them leaves."""
     join = _over(world, flow_of(function).diamond(block, world.plan.reached), r) or around(world, function, block, r)
     if join is None:
-        raise LacksData("a branch depends on data that is not known")
+        raise LacksData(f"a branch{world.where(block.body[-1])} depends on data that is not known")
     return join
 
 

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 from fencepost.config import Options
@@ -148,12 +149,17 @@ class World:
                 stack = calls + stack[max(n for n, instr in enumerate(stack) if instr in own or n == len(calls)) :]
         return stack
 
+    def where(self, instr: Instr) -> str:
+        """Its line in the user's code, for a message."""
+        place = next((i.place for i in (instr, *reversed(self.calls)) if i.place and i.place.in_user_code), None)
+        return f" at {PurePath(place.file).name}:{place.line}" if place else ""
+
     def overflow(self, instr: Instr, cause: Cause, use: str) -> None:
         self.fault(instr, "integer-overflow", f"an integer that has overflowed is used as {use}", "", cause)
 
     def check(self, instr: Instr, p: Value, size: int, verb: str, align: int = 1, side: str | None = None) -> bool:
         if type(p) is not Pointer:
-            raise LacksData("an address depends on data that is not known")
+            raise LacksData(f"an address{self.where(instr)} depends on data that is not known")
         region, at, spoiled = p
         if (
             region

@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 from fencepost.config import Device
 from fencepost.errors import UsageError
+from fencepost.ir.effects import is_function_table
 from fencepost.ir.kernels import exported
 from fencepost.ir.nodes import I8, I64, PINNING, PTR, SHARED_LIMITS, Function, Space, Type, int_type, pack_type
 from fencepost.ir.types import ancestry
@@ -275,11 +276,15 @@ class SymbolicMachine:
         run = self.run
         exported = [name for name in run.program.exported_variables() if name.startswith("device") == self.on_device]
         roots = [*values, *(pointer(memory.static(run, name)) for name in exported)]
+        given = set(access.reachable(run, self.state, [*values]))
         for obj in access.reachable(run, self.state, roots):
             function = run.program.function(obj.site) if obj.space == Space.CODE and obj.site else None
             if function and function.place and function.place.in_user_code:
                 self.doubt(f"`{function.title}` may be called back by a function with no body")
-            memory.forget(run, self.state, obj)
+            if obj not in given and isinstance(obj.site, str) and is_function_table(run.program, obj.site):
+                self.assume(f"a function with no body does not change {obj.title} unless it is given it")
+            else:
+                memory.forget(run, self.state, obj)
 
     def _symbol(self, p: Value) -> str | None:
         targets = access.feasible(self.state, self._as(p, PTR))
