@@ -10,6 +10,8 @@ from weakref import WeakKeyDictionary
 
 from fencepost.ir.nodes import Block, Const, Function, Instr, Program, Symbol
 
+RESULT = -1  # the register in which a function leaves its result
+
 
 @dataclass(eq=False)
 class Loop:
@@ -44,6 +46,7 @@ class Flow:
         for block in self.order:
             for successor in block.successors:
                 self.predecessors[successor].append(block)
+        self._signature = dict(enumerate(param.type for param in function.params)) | {RESULT: function.returns}
         self.reducible = True
         self.loops: dict[Block, Loop] = {}
         self.innermost: dict[Block, Loop] = {}
@@ -79,6 +82,12 @@ class Flow:
     @cached_property
     def definitions(self) -> dict[int, Instr]:
         return {i.dest: i for block in self.order for i in block.body if i.dest is not None}
+
+    @cached_property
+    def widths(self) -> dict[int, int]:
+        """The bits of each register."""
+        types = {phi.dest: phi.type for block in self.order for phi in block.phis} | self._signature
+        return {r: type_.bits for r, type_ in (types | {r: i.type for r, i in self.definitions.items()}).items()}
 
     @cached_property
     def scoped(self) -> set[object]:

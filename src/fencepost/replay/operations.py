@@ -12,6 +12,7 @@ from fencepost.replay.values import (
     DIVISION_BY_ZERO,
     UNKNOWN,
     Bytes,
+    Cause,
     Exact,
     LacksData,
     Pointer,
@@ -190,6 +191,13 @@ _UPDATES: dict[str, Callable[[int, int, int], int]] = {
 }
 
 
+def _misfit(value: Value, bits: int) -> Cause | None:
+    """Why it is not the exact number, whether it is read as signed or not."""
+    if type(value) is not Exact:
+        return None
+    return value.spoiled or (None if -(1 << bits - 1) <= value.number < 1 << bits else value.origin)
+
+
 def _atomic(instr: Instr, args: list[int]) -> Step:
     type_, update = instr.type, instr.info.update
 
@@ -204,7 +212,11 @@ def _atomic(instr: Instr, args: list[int]) -> Step:
         x, y, z = (wrap(memory.bits_of(v, type_.size), type_.bits, False) for v in (old, operand, expected))
         if update == "compare":
             return operand if x == z else old
-        return wrap(_UPDATES[update](x, y, type_.bits), type_.bits) if update in _UPDATES else UNKNOWN
+        if update not in _UPDATES:
+            return UNKNOWN
+        result = wrap(_UPDATES[update](x, y, type_.bits), type_.bits)
+        cause = (getattr(old, "spoiled", None) or _misfit(operand, type_.bits)) if update in ("add", "sub") else None
+        return Exact(result, None, cause) if cause else result
 
     def step(r: Registers) -> None:
         world = r[WORLD]

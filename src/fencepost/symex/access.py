@@ -7,6 +7,7 @@ from fencepost.ir.tensors import is_storage
 from fencepost.prover import simplify
 from fencepost.symex import elastic, lengths, memory, overflows, packing, rows
 from fencepost.symex.history import Copy, Fill
+from fencepost.symex.integers import either
 from fencepost.symex.run import Run
 from fencepost.symex.state import Contents, State
 from fencepost.symex.tensors.demands import inside as inside_tensor
@@ -14,14 +15,12 @@ from fencepost.symex.tensors.demands import inside_list
 from fencepost.symex.values import (
     ANYTHING,
     NOTHING,
-    Hazard,
     Int,
     Object,
     Pack,
     Ptr,
     Target,
     Value,
-    choose,
     pointer,
     unknown,
     variables_of,
@@ -136,13 +135,15 @@ def fetch(run: Run, state: State, targets: list[Target], type_: Type, fresh: boo
     for when, obj, at in reversed(targets):
         before = state.context
         found = memory.read(run, state, obj, at, type_, fresh)
+        if isinstance(found, Pack):
+            found = packing.with_unknown(found, type_.size, obj.bulk_hazards)
         if when is not TRUE:
             # What the read taught holds only if this is the object that was read.
             learnt, state.context = all_of(state.context.conds[len(before.conds) :]), before
             state.assume(~when | learnt)
             state.recent.pop(obj, None)
             found = packing.as_type(run, state, found, type_)
-        value = found if value is None else choose(when, found, value)
+        value = found if value is None else either(state, when, found, value, type_.bits)
     return unknown(type_) if value is None else value
 
 
@@ -179,8 +180,8 @@ def copy(
     what = Copy(held, sources[0].offset) if held and not memory.is_concurrent(run, sources[0].object) else None
     for when, obj, at in targets:
         memory.write_range(run, state, obj, at, length, what, when)
-        if what:
-            overflows.keep_with(run, obj, state, (Hazard(TRUE, earlier=sources[0].object.stored),))
+        for each in sources:
+            overflows.keep_with(run, obj, state, memory.hazards_in(run, state, each.object, each.offset, length))
         if (
             held
             and what

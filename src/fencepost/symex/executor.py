@@ -8,7 +8,7 @@ from functools import cache, partial
 from itertools import takewhile
 
 from fencepost import models
-from fencepost.ir.flow import Flow, Loop, callee_name, flow_of, instructions_under
+from fencepost.ir.flow import RESULT, Flow, Loop, callee_name, flow_of, instructions_under
 from fencepost.ir.nodes import (
     PTR,
     REST,
@@ -56,7 +56,6 @@ from fencepost.terms import FALSE, Cond, all_of, const
 MAX_CALL_DEPTH = 120
 _DEEPEST_RECURSION = 12
 _RECURSION_WORK = 4000
-_RESULT = -1  # the register in which a function leaves its result
 _UNWOUND = Block(-1)  # where an exception leaves a function
 _COLLECTIVE = ("barrier", "shuffle", "vote")
 _ARITHMETIC = ("float", "fcmp", "itof", "add", "sub", "mul", "icmp", "select", "copy", "jump", "branch", "return")
@@ -134,11 +133,11 @@ class Executor:
                 for obj in owned:
                     state.memory.pop(obj, None)
                     state.recent.pop(obj, None)
-            self._at({_RESULT})
+            self._at({RESULT})
             returned = merge_similar(run, returned)
         run.frames.pop()
         self._given[function] = outer
-        results = [(state, state.registers.get(_RESULT, UNKNOWN_BYTES)) for state in returned]
+        results = [(state, state.registers.get(RESULT, UNKNOWN_BYTES)) for state in returned]
         for state in returned:
             state.callers, state.registers = state.callers[:-1], dict(state.callers[-1])
         return results
@@ -264,7 +263,7 @@ class Executor:
         last = run.instr = block.body[-1]
         if last.op == "return":
             for state in states:
-                state.registers = {_RESULT: self.value(state, last.args[0])} if last.args else {}
+                state.registers = {RESULT: self.value(state, last.args[0])} if last.args else {}
             returned += states
         else:
             edges += [edge for state in states for edge in self._branch(flow, block, state)]

@@ -8,7 +8,19 @@ from fencepost.ir.nodes import ON_PURPOSE, Const, Instr
 from fencepost.prover import Effort, prove, simplify
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
-from fencepost.symex.values import Hazard, Hazards, Int, Pack, Piece, boolean, joined, signed_range, truth
+from fencepost.symex.values import (
+    Hazard,
+    Hazards,
+    Int,
+    Pack,
+    Piece,
+    Value,
+    boolean,
+    choose,
+    joined,
+    signed_range,
+    truth,
+)
 from fencepost.terms import (
     ONE,
     TRUE,
@@ -89,6 +101,17 @@ def fits_either_way(state: State, value: Int, bits: int) -> Hazards:
     lo, hi = limits(bits, True)[0], limits(bits, False)[1]
     least, most = state.context.narrow_range(value.poly)
     return () if value.raw or (lo <= least and most <= hi) else (Hazard(between(value.poly, lo, hi)),)
+
+
+def beside(state: State, value: Value, other: Value, bits: int) -> Value:
+    """An arm of a choice. That is raw if the other arm is, so whether this one fits becomes a hazard."""
+    if isinstance(value, Int) and isinstance(other, Int) and other.raw and bits > 8:
+        return value._replace(hazards=joined(value.hazards, fits_either_way(state, value, bits)))
+    return value
+
+
+def either(state: State, cond: Cond, yes: Value, no: Value, bits: int) -> Value:
+    return choose(cond, beside(state, yes, no, bits), beside(state, no, yes, bits))
 
 
 def opaque(bits: int, hazards: Hazards = ()) -> Int:

@@ -214,4 +214,6 @@ def _publish(run: Run, host: State, writes: list[Write], born: int) -> None:
             layer = Layer([write for write in writes if write.object is obj], born)
             host.memory[obj] = contents._replace(layers=memory.layered(run, contents, layer), text=None)
         else:
-            host.memory[obj] = Contents({}, (), memory.contents_of(run, host, obj).dead)
+            contents = memory.contents_of(run, host, obj)
+            memory.retire(run, host, obj, contents.cells, {})
+            host.memory[obj] = Contents({}, (), contents.dead)

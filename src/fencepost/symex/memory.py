@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Collection
+from functools import reduce
 
 from fencepost.ir.labels import field_label
 from fencepost.ir.nodes import I32, Const, Image, Space, Symbol, Type, int_type, pack_type
 from fencepost.prover import Effort, decided, prove, simplify
 from fencepost.symex import floats, overflows, packing, rows, stored_floats
 from fencepost.symex.history import Add, Copy, Fill, Foreign, Layer, Within, Write
-from fencepost.symex.integers import fits_either_way
+from fencepost.symex.integers import either, fits_either_way
 from fencepost.symex.recall import Reader
 from fencepost.symex.run import Run
 from fencepost.symex.state import FOREIGN, STRING_START, Cell, Contents, State, Text
@@ -20,7 +21,6 @@ from fencepost.symex.values import (
     UNINITIALISED,
     UNKNOWN_BYTES,
     Flt,
-    Hazard,
     Hazards,
     Int,
     Object,
@@ -216,7 +216,7 @@ def _at_symbolic(run: Run, state: State, obj: Object, contents: Contents, at: Po
         return Ptr(tuple(target._replace(when=when) for target, when in zip(plain, whens, strict=True)))
     value = options[-1]
     for place, option in zip(places[-2::-1], options[-2::-1], strict=True):
-        value = choose(eq(at, place), option, value)
+        value = either(state, eq(at, place), option, value, type_.bits)
     return value
 
 
@@ -227,6 +227,7 @@ def _bulk(
         return plain
     if racing is None and (entry := rows.read(run, state, contents, at, type_)) is not None:
         return entry
+    hazards = joined(obj.bulk_hazards, _cell_hazards(state, contents.cells, at, const(type_.size)))
     worthwhile = (contents.cells or contents.layers) and not run.guessing and (run.deep or not racing)
     if type_.kind == "pack" and worthwhile and run.deep and type_.size % 4 == 0 and type_.size <= 64:
         words, has_floats = [], stored_floats.has_any(contents)
@@ -242,11 +243,11 @@ def _bulk(
         if found and (context := state.context.assume(found.facts)):
             state.context = context
             lo, hi = context.range(found.value)
-            return Int(found.value, (Hazard(TRUE, earlier=obj.stored),), lo < 0 or hi >> type_.bits > 0)
+            return Int(found.value, hazards, lo < 0 or hi >> type_.bits > 0)
     if type_.kind == "float":
         return stored_floats.read(run, state, obj, contents, at, type_)
     value = unknown(type_, obj.title, "vague" if contents.text and contents.text.origin else "data")
-    return value._replace(hazards=(Hazard(TRUE, earlier=obj.stored),)) if isinstance(value, Int) else value
+    return value._replace(hazards=hazards) if isinstance(value, Int | Pack) else value
 
 
 def _plain_bytes(run: Run, state: State, contents: Contents, at: Poly, type_: Type) -> Value | None:
@@ -303,8 +304,7 @@ def write(run: Run, state: State, obj: Object, at: Poly, size: int, value: Value
     zero = isinstance(value, Int) and value.poly == ZERO
     text = _text_after(state, contents.text, at, const(1), zero, when) if size == 1 and not concurrent else None
     if concurrent or at.value is None:
-        if isinstance(value, Int) and size > 1:  # a byte in a buffer is taken modulo 256 on purpose
-            overflows.keep_with(run, obj, state, _stored_hazards(state, value, 8 * size))
+        keep_hazards(run, state, obj, value, size)
         entry = record(run, state, obj, at, const(size), value, when)
         if not concurrent:
             state.memory[obj] = _scatter(run, state, contents, entry, value, when)._replace(text=text)
@@ -313,8 +313,14 @@ def write(run: Run, state: State, obj: Object, at: Poly, size: int, value: Value
             state.recent[obj] = {**state.recent.get(obj, {}), (at, size): value}
         return
     if when is not TRUE:
-        value = choose(when, value, _like(run, state, obj, at.value, size, value))
+        value = either(state, when, value, _like(run, state, obj, at.value, size, value), 8 * size)
     _set_cell(run, state, obj, at.value, size, value, text)
+
+
+def keep_hazards(run: Run, state: State, obj: Object, value: Value, size: int) -> None:
+    """The value joins the object's bulk data. A byte in a buffer is taken modulo 256 on purpose."""
+    if isinstance(value, Int) and size > 1:
+        overflows.keep_with(run, obj, state, _stored_hazards(state, value, 8 * size))
 
 
 def _stored_hazards(state: State, value: Int, bits: int) -> Hazards:
@@ -323,11 +329,37 @@ def _stored_hazards(state: State, value: Int, bits: int) -> Hazards:
     return tuple(h for h in hazards if all(v.role not in ("data", "vague") for v in h.holds.variables))
 
 
+def _cell_hazards(state: State, cells: dict[int, Cell], at: Poly = ZERO, length: Poly | None = None) -> Hazards:
+    """Of the integers that an access to these bytes, or to any, may meet."""
+    numbers = {start: cell for start, cell in cells.items() if isinstance(cell.value, Int) and cell.size > 1}
+    if numbers and length is not None:
+        (lo, hi), size, step = state.context.range(at), state.context.range(length)[1], at.content or 1
+        numbers = {
+            start: cell
+            for start, cell in numbers.items()
+            if lo - cell.size < start < hi + size and not size <= (start - at.constant) % step <= step - cell.size
+        }
+    found = (_stored_hazards(state, c.value, 8 * c.size) for c in numbers.values() if isinstance(c.value, Int))
+    return reduce(joined, found, ())
+
+
+def hazards_in(run: Run, state: State, obj: Object, at: Poly, length: Poly) -> Hazards:
+    return joined(obj.bulk_hazards, _cell_hazards(state, contents_of(run, state, obj).cells, at, length))
+
+
+def retire(run: Run, state: State, obj: Object, old: dict[int, Cell], kept: dict[int, Cell]) -> None:
+    """The cells that are not kept may still hold their integers, which now count as bulk data."""
+    if run.checking:
+        lost = {at: cell for at, cell in old.items() if at not in kept or isinstance(kept[at].value, Pack)}
+        overflows.keep_with(run, obj, state, _cell_hazards(state, lost))
+
+
 def _write_pack(run: Run, state: State, obj: Object, at: Poly, size: int, pack: Pack, when: Cond) -> None:
+    overflows.keep_with(run, obj, state, pack.hazards)
     end = 0
     for start, length, part in (*pack.pieces, Piece(size, 0, UNKNOWN_BYTES)):
         if start > end and at.value is not None and not is_concurrent(run, obj):
-            _set_cell(run, state, obj, at.value + end, start - end, UNKNOWN_BYTES)
+            _set_cell(run, state, obj, at.value + end, start - end, obj.unknown_bytes)
         elif start > end:
             write_range(run, state, obj, at + end, const(start - end), None, when)
         if length:
@@ -350,7 +382,7 @@ def type_like(value: Value, size: int) -> Type:
 def _set_cell(run: Run, state: State, obj: Object, at: int, size: int, value: Value, text: Text | None = None) -> None:
     contents = contents_of(run, state, obj)
     cells, obj.last_set = without_bytes(contents.cells, at, size), run.work
-    if value != UNKNOWN_BYTES or contents.layers:
+    if not isinstance(value, Pack) or contents.layers:
         cells[at] = Cell(size, value)
     state.memory[obj] = Contents(cells, contents.layers, contents.dead, text)
     run.touch(obj.site, at, size)
@@ -406,9 +438,9 @@ def _scatter(run: Run, state: State, contents: Contents, entry: Write, value: Va
         elif few and cell.size == size and phase == 0 and at.content >= size:
             type_ = type_like(cell.value if isinstance(value, Flt) else value, size)
             new, old = (packing.as_type(run, state, v, type_) for v in (value, cell.value))
-            cells[start] = Cell(size, choose(when & eq(at, start), new, old))
+            cells[start] = Cell(size, either(state, when & eq(at, start), new, old, 8 * size))
         else:
-            cells[start] = Cell(cell.size, UNKNOWN_BYTES)
+            cells[start] = Cell(cell.size, entry.object.unknown_bytes)
     if isinstance(value, Ptr) and (places := _places(state, entry.object, at, size)):
         # Layers do not hold pointers, so give a small table its cells.
         for place in places:
@@ -417,6 +449,7 @@ def _scatter(run: Run, state: State, contents: Contents, entry: Write, value: Va
                 cells[place] = Cell(size, choose(when & eq(at, place), value, old))
         if all(place in cells and cells[place].size == size for place in places):
             return contents._replace(cells=cells)
+    retire(run, state, entry.object, contents.cells, cells)
     contents = sunk(run, state, entry.object, contents._replace(cells=cells), hit)
     kept = rows.outlasting(run, state, contents, at, entry.length)
     return contents._replace(layers=(layered(run, contents, Layer([entry])) if run.deep else ()) + kept)
@@ -458,7 +491,8 @@ def write_range(
             if decided(state.context, inside):
                 del cells[start]
             else:
-                cells[start] = Cell(cell.size, UNKNOWN_BYTES)
+                retire(run, state, obj, {start: cell}, {})
+                cells[start] = Cell(cell.size, obj.unknown_bytes)
     text = _text_after(state, contents.text, at, length, isinstance(what, Fill) and not what.byte, when)
     whole = when is TRUE and at == ZERO and length == obj.size
     layers = (Layer([entry]),) if whole else layered(run, contents, Layer([entry]))
@@ -474,6 +508,7 @@ def sunk(run: Run, state: State, obj: Object, contents: Contents, offsets: Colle
         if at in offsets
     ]
     cells = {at: cell for at, cell in contents.cells.items() if at not in offsets}
+    retire(run, state, obj, contents.cells, cells)
     return Contents(cells, layered(run, contents, Layer(writes)), contents.dead) if writes else contents
 
 
@@ -481,6 +516,7 @@ def forget(run: Run, state: State, obj: Object) -> None:
     if not obj.read_only and obj.space != Space.CODE:
         record(run, state, obj, ZERO, obj.size if obj.size_known else variable("size", 0, 1 << 62), None)
         state.recent.pop(obj, None)
+        retire(run, state, obj, contents_of(run, state, obj).cells, {})
         state.memory[obj] = Contents({}, (), contents_of(run, state, obj).dead)
 
 

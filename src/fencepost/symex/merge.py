@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Container, Sequence
 from typing import Any
 
-from fencepost.ir.nodes import Space
+from fencepost.ir.flow import flow_of
+from fencepost.ir.nodes import Function, Space
 from fencepost.models.machine import THROWN
-from fencepost.prover import Context
 from fencepost.symex import memory, packing, rows
+from fencepost.symex.integers import beside
 from fencepost.symex.run import Run
 from fencepost.symex.state import FOREIGN, UNSET, Cell, Contents, State, Text
-from fencepost.symex.values import NOTHING, UNKNOWN_BYTES, Flt, Int, Object, Pack, Ptr, Value, choose, variables_of
+from fencepost.symex.values import NOTHING, Flt, Int, Object, Pack, Ptr, Value, choose, variables_of
 from fencepost.terms import TRUE, Atom, Cond, all_of, any_of, between, const, ite, sealed
 from fencepost.terms.cond import choose as choose_cond
 
@@ -125,19 +126,22 @@ class _Choice:
     """Between the values of two paths. One between unrelated sizes, such as a default and an option, is sealed."""
 
     def __init__(self, run: Run, first: Cond, a: State, b: State) -> None:
-        self.first, self._contexts = first, (a.context, b.context)
+        self.first, self._states = first, (a, b)
         self._seals = not (run.launch or run.summarising)
         self._count = run.arguments and run.arguments[1].atom
         self.bounds: list[Cond] = []
 
-    def of(self, yes: Value, no: Value) -> Value:
-        value = choose(self.first, yes, no)
+    def of(self, yes: Value, no: Value, bits: int) -> Value:
+        if yes is no:
+            return yes
+        mine, theirs = self._states
+        value = choose(self.first, beside(mine, yes, no, bits), beside(theirs, no, yes, bits))
         if not (self._seals and isinstance(yes, Int) and isinstance(no, Int) and isinstance(value, Int)):
             return value
         arms = (yes.poly, no.poly)
         if yes.poly == no.poly or not all(p.value is not None or (p.atom and self._is_apart(p.top)) for p in arms):
             return value
-        (a, b), (c, d) = map(Context.range, self._contexts, arms)
+        (a, b), (c, d) = mine.context.range(arms[0]), theirs.context.range(arms[1])
         if max(b - a, d - c) < _LEAST_SIZES:
             return value
         self.bounds.append(between(number := sealed(value.poly), min(a, c), max(b, d)))
@@ -161,8 +165,8 @@ def _merge(run: Run, a: State, b: State) -> State | None:
     ]
     merged_memory.update((obj, _contents(run, choice, a, b, obj)) for obj in unlike)
     base = a.context.ancestors[_shared(a.context.ancestors, b.context.ancestors) - 1]
-    lives = [live for _, live, _ in run.frames][-len(a.callers) :]
-    frames = [_registers(choice, x, y, live) for x, y, live in zip(_frames(a), _frames(b), lives, strict=True)]
+    running = zip(_frames(a), _frames(b), run.frames[-len(a.callers) :], strict=True)
+    frames = [_registers(choice, x, y, function, live) for x, y, (function, live, _) in running]
     changed = [v for new, old in zip(frames, _frames(b), strict=True) for r, v in new.items() if v is not old[r]]
     changed += [cell.value for obj in unlike for cell in merged_memory[obj].cells.values()]
     wanted = set(either.variables).union(*map(variables_of, changed))
@@ -212,8 +216,13 @@ def _still_wanted(state: State, start: int, wanted: set[Atom]) -> Cond:
     return all_of(c for c, own in zip(conds, data, strict=True) if c in guards or not own or own <= wanted)
 
 
-def _registers(choice: _Choice, a: dict[int, Value], b: dict[int, Value], live: Container[int]) -> dict[int, Value]:
-    return a if a is b else {r: choice.of(v, b[r]) for r, v in a.items() if r in b and (r in live or v is b[r])}
+def _registers(
+    choice: _Choice, a: dict[int, Value], b: dict[int, Value], function: Function, live: Container[int]
+) -> dict[int, Value]:
+    if a is b:
+        return a
+    widths = flow_of(function).widths
+    return {r: choice.of(v, b[r], widths.get(r, 0)) for r, v in a.items() if r in b and (r in live or v is b[r])}
 
 
 def _contents(run: Run, choice: _Choice, a: State, b: State, obj: Object) -> Contents:
@@ -228,14 +237,16 @@ def _contents(run: Run, choice: _Choice, a: State, b: State, obj: Object) -> Con
         return (y if x.dead is TRUE else x)._replace(dead=dead)
     layers = rows.merged(x, y, _shared(x.layers, y.layers))
     cells: dict[int, Cell] = {}
-    end = -(1 << 70)
+    end, is_cut_differently = -(1 << 70), False
     for at, size in sorted({(at, cell.size) for contents in (x, y) for at, cell in contents.cells.items()}):
-        if at < end:  # the paths cut these bytes differently
-            start = next(reversed(cells))
+        if at < end:
+            start, is_cut_differently = next(reversed(cells)), True
             end = max(end, at + size)
-            cells[start] = Cell(end - start, UNKNOWN_BYTES)
+            cells[start] = Cell(end - start, obj.unknown_bytes)
         else:
             cells[at], end = Cell(size, _cell(run, choice, (a, b), (x, y), obj, at, size)), at + size
+    for state, contents in ((a, x), (b, y)) if is_cut_differently else ():
+        memory.retire(run, state, obj, contents.cells, cells)
     return Contents(cells, layers, dead, _text(choice.first, x.text, y.text))
 
 
@@ -258,4 +269,4 @@ def _cell(
         packing.as_type(run, state, memory.read(run, state, obj, const(at), type_) if v is None else v, type_)
         for state, v in zip(states, found, strict=True)
     )
-    return choice.of(yes, no)
+    return choice.of(yes, no, 8 * size)

@@ -11,7 +11,7 @@ from fencepost.prover import decided
 from fencepost.symex import access, floats, integers, memory, overflows, packing, pointers, threads
 from fencepost.symex.run import Run
 from fencepost.symex.state import Contents, State
-from fencepost.symex.values import Flt, Int, Pack, Piece, Ptr, Value, choose, pointer, truth, unknown
+from fencepost.symex.values import Flt, Int, Pack, Piece, Ptr, Value, pointer, truth, unknown
 from fencepost.terms import ZERO
 
 Handler = Callable[..., Value | None]
@@ -100,7 +100,7 @@ def _select(run: Run, state: State, instr: Instr, cond: Int, yes: Value, no: Val
     known = decided(state.context, truth(cond))
     if known is None and type(yes) is not type(no):
         yes, no = (packing.as_type(run, state, v, instr.type) for v in (yes, no))
-    return choose(truth(cond), yes, no) if known is None else yes if known else no
+    return integers.either(state, truth(cond), yes, no, instr.type.bits) if known is None else yes if known else no
 
 
 def _extract(run: Run, state: State, instr: Instr, value: Value) -> Value:

@@ -9,7 +9,7 @@ from fencepost.prover import Effort, prove
 from fencepost.symex.obligations import Obligation, Situation, Stack
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
-from fencepost.symex.values import Carried, Hazards, Object
+from fencepost.symex.values import Carried, Hazard, Hazards, Object
 from fencepost.terms import FALSE, TRUE, Atom, Cond, all_of
 
 _KIND, _REASON = "integer-overflow", "an integer that reaches {} may have overflowed"
@@ -48,14 +48,21 @@ def carry(run: Run, carried: Carried, state: State, hazards: Hazards) -> bool:
     carried.lineage.sources.update(hazard.earlier.lineage for hazard in hazards if hazard.earlier)
     if left := tuple(hazard for hazard in hazards if (hazard.earlier, None) not in state.vouched):
         carried.cases.append((run.situation(state), left))
+        carried.links.update(hazard for hazard in left if hazard.earlier)
     return bool(left)
 
 
 def keep_with(run: Run, obj: Object, state: State, hazards: Hazards) -> None:
     """A value with these hazards joins the object's bulk data. Reads that came first may see it too."""
+    hazards = tuple(h for h in hazards if h.earlier is not obj.stored and not _is_linked(obj.stored, h))
     if run.checking and carry(run, obj.stored, state, hazards):
         for use, stack in list(obj.stored.uses):
             _check(run, obj.stored, obj.stored.cases[-1], use, stack, set())
+
+
+def _is_linked(stored: Carried, hazard: Hazard) -> bool:
+    """Whether it only says that another buffer has been copied here, which holds in every situation, and is known."""
+    return bool(hazard.earlier and hazard.earlier.is_bulk) and hazard.holds is TRUE and hazard in stored.links
 
 
 def complete(run: Run, group: list[Carried]) -> None:

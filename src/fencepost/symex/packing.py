@@ -3,13 +3,28 @@
 from __future__ import annotations
 
 import struct
+from typing import cast
 
 from fencepost.ir.nodes import Type
 from fencepost.symex import floats, integers, pointers
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
-from fencepost.symex.values import NULL, UNKNOWN_BYTES, WILD, Flt, Int, Pack, Piece, Ptr, Value, literal, unknown
-from fencepost.terms import ZERO, div, mod, variable
+from fencepost.symex.values import (
+    NULL,
+    UNKNOWN_BYTES,
+    WILD,
+    Flt,
+    Hazards,
+    Int,
+    Pack,
+    Piece,
+    Ptr,
+    Value,
+    joined,
+    literal,
+    unknown,
+)
+from fencepost.terms import ZERO, const, div, variable
 
 _FORMATS = {4: "<f", 8: "<d"}
 _CLASSES = {"int": Int, "float": Flt, "ptr": Ptr, "pack": Pack, "void": Pack}
@@ -22,7 +37,8 @@ def from_bytes(data: bytes) -> Int:
 def cut(value: Value, whole: int, start: int, size: int) -> Value:
     """`size` bytes, from `start`, of a value that has `whole` bytes."""
     if isinstance(value, Pack):
-        return assemble([p._replace(offset=p.offset - start) for p in value.pieces], size)
+        moved = [piece._replace(offset=piece.offset - start) for piece in value.pieces]
+        return with_unknown(assemble(moved, size), size, value.hazards)
     if start == 0 and size == whole:
         return value
     if isinstance(value, Flt) and value.op == "constant":
@@ -32,21 +48,35 @@ def cut(value: Value, whole: int, start: int, size: int) -> Value:
     if not isinstance(value, Int):
         return UNKNOWN_BYTES
     part = div(value.poly, 1 << 8 * start)
-    return Int(mod(part, 1 << 8 * size) if part.value is not None else part, (), True)
+    if part.value is None:
+        return Int(part, (), True)
+    number = part.value % (1 << 8 * size)
+    return Int(const(number), (), number >> 8 * size - 1 > 0)
 
 
 def assemble(pieces: list[Piece], size: int) -> Value:
     """The bytes 0..size of pieces that may reach beyond them."""
     kept: list[Piece] = []
+    hazards: Hazards = ()
     for at, length, value in pieces:
         lo, hi = max(at, 0), min(at + length, size)
         if lo < hi:
             part = cut(value, length, lo - at, hi - lo)
             if isinstance(part, Pack):
                 kept += [p._replace(offset=p.offset + lo) for p in part.pieces]
+                hazards = joined(hazards, part.hazards)
             else:
                 kept.append(Piece(lo, hi - lo, part))
-    return kept[0].value if len(kept) == 1 and kept[0].size == size else Pack(tuple(sorted(kept, key=lambda p: p[0])))
+    if len(kept) == 1 and kept[0].size == size:
+        return kept[0].value
+    return Pack(tuple(sorted(kept, key=lambda p: p[0])), hazards)
+
+
+def with_unknown(value: Value, size: int, hazards: Hazards) -> Value:
+    """Gives these hazards to those of its `size` bytes that are not known."""
+    if hazards and isinstance(value, Pack) and sum(piece.size for piece in value.pieces) < size:
+        return value._replace(hazards=joined(value.hazards, hazards))
+    return value
 
 
 def replace(value: Value, whole: int, start: int, size: int, new: Value) -> Value:
@@ -58,6 +88,8 @@ def replace(value: Value, whole: int, start: int, size: int, new: Value) -> Valu
 def as_type(run: Run, state: State, value: Value, type_: Type) -> Value:
     if type(value) is _CLASSES[type_.kind] or type_.kind in ("pack", "void"):
         return value
+    if isinstance(value, Pack) and value.hazards and type_.kind == "int":
+        return cast(Int, as_type(run, state, Pack(value.pieces), type_))._replace(hazards=value.hazards)
     if isinstance(value, Pack):
         value = _join(run, state, value, type_.size)
     if isinstance(value, Ptr):

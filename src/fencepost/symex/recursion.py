@@ -211,7 +211,7 @@ class Recursion:
     def _loosen(self, state: State) -> None:
         for (obj, at, size), type_ in self._cells.items():
             value = unknown(type_, "a variable that changes in a recursion")
-            value = value._replace(hazards=(Hazard(TRUE, earlier=obj.stored),)) if isinstance(value, Int) else value
+            value = value._replace(hazards=obj.bulk_hazards) if isinstance(value, Int) else value
             memory.write(self.run, state, obj, const(at), size, value)
         for obj in self._changed:
             memory.forget(self.run, state, obj)

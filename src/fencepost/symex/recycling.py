@@ -13,7 +13,7 @@ from fencepost.symex.history import Write
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
 from fencepost.symex.summaries import Body, Round
-from fencepost.symex.values import ANYTHING, NOTHING, WILD, Hazard, Object, Ptr, Target, pointer
+from fencepost.symex.values import ANYTHING, NOTHING, WILD, Object, Ptr, Target, pointer
 from fencepost.terms import FALSE, TRUE, ZERO, any_of, ite, mark
 
 
@@ -72,7 +72,7 @@ def _is_like(obj: Object, other: Object) -> bool:
 
 
 def _retire(run: Run, state: State, old: Object, heir: Object, pointers_to: Object) -> None:
-    overflows.keep_with(run, heir, state, (Hazard(TRUE, earlier=old.stored),))
+    overflows.keep_with(run, heir, state, memory.hazards_in(run, state, old, ZERO, old.size))
     elastic.redirect(state, old, pointers_to)
     state.memory[old] = memory.contents_of(run, state, old)._replace(dead=TRUE)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, product
 
 from fencepost.ir.nodes import Space
 from fencepost.symex import elastic, memory
@@ -36,6 +36,8 @@ class Tables:
                     contents = memory.contents_of(self.run, state, table)
                     layer = Layer([], rows=rows._replace(guards=state.guards))
                     state.memory[table] = contents._replace(layers=memory.layered(self.run, contents, layer))
+        for block, back in product(self._families, self.backs):
+            memory.retire(self.run, back, block, memory.contents_of(self.run, back, block).cells, {})
         for state in exits:
             state.memory.update(dict.fromkeys(self._families.values(), Contents({0: Cell(8, Int(ZERO))})))
 

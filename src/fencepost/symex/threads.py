@@ -85,6 +85,8 @@ def atomic(run: Run, state: State, instr: Instr, p: Ptr, operand: Value, expecte
     with run.mode(adding=operand.poly if update == "add" and isinstance(operand, Int) else ZERO):
         old = packing.as_type(run, state, access.fetch(run, state, targets, type_, fresh=True), type_)
     for when, obj, at in targets:
+        if update in ("add", "sub"):
+            memory.keep_hazards(run, state, obj, operand, type_.size)
         if update == "add" and isinstance(operand, Int) and memory.is_concurrent(run, obj):
             memory.write_range(run, state, obj, at, const(type_.size), Add(operand.poly), when)
         else:

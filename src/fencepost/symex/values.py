@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fencepost.ir.nodes import Place, Space, Type
@@ -47,6 +48,7 @@ class Carried:
 
     cases: list[tuple[Situation, tuple[Hazard, ...]]] = field(default_factory=list)
     uses: list[Any] = field(default_factory=list)
+    links: set[Hazard] = field(default_factory=set)  # those of the cases that lead to other carried values
     complete: bool = False
     is_bulk: bool = False  # it stands for all the elements of a buffer, not for one value
     lineage: Lineage = field(default_factory=Lineage)
@@ -94,6 +96,14 @@ class Object:
     row: Row | None = None
     is_family: bool = False  # of rows: its contents say which of them are freed
     last_set: int = 0  # the run's work when a cell was last written
+
+    @property
+    def bulk_hazards(self) -> Hazards:
+        return (Hazard(TRUE, earlier=self.stored),)
+
+    @property
+    def unknown_bytes(self) -> Pack:
+        return Pack((), self.bulk_hazards)
 
     @property
     def title(self) -> str:
@@ -147,6 +157,7 @@ class Pack(NamedTuple):
     """Bytes made of smaller values. Bytes that no piece covers are unknown."""
 
     pieces: tuple[Piece, ...] = ()
+    hazards: Hazards = ()  # of the integers that the unknown bytes may hold
 
 
 Value = Int | Ptr | Flt | Pack
@@ -254,8 +265,15 @@ def choose(cond: Cond, yes: Value, no: Value) -> Value:
     if isinstance(yes, Pack) and isinstance(no, Pack):
         others = {piece[:2]: piece.value for piece in no.pieces}
         shared = [piece for piece in yes.pieces if piece[:2] in others]
-        return Pack(tuple(Piece(o, size, choose(cond, value, others[o, size])) for o, size, value in shared))
-    return UNKNOWN_BYTES
+        pieces = tuple(Piece(o, size, choose(cond, value, others[o, size])) for o, size, value in shared)
+        return Pack(pieces, _chosen_hazards(cond, _hazards_beside(yes, shared), _hazards_beside(no, shared)))
+    return Pack((), _chosen_hazards(cond, _hazards_beside(yes, []), _hazards_beside(no, [])))
+
+
+def _hazards_beside(value: Value, kept: list[Piece]) -> Hazards:
+    places = {piece[:2] for piece in kept}
+    lost = [piece.value for piece in value.pieces if piece[:2] not in places] if isinstance(value, Pack) else []
+    return reduce(joined, (part.hazards for part in lost), value.hazards)
 
 
 def _as_pointer(value: Value) -> Ptr:

@@ -1,0 +1,48 @@
+"""A narrowed size stays narrowed wherever it is stored or copied. None of these programs leaves a buffer."""
+
+import pytest
+from variants import assert_both_versions
+
+HEAD = """
+#include <cstdlib>
+#include <vector>
+struct Sizes { int of[8]; };
+struct Pair { int size, other; };
+__constant__ Sizes table;
+__host__ __device__ void use(int n) { float four[4]; for (int i = 0; i < n && i < 4; i++) four[i] = 0; }
+__global__ void by_value(Sizes s) { use(s.of[blockIdx.x]); }
+__global__ void by_pointer(Sizes* s) { use(s->of[blockIdx.x]); }
+__global__ void by_name() { use(table.of[blockIdx.x]); }
+__global__ void add(Sizes* s, long n) { atomicAdd(s->of, (int)n); }
+void run(long n, int k) {
+  if (n < 1 || n > «(1l << 33)|(1l << 30)» || k < 1 || k > 8) return;
+  Sizes s = {}, *device;
+  cudaMalloc(&device, sizeof s);
+"""
+WAYS = {
+    "a parameter that a loop has filled": "Sizes t; for (int i = 0; i < k; i++) t.of[i] = n; by_value<<<k, 1>>>(t);",
+    "a parameter with one member set": "s.of[0] = n; by_value<<<k, 1>>>(s);",
+    "a copy to the device": """
+        s.of[k - 1] = n; cudaMemcpy(device, &s, sizeof s, cudaMemcpyHostToDevice); by_pointer<<<k, 1>>>(device);""",
+    "a copy of some elements": """
+        int* a = (int*)malloc(4 * k); a[0] = n;
+        cudaMemcpy(device, a, 4 * k, cudaMemcpyHostToDevice); by_pointer<<<k, 1>>>(device);""",
+    "constant memory": "s.of[k - 1] = n; cudaMemcpyToSymbol(table, &s, sizeof s); by_name<<<k, 1>>>();",
+    "an assigned struct": "s.of[k - 1] = n; Sizes t = s; use(t.of[k - 1]);",
+    "a struct out of a vector": """
+        std::vector<Pair> v; for (int i = 0; i < k; i++) v.push_back({(int)n, 1}); Pair p = v[0]; use(p.size);""",
+    "an element that others are stored beside": """
+        int* a = (int*)malloc(4 * k); a[0] = n; for (int i = 1; i < k; i++) a[i] = 1; use(a[k - 1]);""",
+    "an element of a long array": "int* a = (int*)calloc(1000, 4); a[0] = n; use(a[(k - 1) * (n % 100)]);",
+    "a choice against a buffer's element": "int* a = (int*)malloc(4 * k); use(k > 3 ? (int)n : a[0]);",
+    "an atomic sum": "cudaMemset(device, 0, sizeof s); add<<<1, 1>>>(device, n); by_pointer<<<1, 1>>>(device);",
+    "rows": """
+        long count = n % 1000 + 1; int** rows = (int**)malloc(8 * count);
+        for (int i = 0; i < count; i++) { rows[i] = (int*)malloc(4); rows[i][0] = n; }
+        use(rows[count - 1][0]);""",
+}
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_narrowed_size_is_followed(checked, way):
+    assert_both_versions(checked, HEAD + WAYS[way] + "}", "integer-overflow")
