@@ -56,6 +56,9 @@ DIALECT = {
         void run(int n) {
           void* kernel = n > 9 ? (void*)g<«4|3»> : (void*)g<0>;
           cudaLaunchKernel(kernel, 1, 1, nullptr, 0, 0); }""",
+    "a header that an older library includes": """#include <vector>
+        __global__ void k() { std::uintptr_t i = threadIdx.x; touch(i); }"""
+    + LAUNCH,
     "a header that another Thrust includes": """#include <thrust/fill.h>
         void run() { float* p; cudaMalloc(&p, 16); thrust::sequence(thrust::device, p, p + «5|4»); }""",
     "built-in atomics": """__device__ int a[4];

@@ -28,6 +28,10 @@ _FLAGS = {
     r"call to '__shfl(_up|_down|_xor)?' is ambiguous": ("-include", str(_OWN_HEADERS / "fencepost_own_shuffles.h")),
     r"declaration conflicts with target of using": ("-include", str(_OWN_HEADERS / "fencepost_own_lerp.h")),
     r"no \w+ named '\w+' in namespace 'thrust'": ("-include", str(_OWN_HEADERS / "fencepost_thrust.h")),
+    r"in namespace 'std'|'u?int(\d+|ptr)_t'|'(FLT|DBL|U?INT\d*)_(MAX|MIN)'|undefined template 'std::": (
+        "-include",
+        str(_OWN_HEADERS / "fencepost_usual_headers.h"),
+    ),
     r"requires -fgpu-rdc": ("-fgpu-rdc",),
 }
 # An error, and the standard that the code was likely written for.
