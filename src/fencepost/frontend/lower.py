@@ -44,6 +44,7 @@ _RENAMED |= {"fptosi": ("ftoi", "signed"), "fptoui": ("ftoi", "unsigned")}
 _PLAIN = {"sdiv", "udiv", "srem", "urem", "lshr", "ashr", "and", "or", "xor", "trunc", "zext", "sext"}
 _RING = {"add", "sub", "mul", "shl"}
 _PLAIN |= {"ptrtoint", "inttoptr", *_RING}
+_NO_OTHER_CLEANUP = "unreachable"  # clang's default, where the cases list all ways on after a scope's end
 
 
 def lower(module: Module, name: str) -> Function:
@@ -180,6 +181,9 @@ class _Lowering:
     def switch(self, values: list[int]) -> None:
         targets = self.successors()
         cases = [self.llvm.GetSwitchCaseValue(self.current, i) for i in range(1, len(targets))]
+        if cases and self.llvm.name(self.llvm.GetSuccessor(self.current, 0)) == _NO_OTHER_CLEANUP:
+            targets = (targets[-1], *targets[1:-1])
+            cases.pop()
         self.emit("switch", [values[0], *cases], targets=targets)
 
     def phi(self, values: list[int]) -> None:
