@@ -1,6 +1,9 @@
-"""Entries that take raw pointers."""
+"""Entries that take raw pointers, structs and containers."""
 
 import re
+
+import pytest
+from variants import assert_both_versions, outcome, versions
 
 SOURCE = """
     __global__ void k(const float* x, float* blocks, int* index, int n) {
@@ -58,3 +61,100 @@ def test_the_members_of_a_dim3_are_inputs(checked):
     (finding,) = checked(source).findings
     assert finding.witness == {"grid.x": 1, "grid.y": 1, "grid.z": 1, "size.x": 32, "size.y": 0}
     assert checked(source, assume=("grid.y <= size.y",)).verdict == "safe"
+
+
+def test_a_dim3_that_is_passed_in_memory_has_the_same_inputs(checked):
+    source = "void run(int a, int b, int c, int d, int e, int f, dim3 grid) { char p[4]; p[grid.z & «4|3»] = 0; }"
+    assert assert_both_versions(checked, source).findings[0].witness["grid.z"] == 4
+
+
+PARAMS = """
+    #include <string>
+    #include <vector>
+    struct Shape { int rows, cols; };
+    struct Params { float* out; const float* bias; Shape shape; int steps[3]; float scale; bool wide; };
+    __global__ void k(Params p) {
+        __shared__ float tile[64];
+        int i = blockIdx.x * blockDim.x + threadIdx.x;
+        tile[threadIdx.x] = p.scale;
+        if (i < p.shape.rows) p.out[i] = tile[0];
+    }
+    void launch(const Params& p) {
+        if (p.shape.rows < 1 || p.shape.rows > 9999) return;
+        int threads = p.wide ? «128|64» : 32;
+        k<<<(p.shape.rows + threads - 1) / threads, threads>>>(p);
+    }
+"""
+PASSED = {
+    "by reference": ("void run(Params& p) { launch(p); }", "p."),
+    "by value": ("void run(Params p) { launch(p); }", "p."),
+    "by pointer": ("void run(const Params* p) { launch(*p); }", "p->"),
+}
+
+
+@pytest.mark.parametrize("way", PASSED)
+def test_the_members_of_a_struct_are_inputs(checked, way):
+    (entry, p), sources = PASSED[way], versions(PARAMS)
+    (finding,) = checked(sources[0] + entry).findings
+    assert finding.witness == {f"{p}shape.rows": 1, f"{p}wide": 1, f"{p}scale": 1.0}
+    (unknown,) = checked(sources[1] + entry).unknown
+    assert unknown.reason.startswith(f"`{p}out` needs {p}shape.rows floats")
+    stated = re.search("--assume '(.*)'", unknown.reason)[1]
+    assert checked(sources[1] + entry, assume=(stated,)).verdict == "safe"
+    assert checked(sources[0] + entry, assume=(stated, f"!{p}wide")).verdict == "safe"
+
+
+OBJECTS = {
+    "in registers": ("struct S { float f; short a, n; }; void run(S s)", "s.n", {"s.n": 4}),
+    "of a base": ("struct B { long n; }; struct S : B { int m[2]; }; void run(const S& s)", "s.n", {"s.n": 4}),
+    "of an array": ("void run(std::array<int, 3> a)", "a[2]", {"a[2]": 4}),
+    "behind a reference": ("void run(const int& n)", "n", {"n": 4}),
+    "the size of a vector": ("void run(const std::vector<float>& v)", "v.size()", {"v.size()": 4}),
+    "the size of a string": ("void run(std::string s)", "s.size()", {"s.size()": 4}),
+    "a word": ("void run(const std::string& s)", '(s == "sum" ? 4 : 0)', {"s==sum": 1}),
+    "a null pointer": ("void run(const float* bias)", "(bias ? 0 : 4)", {"is_null(bias)": 1}),
+}
+STANDARD = "#include <array>\n#include <string>\n#include <vector>\n"
+
+
+@pytest.mark.parametrize("name", OBJECTS)
+def test_a_witness_gives_what_an_object_holds(checked, name):
+    head, index, witness = OBJECTS[name]
+    report = assert_both_versions(checked, f"{STANDARD}{head} {{ char a4[4]; a4[{index} & «4|3»] = 0; }}", name="a.cpp")
+    assert witness.items() <= report.findings[0].witness.items()
+
+
+def test_a_vector_that_may_be_short_gets_a_formula(checked):
+    source = STANDARD + "void run(std::vector<int>& v, int n) { for (int i = 0; i < n; i++) v[i] = 0; }"
+    assert outcome(checked(source, "a.cpp")) == ["`v` needs n ints; --assume 'v.size() >= n' completes the check"]
+    assert checked(source, "a.cpp", assume=("v.size() >= n",)).verdict == "safe"
+    assert outcome(checked(source, "a.cpp", assume=("v.size() == n - 1",))) == ["out-of-bounds"]
+
+
+@pytest.mark.parametrize(
+    "body", ["for (size_t i = 0; i «<=|<» v.size(); i++) v[i] = 0;", "v.resize(n % 99 + 1); v[n % 99 «+ 1|»] = 0;"]
+)
+def test_a_vector_is_judged_by_its_own_size(checked, body):
+    assert_both_versions(checked, STANDARD + f"void run(std::vector<int>& v, int n) {{ {body} }}", name="a.cpp")
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "class S { int n; public: int get() const { return n; } }; void run(S& s) { char a[4]; a[s.get()] = 0; }",
+        "struct S { int n; void run(); }; void S::run() { char a[4]; a[n] = 0; }",
+    ],
+)
+def test_members_that_a_class_may_keep_in_step_are_not_inputs(checked, source):
+    (reason,) = outcome(checked(source, "a.cpp"))
+    assert "that are not inputs; write a harness" in reason
+
+
+def test_a_pointer_that_the_host_steps_stays_an_array_of_structs(checked):
+    source = "struct S { int a, b; }; void run(struct S* s, int n) { for (int i = 0; i < n; i++) s[i].a = s->b; }"
+    assert outcome(checked(source, "a.c"))[0].startswith("`s` needs ")
+
+
+def test_an_assumption_on_a_struct_as_a_buffer_still_applies(checked):
+    source = "struct S { int n; }; void run(const S& s) { char a[4]; a[s.n] = 0; }"
+    assert checked(source, "a.cpp", assume=("len(s) >= 1", "each(s) >= 0 && each(s) < 4")).verdict == "safe"

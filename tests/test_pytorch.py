@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from variants import assert_both_versions
+from variants import assert_both_versions, versions
 
 from fencepost.errors import UsageError
 from fencepost.render import json as json_report
@@ -224,3 +224,23 @@ def test_an_accessor_needs_sizes_and_no_contiguity(checked):
     assert checked(HEAD + source, defines=("SLIP=0",), assume=checks).verdict == "safe"
     assert checked(HEAD + source, defines=("SLIP=1",), assume=checks).findings[0].group == "ordinary"
     assert checked(HEAD + source, defines=("SLIP=1",)).findings[0].group == "ordinary"
+
+
+LIST = """void run(std::vector<torch::Tensor> xs) {
+    for (auto& x : xs) { DENSE(x); TORCH_CHECK(x.numel() > «0|1»); }
+    for (auto& x : xs) add<<<1, 2>>>(x.data_ptr<float>(), x.data_ptr<float>(), x.data_ptr<float>(), 2); }"""
+
+
+def test_a_loop_over_a_list_is_followed_for_its_first_tensors(checked):
+    faulty, fixed = (checked(HEAD + source) for source in versions(LIST))
+    assert [finding.missing for finding in faulty.findings] == [("xs[0].numel() >= 2",)]
+    assert ["late element of a list" in unknown.reason for unknown in fixed.unknown] == [True]
+    assert (fixed.findings, fixed.unfinished) == ([], ["add<float>"])
+    assert checked(HEAD + versions(LIST)[1], assume=("xs.size() <= 3",)).verdict == "safe"
+
+
+def test_many_tensors_of_ordinary_size_are_no_fault_of_gigabytes(checked):
+    source = """void run(torch::Tensor x, torch::Tensor w) {
+        TORCH_CHECK(x.dim() == 1 && w.dim() == 1 && x.size(0) == 99999 && w.size(0) == 99999);
+        char a[4]; a[x.size(0) & 4] = 0; }"""
+    assert [finding.group for finding in checked(HEAD + source).findings] == ["ordinary"]

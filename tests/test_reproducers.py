@@ -23,6 +23,12 @@ PROGRAMS = {
           int t[4] = {0};
           if (argc == 3 && !strcmp(argv[1], "\\"; ??/ $(x)")) t[atoi(argv[2])«| & 3»] = 1;
         }""",
+    "struct.c": """struct S { enum { OFF, ON } mode; struct { int n[2]; } in; float* out; const float* bias; };
+        void run(struct S* s) { char t[4]; if (s->mode && !s->bias) t[s->in.n[1] & «4|3»] = 1; }""",
+    "object.cpp": """#include <string>
+        #include <vector>
+        namespace app { struct S { std::string mode; std::vector<short> v; int* out; }; }
+        void run(const app::S& s, std::vector<int> v) { char t[4]; if (s.mode == "a\\"b") t[v.size() & «4|3»] = 1; }""",
     "harness.c": """#include <fencepost.h>
         void run(void) { int n = fencepost_any("n\\"", 3, 9); ((char*)fencepost_buffer(n))[«n|n - 1»] = 1; }""",
 }

@@ -35,6 +35,8 @@ WAYS = {
         int* a = (int*)malloc(4 * k); a[0] = n; for (int i = 1; i < k; i++) a[i] = 1; use(a[k - 1]);""",
     "an element of a long array": "int* a = (int*)calloc(1000, 4); a[0] = n; use(a[(k - 1) * (n % 100)]);",
     "a choice against a buffer's element": "int* a = (int*)malloc(4 * k); use(k > 3 ? (int)n : a[0]);",
+    "a variable that a loop may replace from a buffer": """
+        int *a = (int*)malloc(4000), x = n; for (int i = 0; i < n % 1000; i++) { use(x); x = a[i]; }""",
     "an atomic sum": "cudaMemset(device, 0, sizeof s); add<<<1, 1>>>(device, n); by_pointer<<<1, 1>>>(device);",
     "rows": """
         long count = n % 1000 + 1; int** rows = (int**)malloc(8 * count);
@@ -46,3 +48,17 @@ WAYS = {
 @pytest.mark.parametrize("way", WAYS)
 def test_a_narrowed_size_is_followed(checked, way):
     assert_both_versions(checked, HEAD + WAYS[way] + "}", "integer-overflow")
+
+
+def test_a_stored_overflow_is_replayed_in_a_grid_that_is_too_large_to_run(checked):
+    source = """
+        __global__ void k(const int* starts, char* p) { p[starts[blockIdx.x & 1]] = 0; }
+        void run(long rows, int width) {
+          if (rows < 1 << 20 || rows > 1 << 21 || width > «8192|512») return;
+          int host[2] = {0, (int)(rows * width)}, *starts;
+          char* p;
+          cudaMalloc(&starts, 8), cudaMalloc(&p, rows * width + 1);
+          cudaMemcpy(starts, host, 8, cudaMemcpyHostToDevice);
+          if (width % 7 == 3) k<<<rows, 1024>>>(starts, p);
+        }"""
+    assert_both_versions(checked, source, "out-of-bounds")

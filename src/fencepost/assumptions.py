@@ -11,7 +11,7 @@ from fencepost.errors import UsageError
 from fencepost.ir.tensors import CODES, MAX_RANK
 
 MAX_LENGTH, MAX_DEPTH = 2000, 100
-_NAME = r"[A-Za-z_]\w*(?:\[\d+\])*(?:\.\w+(?:\(\s*-?\d*\s*\)|\[-?\d+\])?)?"
+_NAME = r"[A-Za-z_]\w*(?:\[\d+\])*(?:(?:\.|->)\w+(?:\(\s*-?\d*\s*\)|(?:\[-?\d+\])*))*"
 _TOKEN = re.compile(rf"\s*(0[xX][0-9a-fA-F]+|[0-9]+|{_NAME}|<<|>>|[<>=!]=|&&|\|\||[-+*/%<>!(),&])", re.ASCII)
 # What is asked of a tensor, as C++ and Python spell it.
 _SYNONYMS = {
@@ -26,7 +26,7 @@ _DTYPES |= {f"torch.{a}": CODES[b] for a, b in (("half", "float16"), ("float", "
 _DTYPES |= {"torch.int": CODES["int32"], "torch.long": CODES["int64"]}
 _LEVELS = (("||",), ("&&",), ("&",), ("==", "!="), ("<", "<=", ">", ">="), ("<<", ">>"), ("+", "-"), ("*", "/", "%"))
 _PRECEDENCE = {op: level for level, ops in enumerate(_LEVELS) for op in ops}
-_ARITY = {"len": 1, "each": 1, "min": 2, "max": 2}
+_ARITY = {"len": 1, "each": 1, "is_null": 1, "min": 2, "max": 2}
 COMPARISONS = (*_LEVELS[3], *_LEVELS[4])
 
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from fencepost.config import Options
 from fencepost.ir.labels import spelled
 from fencepost.ir.nodes import Function, Place, is_main, short_title
+from fencepost.ir.parameters import given_to
 from fencepost.ir.remainder import access_places, functions_under, kernels_under
 from fencepost.ir.tensors import Shape, shape_in
 from fencepost.prover import Effort, prove
@@ -205,7 +206,8 @@ class Ledger:
         return doubted
 
     def _advise_lengths(self) -> None:
-        declared = dict(zip((p.name for p in self.entry.params), self.run.program.declared(self.entry), strict=True))
+        given = given_to(self.run.program, self.entry, self.run.plain)
+        declared = {each.name: each.declared for each in given} | {p.name: p.declared for g in given for p in g.parts}
         needs = [(o.stack, o.need) for o in self.run.open if o.need]
         advice = {name: lengths.advice(self.run, name, declared[name]) for name in {need.buffer for _, need in needs}}
         for stack, need in needs:
@@ -247,7 +249,12 @@ class Ledger:
         if rival and (place in self._costly or (rival.tensors and rival.group == "ordinary")):
             confirmed, doubt = None, "not searched"
         else:
-            confirmed, doubt = confirmer.settle(obligation, rival.memory - 1 if rival else None)
+            at_most, followed = rival.memory - 1 if rival else None, obligation.followed()
+            confirmed, doubt = confirmer.settle(followed, at_most) if followed else (None, None)
+            if confirmed and not doubt:
+                confirmed = confirmed._replace(smallest=False)
+            else:
+                confirmed, doubt = confirmer.settle(obligation, at_most)
         if confirmed and confirmed.outcome.steps > _LONG_REPLAY:
             self._costly.add(place)
         if confirmed and doubt:  # a fault elsewhere
@@ -351,7 +358,7 @@ class Ledger:
             missing=missing,
             subject=fault.subject and self._subjects.setdefault(fault.subject, len(self._subjects) + 1),
             overrun=fault.overrun,
-            signature=signature(self.run.program, self.entry),
+            signature=signature(self.run.program, self.entry, self.run.plain),
         )
 
     def _is_plain(self, name: str, value: float, shapes: dict[str, Shape]) -> bool:

@@ -60,8 +60,11 @@ def _implies(strong: Finding, weak: Finding) -> bool:
 
 
 def _defect(finding: Finding) -> Hashable:
-    """A line is one defect whichever entry reaches it. A check is missing from one entry."""
-    return (finding.entry, finding.missing) if finding.missing else (finding.cause or finding.place)[:2]
+    """A line is one defect whichever entry reaches it. A check is missing from one entry, for all of a list."""
+    if not finding.missing:
+        return (finding.cause or finding.place)[:2]
+    general = tuple(re.sub(r"\[\d+]", "[]", check) for check in finding.missing)
+    return finding.entry, general, general != finding.missing and finding.place
 
 
 def _overrun(finding: Finding) -> Hashable:

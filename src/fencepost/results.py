@@ -27,8 +27,10 @@ class Argument(NamedTuple):
     """A parameter of an entry, as far as a reproducer needs to know it."""
 
     name: str
-    kind: str  # int, float, vector, ptr, tensor, optional (a tensor), or other
+    kind: str  # int, float, ptr, vector, string, tensor, optional (a tensor), object, address (of one), or other
     element: int = 1  # bytes behind a pointer
+    spelling: str = ""  # of an object's type
+    parts: tuple[Argument, ...] = ()  # its members
 
 
 class Signature(NamedTuple):
@@ -90,8 +92,10 @@ class Finding:
         """One of GROUPS."""
         if self.recorded:
             return "ordinary"
-        sizes = [max(n, 1) for name, n in self.witness.items() if is_size(name) and not name.endswith("()")]
-        is_large = max(self.memory, prod(sizes), 8 * max(sizes, default=0)) >= LARGE
+        sizes = {name: max(n, 1) for name, n in self.witness.items() if is_size(name) and not name.endswith("()")}
+        numbers = prod(n for name, n in sizes.items() if name.partition(".")[0] not in self.tensors)
+        elements = (prod(max(n, 1) for n in shape.sizes) for shape in self.tensors.values())
+        is_large = max(self.memory, numbers * max(elements, default=1), 8 * max(sizes.values(), default=0)) >= LARGE
         return "arguments" if self.missing else "large" if is_large else "ordinary"
 
 

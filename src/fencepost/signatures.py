@@ -1,22 +1,40 @@
 """How an entry is called from source, which a reproducer needs to know."""
 
-from fencepost.ir.nodes import Function, Program, short_title
-from fencepost.ir.tensors import parameters
-from fencepost.ir.vectors import members
+import re
+from collections.abc import Container
+
+from fencepost.ir.nodes import Function, Member, Program, short_title
+from fencepost.ir.parameters import Given, given_to
+from fencepost.ir.tensors import declared_parameters, parameters
 from fencepost.results import Argument, Signature
 
+_TENSORS = {("tensor",): "tensor", ("tensor", "optional"): "optional"}
 
-def signature(program: Program, entry: Function) -> Signature:
-    objects = {p.registers[0]: p for p in parameters(entry)}
-    covered = {n for p in objects.values() for n in p.registers}
-    arguments = []
-    for n, (param, declared) in enumerate(zip(entry.params, program.declared(entry), strict=True)):
-        if (held := objects.get(n)) and held.element != "result":
-            kinds = {("tensor",): "other" if held.is_pointer else "tensor", ("tensor", "optional"): "optional"}
-            arguments.append(Argument(held.name, kinds.get((held.element, *held.wrappers), "other")))
-        elif n in members(entry):
-            arguments += [Argument(param.name.partition(".")[0], "vector")] * (not param.name.endswith(".coerce1"))
-        elif n not in covered:
-            is_object = param.copied or ".coerce" in param.name or param.name == "this"
-            arguments.append(Argument(param.name, "other" if is_object else param.type.kind, declared.pointee))
-    return Signature(short_title(entry.title), tuple(arguments), program.recipe(entry.name))
+
+def signature(program: Program, entry: Function, plain: Container[str]) -> Signature:
+    found = {
+        held.registers[0]: Argument(held.name, _TENSORS.get((held.element, *held.wrappers), "other"))
+        if not held.is_pointer
+        else Argument(held.name, "other")
+        for held in parameters(entry)
+        if held.element != "result"
+    }
+    found |= {given.registers[0]: _argument(entry, given) for given in given_to(program, entry, plain)}
+    return Signature(short_title(entry.title), tuple(found[n] for n in sorted(found)), program.recipe(entry.name))
+
+
+def _argument(entry: Function, given: Given) -> Argument:
+    param = entry.params[given.registers[0]]
+    if not given.is_object:
+        return Argument(given.name, "other") if param.copied or ".coerce" in param.name else _part(given.parts[0])
+    if not given.parts:
+        return Argument(given.name, "other")
+    types = {name: type_ for name, _, type_ in declared_parameters(entry)}
+    spelling = re.sub(r"( const)?[&*]*$", "", types.get(given.name, given.declared.spelling))
+    kind = "address" if given.declared.passing == "pointer" else "object"
+    return Argument(given.name, kind, spelling=spelling, parts=tuple(map(_part, given.parts)))
+
+
+def _part(part: Member) -> Argument:
+    passing = part.declared.passing
+    return Argument(part.name, passing if passing in ("vector", "string") else part.type.kind, part.declared.pointee)

@@ -25,14 +25,14 @@ _SIGNATURES = {
         GetVolatile GetAtomicRMWBinOp IsDeclaration GetLinkage IsGlobalConstant GetPointerAddressSpace GetNumIndices
         CountStructElementTypes GetVectorSize GetFunctionCallConv DISubprogramGetLine TypeIsSized GetNumClauses
         GetMDNodeNumOperands DILocationGetLine DILocationGetColumn GetNumMaskElements GetDINodeTag
-        IsFunctionVarArg GetMetadataKind DITypeGetAlignInBits DbgRecordGetKind""",
+        IsFunctionVarArg GetMetadataKind DITypeGetAlignInBits DITypeGetFlags DbgRecordGetKind""",
     "h:hu": "GetOperand GetParam GetIncomingValue GetIncomingBlock GetSuccessor StructGetTypeAtIndex "
     "GetAggregateElement GetSwitchCaseValue GetMetadata DbgVariableRecordGetValue",
     "u:hsu": "GetMDKindIDInContext",
     "u:hs": "GetNamedMetadataNumOperands",
     "v:hsp": "GetNamedMetadataOperands",
     "i:hu": "GetMaskValue",
-    "q:h": "ConstIntGetSExtValue GetArrayLength2 GetEnumAttributeValue DITypeGetSizeInBits",
+    "q:h": "ConstIntGetSExtValue GetArrayLength2 GetEnumAttributeValue DITypeGetSizeInBits DITypeGetOffsetInBits",
     "q:hh": "ABISizeOfType StoreSizeOfType",
     "q:hhu": "OffsetOfElement",
     "d:hp": "ConstRealGetDouble",

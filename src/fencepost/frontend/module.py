@@ -12,7 +12,6 @@ from fencepost.ir.nodes import (
     PTR,
     VOID,
     Const,
-    Declared,
     Function,
     Global,
     Image,
@@ -26,8 +25,6 @@ from fencepost.ir.nodes import (
 
 _FLOAT_BITS = {"half": 16, "bfloat": 16, "float": 32, "double": 64, "fp80": 80, "fp128": 128}
 _DEVICE_SPACES = {3: Space.SHARED, 4: Space.CONSTANT}
-_POINTER_TAGS = (0x0F, 0x10, 0x42)  # DWARF: pointer, reference, rvalue reference
-_BASE_TYPE_TAG = 0x24
 
 
 class NotLowered(Exception):
@@ -226,39 +223,6 @@ class Module:
             name = os.path.normpath(self.llvm.text(self.llvm.DIFileGetFilename, handle))
             self._files[handle] = name, not (os.path.realpath(name).startswith(self._system_dirs) or is_header(name))
         return self._files[handle]
-
-    def declared_types(self, function: int) -> dict[str, Declared]:
-        """Signedness and pointee size of each named parameter, from the debug information."""
-        llvm = self.llvm
-        if not (scope := llvm.GetSubprogram(function)):
-            return {}
-        # Operand 7 of a DISubprogram lists its variables; operands 1 and 3 of each are its name and type.
-        retained = llvm.node_operands(llvm.MetadataAsValue(self.context, scope))[7]
-        found: dict[str, Declared] = {}
-        for variable in llvm.node_operands(retained) if retained else []:
-            if " arg: " in (text := llvm.take(llvm.PrintValueToString(variable))) and (
-                name := re.search(r'name: "([^"]*)"', text)
-            ):
-                found[name[1]] = self._declared(llvm.node_operands(variable)[3])
-        return found
-
-    def _declared(self, node: int) -> Declared:
-        llvm, pointer, name = self.llvm, False, ""
-        while node:
-            metadata = llvm.ValueAsMetadata(node)
-            tag, size = llvm.GetDINodeTag(metadata), llvm.DITypeGetSizeInBits(metadata) // 8
-            name = name or (llvm.text(llvm.DITypeGetName, metadata) if pointer else "")
-            if tag == _BASE_TYPE_TAG or (pointer and size):
-                unsigned = re.search("DW_ATE_(unsigned|boolean|UTF)", llvm.take(llvm.PrintValueToString(node)))
-                return Declared(bool(unsigned), size if pointer else 1, name or "element")
-            pointer |= tag in _POINTER_TAGS
-            operands = llvm.node_operands(node)
-            # The base type follows the file, scope and name, and the size and offset where those are operands too.
-            node = next((o for o in operands[3:6] if o and self._is_type(o)), 0)
-        return Declared()
-
-    def _is_type(self, node: int) -> bool:
-        return bool(re.search(r"!DI\w+Type\(", self.llvm.take(self.llvm.PrintValueToString(node))))
 
 
 def _bytes_of(leaf: Const) -> bytes:

@@ -12,6 +12,7 @@ from fencepost.frontend import library
 from fencepost.frontend import llvm as binding
 from fencepost.frontend.builds import Build
 from fencepost.frontend.clang import OWN_HEADERS, compile_contracts
+from fencepost.frontend.declarations import Declarations
 from fencepost.frontend.llvm import EXTERNAL_LINKAGE
 from fencepost.frontend.lower import STUB, lower
 from fencepost.frontend.module import Module
@@ -41,6 +42,7 @@ class LinkedProgram:
         system = tuple(os.path.join(os.path.realpath(root), "") for root in (*roots, *sysroots))
         index = {path: i for i, path in enumerate(dict.fromkeys(unit.path for unit in units))}
         self._modules = [Module(llvm, context, unit, index[unit.path], system) for unit in units]
+        self._declared: dict[Function, list[Declared]] = {}
         self._bodies: dict[str, Module] = {}
         self._owners: dict[str, Module] = {}
         for module in self._modules:
@@ -140,9 +142,11 @@ class LinkedProgram:
     def declared(self, function: Function) -> list[Declared]:
         if not function.params:
             return []
-        module = self._bodies[function.name]
-        types = module.declared_types(module.functions[function.name])
-        return [types.get(param.name, Declared()) for param in function.params]
+        if function not in self._declared:
+            module = self._bodies[function.name]
+            types = Declarations(self._llvm, module.context).of(module.functions[function.name])
+            self._declared[function] = [types.get(p.name.partition(".coerce")[0], Declared()) for p in function.params]
+        return self._declared[function]
 
     def user_functions(self) -> Iterator[tuple[str, bool]]:
         """Each host function written in the user's files, and whether other files can call it."""

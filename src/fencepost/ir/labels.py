@@ -43,17 +43,37 @@ def environment_label(name: bytes) -> str:
     return f"getenv({name.decode(errors='surrogateescape')})"
 
 
+def null_label(pointer: str) -> str:
+    """The input that is 1 where the entry is given a null pointer."""
+    return f"is_null({pointer})"
+
+
+def size_label(container: str) -> str:
+    return f"{container}.size()"
+
+
 def is_size(name: str) -> bool:
     """Whether the input's being 0 can excuse an empty grid."""
-    return "==" not in name and not describes_layout(name) and not name.startswith(("strlen(", "getenv("))
+    return "==" not in name and not describes_layout(name) and not name.startswith(("strlen(", "getenv(", "is_null("))
+
+
+def chosen_word(inputs: Mapping[str, int | float], name: str) -> str | None:
+    return next(
+        (key.partition("==")[2] for key, value in inputs.items() if value and key.startswith(f"{name}==")), None
+    )
+
+
+def string_in(inputs: Mapping[str, int | float], name: str) -> str:
+    """The text of a `std::string` that the entry is given."""
+    word = chosen_word(inputs, name)
+    return "x" * int(inputs.get(size_label(name), 0)) if word is None else word
 
 
 def spelled(inputs: Mapping[str, int | float], index: int) -> str:
     """The text of a command-line argument in a witness. A number is padded with spaces to the length that it needs."""
     name = f"argv[{index}]"
-    for key, value in inputs.items():
-        if value and key.startswith(f"{name}=="):
-            return key.partition("==")[2]
+    if (word := chosen_word(inputs, name)) is not None:
+        return word
     length = int(inputs.get(f"strlen({name})", 1))
     return str(inputs[name]).rjust(length) if name in inputs else "x" * length
 

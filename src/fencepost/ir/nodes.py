@@ -182,6 +182,19 @@ class Declared(NamedTuple):
     unsigned: bool = False
     pointee: int = 1  # bytes
     element: str = "byte"  # the name of the type that is pointed to
+    passing: str = "value"  # or pointer or reference; for a member also vector or string
+    size: int = 0  # of the value, or of what it leads to; and so for the rest
+    spelling: str = ""  # of the type, in C
+    members: tuple[Member, ...] = ()
+
+
+class Member(NamedTuple):
+    """A number, a pointer or a container, at any depth of a struct."""
+
+    name: str  # `.size.x`, or `[2]`
+    offset: int
+    type: Type
+    declared: Declared
 
 
 @dataclass(eq=False)

@@ -92,14 +92,16 @@ def _run_grid(world: World, launched: Grid) -> None:
         if site not in world.plan.touched:
             raise Stuck("what a skipped launch writes is not known")
         world.forget_sites(world.plan.touched[site])
-        world.surveyed[stack] += world.plan.surveys
+        # A goal on what the host has stored names no thread.
+        is_sampled = world.plan.surveys or (not world.plan.suspect and (world.plan.target or ())[: len(stack)] == stack)
+        world.surveyed[stack] += is_sampled
         # The plan's skips hold for the suspect alone.
         is_free = not any(skip.calls[: len(stack)] == stack for skip in world.plan.skips)
         corners = _corners(stack, grid, block, sizes) if is_free and 0 < world.surveyed[stack] <= _MOST_SURVEYED else []
         for thread in [suspect] if suspect and not world.outcome.fault else corners:
             enter_block()
             world.calls = outer
-            with suppress(Stuck) if world.plan.surveys else nullcontext():  # it is then one of the skipped threads
+            with suppress(Stuck) if is_sampled else nullcontext():  # it is then one of the skipped threads
                 _run_alone(world, thread, start)
             world.forget_sites(world.plan.touched[site])
 

@@ -57,6 +57,7 @@ class Plan:
     skips: list[Skip] = field(default_factory=list)
     touched: Touched = field(default_factory=dict)
     reached: set[Block] = field(default_factory=set)  # no input runs any other block
+    plain: frozenset[str] = frozenset()  # see Run.plain
     folded: dict[Stack, Function] = field(default_factory=dict)  # calls that stand for the deeper ones of a recursion
     lines: set[Stack] = field(default_factory=set)  # calls in loops that read a line, which FILLER fills
     items: int = 2000  # reads that succeed at one place before its file ends

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from fencepost.ir.labels import STANDARD_INPUT
+from fencepost.ir.labels import STANDARD_INPUT, null_label, size_label, string_in
 from fencepost.ir.nodes import short_title
 from fencepost.ir.tensors import DTYPES, parameter_types
 from fencepost.record import describe
@@ -110,7 +110,7 @@ def of_entry(finding: Finding, signature: Signature, build: Build) -> Body:
     else:
         values = [_argument(argument, finding, left, build, statements) for argument in signature.arguments]
         call = f"{_callable(signature.function)}({', '.join(values)});"
-        helpers += [_ANY_POINTER] * ("AnyPointer" in call)
+        helpers += [_ANY_POINTER] * any("AnyPointer" in line for line in (call, *statements))
         refused = 'catch (const c10::Error& refusal) { fprintf(stderr, "%s\\n", refusal.what_without_backtrace()); }'
         statements += [f"try {{ {call} }}", refused] if build.uses_torch else [call]
     if build.uses_torch:
@@ -157,8 +157,10 @@ def _argument(
     each = left.pop(f"each({name})", 0)
     if argument.kind in ("int", "float"):
         return f"/*{local[4:]}*/ {_number(left.pop(name, 1))}"
-    if argument.kind == "vector":
-        return "{" + ", ".join(_number(left.pop(key)) for axis in "xyzw" if (key := f"{name}.{axis}") in left) + "}"
+    if left.pop(null_label(name), 0):
+        return "NULL"
+    if argument.parts:
+        return "&" * (argument.kind == "address") + _object(argument, local, finding, left, build, statements)
     if argument.kind == "ptr":
         count = left.pop(f"len({name})", _AMPLE // argument.element)
         statements.append(_allocation(local, count * argument.element, build))
@@ -179,6 +181,27 @@ def _argument(
     statements.append(
         f"auto {local} = at::empty_strided({{{sizes}}}, {{{strides}}}, {options}).fill_({_number(each)});"
     )
+    return local
+
+
+def _object(
+    argument: Argument, local: str, finding: Finding, left: dict[str, int | float], build: Build, statements: list[str]
+) -> str:
+    statements.append(f"{_callable(argument.spelling)} {local}{' = {0}' if build.is_c else '{}'};")
+    for part in argument.parts:
+        member = local + part.name.removeprefix(argument.name).replace("->", ".")
+        if part.kind == "string":
+            statements.append(f"{member} = {_literal(string_in(left, part.name))};")
+            for key in [key for key in left if key == size_label(part.name) or key.startswith(f"{part.name}==")]:
+                del left[key]
+        elif part.kind == "vector":
+            count, each = left.pop(size_label(part.name), None), _number(left.pop(f"each({part.name})", 0))
+            statements += [f"{member}.reserve({_AMPLE // part.element});"] * (count is None)
+            statements.append(f"{member}.resize({count or 0}, {each});")
+        elif part.kind == "ptr":
+            statements.append(f"{member} = {_argument(part, finding, left, build, statements)};")
+        else:
+            statements.append(f"{member} = (__typeof__({member})){_number(left.pop(part.name, 0))};")
     return local
 
 

@@ -84,8 +84,9 @@ def _demands(
     if side != "any" and not obj.space.reachable(side == "device") and obj not in run.pinned:
         return [(("wrong-space", f"a pointer to {obj.space} memory may be used on the {side}"), FALSE)]
     demands = [(("use-after-free", "the object's lifetime may have ended"), ~memory.contents_of(run, state, obj).dead)]
-    if not obj.size_known and obj.space == Space.ARGUMENT:
-        lengths.demand(run, state, obj, at + length, when)
+    if not obj.size_known and obj.space in (Space.ARGUMENT, Space.HEAP):
+        if not lengths.demand(run, state, obj, at + length, when):
+            demands.append((("out-of-bounds", "the access may leave its object"), le(at + length, obj.size)))
         demands.append((("out-of-bounds", "the access may come before its buffer"), ge(at)))
     elif not obj.size_known:
         run.unsupported(state, f"the length of `{obj.name}` is not known", when)

@@ -8,6 +8,7 @@ from fencepost.ir.flow import Loop
 from fencepost.ir.nodes import Space, Type
 from fencepost.symex import elastic, memory, packing, rows, strings
 from fencepost.symex.history import Guesses, Layer, Rows, Write
+from fencepost.symex.integers import fits_either_way
 from fencepost.symex.run import Run
 from fencepost.symex.state import FOREIGN, Cell, State, Text
 from fencepost.symex.values import (
@@ -23,6 +24,7 @@ from fencepost.symex.values import (
     Target,
     Value,
     coin,
+    joined,
     unknown,
 )
 from fencepost.terms import FALSE, TRUE, Cond, Poly, all_of, const, eq, ite, lt, mod, variable
@@ -45,6 +47,12 @@ class Slot:
     @property
     def numeric(self) -> bool:
         return not self.lost and self.type.kind != "pack" and isinstance(self.start, Int | Ptr)
+
+    def hazards(self, state: State, value: Value) -> Hazards:
+        """Of a value that enters the slot. A raw slot no longer shows whether that fits."""
+        if self.raw and isinstance(value, Int) and self.type.bits > 8:
+            return joined(value.hazards, fits_either_way(state, value, self.type.bits))
+        return value.hazards
 
     def number(self, value: Value) -> Poly:
         """The integer, or the pointer's offset."""

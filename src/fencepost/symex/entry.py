@@ -12,19 +12,17 @@ from contextlib import contextmanager, suppress
 from fencepost.assumptions import Assumption, Node, names_in
 from fencepost.config import Options
 from fencepost.ir import remainder
-from fencepost.ir.nodes import Declared, Function, Param, Program, Space, is_main
-from fencepost.ir.vectors import members
+from fencepost.ir.nodes import Function, Program, is_main
+from fencepost.ir.parameters import given_to
 from fencepost.prover import Effort, OutOfTime, prove
-from fencepost.symex import floats
+from fencepost.symex import parameters
 from fencepost.symex.argv import ARGUMENTS_FOLLOWED, table_of_arguments
 from fencepost.symex.executor import Executor
-from fencepost.symex.history import Layer, Within, Write
-from fencepost.symex.integers import limits
+from fencepost.symex.history import Within
 from fencepost.symex.obligations import Obligation
 from fencepost.symex.run import Run
-from fencepost.symex.state import Contents, PathEnds, State
+from fencepost.symex.state import PathEnds, State
 from fencepost.symex.tensors.arguments import Arguments
-from fencepost.symex.values import Int, Object, Pack, Piece, Value, pointer, unknown
 from fencepost.terms import (
     FALSE,
     ONE,
@@ -42,7 +40,6 @@ from fencepost.terms import (
     ite,
     le,
     lt,
-    mark,
     maximum,
     minimum,
     mod,
@@ -66,15 +63,10 @@ def explore(run: Run, entry: Function, assumptions: list[Assumption]) -> None:
     for name, p in run.inputs.items():
         lo, hi = state.context.range(p)
         run.inputs[name] = const(lo) if lo == hi else p
-    declared = run.program.declared(entry)
     given = bound.values(state, each)
-    for n, held in members(entry).items():
-        pieces = tuple(Piece(4 * at, 4, Int(run.inputs[name])) for at, name in enumerate(held.names))
-        given[n] = Pack(pieces) if pieces[1:] else pieces[0].value
-    args = [
-        given[n] if n in given else _argument(run, state, param, declared[n], each)
-        for n, param in enumerate(entry.params)
-    ]
+    for parameter in given_to(run.program, entry, run.plain):
+        given |= parameters.values(run, state, entry, parameter, each)
+    args = [given[n] for n in range(len(entry.params))]
     if is_main(entry):
         args[1] = table_of_arguments(run, run.inputs[entry.params[0].name])
     executor, states = Executor(run), [state]
@@ -115,29 +107,15 @@ def _declare(run: Run, entry: Function, assumptions: list[Assumption]) -> tuple[
     used = {name for assumption in assumptions for name in names_in(assumption.tree)}
     bound = Arguments(run, entry, used)
     names = dict(bound.names)
-    for held in members(entry).values():
-        lo, hi = limits(32, held.signed)
-        for name in held.names:
-            names[name] = run.inputs[name] = variable(name, lo * run.options.allow_negative, hi, "input")
-    for n, (param, declared) in enumerate(zip(entry.params, run.program.declared(entry), strict=True)):
-        if n in bound.registers:
-            continue
+    run.plain = frozenset(used)
+    for n, parameter in enumerate(given_to(run.program, entry, run.plain)):
         if is_main(entry) and n < 2:
-            for name in [param.name] if n == 0 else [f"argv[{i}]" for i in range(1, ARGUMENTS_FOLLOWED)]:
+            for name in [parameter.name] if n == 0 else [f"argv[{i}]" for i in range(1, ARGUMENTS_FOLLOWED)]:
                 lo, hi = (1, 4096) if n == 0 else (-(2**31) * run.options.allow_negative, 2**31 - 1)
                 names[name] = variable(name, lo, hi, "input")
                 (run.inputs if n == 0 or name in used else run.unread)[name] = names[name]
-        elif param.type.kind == "int" and ".coerce" not in param.name:
-            lo, hi = limits(param.type.bits, not declared.unsigned)
-            names[param.name] = variable(param.name, lo if run.options.allow_negative else 0, hi, "input")
-            run.inputs[param.name] = names[param.name]
-        elif param.type.kind == "ptr" and not param.copied:
-            length, each = f"len({param.name})", f"each({param.name})"
-            names[length] = variable(length, 0, run.options.max_memory // declared.pointee, "input")
-            if length in used:
-                run.inputs[length] = names[length]
-            if declared.pointee in (1, 2, 4, 8):
-                names[each] = variable(each, *limits(8 * declared.pointee, not declared.unsigned), "data")
+        else:
+            names |= parameters.declare(run, entry, parameter, used)
     return names, bound
 
 
@@ -220,23 +198,3 @@ def _number(assumption: Assumption, node: Node, names: dict[str, Poly]) -> Poly:
     if len(result.terms) > 200 or result.degree > 12:
         raise assumption.error("multiplies out to more than the limit of 200 terms or 12 factors")
     return result
-
-
-def _argument(run: Run, state: State, param: Param, declared: Declared, each: dict[str, Within]) -> Value:
-    if param.name in run.inputs:
-        return Int(run.inputs[param.name])
-    if param.type.kind == "float":
-        return floats.given(run, param.name, param.type.bits)
-    if param.type.kind != "ptr":
-        return unknown(param.type, f"`{param.name}`", "data")
-    length = const(param.copied) if param.copied else run.inputs.get(f"len({param.name})")
-    size = ZERO if length is None else length * (1 if param.copied else declared.pointee)
-    obj = Object(param.name, Space.ARGUMENT, size, 256, ("argument", param.name), mark(), declared.pointee)
-    obj.size_known = length is not None
-    layers: tuple[Layer, ...] = ()
-    if within := each.get(f"each({param.name})"):
-        extent = size if obj.size_known else const(1 << 62)
-        layers = (Layer([Write(obj, run.instr, run.root, (), ZERO, extent, within._replace(size=declared.pointee))]),)
-    state.memory[obj], state.usage = Contents({}, layers), state.usage + size
-    run.buffers.append(param.name)
-    return pointer(obj)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from fencepost.ir.labels import size_label
 from fencepost.ir.nodes import Declared
 from fencepost.prover import Context, Effort, bounds_without, prove
 from fencepost.symex.formulas import NoFormula, formula
@@ -9,18 +10,24 @@ from fencepost.symex.obligations import Need, Obligation
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
 from fencepost.symex.values import Object
-from fencepost.terms import Cond, Poly, atoms_in, div, le
+from fencepost.terms import ZERO, Cond, Poly, atoms_in, div, le
 
 _LARGEST_FIXED = 1 << 26  # bytes
 _MOST_TERMS = 4
 
 
-def demand(run: Run, state: State, obj: Object, end: Poly, when: Cond) -> None:
+def demand(run: Run, state: State, obj: Object, end: Poly, when: Cond) -> bool:
+    """The object has at least its `size`. False if the need rests on that size itself, so that no other would do."""
     if (context := state.context.assume(when)) is None or (run.launch and not run.launch.stable):
-        return
+        return True
+    if obj.size != ZERO and prove(context, le(end, obj.size), Effort.NORMAL):
+        return True
     need = Need(obj.name, _bound(run, context, end))
+    if not obj.size.variables().isdisjoint((need.end or end).variables()):
+        return False
     if not any(o.need == need and o.stack == run.stack for o in run.open):
         run.open.append(Obligation("length", run.stack, "", None, run.situation(state), need))
+    return True
 
 
 def is_natural(bound: Poly) -> bool:
@@ -43,15 +50,16 @@ def advice(run: Run, name: str, declared: Declared) -> str:
     for end in list(ends):
         if any(other is not end and prove(needs[end], le(end, other), Effort.NORMAL) for other in ends):
             ends.remove(end)
+    length = size_label(name) if declared.passing == "vector" else f"len({name})"
     counts = [div(end + declared.pointee - 1, declared.pointee) for end in ends]
     try:
         if None in needs or len(counts) > _MOST_TERMS:
             raise NoFormula
         shown, stated = (_largest([formula(n, ceilings=ceilings) for n in counts]) for ceilings in (True, False))
     except NoFormula:
-        return f"the length of `{name}` is not known; state it with --assume 'len({name}) >= ...'"
+        return f"the length of `{name}` is not known; state it with --assume '{length} >= ...'"
     unit = f"{declared.element}s" if declared.element.isalpha() else f"values of {declared.element}"
-    return f"`{name}` needs {shown} {unit}; --assume 'len({name}) >= {stated}' completes the check"
+    return f"`{name}` needs {shown} {unit}; --assume '{length} >= {stated}' completes the check"
 
 
 def _largest(terms: list[str]) -> str:

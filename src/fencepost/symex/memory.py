@@ -199,6 +199,10 @@ def _places(state: State, obj: Object, at: Poly, size: int) -> range | None:
 
 def _at_symbolic(run: Run, state: State, obj: Object, contents: Contents, at: Poly, type_: Type) -> Value:
     places = _places(state, obj, at, type_.size) if contents.cells and type_.kind != "float" else None
+    run.listings += (is_listed := type_.kind == "ptr" and obj in run.tensors.lists)
+    if places is None and is_listed:  # only the first elements are known
+        held = ((start, cell.value) for start, cell in contents.cells.items() if isinstance(cell.value, Ptr))
+        return reduce(lambda rest, cell: choose(eq(at, cell[0]), cell[1], rest), held, unknown(type_))
     if places is None or (contents.layers and run.deep and type_.kind == "int" and contents.layers[-1].above):
         run.lookups += type_.kind == "int" and type_.size > 1 and len(contents.cells) > 1 and obj.size.value is not None
         return _bulk(run, state, obj, contents, at, type_)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from fencepost.ir.nodes import Block, Function, Instr
 from fencepost.prover import Context
 from fencepost.symex.values import Hazards
-from fencepost.terms import Atom, Cond, Poly
+from fencepost.terms import Atom, Cond, Poly, all_of
 
 Stack = tuple[Instr, ...]  # calls, outermost first; host calls, then device calls
 
@@ -81,6 +81,14 @@ class Obligation(NamedTuple):
     cuts: bool = False  # the path was not followed further
     omission: Omission | None = None  # or only this part of it was not
     hazards: Hazards = ()  # of which the goal is made
+    sequel: Situation | None = None  # where a value that is stored here is used
+
+    def followed(self) -> Obligation | None:
+        """On inputs that also get to the use, in its thread. It only serves to find a witness."""
+        if self.sequel is None or self.sequel.thread == self.situation.thread:
+            return None
+        context = self.sequel.context.assume(all_of(self.situation.context.conds))
+        return self._replace(situation=self.sequel._replace(context=context), sequel=None) if context else None
 
     def rests_on(self, role: str) -> bool:
         """Whether the goal itself has a variable of this role."""

@@ -5,6 +5,8 @@ As with any goal, a path goes on as if this one held. So only the first use of a
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from fencepost.prover import Effort, prove
 from fencepost.symex.obligations import Obligation, Situation, Stack
 from fencepost.symex.run import Run
@@ -13,6 +15,12 @@ from fencepost.symex.values import Carried, Hazard, Hazards, Object
 from fencepost.terms import FALSE, TRUE, Atom, Cond, all_of
 
 _KIND, _REASON = "integer-overflow", "an integer that reaches {} may have overflowed"
+
+
+class Use(NamedTuple):
+    what: str
+    stack: Stack
+    situation: Situation
 
 
 def require_exact(
@@ -38,7 +46,7 @@ def require_exact(
         run.lineages[run.stack].add(carried.lineage)
         element = frozenset(v for v in variables if v.role in ("data", "vague")) if carried.is_bulk else None
         if (carried, element) not in state.vouched:
-            _use(run, carried, use, run.stack, seen)
+            _use(run, carried, Use(use, run.stack, run.situation(state)), seen)
             if when is TRUE and (element or not carried.is_bulk):
                 state.vouched |= {(carried, element)}
 
@@ -56,8 +64,8 @@ def keep_with(run: Run, obj: Object, state: State, hazards: Hazards) -> None:
     """A value with these hazards joins the object's bulk data. Reads that came first may see it too."""
     hazards = tuple(h for h in hazards if h.earlier is not obj.stored and not _is_linked(obj.stored, h))
     if run.checking and carry(run, obj.stored, state, hazards):
-        for use, stack in list(obj.stored.uses):
-            _check(run, obj.stored, obj.stored.cases[-1], use, stack, set())
+        for use in list(obj.stored.uses.values()):
+            _check(run, obj.stored, obj.stored.cases[-1], use, set())
 
 
 def _is_linked(stored: Carried, hazard: Hazard) -> bool:
@@ -67,29 +75,27 @@ def _is_linked(stored: Carried, hazard: Hazard) -> bool:
 
 def complete(run: Run, group: list[Carried]) -> None:
     """The loop's back edges are known: checks the uses that were waiting for them."""
-    waiting = [(carried, use) for carried in group for use in carried.uses]
+    waiting = [(carried, use) for carried in group for use in carried.uses.values()]
     for carried in group:
         carried.complete = True
-    for carried, (use, stack) in waiting:
-        _use(run, carried, use, stack, set())
+    for carried, use in waiting:
+        _use(run, carried, use, set())
 
 
-def _use(run: Run, carried: Carried, use: str, stack: Stack, seen: set[Carried]) -> None:
-    if (use, stack) not in carried.uses:
-        carried.uses.append((use, stack))
+def _use(run: Run, carried: Carried, use: Use, seen: set[Carried]) -> None:
+    carried.uses.setdefault(use[:2], use)
     if carried.complete and carried not in seen:
         seen.add(carried)
         for case in carried.cases:
-            _check(run, carried, case, use, stack, seen)
+            _check(run, carried, case, use, seen)
 
 
-def _check(
-    run: Run, carried: Carried, case: tuple[Situation, Hazards], use: str, stack: Stack, seen: set[Carried]
-) -> None:
+def _check(run: Run, carried: Carried, case: tuple[Situation, Hazards], use: Use, seen: set[Carried]) -> None:
     situation, hazards = case
-    goal = all_of(hazard.holds for hazard in hazards)
-    if not run.settle(Obligation(_KIND, stack, _REASON.format(use), goal, situation, hazards=hazards)):
-        carried.lineage.doubted_at.add(stack)
+    goal, sequel = all_of(hazard.holds for hazard in hazards), use.situation
+    obligation = Obligation(_KIND, use.stack, _REASON.format(use.what), goal, situation, hazards=hazards, sequel=sequel)
+    if not run.settle(obligation):
+        carried.lineage.doubted_at.add(use.stack)
     for hazard in hazards:
         if hazard.earlier:
-            _use(run, hazard.earlier, use, stack, seen)
+            _use(run, hazard.earlier, use, seen)

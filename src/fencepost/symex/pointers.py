@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import cast
 
+from fencepost.ir.labels import null_label
 from fencepost.ir.nodes import Instr, Space
 from fencepost.ir.tensors import is_storage
 from fencepost.symex import elastic, integers
@@ -87,6 +88,8 @@ def _may_be_one(a: Object, b: Object) -> bool:
 
 
 def _is_null(run: Run, state: State, obj: Object) -> Cond:
+    if obj.is_optional:
+        return ge(run.inputs.get(name := null_label(obj.name)) or run.input(name, 0, 1, incidental=True), 1)
     return le(elastic.size_of(run, state, obj), 0) & coin() if obj.may_be_null else TRUE if obj is NOTHING else FALSE
 
 
@@ -97,6 +100,7 @@ def _related(run: Run, state: State, order: str, x: Target, y: Target) -> Cond:
         return (eq if order == "eq" else _ORDERS[order])(x.offset, y.offset)
     if order == "eq":
         empty = [eq(a.object.size) for a, b in ((x, y), (y, x)) if is_storage(a.object.site) and b.object is NOTHING]
-        empty.append(_is_null(run, state, x.object) & _is_null(run, state, y.object))
+        if NOTHING in (x.object, y.object) or not (x.object.is_optional or y.object.is_optional):
+            empty.append(_is_null(run, state, x.object) & _is_null(run, state, y.object))
         return any_of(empty) & eq(x.offset, y.offset)
     return _ORDERS[order](_address(run, x.object) + x.offset, _address(run, y.object) + y.offset)

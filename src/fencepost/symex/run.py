@@ -102,6 +102,7 @@ class Run:
     allocations: int = 0
     launches: int = 0
     lookups: int = 0  # of sizes, or of buffers of different sizes, in small tables
+    listings: int = 0  # reads of any element of a list of tensors
     statics: dict[str, Object] = field(default_factory=dict)
     initial: dict[Object, Contents] = field(default_factory=dict)
     addressed: dict[int, Object] = field(default_factory=dict)
@@ -114,7 +115,9 @@ class Run:
     incidental: set[str] = field(default_factory=set)
     unread: dict[str, Poly] = field(default_factory=dict)  # command-line arguments that nothing has parsed yet
     reals: dict[Atom, Reading] = field(default_factory=dict)
-    buffers: list[str] = field(default_factory=list)  # the entry's pointer parameters
+    buffers: list[str] = field(default_factory=list)  # the entry's pointer parameters, and the pointers in its structs
+    structs: set[str] = field(default_factory=set)  # of those, the ones that lead to one object
+    plain: frozenset[str] = frozenset()  # the names in assumptions, by which `len(p)` makes a struct a plain buffer
     stated: tuple[Cond, ...] = ()  # what the user has assumed of the inputs
     contents_assumed: dict[Atom, Cond] = field(default_factory=dict)  # by `each`
     outputs: dict[Function, list[int]] = field(default_factory=dict)  # arguments that each kernel wrote through

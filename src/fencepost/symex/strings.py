@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from fencepost.ir.labels import word_label
+from fencepost.ir.labels import size_label, word_label
 from fencepost.ir.nodes import I8, PTR, Space
 from fencepost.prover import Effort, prove, simplify
 from fencepost.symex import access, elastic, memory, packing, pointers
@@ -179,7 +179,7 @@ class SymbolicStrings:
         return pointers.moved(pointer(obj), at)
 
     def equal(self, value: Value, word: bytes) -> Value | None:
-        if not (name := self.origin(value)).startswith("argv["):
+        if not (name := self.origin(value)).startswith("argv[") and size_label(name) not in self.run.inputs:
             return self.resembles(value, word)
         same = ge(self.run.input(word_label(name, word), 0, 1, incidental=True), 1)
         self.state.assume(~same | eq(self.measure(value), len(word)))

@@ -80,7 +80,7 @@ class Summariser:
         self.hopes: list[Cond] = []
         self.indexed: list[Cond] = []
         self.writes: list[Write] = []
-        self.allocates = self.looks_up = self.launches = False
+        self.allocates = self.looks_up = self.launches = self.walks_list = False
         self._trusts = False
         self._backs: list[State] = []  # of the rough pass
         self._recurrences: list[Recurrence] = []
@@ -106,6 +106,7 @@ class Summariser:
         """Runs a round from arbitrary values, with no checks, to see what changes and by how much."""
         run, outermost = self.run, not self.run.guessing
         point, allocations, lookups, launches = run.savepoint(), run.allocations, run.lookups, run.launches
+        listings = run.listings
         with run.mode(guessing=True, checking=False, summarising=(*run.summarising, self.born)):
             for _ in range(_MOST_PASSES):
                 run.roll_back(point)
@@ -123,6 +124,7 @@ class Summariser:
                 self.allocates = run.allocations != allocations
                 self.launches = run.launches != launches
                 self.looks_up = run.lookups != lookups
+                self.walks_list = run.listings != listings
             self._learn(backs, exits)
             self.footprint.remember()
             for _, state in () if outermost else exits:
@@ -280,8 +282,7 @@ class Summariser:
         carried = {slot.key: Carried() for slot in slots}
         values: dict[Key, Value] = {}
         for slot in slots:
-            assert isinstance(slot.start, Int | Ptr)
-            hazards = joined(slot.start.hazards, (Hazard(TRUE, earlier=carried[slot.key]),))
+            hazards = joined(slot.hazards(self.entry, slot.start), (Hazard(TRUE, earlier=carried[slot.key]),))
             values[slot.key] = slot.value(self._now(slot), hazards, self.rounds)
         head, layers = self.footprint.head(values)
         steps = {k: (v.start, v.step) for k, v in self.variables.items() if isinstance(k, int) and v.step is not None}
@@ -326,9 +327,7 @@ class Summariser:
             return None, self._guesses()
         for slot in slots:
             for back in backs:
-                new = slot.get(run, back)
-                assert isinstance(new, Int | Ptr) and isinstance(slot.start, Int | Ptr)
-                overflows.carry(run, carried[slot.key], back, new.hazards)
+                overflows.carry(run, carried[slot.key], back, slot.hazards(back, slot.get(run, back)))
         overflows.complete(run, list(carried.values()))
         stopped = run.ended[point[2] :]
         ends = (*stopped, *run.traps[trapped:], *(state.context for _, state in exits))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from fencepost.ir.nodes import Space
+from fencepost.ir.tensors import LISTED
 from fencepost.prover import Effort, prove
 from fencepost.symex import invariants, memory
 from fencepost.symex.summaries import Summariser
@@ -60,6 +61,8 @@ def worth_unrolling(rough: Summariser) -> int | None:
     sides = [invariants.short_of_end(p, rough.rounds) for p in unequal]
     context = rough.entry.context.assume(all_of([stay, *sides]))
     most = context.range(rough.rounds)[1] + 1 if context else 0
+    if rough.walks_list:  # the path ends at the first tensor that is not followed
+        return min(most, LISTED)
     footprint, on_host = rough.footprint, rough.run.launch is None
     fixed = all(variables_in(p) == [rough.rounds.top] for p in stay.conjuncts if rough.rounds.top in variables_in(p))
     uneven = any(v.step is None and not footprint.slots[key].raw for key, v in rough.variables.items())

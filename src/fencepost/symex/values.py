@@ -47,7 +47,7 @@ class Carried:
     """The hazards that reach a value through earlier rounds or a buffer, each with the situation where it arose."""
 
     cases: list[tuple[Situation, tuple[Hazard, ...]]] = field(default_factory=list)
-    uses: list[Any] = field(default_factory=list)
+    uses: dict[object, Any] = field(default_factory=dict)
     links: set[Hazard] = field(default_factory=set)  # those of the cases that lead to other carried values
     complete: bool = False
     is_bulk: bool = False  # it stands for all the elements of a buffer, not for one value
@@ -92,6 +92,7 @@ class Object:
     stored: Carried = field(default_factory=lambda: Carried(complete=True, is_bulk=True))  # with its bulk data
     is_recycled: bool = False  # it stands for one block after another; see recycling.py
     may_be_null: bool = False  # and, while its size is 0, perhaps for none
+    is_optional: bool = False  # the entry is given it, and a test of its pointer may find that null
     keeps: tuple[Object, ...] = ()  # that code can reach from it, by pointers that are not followed; see bags.py
     row: Row | None = None
     is_family: bool = False  # of rows: its contents say which of them are freed

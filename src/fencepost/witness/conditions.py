@@ -13,6 +13,7 @@ from itertools import chain, combinations, takewhile
 from typing import NamedTuple
 
 from fencepost.ir.nodes import VOID, Function, is_main
+from fencepost.ir.parameters import parts_of
 from fencepost.prover import Context, Effort, bounds_without, prove, smt
 from fencepost.prover.tactics import degree
 from fencepost.symex.formulas import NoFormula, formula
@@ -104,9 +105,10 @@ class Conditions:
 
     def _is_plain_c(self, cond: Cond) -> bool:
         """It names only parameters, never divides by 0, and rounds as C does."""
-        owners = {p.name for p in self.entry.params} | {t.name for t in self.run.tensors.arguments}
+        owners = {t.name for t in self.run.tensors.arguments} | {p.name for p in self.entry.params}
+        parts = {part.name for part in parts_of(self.run.program, self.entry, self.run.plain)}
         for atom in atoms_in(cond):
-            if atom.kind == "var" and atom.name.partition(".")[0] not in owners:
+            if atom.kind == "var" and atom.name.partition(".")[0] not in owners and atom.name not in parts:
                 return False
             if atom.kind in ("div", "mod"):
                 contexts = [o.situation.context for o in self.run.open]

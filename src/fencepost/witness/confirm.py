@@ -379,7 +379,7 @@ class Confirmer:
             if plan.target in seen.faults or not passed_over:
                 return replace(seen, fault=seen.faults.get(plan.target))
         deadline = self._patience()
-        own = replace(plan, skips=[*plan.skips], folded=self.run.folded)
+        own = replace(plan, skips=[*plan.skips], folded=self.run.folded, plain=self.run.plain)
         outcome = replay(self.run.program, self.entry, self.run.options, own, deadline)
         self._shown = plan if outcome.fault and plan.target else self._shown
         if not self.run.tensors.arguments:
@@ -395,6 +395,8 @@ class Confirmer:
         assert obligation.goal
         loose = [v.name for v in variables_in(obligation.goal) if v.role in ("data", "vague")]
         for name in self.run.buffers:
+            if f"`{name}`" in loose and name in self.run.structs:
+                return f"it depends on members of `{name}` that are not inputs; write a harness that makes the object"
             if f"`{name}`" in loose:
                 return f"it depends on the contents of `{name}`; bound them with --assume 'each({name}) < ...'"
         if named := [name for name in loose if " " in name or "`" in name]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from itertools import pairwise
 
 from fencepost.ir.nodes import Function
+from fencepost.ir.parameters import parts_of
 from fencepost.symex.run import Run
 from fencepost.terms import Atom, Cond, Valuation, between, eq, mod, variables_in
 from fencepost.witness.command import Inputs
@@ -45,8 +46,7 @@ def chosen(run: Run, entry: Function, model: Valuation, conds: list[Cond], integ
     """An odd position lies between two integers. An input that nothing tests is 1."""
     values = {reading.name: 1.0 for reading in run.reals.values() if not reading.name.startswith("each(")}
     values |= {run.reals[v].name: model.atom(v) / run.reals[v].scale for v in _readings(run, conds)}
-    declared = zip(entry.params, run.program.declared(entry), strict=True)
-    holders = [param.name for param, type_ in declared if type_.element in ("float", "double")]
+    holders = [p.name for p in parts_of(run.program, entry, run.plain) if p.declared.element in ("float", "double")]
     buffers = {f"each({name})" for name in (*holders, *(tensor.name for tensor in run.tensors.arguments))}
     found: Inputs = {}
     for name, number in values.items():

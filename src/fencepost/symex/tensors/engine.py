@@ -124,7 +124,8 @@ class SymbolicTensors:
         targets = access.feasible(self.state, typed)
         for when, obj, _ in targets:
             if obj.space == Space.CODE and obj.address is None:
-                self.run.unsupported(self.state, "PyTorch is given an object whose origin is not known", when)
+                what = "a late element of a list, or another object" if self.run.tensors.lists else "an object"
+                self.run.unsupported(self.state, f"PyTorch is given {what} whose origin is not known", when, cuts=True)
                 self.state.take(~when)
         return [t._replace(offset=t.offset + offset) for t in targets if t.object.space != Space.CODE]
 
