@@ -465,3 +465,20 @@ def test_a_kernel_prints_a_string(checked):
         __global__ void k(char* text) { printf("%d %f %s", 1, 2.0, text); }
         void run() { char* p = device<char>(4); k<<<1, 1>>>(p + «4|3»); }"""
     assert_both_versions(checked, HEAD + source)
+
+
+def test_a_pointer_has_the_type_of_its_allocator(checked):
+    source = """__global__ void k(float* p) { p[0] = 0; }
+        void run() {
+          float* p; cudaMalloc(&p, 4);
+          cudaPointerAttributes is; cudaPointerGetAttributes(&is, p);
+          if (is.type == «cudaMemoryTypeHost|cudaMemoryTypeDevice») k<<<1, 1>>>((float*)is.devicePointer);
+          else p[0] = 0;
+        }"""
+    assert_both_versions(checked, source, "wrong-space")
+
+
+def test_the_active_lanes_have_a_first_one(checked):
+    source = """__global__ void k() { __shared__ int s[32]; s[__ffs(__activemask()) - 1] = 0; }
+        void run() { k<<<1, 32>>>(); }"""
+    assert checked(source).verdict == "safe"

@@ -226,3 +226,17 @@ def _prefetch(machine: Machine, call: Call) -> int:
 @model("cudaGetErrorString cudaGetErrorName")
 def _error_text(machine: Machine, call: Call) -> None:
     return None
+
+
+@model("cudaPointerGetAttributes")
+def _pointer_attributes(machine: Machine, call: Call) -> int:
+    """Ordinary memory may have been registered, and an entry's pointer may be of any type."""
+    (attributes, pointer), types = call.args, {Space.PINNED: 1, Space.DEVICE: 2, Space.MANAGED: 3}
+    machine.fill(attributes, None, 24)
+    machine.store(machine.moved(attributes, 4), I32, machine.integer(0))
+    for space in (*types, Space.HEAP, Space.STACK):
+        if (inside := machine.lies_in(pointer, (space,))) is not None and machine.known(inside) == 1:
+            machine.store(attributes, I32, machine.integer(types.get(space) or machine.guess(0, 1)))
+            for at in {Space.DEVICE: (8,), Space.MANAGED: (8, 16), Space.PINNED: (8, 16)}.get(space, ()):
+                machine.store(machine.moved(attributes, at), PTR, pointer)
+    return SUCCESS

@@ -12,7 +12,7 @@ from fencepost.symex import access, floats, integers, memory, overflows, packing
 from fencepost.symex.run import Run
 from fencepost.symex.state import Contents, State
 from fencepost.symex.values import Flt, Int, Pack, Piece, Ptr, Value, pointer, truth, unknown
-from fencepost.terms import ZERO
+from fencepost.terms import ZERO, variable
 
 Handler = Callable[..., Value | None]
 _ODD_WIDTHS = (24, 40, 48, 56)
@@ -96,6 +96,13 @@ def _compare(run: Run, state: State, instr: Instr, a: Any, b: Any) -> Value:
     return integers.compare(run, state, instr.info, a, b, instr.source.bits)
 
 
+def _opaque(run: Run, state: State, instr: Instr, *_: Value) -> Value:
+    name = f"the result of {instr.info}"
+    if instr.info == "activemask":  # it has the thread's own lane
+        return Int(variable(name, 1, 2**32 - 1), (), True)
+    return unknown(instr.type, name)
+
+
 def _select(run: Run, state: State, instr: Instr, cond: Int, yes: Value, no: Value) -> Value:
     known = decided(state.context, truth(cond))
     if known is None and type(yes) is not type(no):
@@ -156,7 +163,7 @@ HANDLERS: dict[str, tuple[Handler, Callable[[Instr, int], Type | None]]] = {
     "fcmp": (floats.compare, _same),
     "select": (_select, _first(I1)),
     "copy": (lambda run, state, instr, value: value, _any),
-    "opaque": (lambda run, state, instr, *_: unknown(instr.type, f"the result of {instr.info}"), _any),
+    "opaque": (_opaque, _any),
     "unsupported": (_unsupported, _any),
     "extract": (_extract, _any),
     "insert": (_insert, _any),
