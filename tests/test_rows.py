@@ -122,3 +122,13 @@ def test_a_fault_in_a_row_is_found_and_its_repair_proved(checked, name):
 @pytest.mark.parametrize("name", TRAPS)
 def test_a_table_that_is_not_what_its_loop_suggests_is_not_safe(checked, name):
     assert checked(f"{HEAD}{TRAPS[name]} return 0; }}", timeout=10).verdict != "safe"
+
+
+@pytest.mark.parametrize("loop", ["for (int i = 0; i < m; i++) rows[i] =", "for (auto& row : rows) row ="])
+def test_a_vector_of_null_pointers_is_filled(checked, loop):
+    source = f"""#include <vector>
+        void run(int n, int m) {{
+          if (n < 1 || m < 1 || m > 999) return;
+          std::vector<float*> rows(m); {loop} new float[n]; rows[m - 1][n «|- 1»] = 0;
+        }}"""
+    assert_both_versions(checked, source, name="a.cpp")

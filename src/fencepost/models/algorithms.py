@@ -60,3 +60,4 @@ def _zeroes(size: int) -> Model:
 # How a vector makes its numbers zero. The library's loop would cost a replay one round for each.
 for _letter, _size in _SIZES.items():
     model(f"_ZSt25__uninitialized_default_nIP{_letter}mET_S1_T0_")(_zeroes(_size))
+family("_ZSt25__uninitialized_default_nIPP")(_zeroes(8))  # or its pointers null

@@ -165,6 +165,8 @@ class Footprint:
         for key in elements if len(elements) < len(new) else ():
             if key[0].space not in _PRIVATE:
                 del self.slots[key]
+        kept = {block: [slot for slot in slots if slot.key in self.slots] for block, slots in self.renewed.items()}
+        self.renewed = {block: slots for block, slots in kept.items() if slots}
 
     def _is_bulk(self, write: Write) -> bool:
         obj = write.object
