@@ -67,7 +67,9 @@ def compared(machine: Machine, first: Value, second: Value) -> Value | int | Non
     a, b = machine.text(first), machine.text(second)
     if a is not None and b is not None:
         return order(a, b)
-    return machine.strings.equal(second, a) if a else machine.strings.equal(first, b) if b else None
+    if a and (reverse := machine.strings.equal(second, a)) is not None:
+        return machine.integer(-machine.size(reverse, 32, True))
+    return machine.strings.equal(first, b) if b else None
 
 
 @model("strcmp strcoll strncmp strcasecmp strncasecmp")
@@ -187,3 +189,27 @@ def _parse_with_end(machine: Machine, call: Call) -> Value | int | None:
         else:
             machine.store(end, PTR, machine.moved(start, machine.guess(0, length) if used is None else used))
     return number
+
+
+_MURMUR, _WORD = 0xC6A4A7935BD1E995, (1 << 64) - 1
+
+
+@model("_ZSt11_Hash_bytesPKvmm")
+def _hash(machine: Machine, call: Call) -> Value | None:
+    """libstdc++'s MurmurHash64A, of a known string. Other bytes may have any hash."""
+    machine.inspect(call.args[0], length := machine.size(call.args[1]))
+    count, seed = machine.known(machine.integer(length)), machine.known(call.args[2])
+    text = machine.text(call.args[0])
+    if text is None or count is None or seed is None or count > len(text):
+        return None
+    state = (seed ^ count * _MURMUR) & _WORD
+    for at in range(0, count, 8):
+        word = int.from_bytes(text[at : min(at + 8, count)], "little")
+        word = _mixed(word) * _MURMUR & _WORD if at + 8 <= count else word
+        state = (state ^ word) * _MURMUR & _WORD
+    return machine.integer((_mixed(state ^ state >> 47) ^ 1 << 63) - (1 << 63))  # with its top bit as the sign
+
+
+def _mixed(word: int) -> int:
+    word = word * _MURMUR & _WORD
+    return word ^ word >> 47

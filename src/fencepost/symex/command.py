@@ -8,7 +8,7 @@ from typing import NamedTuple
 from fencepost.prover import Context
 from fencepost.symex.obligations import Stack
 from fencepost.symex.values import Object, Value
-from fencepost.terms import Atom, Poly, Rewriter, const, variables_in
+from fencepost.terms import Atom, Cond, Poly, Rewriter, const, variables_in
 
 
 class Setting(NamedTuple):
@@ -23,6 +23,7 @@ class Setting(NamedTuple):
 class CommandHints:
     words: dict[Atom, dict[int, bytes]] = field(default_factory=dict)  # the values of a variable that mean a word
     endings: dict[Atom, tuple[str, bytes]] = field(default_factory=dict)  # 0 if this argument ends in this word
+    orders: dict[tuple[str, bytes], Cond] = field(default_factory=dict)  # whether a named string sorts after a word
     option_ends: set[Atom] = field(default_factory=set)  # values of getopt's index
     indices: dict[Poly, Poly] = field(default_factory=dict)  # in argv, of strings by their offsets in the pool
     operands: dict[Atom, Poly] = field(default_factory=dict)  # the same, of numbers that were read from those

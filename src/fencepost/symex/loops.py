@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import math
+from contextlib import suppress
 from typing import Protocol
 
 from fencepost.ir.flow import Flow, Loop, callee_name, instructions_under
 from fencepost.prover import Effort, prove
-from fencepost.symex import recycling, traits
+from fencepost.symex import access, recycling, traits
 from fencepost.symex.containers import Outgrown
 from fencepost.symex.run import Run, TooCoarse
-from fencepost.symex.state import State
+from fencepost.symex.state import PathEnds, State
 from fencepost.symex.summaries import Body, Exits, Round, Summariser
-from fencepost.symex.values import NULL, Hazard, Int, coin, signed_range
+from fencepost.symex.values import ANYTHING, NULL, Hazard, Int, Ptr, coin, pointer, signed_range
 from fencepost.terms import (
     FALSE,
     atoms_in,
@@ -25,6 +26,7 @@ SHORT = 2  # rounds that cost less than a summary
 _MOST_SHORT_COPIES = 8
 _MOST_LAUNCH_ROUNDS = 3  # that are unrolled before a summary has been tried
 _MOST_FILLING = 4000  # work
+_MOST_NODES, _MOST_SEARCHING = 130, 3000  # rounds, and work
 _TANGLED = 24  # atoms in a value
 
 
@@ -56,7 +58,7 @@ def _execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Rounds, short
         return exits
     if run.hasty:
         return _in_haste(run, flow, loop, entry, body)
-    if not run.launch and flow.chases_pointers(loop) and (exits := _walk(run, entry, body)) is not None:
+    if not run.launch and flow.chases_pointers(loop) and (exits := _chase(run, loop, entry, body)) is not None:
         return exits
     starts = [entry.registers[phi.dest] for phi in loop.header.phis]
     stirs = flow.only_stirs(loop) and any(isinstance(start, Int) and start.poly.value is None for start in starts)
@@ -73,12 +75,10 @@ def _execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Rounds, short
             return exits
     summary = Summariser(run, loop, entry, body)
     rough = summary.probe()
-    if (
-        not (run.launch or summary.launches)
-        and traits.wanders(summary)
-        and (exits := _walk(run, entry, body)) is not None
-    ):
-        return exits
+    if not (run.launch or summary.launches) and traits.wanders(summary):
+        exits = _chase(run, loop, entry, body) if traits.moves(summary) else _walk(run, entry, body)
+        if exits is not None:
+            return exits
     if run.guessing or _is_passed_over(run, summary):
         return rough
     if stirs:
@@ -87,7 +87,8 @@ def _execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Rounds, short
         geometric = True
         if (exits := _unroll(run, loop, entry, body, _MOST_ROUNDS, 8)) is not None:
             return exits
-    rounds = None if geometric else traits.worth_unrolling(summary)
+    few = traits.bisections(summary) or traits.table_rows(summary)
+    rounds = None if geometric else few or traits.worth_unrolling(summary)
     needed = traits.hands_on_buffers(summary)
     is_long = rounds is not None and rounds > _MOST_LAUNCH_ROUNDS and summary.launches and not (needed or run.tentative)
     if is_long and _is_heavy(run, flow, loop) and (exits := _try_summary(run, loop, entry, body)) is not None:
@@ -101,7 +102,7 @@ def _execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Rounds, short
 
 def _in_haste(run: Run, flow: Flow, loop: Loop, entry: State, body: Rounds) -> Exits:
     """Unrolls only where a summary would lose the program's buffers."""
-    if not run.launch and flow.chases_pointers(loop) and (exits := _walk(run, entry, body)) is not None:
+    if not run.launch and flow.chases_pointers(loop) and (exits := _chase(run, loop, entry, body)) is not None:
         return exits
     summary = Summariser(run, loop, entry, body)
     rough = summary.probe()
@@ -217,6 +218,49 @@ def _walk(run: Run, entry: State, body: Rounds, until: float = math.inf) -> Exit
                 break
     run.roll_back(point)
     return None
+
+
+def _chase(run: Run, loop: Loop, entry: State, body: Rounds) -> Exits | None:
+    exits = _walk(run, entry, body)
+    return _search(run, loop, entry, body) if exits is None and loop not in run.unsearchable else exits
+
+
+def _search(run: Run, loop: Loop, entry: State, body: Rounds) -> Exits | None:
+    """Follows each way down a small tree or list whose nodes are all known, as a lookup of any key in a map takes."""
+    point, waiting, exits, until = run.savepoint(), [entry.fork()], Exits(), run.work + _MOST_SEARCHING
+    with run.mode(unrolled=run.unrolled * 2):
+        for _ in range(_MOST_NODES):
+            if not waiting or run.work > until or (heads := _at_each_node(loop, waiting[-1])) is None:
+                break
+            waiting.pop()
+            for backs, left in (body([head]) for head in heads):
+                waiting += backs
+                exits += left
+        else:
+            until = 0
+    if not waiting:
+        return exits
+    run.unsearchable.update([loop] * (run.work > until))
+    run.roll_back(point)
+    return None
+
+
+def _at_each_node(loop: Loop, state: State) -> list[State] | None:
+    """One path for each place at which the loop's pointers may be. None unless all of those are known."""
+    states = [state]
+    for register in (phi.dest for phi in loop.header.phis if phi.type.kind == "ptr"):
+        parents, states = states, []
+        for parent in parents:
+            if not isinstance(p := parent.registers[register], Ptr):
+                return None
+            for when, obj, at in access.feasible(parent, p):
+                if obj is ANYTHING or obj.row or at.value is None or obj.size.value is None:
+                    return None
+                with suppress(PathEnds):
+                    (child := parent.fork()).take(when)
+                    child.registers[register] = pointer(obj, at)._replace(hazards=p.hazards)
+                    states.append(child)
+    return states
 
 
 def _untangle(loop: Loop, state: State) -> None:

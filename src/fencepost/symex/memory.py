@@ -198,7 +198,8 @@ def _places(state: State, obj: Object, at: Poly, size: int) -> range | None:
 
 
 def _at_symbolic(run: Run, state: State, obj: Object, contents: Contents, at: Poly, type_: Type) -> Value:
-    places = _places(state, obj, at, type_.size) if contents.cells and type_.kind != "float" else None
+    is_chosen = obj.read_only and all(atom.kind == "ite" for atom in at.atoms())  # a row that a search has found
+    places = _places(state, obj, at, type_.size) if (contents.cells or is_chosen) and type_.kind != "float" else None
     run.listings += (is_listed := type_.kind == "ptr" and obj in run.tensors.lists)
     if places is None and is_listed:  # only the first elements are known
         held = ((start, cell.value) for start, cell in contents.cells.items() if isinstance(cell.value, Ptr))

@@ -122,6 +122,7 @@ class Run:
     contents_assumed: dict[Atom, Cond] = field(default_factory=dict)  # by `each`
     outputs: dict[Function, list[int]] = field(default_factory=dict)  # arguments that each kernel wrote through
     allocating: dict[Loop, int] = field(default_factory=dict)  # loops that allocate or free, and their rounds
+    unsearchable: set[Loop] = field(default_factory=set)  # over known nodes, but too many ways down them
     owners: dict[Instr, Function] = field(default_factory=dict)
     lengths: dict[str, Poly] = field(default_factory=dict)  # of the arguments; inputs once a goal rests on them
     arguments: tuple[Object, Poly, Object] | None = None  # argv, argc, and the object of the other strings

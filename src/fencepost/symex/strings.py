@@ -8,7 +8,7 @@ from fencepost.prover import Effort, prove, simplify
 from fencepost.symex import access, elastic, memory, packing, pointers
 from fencepost.symex.run import Run
 from fencepost.symex.state import FOREIGN, STRING_START, Contents, State, Text
-from fencepost.symex.values import Int, Object, Ptr, Target, Value, pointer
+from fencepost.symex.values import Int, Object, Ptr, Target, Value, coin, pointer
 from fencepost.terms import ONE, TRUE, ZERO, Poly, const, eq, ge, ite, le, lt, minimum, variable
 
 LONGEST_ARGUMENT = 2**17 - 1  # Linux's MAX_ARG_STRLEN, less the NUL
@@ -183,7 +183,8 @@ class SymbolicStrings:
             return self.resembles(value, word)
         same = ge(self.run.input(word_label(name, word), 0, 1, incidental=True), 1)
         self.state.assume(~same | eq(self.measure(value), len(word)))
-        return Int(ite(same, ZERO, ite(ge(variable("order", 0, 1), 1), ONE, -ONE)), (), True)
+        is_after = self.run.command.orders.setdefault((name, word), coin())
+        return Int(ite(same, ZERO, ite(is_after, ONE, -ONE)), (), True)
 
     def resembles(self, value: Value, word: bytes) -> Value | None:
         if not word or not self.origin(value):

@@ -96,6 +96,11 @@ class Summariser:
     def _numeric(self) -> list[Slot]:
         return [slot for slot in (*self.footprint.slots.values(), *self._recurrences) if slot.numeric]
 
+    def _free(self) -> tuple[int, int]:
+        """How many slots have a symbol, and how many pointers into constants, whose offset is fixed until it moves."""
+        slots = self._numeric()
+        return len(slots), sum(obj.read_only and obj not in slot.fixed for slot in slots for obj in slot.objects)
+
     def _symbol(self, slot: Slot) -> Poly:
         if slot.key not in self.symbols:
             lo, hi = (0, 1) if slot.type.bits == 1 else signed_range(slot.type.bits + 1)
@@ -115,8 +120,8 @@ class Summariser:
                     backs, exits = self.body([head.fork()])
                     self.hopes, self.indexed = run.hopes, run.indexed
                 self.writes = run.log[point[1] :]
-                slots, known = len(self._numeric()), set(self.footprint.slots)
-                if self.footprint.widen(head, backs, self.writes) or slots == len(self._numeric()):
+                free, known = self._free(), set(self.footprint.slots)
+                if self.footprint.widen(head, backs, self.writes) or free == self._free():
                     break
                 self.footprint.doubt_elements(known)
             if outermost:

@@ -8,7 +8,9 @@ from fencepost.prover import Effort, prove
 from fencepost.symex import invariants, memory
 from fencepost.symex.summaries import Summariser
 from fencepost.symex.values import Int, Ptr
-from fencepost.terms import FALSE, ZERO, Rewriter, all_of, variables_in
+from fencepost.terms import FALSE, ZERO, Rewriter, all_of, atoms_in, variables_in
+
+_SHORT_RANGE = 32
 
 
 def scales(rough: Summariser) -> bool:
@@ -25,9 +27,33 @@ def wanders(rough: Summariser) -> bool:
     indexes = any(instr.op == "offset" and len(instr.args) > 1 for instr in rough.loop.header.body)
     if indexes or any(v.role == "data" for test in rough.stay.conjuncts[:1] for v in test.variables):
         return True
-    moves = any(len(slot.objects) > 1 for slot in rough.footprint.slots.values())
     counters = [v.symbol for v in rough.variables.values() if v.step not in (None, ZERO)]
-    return moves and rough.stay.variables.isdisjoint(counters)
+    return moves(rough) and rough.stay.variables.isdisjoint(counters)
+
+
+def moves(rough: Summariser) -> bool:
+    return any(len(slot.objects) > 1 for slot in rough.footprint.slots.values())
+
+
+def bisections(rough: Summariser) -> int | None:
+    """The likely rounds of a search that halves a short, fixed range."""
+    ends = [v for v in rough.variables.values() if v.step is None and v.symbol in rough.stay.variables]
+    halves = (a for v in ends for _, new in v.nexts for a in atoms_in(new) if a.kind == "div" and a.args[1].value == 2)
+    if not ends or any(v.start.value is None or abs(v.start.value) > _SHORT_RANGE for v in ends):
+        return None
+    is_halved = any(v.symbol in half.variables for half in halves for v in ends)
+    return max(abs(v.start.constant) for v in ends).bit_length() + 1 if is_halved else None
+
+
+def table_rows(rough: Summariser) -> int | None:
+    """How many a short table of constants or pointers has, if the host steps a pointer through it."""
+    for key, slot in () if rough.run.launch else rough.footprint.slots.items():
+        step = v.step.value if (v := rough.variables.get(key)) and v.step is not None else None
+        if step and step >= 8 and len(slot.objects) == 1 and (size := (table := slot.objects[0]).size.value):
+            cells = memory.contents_of(rough.run, rough.entry, table).cells.values()
+            if size // step <= _SHORT_RANGE and (table.read_only or any(isinstance(c.value, Ptr) for c in cells)):
+                return size // step
+    return None
 
 
 def builds_table(rough: Summariser) -> bool:
