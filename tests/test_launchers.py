@@ -158,3 +158,10 @@ def test_a_pointer_that_the_host_steps_stays_an_array_of_structs(checked):
 def test_an_assumption_on_a_struct_as_a_buffer_still_applies(checked):
     source = "struct S { int n; }; void run(const S& s) { char a[4]; a[s.n] = 0; }"
     assert checked(source, "a.cpp", assume=("len(s) >= 1", "each(s) >= 0 && each(s) < 4")).verdict == "safe"
+
+
+def test_a_pointer_with_a_stated_length_is_not_null(checked):
+    source = "void run(const float* bias) { char a[4]; a[bias ? 0 : 4] = 0; }"
+    assert checked(source, "a.c", assume=("len(bias) >= 1",)).verdict == "safe"
+    assert checked(source, "a.c", assume=("!is_null(bias)",)).verdict == "safe"
+    assert checked(source, "a.c", assume=("is_null(bias)",)).verdict == "fault"

@@ -5,22 +5,20 @@ from collections.abc import Container
 
 from fencepost.ir.nodes import Function, Member, Program, short_title
 from fencepost.ir.parameters import Given, given_to
-from fencepost.ir.tensors import declared_parameters, parameters
+from fencepost.ir.tensors import Parameter, declared_parameters, parameters
 from fencepost.results import Argument, Signature
 
 _TENSORS = {("tensor",): "tensor", ("tensor", "optional"): "optional"}
 
 
 def signature(program: Program, entry: Function, plain: Container[str]) -> Signature:
-    found = {
-        held.registers[0]: Argument(held.name, _TENSORS.get((held.element, *held.wrappers), "other"))
-        if not held.is_pointer
-        else Argument(held.name, "other")
-        for held in parameters(entry)
-        if held.element != "result"
-    }
+    found = {held.registers[0]: _bound(held) for held in parameters(entry) if held.element != "result"}
     found |= {given.registers[0]: _argument(entry, given) for given in given_to(program, entry, plain)}
     return Signature(short_title(entry.title), tuple(found[n] for n in sorted(found)), program.recipe(entry.name))
+
+
+def _bound(held: Parameter) -> Argument:
+    return Argument(held.name, "other" if held.is_pointer else _TENSORS.get((held.element, *held.wrappers), "other"))
 
 
 def _argument(entry: Function, given: Given) -> Argument:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from fencepost.ir.nodes import Space, Type, pack_type
 from fencepost.ir.tensors import is_storage
 from fencepost.prover import simplify
-from fencepost.symex import elastic, lengths, memory, overflows, packing, rows
+from fencepost.symex import elastic, lengths, memory, overflows, packing, rows, stored_integers
 from fencepost.symex.history import Copy, Fill
 from fencepost.symex.integers import either
 from fencepost.symex.run import Run
@@ -182,7 +182,8 @@ def copy(
     for when, obj, at in targets:
         memory.write_range(run, state, obj, at, length, what, when)
         for each in sources:
-            overflows.keep_with(run, obj, state, memory.hazards_in(run, state, each.object, each.offset, length))
+            cells = memory.contents_of(run, state, each.object).cells
+            overflows.keep_with(run, obj, state, stored_integers.within(state, each.object, cells, each.offset, length))
         if (
             held
             and what

@@ -11,7 +11,7 @@ from fencepost.ir.kernels import shared_use
 from fencepost.ir.labels import is_size
 from fencepost.ir.nodes import I64, Function, Space, pack_type
 from fencepost.prover import Effort, prove, simplify
-from fencepost.symex import access, memory, omissions, recall, repeats
+from fencepost.symex import access, memory, omissions, recall, repeats, stored_integers
 from fencepost.symex.history import Guesses, Layer, Write
 from fencepost.symex.obligations import Thread
 from fencepost.symex.recursion import Recursion, Results
@@ -215,5 +215,5 @@ def _publish(run: Run, host: State, writes: list[Write], born: int) -> None:
             host.memory[obj] = contents._replace(layers=memory.layered(run, contents, layer), text=None)
         else:
             contents = memory.contents_of(run, host, obj)
-            memory.retire(run, host, obj, contents.cells, {})
+            stored_integers.retire(run, host, obj, contents.cells, {})
             host.memory[obj] = Contents({}, (), contents.dead)

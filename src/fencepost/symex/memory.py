@@ -9,9 +9,9 @@ from functools import reduce
 from fencepost.ir.labels import field_label
 from fencepost.ir.nodes import I32, Const, Image, Space, Symbol, Type, int_type, pack_type
 from fencepost.prover import Effort, decided, prove, simplify
-from fencepost.symex import floats, overflows, packing, rows, stored_floats
+from fencepost.symex import floats, overflows, packing, rows, stored_floats, stored_integers
 from fencepost.symex.history import Add, Copy, Fill, Foreign, Layer, Within, Write
-from fencepost.symex.integers import either, fits_either_way
+from fencepost.symex.integers import either
 from fencepost.symex.recall import Reader
 from fencepost.symex.run import Run
 from fencepost.symex.state import FOREIGN, STRING_START, Cell, Contents, State, Text
@@ -21,7 +21,6 @@ from fencepost.symex.values import (
     UNINITIALISED,
     UNKNOWN_BYTES,
     Flt,
-    Hazards,
     Int,
     Object,
     Pack,
@@ -29,7 +28,6 @@ from fencepost.symex.values import (
     Ptr,
     Value,
     choose,
-    joined,
     literal,
     pointer,
     unknown,
@@ -232,7 +230,7 @@ def _bulk(
         return plain
     if racing is None and (entry := rows.read(run, state, contents, at, type_)) is not None:
         return entry
-    hazards = joined(obj.bulk_hazards, _cell_hazards(state, contents.cells, at, const(type_.size)))
+    hazards = stored_integers.within(state, obj, contents.cells, at, const(type_.size))
     worthwhile = (contents.cells or contents.layers) and not run.guessing and (run.deep or not racing)
     if type_.kind == "pack" and worthwhile and run.deep and type_.size % 4 == 0 and type_.size <= 64:
         words, has_floats = [], stored_floats.has_any(contents)
@@ -309,7 +307,7 @@ def write(run: Run, state: State, obj: Object, at: Poly, size: int, value: Value
     zero = isinstance(value, Int) and value.poly == ZERO
     text = _text_after(state, contents.text, at, const(1), zero, when) if size == 1 and not concurrent else None
     if concurrent or at.value is None:
-        keep_hazards(run, state, obj, value, size)
+        stored_integers.keep(run, state, obj, value, size)
         entry = record(run, state, obj, at, const(size), value, when)
         if not concurrent:
             state.memory[obj] = _scatter(run, state, contents, entry, value, when)._replace(text=text)
@@ -320,43 +318,6 @@ def write(run: Run, state: State, obj: Object, at: Poly, size: int, value: Value
     if when is not TRUE:
         value = either(state, when, value, _like(run, state, obj, at.value, size, value), 8 * size)
     _set_cell(run, state, obj, at.value, size, value, text)
-
-
-def keep_hazards(run: Run, state: State, obj: Object, value: Value, size: int) -> None:
-    """The value joins the object's bulk data. A byte in a buffer is taken modulo 256 on purpose."""
-    if isinstance(value, Int) and size > 1:
-        overflows.keep_with(run, obj, state, _stored_hazards(state, value, 8 * size))
-
-
-def _stored_hazards(state: State, value: Int, bits: int) -> Hazards:
-    """Those of arithmetic on sizes. Overflow in arithmetic on data is not followed through buffers."""
-    hazards = joined(value.hazards, fits_either_way(state, value, bits))
-    return tuple(h for h in hazards if all(v.role not in ("data", "vague") for v in h.holds.variables))
-
-
-def _cell_hazards(state: State, cells: dict[int, Cell], at: Poly = ZERO, length: Poly | None = None) -> Hazards:
-    """Of the integers that an access to these bytes, or to any, may meet."""
-    numbers = {start: cell for start, cell in cells.items() if isinstance(cell.value, Int) and cell.size > 1}
-    if numbers and length is not None:
-        (lo, hi), size, step = state.context.range(at), state.context.range(length)[1], at.content or 1
-        numbers = {
-            start: cell
-            for start, cell in numbers.items()
-            if lo - cell.size < start < hi + size and not size <= (start - at.constant) % step <= step - cell.size
-        }
-    found = (_stored_hazards(state, c.value, 8 * c.size) for c in numbers.values() if isinstance(c.value, Int))
-    return reduce(joined, found, ())
-
-
-def hazards_in(run: Run, state: State, obj: Object, at: Poly, length: Poly) -> Hazards:
-    return joined(obj.bulk_hazards, _cell_hazards(state, contents_of(run, state, obj).cells, at, length))
-
-
-def retire(run: Run, state: State, obj: Object, old: dict[int, Cell], kept: dict[int, Cell]) -> None:
-    """The cells that are not kept may still hold their integers, which now count as bulk data."""
-    if run.checking:
-        lost = {at: cell for at, cell in old.items() if at not in kept or isinstance(kept[at].value, Pack)}
-        overflows.keep_with(run, obj, state, _cell_hazards(state, lost))
 
 
 def _write_pack(run: Run, state: State, obj: Object, at: Poly, size: int, pack: Pack, when: Cond) -> None:
@@ -454,7 +415,7 @@ def _scatter(run: Run, state: State, contents: Contents, entry: Write, value: Va
                 cells[place] = Cell(size, choose(when & eq(at, place), value, old))
         if all(place in cells and cells[place].size == size for place in places):
             return contents._replace(cells=cells)
-    retire(run, state, entry.object, contents.cells, cells)
+    stored_integers.retire(run, state, entry.object, contents.cells, cells)
     contents = sunk(run, state, entry.object, contents._replace(cells=cells), hit)
     kept = rows.outlasting(run, state, contents, at, entry.length)
     return contents._replace(layers=(layered(run, contents, Layer([entry])) if run.deep else ()) + kept)
@@ -496,7 +457,7 @@ def write_range(
             if decided(state.context, inside):
                 del cells[start]
             else:
-                retire(run, state, obj, {start: cell}, {})
+                stored_integers.retire(run, state, obj, {start: cell}, {})
                 cells[start] = Cell(cell.size, obj.unknown_bytes)
     text = _text_after(state, contents.text, at, length, isinstance(what, Fill) and not what.byte, when)
     whole = when is TRUE and at == ZERO and length == obj.size
@@ -513,7 +474,7 @@ def sunk(run: Run, state: State, obj: Object, contents: Contents, offsets: Colle
         if at in offsets
     ]
     cells = {at: cell for at, cell in contents.cells.items() if at not in offsets}
-    retire(run, state, obj, contents.cells, cells)
+    stored_integers.retire(run, state, obj, contents.cells, cells)
     return Contents(cells, layered(run, contents, Layer(writes)), contents.dead) if writes else contents
 
 
@@ -521,7 +482,7 @@ def forget(run: Run, state: State, obj: Object) -> None:
     if not obj.read_only and obj.space != Space.CODE:
         record(run, state, obj, ZERO, obj.size if obj.size_known else variable("size", 0, 1 << 62), None)
         state.recent.pop(obj, None)
-        retire(run, state, obj, contents_of(run, state, obj).cells, {})
+        stored_integers.retire(run, state, obj, contents_of(run, state, obj).cells, {})
         state.memory[obj] = Contents({}, (), contents_of(run, state, obj).dead)
 
 

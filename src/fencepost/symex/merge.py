@@ -8,7 +8,7 @@ from typing import Any
 from fencepost.ir.flow import flow_of
 from fencepost.ir.nodes import Function, Space
 from fencepost.models.machine import THROWN
-from fencepost.symex import memory, packing, rows
+from fencepost.symex import memory, packing, rows, stored_integers
 from fencepost.symex.integers import beside
 from fencepost.symex.run import Run
 from fencepost.symex.state import FOREIGN, UNSET, Cell, Contents, State, Text
@@ -246,7 +246,7 @@ def _contents(run: Run, choice: _Choice, a: State, b: State, obj: Object) -> Con
         else:
             cells[at], end = Cell(size, _cell(run, choice, (a, b), (x, y), obj, at, size)), at + size
     for state, contents in ((a, x), (b, y)) if is_cut_differently else ():
-        memory.retire(run, state, obj, contents.cells, cells)
+        stored_integers.retire(run, state, obj, contents.cells, cells)
     return Contents(cells, layers, dead, _text(choice.first, x.text, y.text))
 
 

@@ -41,7 +41,8 @@ def declare(run: Run, entry: Function, given: Given, used: Collection[str]) -> d
             if declared.pointee in (1, 2, 4, 8) and declared.passing != "string":
                 each = f"each({name})"
                 names[each] = variable(each, *limits(8 * declared.pointee, not declared.unsigned), "data")
-    if given.is_object and given.declared.passing != "value":  # which make it a buffer; see Run.plain
+    if given.is_object and given.declared.passing != "value":
+        # An assumption that names `len` or `each` applies to this entry, and then makes a buffer of the parameter.
         add(f"len({given.name})", 0, 0, False)
         add(null_label(given.name), 0, 1, False)
         names.setdefault(f"each({given.name})", ZERO)
@@ -60,10 +61,8 @@ def values(run: Run, state: State, entry: Function, given: Given, each: dict[str
             r: packing.assemble(own, entry.params[r].type.size) for r, own in zip(given.registers, moved, strict=True)
         }
     obj = _object(given.name, const(given.declared.size), given.declared.size)
-    obj.size_known, obj.is_optional = (
-        given.declared.passing == "value",
-        given.declared.passing == "pointer" and given.name != "this",
-    )
+    obj.size_known = given.declared.passing == "value"
+    obj.is_optional = given.declared.passing == "pointer" and given.name != "this"
     state.memory[obj] = Contents({at: Cell(size, value) for at, size, value in pieces})
     if obj.is_optional:
         run.assumed[f"`{given.name}` leads to at least one {given.declared.element}"] = None

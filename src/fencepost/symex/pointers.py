@@ -89,7 +89,10 @@ def _may_be_one(a: Object, b: Object) -> bool:
 
 def _is_null(run: Run, state: State, obj: Object) -> Cond:
     if obj.is_optional:
-        return ge(run.inputs.get(name := null_label(obj.name)) or run.input(name, 0, 1, incidental=True), 1)
+        name = null_label(obj.name)
+        is_null = ge(run.inputs[name] if name in run.inputs else run.input(name, 0, 1, incidental=True), 1)
+        state.assume(~is_null | le(obj.size, 0) if obj.size_known else TRUE)
+        return is_null
     return le(elastic.size_of(run, state, obj), 0) & coin() if obj.may_be_null else TRUE if obj is NOTHING else FALSE
 
 

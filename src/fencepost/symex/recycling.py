@@ -7,7 +7,7 @@ contents. Both err toward `unknown`.
 from __future__ import annotations
 
 from fencepost.prover import Effort, prove
-from fencepost.symex import access, elastic, memory, overflows
+from fencepost.symex import access, elastic, memory, overflows, stored_integers
 from fencepost.symex.carried import Footprint, Slot
 from fencepost.symex.history import Write
 from fencepost.symex.run import Run
@@ -72,7 +72,8 @@ def _is_like(obj: Object, other: Object) -> bool:
 
 
 def _retire(run: Run, state: State, old: Object, heir: Object, pointers_to: Object) -> None:
-    overflows.keep_with(run, heir, state, memory.hazards_in(run, state, old, ZERO, old.size))
+    overflows.keep_with(run, heir, state, old.bulk_hazards)
+    stored_integers.retire(run, state, heir, memory.contents_of(run, state, old).cells, {})
     elastic.redirect(state, old, pointers_to)
     state.memory[old] = memory.contents_of(run, state, old)._replace(dead=TRUE)
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import pairwise, product
 
 from fencepost.ir.nodes import Space
-from fencepost.symex import elastic, memory
+from fencepost.symex import elastic, memory, stored_integers
 from fencepost.symex.history import Layer, Rows, Write
 from fencepost.symex.run import Run
 from fencepost.symex.state import Cell, Contents, State
@@ -37,7 +37,7 @@ class Tables:
                     layer = Layer([], rows=rows._replace(guards=state.guards))
                     state.memory[table] = contents._replace(layers=memory.layered(self.run, contents, layer))
         for block, back in product(self._families, self.backs):
-            memory.retire(self.run, back, block, memory.contents_of(self.run, back, block).cells, {})
+            stored_integers.retire(self.run, back, block, memory.contents_of(self.run, back, block).cells, {})
         for state in exits:
             state.memory.update(dict.fromkeys(self._families.values(), Contents({0: Cell(8, Int(ZERO))})))
 

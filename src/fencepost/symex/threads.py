@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from fencepost.ir.nodes import Instr, Space
 from fencepost.prover import bounds_without
-from fencepost.symex import access, integers, memory, packing
+from fencepost.symex import access, integers, memory, packing, stored_integers
 from fencepost.symex.history import Add, Layer
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
@@ -86,7 +86,7 @@ def atomic(run: Run, state: State, instr: Instr, p: Ptr, operand: Value, expecte
         old = packing.as_type(run, state, access.fetch(run, state, targets, type_, fresh=True), type_)
     for when, obj, at in targets:
         if update in ("add", "sub"):
-            memory.keep_hazards(run, state, obj, operand, type_.size)
+            stored_integers.keep(run, state, obj, operand, type_.size)
         if update == "add" and isinstance(operand, Int) and memory.is_concurrent(run, obj):
             memory.write_range(run, state, obj, at, const(type_.size), Add(operand.poly), when)
         else:
