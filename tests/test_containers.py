@@ -284,3 +284,14 @@ def test_a_count_that_has_wrapped_to_0_is_found_at_its_vector(checked):
 
 def test_a_count_that_has_become_negative_is_refused_by_the_library(checked):
     assert checked("#include <vector>\nvoid run(int n) { std::vector<char> v(n + 1); }", "v.cpp").verdict == "safe"
+
+
+def test_a_vector_that_the_first_round_makes_may_grow(checked):
+    source = """#include <vector>
+        void run(int n) {
+          if (n > 999) return;
+          char a[4]; a[n & 4] = 0;
+          std::vector<int>* seen = nullptr;
+          for (int i = 0; i < n; i++) { if (!seen) seen = new std::vector<int>; seen->push_back(i); }
+        }"""
+    assert [finding.witness for finding in checked(source, "a.cpp", timeout=20).findings] == [{"n": 4}]

@@ -141,7 +141,7 @@ class Run:
     sorting: bool = False  # in the trial of a sort, before its comparison
     recursions: dict[Function, Recursion] = field(default_factory=dict)  # that are being summarised
     folded: dict[Stack, Function] = field(default_factory=dict)  # calls that stand for all the deeper ones
-    rigid: set[tuple[Object, int]] = field(default_factory=set)  # vectors that cannot be made elastic
+    rigid: set[tuple[object, int]] = field(default_factory=set)  # vectors that cannot be made elastic, or their sites
     failed_guesses: dict[tuple[Loop, Stack, object], set[tuple[int, int]]] = field(default_factory=dict)
     carried_cells: dict[tuple[Loop, Stack], dict[object, list[tuple[int, Type]]]] = field(default_factory=dict)
     secrets: dict[str, dict[tuple[Poly, ...], Poly]] = field(default_factory=dict)  # by name and key

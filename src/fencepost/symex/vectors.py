@@ -59,11 +59,13 @@ def loop(run: Run, loop: Loop, entry: State, execute: Callable[[State], T]) -> T
             return execute(entry.fork())
         except _Grows as grows:
             vector = grows.holder, grows.at
-            if grows.holder.born > born or (run.summarising and grows.holder.born < run.summarising[-1]):
+            if run.summarising and grows.holder.born < run.summarising[-1]:
                 raise
             run.roll_back(point)
             run.frames = list(frames)
-            if vector in done or not _make_elastic(run, entry, *vector):
+            if grows.holder.born > born:  # a first round that is run apart has made it, and will make it anew
+                run.rigid.add((grows.holder.site, grows.at))
+            elif vector in done or not _make_elastic(run, entry, *vector):
                 run.rigid.add(vector)
             done.add(vector)
 
@@ -129,7 +131,7 @@ def call(run: Run, function: Function, calls: Calls, invoke: Callable[[Function,
         holder, at, storage = _storage(run, state, args[0])
         if holder is None or storage is None or (member in _LOOKING and _is_exact(run, storage)):
             grows = holder and member not in _LOOKING and run.summarising and holder.born < run.summarising[-1]
-            if holder and grows and (holder, at) not in run.rigid:
+            if holder and grows and run.rigid.isdisjoint([(holder, at), (holder.site, at)]):
                 raise _Grows(holder, at)
             plain.append((state, args))
             continue
