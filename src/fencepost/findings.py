@@ -291,6 +291,7 @@ class Ledger:
         return not (self.run.deep or is_put_off) and (
             obligation.rests_on("data")
             or _involves_data(obligation)
+            or (obligation.is_about_pointer and self.run.moves_pointers)
             or (obligation.goal is not None and not self.run.links.isdisjoint(obligation.goal.variables))
         )
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from fencepost.ir.nodes import Space, Type, pack_type
 from fencepost.ir.tensors import is_storage
 from fencepost.prover import simplify
-from fencepost.symex import elastic, lengths, memory, overflows, packing, rows, stored_integers
+from fencepost.symex import elastic, lengths, memory, overflows, packing, rows, stored_integers, stored_pointers
 from fencepost.symex.history import Copy, Fill
 from fencepost.symex.integers import either
 from fencepost.symex.run import Run
@@ -79,7 +79,7 @@ def _demands(
     if obj is NOTHING:
         return [(("null-pointer", "the pointer may be null"), FALSE)]
     if obj.space == Space.CODE:
-        run.unsupported(state, "the pointer's origin is not known", when)
+        run.unknown_pointer(state, "the pointer's origin is not known", when)
         return []
     if side != "any" and not obj.space.reachable(side == "device") and obj not in run.pinned:
         return [(("wrong-space", f"a pointer to {obj.space} memory may be used on the {side}"), FALSE)]
@@ -223,7 +223,7 @@ def release(run: Run, state: State, p: Ptr, owner: str) -> None:
     twice, foreign, inside = [], [], []
     for when, obj, at in feasible(state, p):
         if obj is ANYTHING or obj.space == Space.ARGUMENT:
-            run.unsupported(state, "the origin of the freed pointer is not known", when)
+            run.unknown_pointer(state, "the origin of the freed pointer is not known", when)
         elif run.launch and obj is not NOTHING and obj.born < run.launch.born:
             run.unsupported(state, "a kernel frees a block that its own thread has not allocated", when)
         elif obj is not NOTHING:
@@ -247,7 +247,8 @@ def release(run: Run, state: State, p: Ptr, owner: str) -> None:
 
 def held_by(run: Run, state: State, obj: Object) -> list[Value]:
     contents = memory.contents_of(run, state, obj)
-    return [*(cell.value for cell in contents.cells.values()), *rows.held(contents), *map(pointer, obj.keeps)]
+    layered = [*rows.held(contents), *stored_pointers.held(contents)]
+    return [*(cell.value for cell in contents.cells.values()), *layered, *map(pointer, obj.keeps)]
 
 
 def reachable(run: Run, state: State, values: list[Value]) -> list[Object]:

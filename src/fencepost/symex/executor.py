@@ -343,7 +343,7 @@ class Executor:
             for when, obj, _ in targets:
                 is_known = obj.space == Space.CODE and obj.site is not None
                 if not is_known and (run.launch or obj is not ANYTHING):
-                    run.unsupported(state, omissions.UNKNOWN_CALLEE, when, cuts=True)
+                    run.unknown_pointer(state, omissions.UNKNOWN_CALLEE, when, cuts=True)
                     continue
                 if is_known and isinstance(instr.args[0], int) and is_of_device(obj.site) != bool(run.launch):
                     run.require(state, ~when, "wrong-space", "the pointer may lead to a function of the other side")

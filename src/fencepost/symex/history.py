@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from fencepost.ir.nodes import Image, Instr
 from fencepost.prover import Context
 from fencepost.symex.state import Contents
+from fencepost.symex.stripes import Stripe
 from fencepost.symex.values import Object, Pack, Row, Value
 from fencepost.terms import Atom, Cond, Poly, mark
 from fencepost.terms.poly import Range
@@ -55,6 +57,10 @@ class Write:
     epochs: frozenset[int] = frozenset()
     coordinates: tuple[Atom, ...] = ()  # the block, thread and loop counters that tell its executions apart
 
+    @cached_property
+    def stripe(self) -> Stripe:
+        return Stripe.of(self.context, self.offset, self.length)
+
 
 class Limits(NamedTuple):
     lowers: tuple[Poly, ...] = ()
@@ -70,6 +76,7 @@ class Guess(NamedTuple):
     phase: int
     added: Poly | None = None  # for an atomic addition, the most that all of its executions add
     patience: int = 2  # how many more times a bound that fails may be replaced by a looser one
+    stripes: tuple[Stripe, ...] = ()  # all that it may touch
 
 
 @dataclass(eq=False)

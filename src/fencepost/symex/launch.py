@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
 
@@ -11,12 +11,13 @@ from fencepost.ir.kernels import shared_use
 from fencepost.ir.labels import is_size
 from fencepost.ir.nodes import I64, Function, Space, pack_type
 from fencepost.prover import Effort, prove, simplify
-from fencepost.symex import access, memory, omissions, recall, repeats, stored_integers
+from fencepost.symex import access, memory, omissions, recall, repeats, stored_integers, stored_pointers
 from fencepost.symex.history import Guesses, Layer, Write
 from fencepost.symex.obligations import Thread
 from fencepost.symex.recursion import Recursion, Results
 from fencepost.symex.run import Launch, Run
-from fencepost.symex.state import UNSET, Contents, PathEnds, State
+from fencepost.symex.state import UNSET, Cell, Contents, PathEnds, State
+from fencepost.symex.stripes import Stripe
 from fencepost.symex.values import Int, Object, Pack, Ptr, Value
 from fencepost.terms import FALSE, Poly, all_of, const, ge, ite, le, lt, mark, ne, variable
 
@@ -31,7 +32,7 @@ def launch(run: Run, host: State, kernel: Function, shape: list[Poly], args: lis
     if (run.guessing or not (run.checking or run.deep)) and (kernel in run.outputs or not run.deep):
         # A later pass runs it for real.
         for obj in _likely_outputs(run, kernel, args) + _named_buffers(run, host, kernel):
-            memory.forget(run, host, obj)
+            _guess_written(run, host, kernel, obj)
         return
     shape = [simplify(host.context, p) for p in shape]
     if (state := _accepted(run, host, kernel, shape)) is None:
@@ -48,7 +49,7 @@ def launch(run: Run, host: State, kernel: Function, shape: list[Poly], args: lis
         repeats.remember(run, host, kernel, shape, args, this, writes)
     else:
         return
-    _publish(run, host, writes, this.born)
+    _publish(run, host, kernel, writes, this.born)
     written = {write.object for write in writes}
     run.outputs[kernel] = [n for n, arg in enumerate(args) if not written.isdisjoint(_objects(arg))]
 
@@ -70,7 +71,8 @@ def child(run: Run, parent: State, kernel: Function, shape: list[Poly], args: li
         sizes = [value.poly for value in values[len(args) :] if isinstance(value, Int)]
         state.assume(all_of(ge(n, 1) for n in sizes[:6]))
         own = _begin(run, state, kernel, sizes)
-        own = replace(own, reads=run.launch.reads, contested=run.launch.contested, stable=run.launch.stable)
+        races = {name: getattr(run.launch, name) for name in ("reads", "contested", "stripes", "spared", "stable")}
+        own = replace(own, **races)
         with run.mode(launch=own, deep=False):
             enter(kernel, state, values[: len(args)])
         run.launch.stable &= own.stable
@@ -141,6 +143,19 @@ def _likely_outputs(run: Run, kernel: Function, args: list[Value]) -> list[Objec
     return [obj for n in numbers for obj in _objects(args[n]) if obj.space.reachable(True) or obj in run.pinned]
 
 
+def _guess_written(run: Run, host: State, kernel: Function, obj: Object) -> None:
+    """Of a struct that holds pointers, the kernel is guessed to write only the members that it has been seen to."""
+    contents = memory.contents_of(run, host, obj)
+    memory.forget(run, host, obj)
+    if stored_pointers.in_cells(contents) and obj in host.memory:
+        kept = _beside(contents, run.members.get((kernel, obj.site), ()))
+        host.memory[obj] = host.memory[obj]._replace(cells=kept)
+
+
+def _beside(contents: Contents, stripes: Collection[Stripe]) -> dict[int, Cell]:
+    return {at: cell for at, cell in contents.cells.items() if not Stripe.fixed(at, cell.size).meets_any(stripes)}
+
+
 def _holds_little(run: Run, host: State, obj: Object) -> bool:
     """As a flag, a counter or a cleared array does, unlike a struct of sizes or a table of pointers."""
     contents = memory.contents_of(run, host, obj)
@@ -176,7 +191,7 @@ def _run_thread(run: Run, this: Launch, body: Callable[[], object], host: State)
     point = run.savepoint()
     for _ in range(_MOST_PASSES):
         run.roll_back(point)
-        this.reads, this.closed, this.published, this.stable = {}, set(), set(), True
+        this.reads, this.closed, this.published, this.spared, this.stable = {}, set(), set(), {}, True
         with run.mode(launch=this, unrolled=1):
             body()
         writes = [write for write in run.log[point[1] :] if write.object.space != Space.LOCAL]
@@ -204,16 +219,18 @@ def _consistent(run: Run, this: Launch, writes: list[Write]) -> bool:
     return stable
 
 
-def _publish(run: Run, host: State, writes: list[Write], born: int) -> None:
-    run.touched.setdefault(run.instr, set()).update((write.object.site, None, None) for write in writes)
+def _publish(run: Run, host: State, kernel: Function, writes: list[Write], born: int) -> None:
     for obj in dict.fromkeys(write.object for write in writes):
         host.recent.pop(obj, None)
+        own, contents = [write for write in writes if write.object is obj], memory.contents_of(run, host, obj)
+        run.touch(obj.site)
+        kept = _beside(contents, stripes := {write.stripe for write in own})
+        run.moves_pointers |= bool(stored_pointers.all_in(contents._replace(cells={})))
+        run.moves_pointers |= len(stored_pointers.in_cells(contents)) > len(stored_pointers.in_cells(Contents(kept)))
+        run.members.setdefault((kernel, obj.site), set()).update(stripes if contents.cells else ())
         if run.deep and not run.guessing:
-            contents = memory.contents_of(run, host, obj)
-            contents = memory.sunk(run, host, obj, contents, contents.cells)
-            layer = Layer([write for write in writes if write.object is obj], born)
-            host.memory[obj] = contents._replace(layers=memory.layered(run, contents, layer), text=None)
+            contents = memory.sunk(run, host, obj, contents, contents.cells.keys() - kept)
+            host.memory[obj] = contents._replace(layers=memory.layered(run, contents, Layer(own, born)), text=None)
         else:
-            contents = memory.contents_of(run, host, obj)
-            stored_integers.retire(run, host, obj, contents.cells, {})
-            host.memory[obj] = Contents({}, (), contents.dead)
+            stored_integers.retire(run, host, obj, contents.cells, kept)
+            host.memory[obj] = Contents(kept, (), contents.dead)

@@ -7,14 +7,15 @@ from collections.abc import Collection
 from functools import reduce
 
 from fencepost.ir.labels import field_label
-from fencepost.ir.nodes import I32, Const, Image, Space, Symbol, Type, int_type, pack_type
+from fencepost.ir.nodes import I32, Const, Image, Instr, Space, Symbol, Type, int_type, pack_type
 from fencepost.prover import Effort, decided, prove, simplify
-from fencepost.symex import floats, overflows, packing, rows, stored_floats, stored_integers
+from fencepost.symex import floats, overflows, packing, rows, stored_floats, stored_integers, stored_pointers
 from fencepost.symex.history import Add, Copy, Fill, Foreign, Layer, Within, Write
 from fencepost.symex.integers import either
 from fencepost.symex.recall import Reader
 from fencepost.symex.run import Run
 from fencepost.symex.state import FOREIGN, STRING_START, Cell, Contents, State, Text
+from fencepost.symex.stripes import Stripe
 from fencepost.symex.values import (
     NOTHING,
     NULL,
@@ -100,7 +101,8 @@ def read(run: Run, state: State, obj: Object, at: Poly, type_: Type, fresh: bool
     at = simplify(state.context, at)
     if not (fresh or obj.row) and (value := state.recent.get(obj, {}).get((at, size))) is not None:
         return value
-    racing = _racing(run, state, obj, contents) if concurrent and (type_.kind != "float" or contents.cells) else None
+    may_race = concurrent and (type_.kind != "float" or contents.cells)
+    racing = _racing(run, state, obj, contents, at, size) if may_race else None
     if concurrent and type_.kind == "float" and not contents.cells:
         value = stored_floats.read(run, state, obj, contents, at, type_)
     elif run.arguments and obj is run.arguments[0] and size == 8 and at.value not in contents.cells:
@@ -162,13 +164,15 @@ def field_input(run: Run, block: Foreign, at: int, size: int) -> Int:
     return Int(number)
 
 
-def _racing(run: Run, state: State, obj: Object, contents: Contents) -> Layer | None:
+def _racing(run: Run, state: State, obj: Object, contents: Contents, at: Poly, size: int) -> Layer | None:
     """Other threads' writes that this read may see. The launch is run again if it turns out to have more."""
     launch = run.launch
     assert launch
     if (contents.cells or contents.layers) and not run.guessing:
         launch.reads.setdefault(obj, set()).update(state.epochs)
-    return Layer([], guesses=launch.guesses, object=obj) if obj in launch.contested else None
+    if obj not in launch.contested or launch.spares(obj, Stripe.of(state.context, at, const(size))):
+        return None
+    return Layer([], guesses=launch.guesses, object=obj)
 
 
 def _at_constant(run: Run, state: State, obj: Object, contents: Contents, at: int, type_: Type) -> Value:
@@ -233,16 +237,11 @@ def _bulk(
     hazards = stored_integers.within(state, obj, contents.cells, at, const(type_.size))
     worthwhile = (contents.cells or contents.layers) and not run.guessing and (run.deep or not racing)
     if type_.kind == "pack" and worthwhile and run.deep and type_.size % 4 == 0 and type_.size <= 64:
-        words, has_floats = [], stored_floats.has_any(contents)
-        for n in range(0, type_.size, 4):
-            real = stored_floats.member(run, state, obj, contents, at + n) if has_floats else None
-            words.append(Piece(n, 4, real or _bulk(run, state, obj, contents, at + n, I32, racing)))
-        return packing.assemble(words, type_.size)
+        return _members(run, state, obj, contents, at, type_.size, racing)
+    if type_.kind == "ptr" and run.deep and (stored := _pointer(run, state, obj, contents, at, racing)):
+        return stored
     if type_.kind == "int" and worthwhile and (run.deep or obj.read_only or contents is run.initial.get(obj)):
-        ignore = frozenset(run.launch.contested[obj]) if racing and run.launch else frozenset()
-        found = Reader(state.context, at, type_.size, ignore, run.launch.born if run.launch else 0).recall(
-            contents, racing, run.adding
-        )
+        found = Reader(state.context, at, type_.size, *_ignored(run, obj, racing)).recall(contents, racing, run.adding)
         if found and (context := state.context.assume(found.facts)):
             state.context = context
             lo, hi = context.range(found.value)
@@ -251,6 +250,35 @@ def _bulk(
         return stored_floats.read(run, state, obj, contents, at, type_)
     value = unknown(type_, obj.title, "vague" if contents.text and contents.text.origin else "data")
     return value._replace(hazards=hazards) if isinstance(value, Int | Pack) else value
+
+
+def _ignored(run: Run, obj: Object, racing: Layer | None) -> tuple[frozenset[Instr], int]:
+    """The writes for which the racing layer stands in, and since when."""
+    return (frozenset(run.launch.contested[obj]), run.launch.born) if racing and run.launch else (frozenset(), 0)
+
+
+def _pointer(run: Run, state: State, obj: Object, contents: Contents, at: Poly, racing: Layer | None) -> Ptr | None:
+    if not stored_pointers.all_in(contents):
+        return None
+    reader = stored_pointers.Reader(state.context, at, stored_pointers.SIZE, *_ignored(run, obj, racing))
+    return stored_pointers.read(state, obj, reader, contents, racing)
+
+
+def _members(
+    run: Run, state: State, obj: Object, contents: Contents, at: Poly, size: int, racing: Layer | None
+) -> Value:
+    """A struct that is copied, word by word."""
+    words: list[Piece] = []
+    has_floats, n = stored_floats.has_any(contents), 0
+    while n < size:
+        stored = _pointer(run, state, obj, contents, at + n, racing) if n % 8 == size % 8 == 0 else None
+        if stored and stored != NULL:
+            words.append(Piece(n, 8, stored))
+        else:
+            real = stored_floats.member(run, state, obj, contents, at + n) if has_floats else None
+            words.append(Piece(n, 4, real or _bulk(run, state, obj, contents, at + n, I32, racing)))
+        n += words[-1].size
+    return packing.assemble(words, size)
 
 
 def _plain_bytes(run: Run, state: State, contents: Contents, at: Poly, type_: Type) -> Value | None:
@@ -291,6 +319,7 @@ def record(run: Run, state: State, obj: Object, at: Poly, length: Poly, what: ob
         context, guards = context.assume(when) or context, (*guards, when)
     write = Write(obj, run.instr, context, guards, at, length, what, state.epochs, tuple(coordinates))  # type: ignore[arg-type]
     run.log.append(write)
+    run.moves_pointers |= isinstance(what, Ptr) and is_concurrent(run, obj)
     if run.launch and run.launch.reads.get(obj, set()) & state.epochs:
         run.launch.contest(write, run.deep)
     exact = at.value is not None and length.value is not None

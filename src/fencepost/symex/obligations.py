@@ -82,6 +82,7 @@ class Obligation(NamedTuple):
     omission: Omission | None = None  # or only this part of it was not
     hazards: Hazards = ()  # of which the goal is made
     sequel: Situation | None = None  # where a value that is stored here is used
+    is_about_pointer: bool = False  # whose origin is not known
 
     def followed(self) -> Obligation | None:
         """On inputs that also get to the use, in its thread. It only serves to find a witness."""

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from math import gcd
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 from fencepost.ir.nodes import Image, Instr
 from fencepost.prover import Context, Effort, bounds_without, prove
 from fencepost.symex.coverage import executions, own_variables, renamed, surely_writes
 from fencepost.symex.history import Add, Copy, Fill, Guess, Guesses, Layer, Limits, Within, Write
 from fencepost.symex.state import Contents
-from fencepost.symex.values import LAST_VALUE, Int, Object, signed_range
+from fencepost.symex.stripes import EVERYWHERE, Stripe
+from fencepost.symex.values import LAST_VALUE, Int, Object, Ptr, signed_range
 from fencepost.terms import (
     FALSE,
     TRUE,
@@ -34,6 +36,7 @@ from fencepost.terms import (
     variable,
 )
 
+Source = TypeVar("Source")
 _MOST_SOURCES = 48
 _LONGEST_TABLE = 64  # entries of a constant table that are told apart
 
@@ -45,39 +48,42 @@ class Recalled(NamedTuple):
     facts: Cond = TRUE
 
 
-class _Anything(Exception):
+class Anything(Exception):
     pass
 
 
-class Reader:
+class Search(ABC, Generic[Source]):
+    """Goes back through the writes that a read may see, until some surely cover it."""
+
     def __init__(
         self, context: Context, at: Poly, size: int, ignore: frozenset[Instr] = frozenset(), since: int = 0
     ) -> None:
         self.context, self.at, self.size, self.ignore = context, at, size, ignore
         self.since = since  # the racing layer stands in for the ignored sites in layers newer than this
         self.born = mark()
-        self.sources: list[Recalled] = []
-        self.added = ZERO
+        self.sources: list[Source] = []
+        self._stripe = Stripe.of(context, at, const(size))
 
-    def recall(self, contents: Contents, racing: Layer | None = None, adding: Poly = ZERO) -> Recalled | None:
-        """`adding` is what the reader itself is about to add, which is counted among the racing additions."""
+    @abstractmethod
+    def _add(self, context: Context, when: Cond, what: object, gap: Poly, length: Poly) -> bool:
+        """Adds what lies `gap` bytes into a write as a source, if that is known."""
+
+    @abstractmethod
+    def _addition(self, write: Write, layer: Layer, is_replaced: bool) -> None: ...
+
+    @abstractmethod
+    def _guessed_addition(self, added: Poly) -> None: ...
+
+    def search(self, contents: Contents | None, racing: Layer | None = None) -> bool:
+        """Whether all sources are known."""
         try:
             if racing:
                 self._layer(racing)
-                self.added -= adding if self.added != ZERO else 0
-            self._contents(contents)
-        except _Anything:
-            return None
-        if not self.sources:
-            return None
-        found = self.sources[0] if len(self.sources) == 1 else self._hull()
-        if self.added == ZERO:
-            return found
-        count = variable("count", 0, max(self.context.range(self.added)[1], 0), "data")
-        bounded = le(count, self.added)
-        if not prove(self.context, ge(self.added), Effort.NORMAL):
-            bounded |= le(count, 0)
-        return Recalled(found.value + count, found.facts & bounded)
+            if contents:
+                self._contents(contents)
+        except Anything:
+            return False
+        return True
 
     def _contents(self, contents: Contents) -> None:
         covered = tried = FALSE
@@ -91,31 +97,34 @@ class Reader:
                 return
             covered |= self._layer(layer)
         if not prove(self.context, covered, Effort.FULL):
-            raise _Anything
+            raise Anything
 
     def _layer(self, layer: Layer) -> Cond:
         if layer.guesses:
             assert layer.object
             for guess in layer.guesses.known.setdefault((layer.object, self.size), {}).values():
-                self._guess(guess)
+                if self._stripe.meets_any(guess.stripes):
+                    self._guess(guess)
             return FALSE
         covered = FALSE if layer.appended is None else ge(self.at, layer.appended)
         for write in layer.writes:
             replaced = write.site in self.ignore and layer.born > self.since
+            if not write.stripe.meets(self._stripe):
+                continue
             if isinstance(write.what, Add):
-                self.added += ZERO if replaced else self._count(write, layer)
+                self._addition(write, layer, replaced)
             elif replaced or self._write(layer, write):
                 covered |= surely_writes(self.context, layer, write, self.at, self.size)
         return covered
 
-    def _count(self, write: Write, layer: Layer) -> Poly:
-        most = total_added(write, layer.above, self.size)
-        if most is None:
-            raise _Anything
-        return most
-
     def _write(self, layer: Layer, write: Write) -> bool:
         facts = [c for c in write.context.conds if layer.above is not None or c not in self.context.known]
+        rewrite, what = self._renamed(layer, write, facts)
+        when = all_of(c for c in map(rewrite.cond, facts) if c not in self.context.known)
+        return self._offer(when, rewrite.poly(write.offset), rewrite.poly(write.length), what)
+
+    def _renamed(self, layer: Layer, write: Write, facts: list[Cond]) -> tuple[Rewriter, object]:
+        """New variables for the thread and the round that make the write, and what they write."""
         what = write.what
         terms = [what.poly] if isinstance(what, Int) else [what.offset] if isinstance(what, Copy) else []
         rewrite = Rewriter(renamed(own_variables(layer, write.offset, write.length, *terms, *facts)))
@@ -124,8 +133,7 @@ class Reader:
         elif isinstance(what, Copy) and layer.above is not None:
             # The source's own history mentions the same variables. That is sound only if it is older than they are.
             what = what._replace(offset=rewrite.poly(what.offset)) if _older(what.source, layer.above) else None
-        when = all_of(c for c in map(rewrite.cond, facts) if c not in self.context.known)
-        return self._offer(when, rewrite.poly(write.offset), rewrite.poly(write.length), what)
+        return rewrite, what
 
     def _offer(self, when: Cond, offset: Poly, length: Poly, what: object) -> bool:
         """Adds the write as a source, unless it cannot overlap the read."""
@@ -134,27 +142,61 @@ class Reader:
         overlaps = eq(gap) if whole and length.value == self.size else between(gap, 1 - self.size, length - 1)
         if _never_overlap(gap, length, self.size) or (inner := self.context.assume(when & overlaps)) is None:
             return False
-        if not whole and isinstance(what, Int) and length.value == self.size:  # a cursor that counts bytes
+        if not whole and isinstance(what, Int | Ptr) and length.value == self.size:  # a cursor that counts bytes
             whole = all(prove(inner, eq(mod(place, self.size)), Effort.NORMAL) for place in (offset, self.at))
             overlaps = eq(gap) if whole else overlaps
         elif not whole and not isinstance(what, Int):
             whole = prove(inner, between(gap, 0, length - self.size), Effort.NORMAL)
-        found = value_written(inner, what, gap, length, self.size) if whole else None
-        if found is None and prove(inner, FALSE, Effort.FULL):
+        if whole and self._add(inner, when & overlaps, what, gap, length):
+            return True
+        if prove(inner, FALSE, Effort.FULL):
             return False
-        if found is None or len(self.sources) > _MOST_SOURCES:
-            raise _Anything
-        self.sources.append(Recalled(found.value, when & overlaps & found.facts))
-        return True
+        raise Anything
 
     def _guess(self, guess: Guess) -> None:
         if guess.added is not None:
-            self.added += guess.added
+            self._guessed_addition(guess.added)
             return
         offset = variable("offset", -(1 << 62), 1 << 62, "data") * guess.stride + guess.phase
         value = variable("value", *signed_range(8 * self.size + 1), "data")
         when = _inside(offset, guess.offset) & _inside(value, guess.value or Limits())
         self._offer(when, offset, const(self.size), None if guess.value is None else Int(value))
+
+
+class Reader(Search[Recalled]):
+    added = ZERO
+
+    def recall(self, contents: Contents, racing: Layer | None = None, adding: Poly = ZERO) -> Recalled | None:
+        """`adding` is what the reader itself is about to add, which is counted among the racing additions."""
+        if not self.search(None, racing):
+            return None
+        self.added -= adding if self.added != ZERO else 0
+        if not self.search(contents) or not self.sources:
+            return None
+        found = self.sources[0] if len(self.sources) == 1 else self._hull()
+        if self.added == ZERO:
+            return found
+        count = variable("count", 0, max(self.context.range(self.added)[1], 0), "data")
+        bounded = le(count, self.added)
+        if not prove(self.context, ge(self.added), Effort.NORMAL):
+            bounded |= le(count, 0)
+        return Recalled(found.value + count, found.facts & bounded)
+
+    def _add(self, context: Context, when: Cond, what: object, gap: Poly, length: Poly) -> bool:
+        if (found := value_written(context, what, gap, length, self.size)) is None:
+            return False
+        if len(self.sources) > _MOST_SOURCES:
+            raise Anything
+        self.sources.append(Recalled(found.value, when & found.facts))
+        return True
+
+    def _addition(self, write: Write, layer: Layer, is_replaced: bool) -> None:
+        if (most := ZERO if is_replaced else total_added(write, layer.above, self.size)) is None:
+            raise Anything
+        self.added += most
+
+    def _guessed_addition(self, added: Poly) -> None:
+        self.added += added
 
     def _hull(self) -> Recalled:
         cases = [(inner, s.value) for s in self.sources if (inner := self.context.assume(s.facts))]
@@ -268,9 +310,18 @@ def settle(guesses: Guesses, writes: list[Write], above: dict[Object, int], coun
                 sites.setdefault(write.site, []).append(write)
         for site, group in sites.items():
             new = _revised(known.get(site), group, above[obj], size, count_additions)
+            new = new._replace(stripes=_widened(known[site].stripes if site in known else (), group))
             stable &= new == known.get(site)
             known[site] = new
     return stable
+
+
+def _widened(old: tuple[Stripe, ...], writes: list[Write]) -> tuple[Stripe, ...]:
+    """The range of a symbolic offset may grow with each pass, so only its stride is kept."""
+    news = {write.stripe if write.offset.value is not None else write.stripe.unbounded for write in writes}
+    if news.issubset(old) or old == (EVERYWHERE,):
+        return old
+    return (EVERYWHERE,) if old or len(news) > _MOST_SOURCES else tuple(sorted(news))
 
 
 def _revised(old: Guess | None, writes: list[Write], above: int, size: int, count_additions: bool) -> Guess:
@@ -303,7 +354,7 @@ def _revised(old: Guess | None, writes: list[Write], above: int, size: int, coun
     if wanted and all(prove(context, between(p, lo, hi), Effort.NORMAL) for context, p in values or ()):
         limits = _loosened(old and old.value, values or [], above, patience)
     new = Guess(offset, limits, stride, phase, None, patience)
-    return new if old is None or new == old else new._replace(patience=max(patience - 1, 0))
+    return new if old is None or new == old._replace(stripes=()) else new._replace(patience=max(patience - 1, 0))
 
 
 def _loosened(old: Limits | None, cases: list[Case], above: int, patience: int) -> Limits:

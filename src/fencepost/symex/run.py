@@ -19,6 +19,7 @@ from fencepost.symex.command import CommandHints
 from fencepost.symex.obligations import Obligation, Reading, Situation, Stack, Thread, own_frame
 from fencepost.symex.pace import Pace
 from fencepost.symex.state import Contents, State
+from fencepost.symex.stripes import Stripe
 from fencepost.symex.tensors.shapes import Tensors
 from fencepost.symex.values import Hazards, Lineage, Object
 from fencepost.terms import TRUE, ZERO, Atom, Cond, Poly, variable
@@ -54,12 +55,23 @@ class Launch:
     contested: dict[Object, dict[Instr, None]] = field(default_factory=dict)  # writes that may race with those reads
     closed: set[int] = field(default_factory=set)  # epochs that a barrier has ended
     published: set[Write] = field(default_factory=set)  # writes that a barrier has made visible
+    stripes: dict[Object, set[Stripe]] = field(default_factory=dict)  # that the contested writes may touch
+    spared: dict[Object, set[Stripe]] = field(default_factory=dict)  # reads in this pass that were taken to miss those
     stable: bool = True  # no new race has come to light in this pass
+
+    def spares(self, obj: Object, read: Stripe) -> bool:
+        """Whether the contested writes leave these bytes alone, as they may some members of a struct."""
+        if obj not in self.stripes or read.meets_any(self.stripes[obj]):
+            return False
+        self.spared.setdefault(obj, set()).add(read)
+        return True
 
     def contest(self, write: Write, deep: bool) -> None:
         """Only a deep run tells the writers of an object apart."""
         self.stable &= write.site in self.contested.get(write.object, ()) if deep else write.object in self.contested
         self.contested.setdefault(write.object, {})[write.site] = None
+        self.stable &= not write.stripe.meets_any(self.spared.get(write.object, ()))
+        self.stripes.setdefault(write.object, set()).add(write.stripe)
 
 
 @dataclass(eq=False)
@@ -73,6 +85,7 @@ class Run:
     lineages: defaultdict[Stack, set[Lineage]] = field(default_factory=lambda: defaultdict(set))  # of what each uses
     is_last: bool = False  # there is no time for a deep run
     meets_data: bool = False  # an open goal depends on integers read from a buffer
+    moves_pointers: bool = False  # a kernel has stored one, or written beside one, which only a deep run follows
     instr: Instr = ENTRY
     root: Context = field(init=False)
     pace: Pace = field(init=False)
@@ -121,6 +134,7 @@ class Run:
     stated: tuple[Cond, ...] = ()  # what the user has assumed of the inputs
     contents_assumed: dict[Atom, Cond] = field(default_factory=dict)  # by `each`
     outputs: dict[Function, list[int]] = field(default_factory=dict)  # arguments that each kernel wrote through
+    members: dict[tuple[Function, object], set[Stripe]] = field(default_factory=dict)  # and where, by the object's site
     allocating: dict[Loop, int] = field(default_factory=dict)  # loops that allocate or free, and their rounds
     unsearchable: set[Loop] = field(default_factory=set)  # over known nodes, but too many ways down them
     owners: dict[Instr, Function] = field(default_factory=dict)
@@ -270,6 +284,10 @@ class Run:
         """`extent` says what is not followed, in the fields of an obligation."""
         if self.checking and not prove(state.context, ~when, Effort.FULL):
             self._record(Obligation("unsupported", self.stack, reason, None, self.situation(state), **extent))
+
+    def unknown_pointer(self, state: State, reason: str, when: Cond = TRUE, **extent: Any) -> None:
+        self.meets_data |= self.checking and self.moves_pointers
+        self.unsupported(state, reason, when, is_about_pointer=True, **extent)
 
     def require(self, state: State, goal: Cond, kind: str, reason: str, hazards: Hazards = ()) -> bool:
         """Proves the goal or records it. Then the path goes on as if it held, so that one defect is one finding."""
