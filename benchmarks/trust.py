@@ -13,8 +13,8 @@ from pathlib import Path
 import fencepost
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-programs = importlib.import_module("programs")
-KERNEL_EVERY = 20
+programs, histories = map(importlib.import_module, ("programs", "histories"))
+KERNEL_EVERY, TABLE_EVERY = 20, 5
 SECONDS = {".c": 1, ".cu": 5, "mutant": 10}
 
 
@@ -43,6 +43,8 @@ def sample(mutate_below: int, seed: int) -> list[tuple[str, ...]]:
     results = [("kernels" if is_kernel else "programs", first := judge(source, ".cu" if is_kernel else ".c"))]
     if seed < mutate_below and not is_kernel and first == ("sound", "safe", None):
         results += [("mutants", judge(mutant, ".c", only_faulty=True)) for mutant in programs.mutants(source, seed)]
+    if seed % TABLE_EVERY == 0:
+        results.append(("tables", judge(histories.generate(seed // TABLE_EVERY), ".cu")))
     for group, result in results:
         if result and result[2]:
             print(f"WRONG: seed {seed} of the {group}: {result[2]}", flush=True)

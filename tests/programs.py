@@ -247,7 +247,7 @@ def contradiction(report, truth):
     if report.verdict == "safe" and faulting:
         return f"safe, but {faulting[0]} faults"
     for finding in report.findings:
-        if finding.kind != "integer-overflow" and (finding.witness["a"], finding.witness["b"]) not in faulting:
+        if finding.kind != "integer-overflow" and truth.get((finding.witness["a"], finding.witness["b"])) is not None:
             return f"{finding.witness} does not fault"
         test = re.sub(r"^if |\((long long|__int128)\)| return.*", "", finding.guard or "True")
         test = test.replace("&&", "and").replace("||", "or").replace("/", "//")

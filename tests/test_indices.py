@@ -257,3 +257,101 @@ DIVISORS = {
 @pytest.mark.parametrize("name", DIVISORS)
 def test_a_greatest_common_divisor_divides(checked, name):
     assert_both_versions(checked, "#include <numeric>\n" + program(DIVISORS[name]), name="a.cpp")
+
+
+PAIRS = """
+    int *start = new int[n], *length = new int[n], m = 0;
+    for (int i = 0; i < n; i++) { start[i] = m; length[i] = (rand() % 8 + 7 * i) % 8; m += length[i]; }
+    char* p = new char[m];"""
+CURSOR = "int *col = new int[n * n + 8 * n], m = 0; char* p = new char[n]; for (int i = 0; i < n; i++) col[i] = n;"
+ONE_ROUND = {
+    "a start and a length": f"""{PAIRS}
+        for (int i = 0; i < n; i++) for (int j = 0; j «<=|<» length[i]; j++) p[start[i] + j] = 0;""",
+    "the length of another row": f"""{PAIRS}
+        for (int i = 0; i < n; i++) for (int j = 0; j < length[«0|i»]; j++) p[start[i] + j] = 0;""",
+    "two members": """
+        struct Span { int lo, size; }* s = new Span[n]; char* p = new char[n];
+        for (int i = 0; i < n; i++) { s[i].lo = rand() % 2 ? i : i / 2; s[i].size = n - 1 - s[i].lo; }
+        for (int i = 0; i < n; i++) p[s[i].lo + s[«n - 1 - |»i].size] = 0;""",
+    "a cursor in two loops": f"""{CURSOR}
+        for (int i = 0; i < n; i++) {{ for (int k = 0; k < i % 7; k++) col[m++] = rand() % n; «m += i == 1;|» }}
+        for (int j = 0; j < m; j++) p[col[j]] = 0;""",
+    "a cursor that an inner loop lets skip": f"""{CURSOR}
+        for (int i = 0; i < n; i++) for (int k = 0; k < n; k++) if (i != k) {{ «if (k != 2)|» col[m] = k; m++; }}
+        for (int j = 0; j < m; j++) p[col[j]] = 0;""",
+    "the size of a vector after each row": """
+        std::vector<int> col; row[0] = 0;
+        for (int i = 0; i < n; i++) { if (i) col.push_back(i - 1); col.push_back(i); row[i + 1] = col.size(); }
+        char* p = new char[col.size()];
+        for (int i = 0; i < n; i++) for (int j = row[i]; j «<=|<» row[i + 1]; j++) p[j] = 0;""",
+    "the first constant that is large enough": """
+        static const int sizes[] = {16, 64, 256, «999|1000»}; int i = 0; while (sizes[i] < n) i++;
+        (new char[sizes[i]])[n - 1] = 0;""",
+}
+
+
+@pytest.mark.parametrize("name", ONE_ROUND)
+def test_what_a_loop_leaves_in_its_tables_is_related(checked, name):
+    assert_both_versions(checked, program(ONE_ROUND[name]), name="a.cpp")
+
+
+def on_device(kernels, host):
+    return f"""
+        #define I int(blockIdx.x * blockDim.x + threadIdx.x)
+        #define OVER(n) (n + 63) / 64, 64
+        __global__ void fill(int* t, int n, int x) {{ if (I < n) t[I] = x; }}
+        __global__ void use(char* p, const int* t, int m) {{ if (I < m) p[t[I]] = 0; }}
+        {kernels}
+        void run(int n, int k) {{
+          if (n < 1 || n > 1000 || k > n) return;
+          char* p; int *t, *count, m; cudaMalloc(&p, n); cudaMalloc(&t, 4 * n); cudaMalloc(&count, 4);
+          fill<<<OVER(n)>>>(t, n, n); cudaMemset(count, 0, 4);
+          {host}
+        }}"""
+
+
+SELECTIONS = {
+    "every ticket": "if (I < n && I % 3) { int at = atomicAdd(count, 1); «if (I != 4)|» t[at] = I; }",
+    "in a loop": "for (int i = I; i < n; i += 64) if (I < 64 && i % 3) t[atomicAdd(count, 1)] = i «+ 1|»;",
+    "with room for k": "if (I < n) { int at = atomicAdd(count, 1); if (at < k «- 1|») t[at] = I; }",
+    "a second addition": "if (I < n && I % 2) t[atomicAdd(count, 1)] = I; «if (I == 2) atomicAdd(count, 1);|»",
+    "a step of two": "if (I < n / 2) t[atomicAdd(count, «2|1»)] = I;",
+}
+
+
+@pytest.mark.parametrize("name", SELECTIONS)
+def test_threads_that_take_places_from_a_counter_leave_no_gap(checked, name):
+    kernel = f"__global__ void choose(int* t, int* count, int n, int k) {{ {SELECTIONS[name]} }}"
+    host = """choose<<<OVER(n)>>>(t, count, n, k); cudaMemcpy(&m, count, 4, cudaMemcpyDeviceToHost);
+              if (m > k) m = k; if (m) use<<<OVER(m)>>>(p, t, m);"""
+    assert_both_versions(checked, on_device(kernel, host))
+
+
+def test_an_index_stays_inside_a_table_of_indices(checked):
+    kernels = """
+        __global__ void start(int* t, int n) { if (I < n) t[I] = I / 2 «+ n / 2|»; }
+        __global__ void jump(int* t, int n) { if (I < n) t[I] = t[t[I]] «+ 1|»; }"""
+    host = "start<<<OVER(n)>>>(t, n); for (int r = 0; r < k + 2; r++) jump<<<OVER(n)>>>(t, n);"
+    assert_both_versions(checked, on_device(kernels, host))
+
+
+def test_a_store_of_the_host_outlasts_a_kernel_in_the_same_round(checked):
+    kernel = "__global__ void clear(int* t, int k) { if (I == k) t[I] = 0; }"
+    host = """
+        cudaMallocManaged(&t, 4 * n); for (int i = 0; i < n; i++) t[i] = 0;
+        for (int r = 0; r < n; r++) { t[0] = n «|- 1»; clear<<<1, n>>>(t, k); cudaDeviceSynchronize(); }
+        use<<<OVER(n)>>>(p, t, n);"""
+    assert_both_versions(checked, on_device(kernel, host))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "for (int r = 1; r < n; r++) row[0] = r % n;",
+        "row[1] = n / 2; memset(row, 0, 4 * (n % 5));",
+    ],
+)
+def test_one_entry_of_a_table_keeps_its_history(checked, change):
+    body = f"""for (int i = 0; i <= n; i++) row[i] = i % n «+ 1|»; {change}
+               char* p = new char[n]; for (int i = 0; i <= n; i++) p[row[i]] = 0;"""
+    assert_both_versions(checked, program(body), name="a.cpp")

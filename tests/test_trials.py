@@ -224,4 +224,4 @@ def test_an_overrun_after_an_overflow_is_blamed_on_it_only_for_lack_of_another_i
 
 def test_a_vast_command_line_is_not_edited_word_by_word():
     vary = Variations(SimpleNamespace(inputs={"argc": 1}, arguments=(0, 1), stated=(), command=CommandHints()), None)
-    assert [vary.editable_words(Plan(inputs={"argc": count})) for count in (4, 100_000)] == [3, 0]
+    assert [vary.editable_words(Plan(inputs={"argc": n}, steps=1)) for n in (4, 100_000)] == [3, 0]

@@ -70,6 +70,7 @@ class Context:
     def __init__(self, parent: Context | None = None, deadline: float = math.inf) -> None:
         self.deadline = deadline  # only the root's counts
         self.hasty = False  # nor does any other's: no proof gets much effort
+        self.lengths: dict[Poly, None] = parent.lengths if parent else {}  # of buffers, which are likely bounds
         self.conds: tuple[Cond, ...] = parent.conds if parent else ()
         self.ancestors: tuple[Context, ...] = (*parent.ancestors, self) if parent else (self,)
         self.facts: dict[Atom, tuple[Poly, ...]] = dict(parent.facts) if parent else {}

@@ -113,7 +113,7 @@ class Footprint:
         self.synchronises = False
         self.keeps_new = False  # a pointer to something that one round makes outlives that round
         self.renewed: dict[Object, list[Slot]] = {}  # such blocks, and the slots that point to each
-        self.guesses = Guesses()
+        self.guesses, self._recalls = Guesses(), run.deep and not run.guessing
         for phi in loop.header.phis:
             self._add(phi.dest, phi.type, entry.registers[phi.dest])
         # A loop in a loop is met again and again. Finding its cells anew would double the passes at each level.
@@ -219,12 +219,25 @@ class Footprint:
             slot = self.slots.get((obj, at))
             if slot is None or slot.type.size < cell.size:
                 type_ = memory.type_like(cell.value, cell.size)
-                self._add((obj, at), type_, memory.read(self.run, self.entry, obj, const(at), type_))
+                self._add((obj, at), type_, self._at_entry(obj, at, type_))
             if a and b and a.size != b.size:
                 self.slots[obj, at].lost = True
                 self.slots[obj, at].type = memory.type_like(
                     UNKNOWN_BYTES, max(a.size, b.size, self.slots[obj, at].type.size)
                 )
+
+    def _at_entry(self, obj: Object, at: int, type_: Type) -> Value:
+        """What a buffer's history says of an element, as a variable that is older than the loop."""
+        run, entry = self.run, self.entry
+        if not self._recalls or type_.kind != "int" or not memory.contents_of(run, entry, obj).layers:
+            return memory.read(run, entry, obj, const(at), type_)
+        with run.mode(guessing=False):
+            value = memory.read(run, entry, obj, const(at), type_)
+        if not isinstance(value, Int) or value.poly.rank < self.born:
+            return value
+        first = variable("value", *entry.context.range(value.poly), "data", after=self.born - 1)
+        entry.assume(eq(first, value.poly))
+        return value._replace(poly=first)
 
     def _follow(self, back: State, slot: Slot, value: Value) -> None:
         if isinstance(value, Int):
@@ -252,7 +265,9 @@ class Footprint:
                 state.memory[obj] = contents._replace(text=None if obj in self.unended else kept)
         for obj in self.smeared:
             contents = memory.contents_of(run, state, obj)
-            contents = memory.sunk(run, state, obj, contents, [at for owner, at in self.sunk if owner is obj])
+            contents = memory.sunk(
+                run, state, obj, contents, [at for own, at in self.sunk if own is obj], predates=True
+            )
             layers.append(Layer([], self.born, guesses=self.guesses, object=obj))
             deep = run.deep and not run.guessing
             below = memory.layered(run, contents, layers[-1]) if deep else ()

@@ -12,7 +12,8 @@ from functools import cached_property
 from fencepost.ir.nodes import Block
 from fencepost.prover import Effort, prove
 from fencepost.symex import memory
-from fencepost.symex.history import Layer, Write
+from fencepost.symex.coverage import surely_writes
+from fencepost.symex.history import Covered, Layer, Write
 from fencepost.symex.invariants import short_of_end
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
@@ -20,6 +21,7 @@ from fencepost.symex.values import LAST_VALUE, Int, Object
 from fencepost.terms import (
     FALSE,
     ZERO,
+    Atom,
     Cond,
     Poly,
     Rewriter,
@@ -100,6 +102,45 @@ class Completion:
                 goes_on and self._always([le(value, div(new, unit)) for new in nexts])
             ):
                 write.context = write.context.assume(le(value, div(self._last(now), unit))) or write.context
+            if goes_on and len(nexts) == 1 and self._is_plain(write):
+                write.context = write.context.assume(le(nexts[0], self._last(now))) or write.context
+
+    def relate(self, writes: list[Write]) -> None:
+        """Lets reads tell which of them see the same round."""
+        shared: dict[Poly, dict[Atom, Poly]] = {}
+        for write in filter(self._is_plain, writes):
+            write.rounds = shared if write.coordinates[-1:] == (self._rounds.top,) else None
+
+    def fill(self, run: Run, layer: Layer, now: Poly, start: Poly, nexts: list[Poly], counts_bytes: bool) -> None:
+        """If each round writes all from a cursor to its next value, however it does, the loop leaves no gap."""
+        assert layer.object
+        shapes = {
+            (_older_part(write.offset, self._born), size)
+            for write in layer.writes
+            if (size := write.length.value) and any(v.role == "vague" for v in self._own_variables(write.offset))
+            if not (self._is_plain(write) and now.top in write.coordinates)
+        }
+        if len(shapes) == 1 and self._backs and self._always([ge(new, now) for new in nexts]):
+            ((base, size),) = shapes
+            first, unit = (ZERO, 1) if counts_bytes else (base, size)
+            ends = zip(self._backs, (first + new * unit for new in nexts), strict=True)
+            if all(self._fills(run, back, layer, first + now * unit, end, size) for back, end in ends):
+                layer.covers += (Covered(self._entry.guards, first + start * unit, first + self._last(now) * unit),)
+
+    def _own_variables(self, p: Poly) -> list[Atom]:
+        return variables_in(p, above=self._born)
+
+    def _fills(self, run: Run, back: State, head: Layer, start: Poly, end: Poly, size: int) -> bool:
+        assert head.object
+        layers = memory.contents_of(run, back, head.object).layers
+        at = start + variable("element", 0, 1 << 62, "data") * size
+        if head not in layers or (context := back.context.assume(lt(at, end))) is None:
+            return head in layers
+        own = layers[layers.index(head) + 1 :]
+        ways = [each.has(at, size) for layer in own for each in layer.covers]
+        made = ((layer, write) for layer in own for write in layer.writes if write in head.writes)
+        ways += [surely_writes(context, layer, write, at, size) for layer, write in made]
+        return prove(context, any_of(ways), Effort.FULL)
 
     def packed(self, writes: list[Write], now: Poly, start: Poly, nexts: list[Poly]) -> list[Write]:
         """Those of the form `a[m++] = x`, which leave no gap up to the last `m`, get that for their guards."""
@@ -157,3 +198,7 @@ class Completion:
                 return None
             parts.append(part)
         return all_of(parts)
+
+
+def _older_part(p: Poly, above: int) -> Poly:
+    return Rewriter(dict.fromkeys(variables_in(p, above=above), ZERO)).poly(p)

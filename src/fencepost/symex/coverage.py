@@ -36,6 +36,22 @@ def renamed(variables: list[Atom]) -> dict[Atom, Poly]:
     return {v: variable(v.name, v.lo, v.hi, "data") for v in variables}
 
 
+def renamed_for(layer: Layer, write: Write, at: Poly, size: int, variables: list[Atom]) -> dict[Atom, Poly]:
+    """Reads of what one round wrote get the same variables, so that a row's start and its length stay related."""
+    counters = [v for v in write.coordinates if layer.above is not None and v > layer.above]
+    if write.rounds is None or len(counters) != 1 or own_variables(layer, write.offset) != counters:
+        return renamed(variables)
+    stride, first = write.offset.split(counters[0])
+    if not stride.value or own_variables(layer, first) or not size <= (write.length.value or 0) <= abs(stride.value):
+        return renamed(variables)
+    number, rest = (at - first).divide(stride)
+    if rest != ZERO:
+        return renamed(variables)
+    known = write.rounds.setdefault(number, {})
+    known |= renamed([v for v in variables if v not in known])
+    return {v: known[v] for v in variables}
+
+
 def surely_writes(context: Context, layer: Layer, write: Write, at: Poly, size: int) -> Cond:
     """A condition under which the write reaches these bytes. It names the thread and round that do it."""
     own = own_variables(layer, write.offset, write.length, *write.guards)

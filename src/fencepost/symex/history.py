@@ -11,7 +11,7 @@ from fencepost.prover import Context
 from fencepost.symex.state import Contents
 from fencepost.symex.stripes import Stripe
 from fencepost.symex.values import Object, Pack, Row, Value
-from fencepost.terms import Atom, Cond, Poly, mark
+from fencepost.terms import Atom, Cond, Poly, all_of, ge, le, mark
 from fencepost.terms.poly import Range
 
 
@@ -35,6 +35,7 @@ class Add(NamedTuple):
     """An atomic addition."""
 
     amount: Poly
+    found: Poly | None = None  # what was there before
 
 
 class Within(NamedTuple):
@@ -56,6 +57,8 @@ class Write:
     what: Value | Fill | Copy | Foreign | Add | Image | Within | None
     epochs: frozenset[int] = frozenset()
     coordinates: tuple[Atom, ...] = ()  # the block, thread and loop counters that tell its executions apart
+    rounds: dict[Poly, dict[Atom, Poly]] | None = None  # its loop's own variables, in each round that has been read
+    branches: tuple[Cond, ...] = ()  # the guards, for a thread that has reached the round; a loop does not change them
 
     @cached_property
     def stripe(self) -> Stripe:
@@ -100,6 +103,17 @@ class Rows(NamedTuple):
     spoilt: frozenset[int] | None = None  # once it has outlasted a write: the offsets of the pieces that no longer hold
 
 
+class Covered(NamedTuple):
+    """If the guards hold, each of these bytes is written by some write of the layer."""
+
+    guards: tuple[Cond, ...]
+    start: Poly
+    end: Poly
+
+    def has(self, at: Poly, size: int) -> Cond:
+        return all_of([*self.guards, ge(at, self.start), le(at + size, self.end)])
+
+
 @dataclass(eq=False)
 class Layer:
     """Writes in no known order. Each happens for all values of the variables ranked above `above`, except `fixed`.
@@ -115,3 +129,4 @@ class Layer:
     born: int = field(default_factory=mark)
     rows: Rows | None = None  # what is known of the layers below, and no write of its own
     appended: Poly | None = None  # from this offset on, no byte can be read before a later layer has written it
+    covers: tuple[Covered, ...] = ()

@@ -219,6 +219,7 @@ def _uneven(v: Variable, variables: list[Variable], rounds: Poly, born: int, com
             if other.step is None and v.symbol < other.symbol:
                 yield from (eq(x - v.start + y - other.start, rounds * n) for n in (0, 1))
     yield from _bisection(v, variables, born)
+    yield from _quotients(v, variables)
     chosen = [atom.args[0] for _, new in v.nexts for atom in atoms_in(new, above=born) if atom.kind == "ite"]
     own = [p for p in (*comparisons, *(p for c in chosen for p in _comparisons(c))) if p.split(v.symbol)[0].value]
     for p in own[:_MOST_TESTS]:
@@ -253,6 +254,14 @@ def _bisection(v: Variable, variables: list[Variable], born: int) -> Iterator[Co
             stride = arm.split(atom)[0].value or 0
             if atom.kind == "div" and atom.args[0] == other.symbol.poly and other is not v and stride > 0:
                 yield from (le(moved, (other.start - other.symbol.poly) * stride), eq(mod(moved, stride)))
+
+
+def _quotients(v: Variable, variables: list[Variable]) -> Iterator[Cond]:
+    """A count that each round takes from a vector's end, which is in bytes."""
+    for (_, new), other in product(v.nexts[:1], variables):
+        for unit in {atom.args[1] for atom in new.atoms() if atom.kind == "div" and atom.args[1].value}:
+            if other is not v and any(div(end, unit) == new for _, end in other.nexts[:1]):
+                yield eq(v.symbol.poly, div(other.symbol.poly, unit))
 
 
 def _cycle(v: Variable, rounds: Poly) -> Iterator[Cond]:

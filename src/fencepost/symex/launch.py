@@ -11,7 +11,7 @@ from fencepost.ir.kernels import shared_use
 from fencepost.ir.labels import is_size
 from fencepost.ir.nodes import I64, Function, Space, pack_type
 from fencepost.prover import Effort, prove, simplify
-from fencepost.symex import access, memory, omissions, recall, repeats, stored_integers, stored_pointers
+from fencepost.symex import access, memory, omissions, recall, repeats, stored_integers, stored_pointers, tickets
 from fencepost.symex.history import Guesses, Layer, Write
 from fencepost.symex.obligations import Thread
 from fencepost.symex.recursion import Recursion, Results
@@ -49,7 +49,10 @@ def launch(run: Run, host: State, kernel: Function, shape: list[Poly], args: lis
         repeats.remember(run, host, kernel, shape, args, this, writes)
     else:
         return
-    _publish(run, host, kernel, writes, this.born)
+    counters = list(tickets.counters(run, host, writes, this.born)) if run.deep and not run.guessing else []
+    _publish(run, host, kernel, writes, this.born, counters)
+    for obj, at, size, last, _ in counters:
+        memory.write(run, host, obj, const(at), size, last)
     written = {write.object for write in writes}
     run.outputs[kernel] = [n for n, arg in enumerate(args) if not written.isdisjoint(_objects(arg))]
 
@@ -219,7 +222,9 @@ def _consistent(run: Run, this: Launch, writes: list[Write]) -> bool:
     return stable
 
 
-def _publish(run: Run, host: State, kernel: Function, writes: list[Write], born: int) -> None:
+def _publish(
+    run: Run, host: State, kernel: Function, writes: list[Write], born: int, counters: list[tickets.Counter]
+) -> None:
     for obj in dict.fromkeys(write.object for write in writes):
         host.recent.pop(obj, None)
         own, contents = [write for write in writes if write.object is obj], memory.contents_of(run, host, obj)
@@ -230,7 +235,8 @@ def _publish(run: Run, host: State, kernel: Function, writes: list[Write], born:
         run.members.setdefault((kernel, obj.site), set()).update(stripes if contents.cells else ())
         if run.deep and not run.guessing:
             contents = memory.sunk(run, host, obj, contents, contents.cells.keys() - kept)
-            host.memory[obj] = contents._replace(layers=memory.layered(run, contents, Layer(own, born)), text=None)
+            layer = Layer(own, born, covers=tuple(each.covers[obj] for each in counters if obj in each.covers))
+            host.memory[obj] = contents._replace(layers=memory.layered(run, contents, layer), text=None)
         else:
             stored_integers.retire(run, host, obj, contents.cells, kept)
             host.memory[obj] = Contents(kept, (), contents.dead)

@@ -76,7 +76,11 @@ def _execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Rounds, short
     summary = Summariser(run, loop, entry, body)
     rough = summary.probe()
     if not (run.launch or summary.launches) and traits.wanders(summary):
-        exits = _chase(run, loop, entry, body) if traits.moves(summary) else _walk(run, entry, body)
+        exits = (
+            _chase(run, loop, entry, body)
+            if traits.moves(summary) or traits.scans(summary)
+            else _walk(run, entry, body)
+        )
         if exits is not None:
             return exits
     if run.guessing or _is_passed_over(run, summary):
@@ -228,8 +232,10 @@ def _chase(run: Run, loop: Loop, entry: State, body: Rounds) -> Exits | None:
 def _search(run: Run, loop: Loop, entry: State, body: Rounds) -> Exits | None:
     """Follows each way down a small tree or list whose nodes are all known, as a lookup of any key in a map takes."""
     point, waiting, exits, until = run.savepoint(), [entry.fork()], Exits(), run.work + _MOST_SEARCHING
+    before = run.allocations, run.launches
     with run.mode(unrolled=run.unrolled * 2):
         for _ in range(_MOST_NODES):
+            until *= before == (run.allocations, run.launches)  # a search only looks
             if not waiting or run.work > until or (heads := _at_each_node(loop, waiting[-1])) is None:
                 break
             waiting.pop()

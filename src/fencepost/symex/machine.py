@@ -182,6 +182,8 @@ class SymbolicMachine:
         state.assume(le(size, run.options.max_memory))
         state.usage += size
         run.allocations += 1
+        if size.value is None and not run.summarising:
+            run.root.lengths[size.primitive()] = None
         obj = memory.create(run, state, "", space, size, align)
         obj.site = run.stack  # one wrapper of malloc may make every object of a program
         state.series += (obj,) * (run.unrolled > 1)

@@ -318,6 +318,7 @@ def record(run: Run, state: State, obj: Object, at: Poly, length: Poly, what: ob
     if when is not TRUE:
         context, guards = context.assume(when) or context, (*guards, when)
     write = Write(obj, run.instr, context, guards, at, length, what, state.epochs, tuple(coordinates))  # type: ignore[arg-type]
+    write.branches = guards
     run.log.append(write)
     run.moves_pointers |= isinstance(what, Ptr) and is_concurrent(run, obj)
     if run.launch and run.launch.reads.get(obj, set()) & state.epochs:
@@ -480,28 +481,38 @@ def write_range(
     cells = dict(contents.cells)
     if when is TRUE and at.value is not None and length.value is not None:
         cells = without_bytes(cells, at.value, length.value)
+    hit = []
     for start, cell in list(cells.items()):
         if not prove(state.context, ~between(const(start), at - cell.size + 1, at + length - 1), Effort.GLANCE):
             inside = when & between(const(start), at, at + length - cell.size)
             if decided(state.context, inside):
                 del cells[start]
+            elif run.deep and isinstance(cell.value, Int) and obj.size.value is None:
+                hit.append(start)
             else:
                 stored_integers.retire(run, state, obj, {start: cell}, {})
                 cells[start] = Cell(cell.size, obj.unknown_bytes)
     text = _text_after(state, contents.text, at, length, isinstance(what, Fill) and not what.byte, when)
     whole = when is TRUE and at == ZERO and length == obj.size
-    layers = (Layer([entry]),) if whole else layered(run, contents, Layer([entry]))
+    below = sunk(run, state, obj, contents._replace(cells=cells), hit)
+    layers = (Layer([entry]),) if whole else layered(run, below, Layer([entry]))
     layers = (() if what is None and not run.deep else layers) + rows.outlasting(run, state, contents, at, length)
-    state.memory[obj] = Contents(cells, layers, contents.dead, text)
+    state.memory[obj] = Contents(below.cells, layers, contents.dead, text)
 
 
-def sunk(run: Run, state: State, obj: Object, contents: Contents, offsets: Collection[int]) -> Contents:
-    """The contents with these cells turned into a layer, so that more layers can go on top."""
+def sunk(
+    run: Run, state: State, obj: Object, contents: Contents, offsets: Collection[int], predates: bool = False
+) -> Contents:
+    """The contents with these cells turned into a layer, so that more layers can go on top.
+
+    A loop knows what its rounds have written from their cells and from the log, so these pass from one to the other.
+    """
     writes = [
-        Write(obj, run.instr, state.context, state.guards, const(at), const(cell.size), cell.value)
+        Write(obj, run.instr, state.context, state.guards, const(at), const(cell.size), cell.value, state.epochs)
         for at, cell in contents.cells.items()
         if at in offsets
     ]
+    run.log += writes if run.deep and run.rounds and not predates else ()
     cells = {at: cell for at, cell in contents.cells.items() if at not in offsets}
     stored_integers.retire(run, state, obj, contents.cells, cells)
     return Contents(cells, layered(run, contents, Layer(writes)), contents.dead) if writes else contents

@@ -9,7 +9,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from fencepost.ir.nodes import Image, Instr
 from fencepost.prover import Context, Effort, bounds_without, prove
-from fencepost.symex.coverage import executions, own_variables, renamed, surely_writes
+from fencepost.symex.coverage import executions, own_variables, renamed, renamed_for, surely_writes
 from fencepost.symex.history import Add, Copy, Fill, Guess, Guesses, Layer, Limits, Within, Write
 from fencepost.symex.state import Contents
 from fencepost.symex.stripes import EVERYWHERE, Stripe
@@ -23,6 +23,7 @@ from fencepost.terms import (
     Poly,
     Rewriter,
     all_of,
+    any_of,
     between,
     const,
     eq,
@@ -38,6 +39,7 @@ from fencepost.terms import (
 
 Source = TypeVar("Source")
 _MOST_SOURCES = 48
+_MOST_LENGTHS = 6  # of the latest buffers, that are tried as bounds
 _LONGEST_TABLE = 64  # entries of a constant table that are told apart
 
 
@@ -107,6 +109,7 @@ class Search(ABC, Generic[Source]):
                     self._guess(guess)
             return FALSE
         covered = FALSE if layer.appended is None else ge(self.at, layer.appended)
+        covered |= any_of(each.has(self.at, self.size) for each in layer.covers)
         for write in layer.writes:
             replaced = write.site in self.ignore and layer.born > self.since
             if not write.stripe.meets(self._stripe):
@@ -127,7 +130,8 @@ class Search(ABC, Generic[Source]):
         """New variables for the thread and the round that make the write, and what they write."""
         what = write.what
         terms = [what.poly] if isinstance(what, Int) else [what.offset] if isinstance(what, Copy) else []
-        rewrite = Rewriter(renamed(own_variables(layer, write.offset, write.length, *terms, *facts)))
+        own = own_variables(layer, write.offset, write.length, *terms, *facts)
+        rewrite = Rewriter(renamed_for(layer, write, self.at, self.size, own))
         if isinstance(what, Int):
             what = Int(rewrite.poly(what.poly))
         elif isinstance(what, Copy) and layer.above is not None:
@@ -270,10 +274,24 @@ def proposed(cases: list[Case], above: int) -> Limits:
     def side(upper: bool) -> tuple[Poly, ...]:
         bounds = [b for context, p in cases for b in bounds_without(context, p, above, upper)]
         numbers = [b.value for b in bounds if b.value is not None]
-        symbolic = list(dict.fromkeys(b for b in bounds if b.value is None))[:8]
-        return (*symbolic, const((max if upper else min)(numbers))) if numbers else ()
+        if not numbers:
+            return ()
+        outermost, within = (max if upper else min)(numbers), cases[0][0].ancestors[0].range
+        symbolic = [b for b in dict.fromkeys(bounds) if b.value is None]
+        useful = [b for b in symbolic if (within(b)[0] < outermost if upper else within(b)[1] > outermost)][:8]
+        lengths = _lengths(cases, above) if upper and symbolic else []
+        return (*dict.fromkeys([*lengths, *useful]), const(outermost))
 
     return Limits(side(False), side(True))
+
+
+def _lengths(cases: list[Case], above: int) -> list[Poly]:
+    """What a buffer holds is often an index into another, which the steps of an elimination may miss."""
+    found = []
+    for length in [n for n in cases[0][0].lengths if n.rank <= above][-_MOST_LENGTHS:]:
+        if all(prove(context, le(p, length), Effort.NORMAL) for context, p in cases):
+            found += [length - 1, length]
+    return found
 
 
 def kept_by_all(limits: Limits, cases: list[Case]) -> Limits:

@@ -12,7 +12,7 @@ from fencepost.prover import Context, Effort, bounds_without, prove, simplify
 from fencepost.symex import invariants, overflows, recall
 from fencepost.symex.carried import Footprint, Key, Slot
 from fencepost.symex.completion import Completion
-from fencepost.symex.history import Write
+from fencepost.symex.history import Layer, Write
 from fencepost.symex.invariants import Variable
 from fencepost.symex.obligations import Summary
 from fencepost.symex.recurrences import Recurrence, recurrences
@@ -82,7 +82,7 @@ class Summariser:
         self.writes: list[Write] = []
         self.allocates = self.looks_up = self.launches = self.walks_list = False
         self._trusts = False
-        self._backs: list[State] = []  # of the rough pass
+        self.backs: list[State] = []  # of the rough pass
         self._recurrences: list[Recurrence] = []
         self._broken: set[Cond] = set()  # guesses that have not survived a round
         self._subtle: list[Cond] = []  # those that are worth every effort
@@ -157,7 +157,7 @@ class Summariser:
                 slot.put(self.run, state, rewritten(slot.get(self.run, state), final))
 
     def _learn(self, backs: list[State], exits: Exits) -> None:
-        depth, self._backs = len(self.entry.guards), backs
+        depth, self.backs = len(self.entry.guards), backs
         self.stay = any_of(all_of(back.guards[depth:]) for back in backs)
         self.tests = [guard for state in (*backs, *(s for _, s in exits)) for guard in state.guards[depth:]]
         for slot in self._numeric():
@@ -186,8 +186,8 @@ class Summariser:
 
     def summarise(self) -> Exits:
         run = self.run
-        if run.deep and not run.launch and len(self._backs) == 1:
-            self._add_recurrences(self._backs[0])
+        if run.deep and not run.launch and len(self.backs) == 1:
+            self._add_recurrences(self.backs[0])
         guesses = self._guesses()
         point = run.savepoint()
         # While there are variables to learn about, expect guesses to fail, and leave the checks for last.
@@ -346,10 +346,10 @@ class Summariser:
                     summary.periods[slot.key] = len(slot.objects)
                 elif not all(self._stays(values[slot.key], slot.get(run, back), back) for back in backs):
                     del steps[slot.key]
-        if run.deep:
-            self._complete(writes, backs, exits)
         for layer in layers:
             layer.writes, layer.guesses = [w for w in writes if w.object is layer.object], None
+        if run.deep:
+            self._complete(writes, layers, backs, exits)
         for slot, (_, state) in product(self._recurrences, exits):
             slot.leave(run, state, values[slot.key])
         self._leave(exits, backs, bool(stopped))
@@ -425,7 +425,7 @@ class Summariser:
                 guesses = guesses if others == guesses or all(fits) else others
         return guesses
 
-    def _complete(self, writes: list[Write], backs: list[State], exits: Exits) -> None:
+    def _complete(self, writes: list[Write], layers: list[Layer], backs: list[State], exits: Exits) -> None:
         completion = Completion(self.entry, self.rounds, self.born, backs, exits)
         reads = completion.reads(self.run, self.footprint.changed)
         rest = [*writes, *reads]
@@ -435,6 +435,10 @@ class Summariser:
                 completion.bound(rest, now, nexts, max((o.element for o in slot.objects if o.gauge), default=1))
                 packed = completion.packed(rest, now, slot.number(slot.start), nexts)
                 rest = [write for write in rest if write not in packed]
+                for layer in layers if not isinstance(slot, Recurrence) or len(layers) > 1 else ():
+                    if isinstance(slot.start, Int) or slot.objects == [layer.object]:
+                        completion.fill(self.run, layer, now, slot.number(slot.start), nexts, bool(slot.objects))
+        completion.relate(rest)
         completion.generalise(rest)
         completion.publish(self.run, reads)
 

@@ -88,7 +88,8 @@ def atomic(run: Run, state: State, instr: Instr, p: Ptr, operand: Value, expecte
         if update in ("add", "sub"):
             stored_integers.keep(run, state, obj, operand, type_.size)
         if update == "add" and isinstance(operand, Int) and memory.is_concurrent(run, obj):
-            memory.write_range(run, state, obj, at, const(type_.size), Add(operand.poly), when)
+            added = Add(operand.poly, old.poly if isinstance(old, Int) else None)
+            memory.write_range(run, state, obj, at, const(type_.size), added, when)
         else:
             memory.write(run, state, obj, at, type_.size, _updated(run, state, instr, old, operand), when)
             state.recent.pop(obj, None)

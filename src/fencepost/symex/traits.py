@@ -35,6 +35,14 @@ def moves(rough: Summariser) -> bool:
     return any(len(slot.objects) > 1 for slot in rough.footprint.slots.values())
 
 
+def scans(rough: Summariser) -> bool:
+    """Whether it only looks through constants for an entry, and has no counter to end it."""
+    recent = (back.recent.items() for back in rough.backs)
+    read = {obj for seen in recent for obj, places in seen if any(at.rank > rough.born for at, _ in places)}
+    is_short = bool(read) and all(obj.read_only and (obj.size.value or 0) <= _SHORT_RANGE * 8 for obj in read)
+    return is_short and not rough.writes and len(rough.stay.conjuncts) == len(rough.variables) == 1
+
+
 def bisections(rough: Summariser) -> int | None:
     """The likely rounds of a search that halves a short, fixed range."""
     ends = [v for v in rough.variables.values() if v.step is None and v.symbol in rough.stay.variables]
