@@ -13,9 +13,9 @@ from pathlib import Path
 import fencepost
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-programs, histories = map(importlib.import_module, ("programs", "histories"))
+programs, histories, linkage = map(importlib.import_module, ("programs", "histories", "linkage"))
 KERNEL_EVERY, TABLE_EVERY = 20, 5
-SECONDS = {".c": 1, ".cu": 5, "mutant": 10}
+SECONDS = {".c": 1, ".cu": 5, ".cpp": 5, "mutant": 10}
 
 
 def judge(source: str, suffix: str, only_faulty: bool = False) -> tuple[str, str, str | None] | None:
@@ -45,6 +45,7 @@ def sample(mutate_below: int, seed: int) -> list[tuple[str, ...]]:
         results += [("mutants", judge(mutant, ".c", only_faulty=True)) for mutant in programs.mutants(source, seed)]
     if seed % TABLE_EVERY == 0:
         results.append(("tables", judge(histories.generate(seed // TABLE_EVERY), ".cu")))
+        results.append(("objects", judge(linkage.generate(seed // TABLE_EVERY), ".cpp")))
     for group, result in results:
         if result and result[2]:
             print(f"WRONG: seed {seed} of the {group}: {result[2]}", flush=True)

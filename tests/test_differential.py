@@ -3,6 +3,7 @@
 import shutil
 
 import histories
+import linkage
 import pytest
 from programs import contradiction, generate, generate_kernel, mutants, native_results
 
@@ -61,4 +62,10 @@ def test_no_false_verdict_on_a_mutant(tmp_path, seed):
 @pytest.mark.parametrize("seed", range(12))
 def test_no_false_verdict_on_what_a_table_holds(tmp_path, seed):
     (path := tmp_path / "program.cu").write_text(histories.generate(seed))
+    assert contradiction(check(Options(files=(path,), entry="run", timeout=4)), native_results(path)) is None
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_no_false_verdict_on_a_table_of_objects(tmp_path, seed):
+    (path := tmp_path / "program.c").write_text(linkage.generate(seed))
     assert contradiction(check(Options(files=(path,), entry="run", timeout=4)), native_results(path)) is None

@@ -5,10 +5,14 @@ from variants import OVERRUN, assert_both_versions
 
 HEAD = """#include <stdlib.h>
 #include <string.h>
+#include <memory>
 #include <vector>
 void opaque(int**);
 __global__ void clear(int** a, int m) { a[blockIdx.x][m - 1] = 0; }
 struct Line { int* data; int length; };
+void alter(Line**);
+__global__ void count(Line* l, int m) { l[blockIdx.x].length++; l[blockIdx.x].data[m - 1] = 0; }
+__global__ void swap(Line* l, int* p) { l[blockIdx.x].data = p; }
 int run(int n, int m, int k) {
   if (n < 1 || m < 1 || n > 9999 || m > 9999) return 0;
   int** a = (int**)malloc(n * sizeof(int*));
@@ -16,6 +20,9 @@ int run(int n, int m, int k) {
 ROWS = "for (int i = 0; i < n; ++i) a[i] = (int*)malloc(4 * m); "
 FREE = "for (int i = 0; i < n; ++i) free(a[i]); "
 LINES = "Line* l = new Line[n]; for (int i = 0; i < n; ++i) l[i] = {new int[m], m}; "
+OBJECTS = "Line** o = new Line*[n]; for (int i = 0; i < n; ++i) o[i] = new Line{new int[m + i], m + i}; "
+CUBE = """int*** c = new int**[n];
+    for (int i = 0; i < n; ++i) { c[i] = new int*[m]; for (int j = 0; j < m; ++j) c[i][j] = new int[i + j + 1]; } """
 PROGRAMS = {
     "rows": (ROWS + "for (int i = 0; i < n; ++i) for (int j = 0; j «<=|<» m; ++j) a[i][j] = 0;" + FREE, OVERRUN),
     "swapped indices": (ROWS + "if (k < n && k < 200) a[k][«k|m - 1»] = 0;", OVERRUN),
@@ -56,6 +63,69 @@ PROGRAMS = {
         """for (int i = 0; i < n; ++i) cudaMalloc(&a[i], «1|4» * m);
         int** d; cudaMalloc(&d, 8 * n); cudaMemcpy(d, a, 8 * n, cudaMemcpyHostToDevice);
         clear<<<n, 1>>>(d, m); for (int i = 0; i < n; ++i) cudaFree(a[i]);""",
+        OVERRUN,
+    ),
+    "each row after the one before": (
+        "a[0] = new int[n * m]; for (int i = 1; i < n; ++i) a[i] = a[i - 1] + m; a[k % n][m «|- 1»] = 0; delete[] *a;",
+        OVERRUN,
+    ),
+    "slots that are cleared": (
+        ROWS + "for (int i = 0; i < n; ++i) { a[«i / 2|i»][0] = 0; free(a[i]); a[i] = 0; }",
+        "null-pointer",
+    ),
+    "two reads of a row agree": (
+        ROWS + "a[0][0] = k; int* p = a[k % n]; if (*p >= 0 && *p «<=|<» m) p[*p] = 0;",
+        OVERRUN,
+    ),
+    "objects that own buffers": (
+        OBJECTS
+        + """for (int i = 0; i < n; ++i) o[i]->data[o[i]->length «|- 1»] = 0;
+        for (int i = 0; i < n; ++i) { delete[] o[i]->data; delete o[i]; }""",
+        OVERRUN,
+    ),
+    "layers with virtual methods": (
+        """struct Layer { virtual void step() = 0; virtual ~Layer() {} };
+        struct Dense : Layer {
+          int* w; int size;
+          Dense(int size) : size(size) { w = new int[size]; }
+          void step() override { w[size «|- 1»] = 0; }
+          ~Dense() { delete[] w; } };
+        std::vector<std::unique_ptr<Layer>> net;
+        for (int i = 0; i < n; ++i) net.push_back(std::make_unique<Dense>(m + i));
+        for (auto& layer : net) layer->step();""",
+        OVERRUN,
+    ),
+    "a table of tables": (
+        CUBE
+        + """c[k % n][m - 1][k % n + m «|- 1»] = 0;
+        for (int i = 0; i < n; ++i) { for (int j = 0; j < m; ++j) delete[] c[i][j]; delete[] c[i]; }""",
+        OVERRUN,
+    ),
+    "a row of a table of tables that is freed": (
+        CUBE + "delete[] c[0][m - 1]; if (n > 1) c[«k % n|1»][m - 1][0] = 0;",
+        "use-after-free",
+    ),
+    "tables of tables in one block": (
+        """int*** c = new int**[n]; int** r = new int*[n * m]; int* d = new int[n * m * 2];
+        for (int i = 0; i < n; ++i) {
+          c[i] = r + i * m; for (int j = 0; j < m; ++j) r[i * m + j] = d + (i * m + j) * 2; }
+        c[k % n][m - 1][«2|1»] = 0;""",
+        OVERRUN,
+    ),
+    "three vectors deep": (
+        """using std::vector; vector<vector<vector<int>>> v(n, vector<vector<int>>(m, vector<int>(k % 9 + 1)));
+        v[k % n][m - 1][k % 9 «+ 1|»] = 0;""",
+        OVERRUN,
+    ),
+    "rows that are resized": (
+        """std::vector<std::vector<int>> v(n); for (int i = 0; i < n; ++i) v[i].resize(m + 1);
+        v[k % n][m «+ 1|»] = 0;""",
+        OVERRUN,
+    ),
+    "lines of which a kernel writes a member": (
+        """Line *l = new Line[n], *d; for (int i = 0; i < n; ++i) cudaMalloc(&l[i].data, 4 * m «- 4|»);
+        cudaMalloc(&d, sizeof *d * n); cudaMemcpy(d, l, sizeof *d * n, cudaMemcpyHostToDevice);
+        for (int r = 0; r <= k % 99; ++r) count<<<n, 1>>>(d, m);""",
         OVERRUN,
     ),
     "a reset": (
@@ -108,6 +178,22 @@ TRAPS = {
     "b[n - 1][0] = 0;",
     "a block that is changed through the table": """int* p = new int[n]; p[0] = 0;
         for (int i = 0; i < n; ++i) a[i] = p + i; opaque(a); p[p[0]] = 0;""",
+    "a pointer that leaves its block": """int* other = new int[1]; a[0] = new int[n * m];
+        for (int i = 1; i < n; ++i) a[i] = (i == 99 ? other : a[i - 1]) + m; a[k % n][0] = 0;""",
+    "a member of an object that changes": OBJECTS + "o[k % n]->length++; o[0]->data[o[0]->length - 1] = 0;",
+    "a member that an earlier round changed": OBJECTS
+    + "for (int i = 1; i < n; ++i) { o[i - 1]->data[o[i - 1]->length - 1] = 0; o[i]->length++; }",
+    "an object that an unknown function changes": OBJECTS + "alter(o); o[0]->data[0] = 0;",
+    "a read of a row that a write to its twin spoils": ROWS
+    + "int* p = a[0]; *p = 0; for (int i = 0; i < n; ++i) a[i][0] = m; p[*p] = 0;",
+    "a slot of an inner table that is replaced": CUBE + "c[k % n][m - 1] = new int[1]; c[n - 1][m - 1][m - 1] = 0;",
+    "inner rows freed twice": CUBE
+    + "for (int i = 0; i < n; ++i) for (int j = 0; j < m; ++j) delete[] c[i == 99 ? 0 : i][j];",
+    "a pointer that a kernel replaces": """Line* l; int* p; cudaMallocManaged(&l, sizeof *l * n); cudaMalloc(&p, 4);
+        for (int i = 0; i < n; ++i) cudaMalloc(&l[i].data, 4 * m);
+        for (int r = 0; r < k; ++r) { count<<<n, 1>>>(l, m); swap<<<n, 1>>>(l, p); }""",
+    "a pointer into a vector that grows": """std::vector<int> v(n); for (int i = 0; i < n; ++i) a[i] = &v[i];
+        for (int i = 0; i < m; ++i) v.push_back(i); *a[k % n] = 0;""",
     "a row that grows": """std::vector<std::vector<int>> v(n, std::vector<int>(m)); int* p = v[k % n].data();
         for (int i = 0; i < n; ++i) v[0].push_back(i); *p = 0;""",
 }

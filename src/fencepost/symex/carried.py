@@ -283,6 +283,7 @@ class Footprint:
             if obj.gauge in self.changed:
                 elastic.move(run, state, obj, owner)
                 elastic.align(run, state, obj, owner)
+        rows.unsee(state)
         for obj in list(state.recent):
             if obj in self.changed or obj in self.shared or (self.synchronises and memory.is_concurrent(run, obj)):
                 del state.recent[obj]

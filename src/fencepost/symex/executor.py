@@ -40,6 +40,7 @@ from fencepost.symex import (
     packing,
     queries,
     recursion,
+    rows,
     vectors,
 )
 from fencepost.symex.machine import Records, SymbolicMachine
@@ -95,6 +96,8 @@ class Executor:
             return self._enter(function, calls)
         if self._only_computes(function):
             return [(state, unknown(function.returns, "the result of a recursive call")) for state, _ in calls]
+        for state, _ in calls:
+            rows.unsee(state)
         if function in run.recursions:
             return [result for call in calls for result in run.recursions[function].inner(*call)]
         return [result for call in calls for result in self._recur(function, depth, *call)]

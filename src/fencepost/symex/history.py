@@ -89,18 +89,32 @@ class Guesses:
     known: dict[tuple[Object, int], dict[Instr, Guess]] = field(default_factory=dict)  # by object and size of read
 
 
+class Nest(NamedTuple):
+    """One round of the loop around a table's own."""
+
+    values: dict[Atom, Poly]
+    objects: dict[Object, Object]
+    first: Poly  # the number of the table's first row, among those of all rounds
+
+
 class Rows(NamedTuple):
-    """If the guards hold, each k below `filled` has `slot` at `start + k*stride`, with k in the place of `filled`."""
+    """If the guards hold, each k below `filled` has `slot` at `start + k*stride`, with k in the place of `round`."""
 
     start: Poly
     stride: int
     filled: Poly
+    round: Atom
     slot: Pack
     blocks: dict[Object, Row]  # that are another block for each k
+    made: dict[Object, Contents]  # those of them that round k has allocated, and what it has left in each
     own: dict[Atom, Range]  # variables that may have another value for each k
-    seen: dict[Poly, Pack]  # the slots that have been read
+    facts: Cond  # on those
+    seen: dict[Poly, tuple[Pack, Cond]]  # the slots that have been read, with their facts
+    marks: Object | None = None  # for each pointer in the slot; see marks.py
+    spacing: int = 0  # of the numbers of the rows that are in two successive rows
+    nest: Nest | None = None  # for a table that is itself in a row
     guards: tuple[Cond, ...] = ()
-    spoilt: frozenset[int] | None = None  # once it has outlasted a write: the offsets of the pieces that no longer hold
+    spoilt: frozenset[int] | None = None  # once it has outlasted a write: the offsets of the pieces that may not hold
 
 
 class Covered(NamedTuple):

@@ -31,6 +31,7 @@ class Variable(NamedTuple):
     nexts: list[tuple[Context, Poly]]
     is_option: bool = False  # of the command line, and so unrelated to the others
     is_noise: bool = False  # it takes in data of which nothing is known, so no guess would hold
+    is_mark: bool = False  # on rows, of which only upper bounds matter
 
     @property
     def is_link(self) -> bool:
@@ -57,14 +58,16 @@ def candidates(
     """
     even = Rewriter({v.symbol: v.start + rounds * v.step for v in variables if v.step is not None})
     untouched = [eq(v.symbol.poly, v.start) for v in variables if v.is_noise and v.is_promising(born)]
-    variables = [v for v in variables if v.is_promising(born) and not v.is_noise]
+    marks = [v for v in variables if v.is_mark and v.step is None]
+    untouched += [guess for v in marks for guess in _on_mark(v, rounds, born)]
+    variables = [v for v in variables if v.is_promising(born) and not v.is_noise and v not in marks]
     if sum(v.step is None for v in variables) > _CROWD:  # most are scratch, which each round sets before it reads it
         read = set(
             variables_in(stay, *tests, *(new for v in variables for _, new in v.nexts if v.symbol in new.variables()))
         )
         variables = [v for v in variables if v.step is not None or v.symbol in read]
     uneven = [v for v in variables if v.step is None]
-    known = {rounds.top, *(v.symbol for v in uneven)}
+    known = {rounds.top, *(v.symbol for v in (*uneven, *marks))}
 
     def usable(cond: Cond) -> bool:
         return cond.rank > born and all(v in known for v in variables_in(cond, above=born))
@@ -97,6 +100,13 @@ def candidates(
         last = [even.cond(~part) for part in stay.conjuncts[:1] if v.symbol in part.variables]
         found += own + [guess | done for done in last for guess in own if rounds.top in guess.variables]
     return [cond for cond in dict.fromkeys(found) if usable(cond)] + untouched
+
+
+def _on_mark(v: Variable, rounds: Poly, born: int) -> Iterator[Cond]:
+    yield le(v.symbol.poly, v.start + rounds)
+    for context, new in v.nexts:
+        bounds = [bound for arm in _arms(new, born) for bound in bounds_without(context, arm, born, upper=True)[:2]]
+        yield from (le(v.symbol.poly, bound) for bound in bounds)
 
 
 def capacities(sizes: list[Variable], variables: list[Variable], born: int) -> Iterator[Cond]:

@@ -11,7 +11,7 @@ from fencepost.ir.kernels import shared_use
 from fencepost.ir.labels import is_size
 from fencepost.ir.nodes import I64, Function, Space, pack_type
 from fencepost.prover import Effort, prove, simplify
-from fencepost.symex import access, memory, omissions, recall, repeats, stored_integers, stored_pointers, tickets
+from fencepost.symex import access, memory, omissions, recall, repeats, rows, stored_integers, stored_pointers, tickets
 from fencepost.symex.history import Guesses, Layer, Write
 from fencepost.symex.obligations import Thread
 from fencepost.symex.recursion import Recursion, Results
@@ -147,12 +147,14 @@ def _likely_outputs(run: Run, kernel: Function, args: list[Value]) -> list[Objec
 
 
 def _guess_written(run: Run, host: State, kernel: Function, obj: Object) -> None:
-    """Of a struct that holds pointers, the kernel is guessed to write only the members that it has been seen to."""
+    """Of structs that hold pointers, the kernel is guessed to write only the members that it has been seen to."""
     contents = memory.contents_of(run, host, obj)
     memory.forget(run, host, obj)
     if stored_pointers.in_cells(contents) and obj in host.memory:
         kept = _beside(contents, run.members.get((kernel, obj.site), ()))
         host.memory[obj] = host.memory[obj]._replace(cells=kept)
+    if tables := rows.tables(contents):
+        host.memory[obj] = host.memory[obj]._replace(layers=rows.as_layers(tables))
 
 
 def _beside(contents: Contents, stripes: Collection[Stripe]) -> dict[int, Cell]:
@@ -233,10 +235,13 @@ def _publish(
         run.moves_pointers |= bool(stored_pointers.all_in(contents._replace(cells={})))
         run.moves_pointers |= len(stored_pointers.in_cells(contents)) > len(stored_pointers.in_cells(Contents(kept)))
         run.members.setdefault((kernel, obj.site), set()).update(stripes if contents.cells else ())
+        tables = rows.outlasting(run, host, contents, own, many=True) if kept == contents.cells else ()
+        for stripe in stripes if obj.row or obj.family else ():
+            rows.change(host, obj, stripe, many=True)
         if run.deep and not run.guessing:
             contents = memory.sunk(run, host, obj, contents, contents.cells.keys() - kept)
             layer = Layer(own, born, covers=tuple(each.covers[obj] for each in counters if obj in each.covers))
-            host.memory[obj] = contents._replace(layers=memory.layered(run, contents, layer), text=None)
+            host.memory[obj] = contents._replace(layers=memory.layered(run, contents, layer) + tables, text=None)
         else:
             stored_integers.retire(run, host, obj, contents.cells, kept)
-            host.memory[obj] = Contents(kept, (), contents.dead)
+            host.memory[obj] = Contents(kept, tables, contents.dead)

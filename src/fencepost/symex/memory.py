@@ -45,7 +45,7 @@ _UNWRITTEN = Contents({})
 
 def contents_of(run: Run, state: State, obj: Object) -> Contents:
     if obj.row:
-        return rows.contents(state, obj.row)
+        return rows.contents(run, state, obj)
     found = state.memory.get(obj) or run.initial.get(obj)
     return found or (_GONE if obj.space in (Space.STACK, Space.LOCAL) else _UNWRITTEN)
 
@@ -99,7 +99,7 @@ def read(run: Run, state: State, obj: Object, at: Poly, type_: Type, fresh: bool
     if not concurrent and at.value is not None and (cell := contents.cells.get(at.value)) and cell.size == size:
         return cell.value
     at = simplify(state.context, at)
-    if not (fresh or obj.row) and (value := state.recent.get(obj, {}).get((at, size))) is not None:
+    if not fresh and (value := state.recent.get(obj, {}).get((at, size))) is not None:
         return value
     may_race = concurrent and (type_.kind != "float" or contents.cells)
     racing = _racing(run, state, obj, contents, at, size) if may_race else None
@@ -318,12 +318,13 @@ def record(run: Run, state: State, obj: Object, at: Poly, length: Poly, what: ob
     if when is not TRUE:
         context, guards = context.assume(when) or context, (*guards, when)
     write = Write(obj, run.instr, context, guards, at, length, what, state.epochs, tuple(coordinates))  # type: ignore[arg-type]
-    write.branches = guards
+    write.branches, exact = guards, at.value is not None and length.value is not None
     run.log.append(write)
-    run.moves_pointers |= isinstance(what, Ptr) and is_concurrent(run, obj)
+    if obj.row or obj.family:
+        rows.change(state, obj, write.stripe)
+    run.moves_pointers |= isinstance(what, Ptr) and (is_concurrent(run, obj) or (len(run.rounds) > 1 and not exact))
     if run.launch and run.launch.reads.get(obj, set()) & state.epochs:
         run.launch.contest(write, run.deep)
-    exact = at.value is not None and length.value is not None
     run.touch(obj.site, *((at.value, length.value) if exact else ()))
     return write
 
@@ -382,8 +383,12 @@ def _set_cell(run: Run, state: State, obj: Object, at: int, size: int, value: Va
         cells[at] = Cell(size, value)
     state.memory[obj] = Contents(cells, contents.layers, contents.dead, text)
     run.touch(obj.site, at, size)
+    if obj.row or obj.family:
+        rows.change(state, obj, Stripe.fixed(at, size))
     if obj in state.recent:
         _forget_recent(state, obj, const(at), size)
+    if obj.row and not isinstance(value, Pack):
+        state.recent[obj] = {**state.recent.get(obj, {}), (const(at), size): value}
 
 
 def without_bytes(cells: dict[int, Cell], at: int, size: int) -> dict[int, Cell]:
@@ -447,7 +452,7 @@ def _scatter(run: Run, state: State, contents: Contents, entry: Write, value: Va
             return contents._replace(cells=cells)
     stored_integers.retire(run, state, entry.object, contents.cells, cells)
     contents = sunk(run, state, entry.object, contents._replace(cells=cells), hit)
-    kept = rows.outlasting(run, state, contents, at, entry.length)
+    kept = rows.outlasting(run, state, contents, [entry])
     return contents._replace(layers=(layered(run, contents, Layer([entry])) if run.deep else ()) + kept)
 
 
@@ -496,7 +501,8 @@ def write_range(
     whole = when is TRUE and at == ZERO and length == obj.size
     below = sunk(run, state, obj, contents._replace(cells=cells), hit)
     layers = (Layer([entry]),) if whole else layered(run, below, Layer([entry]))
-    layers = (() if what is None and not run.deep else layers) + rows.outlasting(run, state, contents, at, length)
+    tables = rows.copied(state, entry) or rows.outlasting(run, state, below, [entry])
+    layers = (() if what is None and not run.deep else layers) + tables
     state.memory[obj] = Contents(below.cells, layers, contents.dead, text)
 
 

@@ -1,6 +1,7 @@
 """A running sum that lives in its table, as in `start[i + 1] = start[i] + n`, is one more variable of its loop.
 
-Its place moves with the round. A round that does not leave a known value at the next place makes it unknown.
+So is a pointer that advances evenly, as in `row[i] = row[i - 1] + width`. Its place moves with the round.
+A round that does not leave a known value at the next place makes it unknown.
 """
 
 from __future__ import annotations
@@ -8,15 +9,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from fencepost.ir.nodes import int_type
+from fencepost.ir.nodes import PTR, int_type
 from fencepost.prover import simplify
 from fencepost.symex import memory, packing
 from fencepost.symex.carried import Slot
 from fencepost.symex.history import Layer, Write
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
-from fencepost.symex.values import UNKNOWN_BYTES, Int, Object, Value
-from fencepost.terms import ZERO, Poly, Rewriter, const, variables_in
+from fencepost.symex.values import ANYTHING, UNKNOWN_BYTES, WILD, Int, Object, Ptr, Value, pointer
+from fencepost.terms import ZERO, Poly, Rewriter, const, variable, variables_in
 
 
 @dataclass(eq=False, kw_only=True)
@@ -25,12 +26,15 @@ class Recurrence(Slot):
     now: Poly  # its offset at the start of a round
     following: Poly  # and at the end
     written: Poly  # by the rough pass
-    read: Value | None  # by the rough pass, at `now`
+    read: Value | None = None  # by the rough pass, at `now`
 
     def get(self, run: Run, state: State) -> Value:
         at = simplify(state.context, self.following)
         value = self._at(state, at) if at.value is None else memory.read(run, state, self.table, at, self.type)
-        return packing.as_type(run, state, value, self.type)
+        value = packing.as_type(run, state, value, self.type)
+        if isinstance(value, Ptr) and [target.object for target in value.targets] != self.objects:
+            return pointer(ANYTHING, variable("offset", -(1 << 63), 1 << 63))  # which no step explains
+        return value
 
     def _at(self, state: State, offset: Poly) -> Value:
         seen = state.recent.get(self.table, {}).items()
@@ -43,7 +47,7 @@ class Recurrence(Slot):
 
     def leave(self, run: Run, state: State, value: Value) -> None:
         """If the loop is left with the value still in place, later reads find it there."""
-        if self._at(state, self.now) is value:
+        if isinstance(value, Int) and self._at(state, self.now) is value:
             held = memory.contents_of(run, state, self.table)
             last = Write(self.table, run.instr, state.context, state.guards, self.now, const(self.type.size), value)
             state.memory[self.table] = held._replace(layers=memory.layered(run, held, Layer([last])))
@@ -74,3 +78,22 @@ def recurrences(
                     written=write.what.poly,
                     read=read,
                 )
+
+
+def steps(
+    run: Run, entry: State, back: State, writes: list[Write], even: Rewriter, rounds: Poly, born: int
+) -> Iterator[Recurrence]:
+    """Those of pointers, whose `written` is what a round adds. The rough pass has not known what they lead into."""
+    previous, first = Rewriter({rounds.top: rounds - 1}), Rewriter({rounds.top: ZERO})
+    for n, write in enumerate(writes):
+        table, written = write.object, write.what
+        if not isinstance(written, Ptr) or written.targets[0].object is not ANYTHING or table.born > born:
+            continue
+        now, step = previous.poly(following := even.poly(write.offset)), written.targets[0].offset
+        if variables_in(following, above=born) != [rounds.top] or step.rank > born or table.row or table.gauge:
+            continue
+        if any(even.poly(at) == now and seen == WILD for (at, _), seen in back.recent.get(table, {}).items()):
+            start = memory.read(run, entry, table, first.poly(now), PTR)
+            if isinstance(start, Ptr) and len(start.targets) == 1 and start.targets[0].object is not ANYTHING:
+                objects, key = [start.targets[0].object], (table, -1 - n)
+                yield Recurrence(key, PTR, start, objects, table=table, now=now, following=following, written=step)

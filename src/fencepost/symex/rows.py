@@ -1,7 +1,8 @@
 """Reads from a table of pointers that a summarised loop has filled, one slot in each round.
 
-Each read gives an object that stands for the row at that index. Two such objects may be the same block, so nothing is
-remembered of what rows hold, which errs toward more values. A table of structs outlasts writes to their other members.
+Each read gives an object that stands for the row at that index. Two such objects may be the same block, so a row holds
+only what its round has left in it, until some row is written there. That errs toward more values. A table of structs
+outlasts writes to their other members, and writes to the slots before.
 """
 
 from __future__ import annotations
@@ -9,26 +10,56 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import takewhile
+from typing import NamedTuple
 
 from fencepost.ir.nodes import Type
 from fencepost.prover import Effort, prove
-from fencepost.symex import packing
-from fencepost.symex.history import Copy, Layer, Rows
+from fencepost.symex import marks, packing
+from fencepost.symex.history import Copy, Layer, Nest, Rows, Write
 from fencepost.symex.run import Run
 from fencepost.symex.state import Cell, Contents, State
+from fencepost.symex.stripes import EVERYWHERE, Stripe
 from fencepost.symex.values import Int, Object, Pack, Ptr, Row, Target, Value, choose, coin
-from fencepost.terms import TRUE, Cond, Poly, Rewriter, all_of, any_of, between, div, eq, ite, lt, mark, mod, variable
+from fencepost.terms import (
+    FALSE,
+    TRUE,
+    ZERO,
+    Cond,
+    Poly,
+    Rewriter,
+    all_of,
+    any_of,
+    between,
+    div,
+    eq,
+    ge,
+    ite,
+    le,
+    mark,
+    mod,
+    variable,
+)
 
+FREED = 0  # the key of that mark in a family
 _MOST_CELLS = 6  # that lie over the table, and may be what is read
+
+
+class _Entry(NamedTuple):
+    value: Value
+    is_there: Cond  # under which it is the one that is read
+    facts: Cond = TRUE  # that hold then
 
 
 def read(run: Run, state: State, contents: Contents, at: Poly, type_: Type) -> Value | None:
     if not _is_table(contents) or (found := _entry(run, state, contents, at, type_.size)) is None:
         return None
-    value, is_there = found
+    value, is_there, facts = found
     if value == Pack() or (isinstance(value, Pack) and type_.kind != "pack"):
         return None
-    return value if run.guessing or prove(state.context, is_there, Effort.FULL) else None
+    if not (run.guessing or prove(state.context, is_there, Effort.FULL)):
+        return None
+    state.context = state.context.assume(facts) or state.context
+    return value
 
 
 def _is_table(contents: Contents) -> bool:
@@ -39,23 +70,20 @@ def _is_table(contents: Contents) -> bool:
     )
 
 
-def _entry(run: Run, state: State, contents: Contents, at: Poly, size: int) -> tuple[Value, Cond] | None:
-    """The value, and a condition under which it is the one that is read."""
+def _entry(run: Run, state: State, contents: Contents, at: Poly, size: int) -> _Entry | None:
     top = contents.layers[-1]
     if top.rows:
-        members = (_member(run, rows, at, size) for rows in reversed(tables(contents)))
+        members = (_member(run, state, rows, at, size) for rows in reversed(tables(contents)))
         if (found := next(filter(None, members), None)) is None:
             return None
-        value, is_there = found
+        value, is_there, facts = found
     else:
         write = top.writes[0]
         assert isinstance(write.what, Copy)
         if (found := _entry(run, state, write.what.source, at - write.offset + write.what.offset, size)) is None:
             return None
-        value, is_there = (
-            found[0],
-            all_of([found[1], *write.guards, between(at - write.offset, 0, write.length - size)]),
-        )
+        value, is_there, facts = found
+        is_there = all_of([is_there, *write.guards, between(at - write.offset, 0, write.length - size)])
     overlaps = {start: between(at, start - size + 1, start + cell.size - 1) for start, cell in contents.cells.items()}
     near = {start: when for start, when in overlaps.items() if state.context.truth(when) is not False}
     if len(near) > _MOST_CELLS:
@@ -63,7 +91,8 @@ def _entry(run: Run, state: State, contents: Contents, at: Poly, size: int) -> t
     whole = [start for start in near if contents.cells[start].size == size]
     for start in whole:
         value = choose(eq(at, start), contents.cells[start].value, value)
-    return value, (is_there & ~any_of(near.values())) | any_of(eq(at, start) for start in whole)
+    in_cell = any_of(eq(at, start) for start in whole)
+    return _Entry(value, (is_there & ~any_of(near.values())) | in_cell, facts | in_cell)
 
 
 def _phase(run: Run, rows: Rows, at: Poly, size: int) -> int | None:
@@ -73,14 +102,28 @@ def _phase(run: Run, rows: Rows, at: Poly, size: int) -> int | None:
     return phase if phase is not None and phase + size <= width else None
 
 
-def _member(run: Run, rows: Rows, at: Poly, size: int) -> tuple[Value, Cond] | None:
+def _index(rows: Rows, at: Poly) -> Poly:
+    return div(at - rows.start, abs(rows.stride)) * (rows.stride // abs(rows.stride))
+
+
+def _met(rows: Rows, phase: int, size: int) -> set[int]:
+    return {p.offset for p in rows.slot.pieces if p.offset < phase + size and phase < p.offset + p.size}
+
+
+def _member(run: Run, state: State, rows: Rows, at: Poly, size: int) -> _Entry | None:
     if (phase := _phase(run, rows, at, size)) is None:
         return None
-    width = abs(rows.stride)
-    index = div(at - rows.start, width) * (rows.stride // width)
-    slot = Pack(tuple(piece for piece in _slot(rows, index).pieces if piece.offset not in (rows.spoilt or ())))
-    value = packing.cut(slot, width, phase, size)
-    return None if value == Pack() else (value, all_of([*rows.guards, between(index, 0, rows.filled - 1)]))
+    index = _index(rows, at)
+    doubted = _met(rows, phase, size) & (rows.spoilt or frozenset())
+    lost = {offset for offset in doubted if not _holds(run, state, marks.spares(run, state, rows.marks, offset, index))}
+    slot, facts = _slot(rows, index)
+    value = packing.cut(Pack(tuple(p for p in slot.pieces if p.offset not in lost)), abs(rows.stride), phase, size)
+    is_there = all_of([*rows.guards, between(index, 0, rows.filled - 1)])
+    return None if value == Pack() else _Entry(value, is_there, facts)
+
+
+def _holds(run: Run, state: State, cond: Cond) -> bool:
+    return cond is not FALSE and ((run.guessing and bool(cond.variables)) or prove(state.context, cond, Effort.NORMAL))
 
 
 def tables(contents: Contents) -> list[Rows]:
@@ -89,14 +132,32 @@ def tables(contents: Contents) -> list[Rows]:
     return [layer.rows for layer in on_top if layer.rows][::-1]
 
 
-def outlasting(run: Run, state: State, contents: Contents, at: Poly, length: Poly) -> tuple[Layer, ...]:
-    """What still holds of the tables once these bytes are written, as layers to put on top of that write."""
-    kept = []
-    for rows in tables(contents):
-        if (phase := _phase(run, rows, at, size := state.context.range(length)[1])) is not None:
-            hit = {p.offset for p in rows.slot.pieces if p.offset < phase + size and phase < p.offset + p.size}
-            kept.append(rows._replace(spoilt=frozenset(hit.union(rows.spoilt or ()))))
+def outlasting(
+    run: Run, state: State, contents: Contents, writes: Iterable[Write], many: bool = False
+) -> tuple[Layer, ...]:
+    """What still holds of the tables after these writes, as layers to put on top. Each of `many` may be to any slot."""
+    kept = tables(contents)
+    for write in writes if kept else ():
+        before, kept = kept, []
+        for rows in before:
+            if (phase := _phase(run, rows, write.offset, write.stripe.length)) is not None:
+                for offset in (hit := _met(rows, phase, write.stripe.length)):
+                    marks.advance(state, rows.marks, offset, marks.ALL if many else _index(rows, write.offset))
+                kept.append(rows._replace(spoilt=frozenset(hit.union(rows.spoilt or ()))))
     return as_layers(kept)
+
+
+def copied(state: State, write: Write) -> tuple[Layer, ...]:
+    """The tables that a copy takes along whole."""
+    if not isinstance(copy := write.what, Copy) or copy.shuffled or copy.source.cells or write.guards != state.guards:
+        return ()
+    found = tables(copy.source)
+    ends = ((rows.start - copy.offset, rows.start + rows.filled * rows.stride - copy.offset) for rows in found)
+    inside = all_of(ge(first) & le(first, last) & le(last, write.length) for first, last in ends)
+    if not found or min(rows.stride for rows in found) < 0 or not prove(state.context, inside, Effort.NORMAL):
+        return ()
+    shift = write.offset - copy.offset
+    return as_layers(rows._replace(start=rows.start + shift, spoilt=rows.spoilt or frozenset()) for rows in found)
 
 
 def common(first: list[Rows], second: list[Rows]) -> list[Rows]:
@@ -105,7 +166,7 @@ def common(first: list[Rows], second: list[Rows]) -> list[Rows]:
         a._replace(spoilt=frozenset([*(a.spoilt or ()), *(b.spoilt or ())]))
         for a in first
         for b in second
-        if a.seen is b.seen and a.guards == b.guards
+        if a.seen is b.seen and (a.guards, a.start) == (b.guards, b.start)
     ]
 
 
@@ -113,7 +174,7 @@ def as_layers(kept: Iterable[Rows]) -> tuple[Layer, ...]:
     return tuple(
         Layer([], rows=rows)
         for rows in kept
-        if any(isinstance(p.value, Ptr) and p.offset not in (rows.spoilt or ()) for p in rows.slot.pieces)
+        if rows.marks or any(isinstance(p.value, Ptr) and p.offset not in (rows.spoilt or ()) for p in rows.slot.pieces)
     )
 
 
@@ -129,20 +190,27 @@ def merged(x: Contents, y: Contents, shared: int) -> tuple[Layer, ...]:
     return stacked if len(own) == len(tails) else stacked + as_layers(common(tables(x), tables(y)))
 
 
-def _slot(rows: Rows, index: Poly) -> Pack:
+def _slot(rows: Rows, index: Poly) -> tuple[Pack, Cond]:
     """What this round stored. The same index gives the same objects, so that their pointers can be compared."""
     if index not in rows.seen:
-        own = {v: variable(v.name, lo, hi) for v, (lo, hi) in rows.own.items()}
-        rewriter = Rewriter(own | {rows.filled.top: index})
-        objects = {old: _instance(old, row, rewriter) for old, row in rows.blocks.items()}
+        values, objects, first = rows.nest or Nest({}, {}, ZERO)
+        values = values | {v: variable(v.name, lo, hi) for v, (lo, hi) in rows.own.items()} | {rows.round: index}
+        rewriter, objects = Rewriter(values), dict(objects)
+        for block, row in rows.blocks.items():
+            row = Row(row.family, first + index if block in rows.made else rewriter.poly(row.number))
+            size = rewriter.poly(block.size)
+            objects[block] = replace(block, size=size, born=mark(), address=None, row=row, interior=None, family=None)
+        nest = Nest(values, objects, index * rows.spacing)
+        for block, held in rows.made.items():
+            cells = {at: Cell(size, _moved(value, rewriter, objects)) for at, (size, value) in held.cells.items()}
+            objects[block].interior = Contents(cells, as_layers(_nested(t, rewriter, nest) for t in tables(held)))
         pieces = (piece._replace(value=_moved(piece.value, rewriter, objects)) for piece in rows.slot.pieces)
-        rows.seen[index] = Pack(tuple(pieces))
+        rows.seen[index] = Pack(tuple(pieces)), rewriter.cond(rows.facts)
     return rows.seen[index]
 
 
-def _instance(block: Object, row: Row, rewriter: Rewriter) -> Object:
-    size, index = rewriter.poly(block.size), rewriter.poly(row.number)
-    return replace(block, size=size, born=mark(), address=None, row=Row(row.family, index))
+def _nested(table: Rows, rewriter: Rewriter, nest: Nest) -> Rows:
+    return table._replace(start=rewriter.poly(table.start), filled=rewriter.poly(table.filled), seen={}, nest=nest)
 
 
 def _moved(value: Value, rewriter: Rewriter, objects: dict[Object, Object]) -> Value:
@@ -155,26 +223,47 @@ def _moved(value: Value, rewriter: Rewriter, objects: dict[Object, Object]) -> V
 
 
 def held(contents: Contents) -> list[Value]:
-    """The values in its tables, as some round stored them."""
-    copied = [w.what.source for layer in contents.layers for w in layer.writes if isinstance(w.what, Copy)]
-    own: list[Value] = [layer.rows.slot for layer in contents.layers if layer.rows]
-    return own + [value for source in copied if _is_table(source) for value in held(source)]
+    """The values in its tables and in their rows, as some round stored them."""
+    copies = [w.what.source for layer in contents.layers for w in layer.writes if isinstance(w.what, Copy)]
+    own = [layer.rows for layer in contents.layers if layer.rows]
+    inner = [interior for rows in own for interior in rows.made.values()]
+    return [
+        *(rows.slot for rows in own),
+        *(cell.value for interior in inner for cell in interior.cells.values()),
+        *(value for source in (*filter(_is_table, copies), *inner) for value in held(source)),
+    ]
 
 
-def contents(state: State, row: Row) -> Contents:
-    """A family holds a count, below which rows may have been freed. Rows freed out of order err toward dead."""
-    family = state.memory.get(row.family)
-    freed = _freed(family)
-    return Contents({}, (), coin() if family is None or freed is None else family.dead | lt(row.number, freed))
+def contents(run: Run, state: State, obj: Object) -> Contents:
+    """Of a row. Its family has a mark for those that are freed, and one for each member of their interiors."""
+    assert obj.row
+    family, number = obj.row
+    is_alive = marks.spares(run, state, family, FREED, number)
+    dead = coin() if marks.get(state, family, FREED) is None else state.memory[family].dead | ~is_alive
+    if obj.interior is None or run.launch:
+        return Contents({}, (), dead)
+    members = enumerate(family.members, FREED + 1)
+    kept = {stripe for key, stripe in members if _holds(run, state, marks.spares(run, state, family, key, number))}
+    cells = {at: cell for at, cell in obj.interior.cells.items() if Stripe.fixed(at, cell.size) in kept}
+    return Contents(cells, obj.interior.layers if EVERYWHERE in kept else (), dead)
+
+
+def change(state: State, obj: Object, written: Stripe, many: bool = False) -> None:
+    """Notes a write to a row. `many` of them, or the pattern that stands for all, may be written."""
+    family, number = obj.row or (obj.family, marks.ALL)
+    for other in [each for each in state.recent if each is not obj and each.row and each.row.family is family]:
+        del state.recent[other]
+    for key, member in enumerate(family.members if family else (), FREED + 1):
+        if member.meets(written):
+            marks.advance(state, family, key, marks.ALL if many else number)
+
+
+def unsee(state: State) -> None:
+    """Forgets what has been read of any row, before code whose writes are only summarised."""
+    state.recent = {obj: seen for obj, seen in state.recent.items() if not obj.row}
 
 
 def release(state: State, row: Row, when: Cond) -> None:
-    family = state.memory.get(row.family)
-    if family and (freed := _freed(family)) is not None:
-        count = row.number + 1 if when is TRUE else ite(when, row.number + 1, freed)
-        state.memory[row.family] = family._replace(cells={0: Cell(8, Int(count))})
-
-
-def _freed(family: Contents | None) -> Poly | None:
-    cell = family.cells.get(0) if family else None
-    return cell.value.poly if cell and isinstance(cell.value, Int) else None
+    """The path goes on as if the row had not been freed before, so the mark does not fall."""
+    if (freed := marks.get(state, row.family, FREED)) is not None:
+        marks.put(state, row.family, FREED, ite(when, row.number + 1, freed))

@@ -85,7 +85,7 @@ class Run:
     lineages: defaultdict[Stack, set[Lineage]] = field(default_factory=lambda: defaultdict(set))  # of what each uses
     is_last: bool = False  # there is no time for a deep run
     meets_data: bool = False  # an open goal depends on integers read from a buffer
-    moves_pointers: bool = False  # a kernel has stored one, or written beside one, which only a deep run follows
+    moves_pointers: bool = False  # in a way that only a deep run follows, such as a kernel's store
     instr: Instr = ENTRY
     root: Context = field(init=False)
     pace: Pace = field(init=False)

@@ -9,13 +9,13 @@ from typing import NamedTuple
 from fencepost.ir.flow import Loop
 from fencepost.ir.nodes import Block
 from fencepost.prover import Context, Effort, bounds_without, prove, simplify
-from fencepost.symex import invariants, overflows, recall
+from fencepost.symex import invariants, overflows, recall, recurrences
 from fencepost.symex.carried import Footprint, Key, Slot
 from fencepost.symex.completion import Completion
 from fencepost.symex.history import Layer, Write
 from fencepost.symex.invariants import Variable
 from fencepost.symex.obligations import Summary
-from fencepost.symex.recurrences import Recurrence, recurrences
+from fencepost.symex.recurrences import Recurrence
 from fencepost.symex.run import Run, Savepoint
 from fencepost.symex.state import PathEnds, State
 from fencepost.symex.tables import Tables
@@ -132,9 +132,16 @@ class Summariser:
                 self.walks_list = run.listings != listings
             self._learn(backs, exits)
             self.footprint.remember()
+            run.hopes += () if outermost else self._hopes_on_rows()
             for _, state in () if outermost else exits:
                 self._guess_final_values(state)
         return exits
+
+    def _hopes_on_rows(self) -> list[Cond]:
+        """What the first round needs of the marks on rows, for an outer loop to keep."""
+        counts = {v.symbol for v in self.variables.values() if v.is_mark}
+        first = Rewriter({v.symbol: v.start for v in self.variables.values()})
+        return [first.cond(hope) for hope in dict.fromkeys(self.hopes) if counts & hope.variables]
 
     def _guess_final_values(self, state: State) -> None:
         """Puts the trip count into the values that leave, so that an outer loop can see their steps."""
@@ -168,7 +175,10 @@ class Summariser:
             steps = {ZERO if new == start else new - symbol for _, new in nexts} or {ZERO}
             step = steps.pop() if len(steps) == 1 else None
             even = step is not None and step.rank < self.born and (slot.type.bits > 1 or step == ZERO)
-            self.variables[slot.key] = Variable(symbol.top, start, slot.type.bits, step if even else None, nexts)
+            is_mark = not isinstance(slot.key, int) and slot.key[0].is_family
+            self.variables[slot.key] = Variable(
+                symbol.top, start, slot.type.bits, step if even else None, nexts, is_mark=is_mark
+            )
             if not even and self.run.arguments and self.run.command.learn(symbol.top, start, nexts, self.born):
                 self.variables[slot.key] = self.variables[slot.key]._replace(is_option=True)
                 if isinstance(slot.start, Ptr):  # a name, which no number spells
@@ -186,7 +196,7 @@ class Summariser:
 
     def summarise(self) -> Exits:
         run = self.run
-        if run.deep and not run.launch and len(self.backs) == 1:
+        if not run.launch and len(self.backs) == 1:
             self._add_recurrences(self.backs[0])
         guesses = self._guesses()
         point = run.savepoint()
@@ -219,7 +229,11 @@ class Summariser:
 
     def _add_recurrences(self, back: State) -> None:
         sums = {v.start for v in self.variables.values() if v.step is None}
-        for slot in recurrences(self.run, self.entry, back, self.writes, self.even(), self.rounds, self.born, sums):
+        rough = self.run, self.entry, back, self.writes, self.even(), self.rounds, self.born
+        for slot in recurrences.steps(*rough):
+            self.variables[slot.key] = Variable(self._symbol(slot).top, slot.number(slot.start), 64, slot.written, [])
+            self._recurrences.append(slot)
+        for slot in recurrences.recurrences(*rough, sums) if self.run.deep else ():
             symbol, old = self._symbol(slot), slot.read.poly.atom if isinstance(slot.read, Int) else None
             nexts = [(back.context, Rewriter({old: symbol} if old else {}).poly(slot.written))]
             self.variables[slot.key] = Variable(symbol.top, slot.number(slot.start), slot.type.bits, None, nexts)
@@ -396,6 +410,9 @@ class Summariser:
                     gap = slot.number(slot.get(self.run, back)) - expected
                     if not prove(back.context, le(gap, 0) & le(-gap, 0), Effort.FULL):
                         self.variables[slot.key], hold = known._replace(step=None), False
+                        if isinstance(slot, Recurrence):  # a pointer, which may have left its object
+                            self._recurrences.remove(slot)
+                            del self.variables[slot.key]
                         break
         return hold
 

@@ -6,14 +6,17 @@ from dataclasses import replace
 from itertools import pairwise, product
 
 from fencepost.ir.nodes import Space
-from fencepost.symex import elastic, memory, stored_integers
+from fencepost.prover import Effort, prove
+from fencepost.symex import elastic, marks, memory, rows, stored_integers
 from fencepost.symex.history import Layer, Rows, Write
 from fencepost.symex.run import Run
 from fencepost.symex.state import Cell, Contents, State
+from fencepost.symex.stripes import EVERYWHERE, Stripe
 from fencepost.symex.values import Int, Object, Pack, Piece, Ptr, Row, Value, variables_of
-from fencepost.terms import FALSE, ZERO, Atom, Poly, const, mark, variables_in
+from fencepost.terms import FALSE, ZERO, Atom, Cond, Poly, all_of, const, mark, variables_in
 from fencepost.terms.poly import Range
 
+_MOST_BLOCKS, _MOST_MEMBERS, _MOST_FACTS = 16, 24, 16  # of one round, and of each block
 _ALLOCATED = (Space.HEAP, Space.DEVICE, Space.MANAGED, Space.PINNED)
 
 
@@ -23,6 +26,7 @@ class Tables:
     def __init__(self, run: Run, rounds: Poly, born: int, backs: list[State], started: int) -> None:
         self.run, self.rounds, self.born, self.backs, self.started = run, rounds, born, backs, started
         self._families: dict[Object, Object] = {}
+        self._marks: dict[Object, Contents] = {}
         self._put_away: dict[Object, Object] = {}
 
     def publish(self, writes: list[Write], exits: list[State]) -> None:
@@ -31,15 +35,15 @@ class Tables:
         for table in dict.fromkeys(w.object for w in writes if isinstance(w.what, Ptr)):
             if table.born > self.born or table.last_set > self.started:
                 continue
-            if rows := self._rows(table, [w for w in writes if w.object is table]):
+            if found := self._rows(table, [w for w in writes if w.object is table]):
                 for state in exits:
                     contents = memory.contents_of(self.run, state, table)
-                    layer = Layer([], rows=rows._replace(guards=state.guards))
+                    layer = Layer([], rows=found._replace(guards=state.guards))
                     state.memory[table] = contents._replace(layers=memory.layered(self.run, contents, layer))
         for block, back in product(self._families, self.backs):
             stored_integers.retire(self.run, back, block, memory.contents_of(self.run, back, block).cells, {})
         for state in exits:
-            state.memory.update(dict.fromkeys(self._families.values(), Contents({0: Cell(8, Int(ZERO))})))
+            state.memory = self._marks | state.memory
 
     def _rows(self, table: Object, writes: list[Write]) -> Rows | None:
         step, first = writes[0].offset.split(self.rounds.top)
@@ -56,15 +60,60 @@ class Tables:
         pointers = [piece.value for piece in pieces if isinstance(piece.value, Ptr)]
         if not pointers or any(a.offset + a.size > b.offset for a, b in pairwise(pieces)):
             return None
-        blocks = {t.object: self._row(t.object) for p in pointers for t in p.targets if t.object.born > self.born}
-        slot = Pack(tuple(pieces))
-        return Rows(first + lo, step.value, self.rounds, slot, blocks, self._own(slot, blocks), {})
+        blocks, made = self._blocks(pointers)
+        slot, counts = Pack(tuple(pieces)), Object("", Space.STATIC, ZERO, 8, None, mark(), is_family=True)
+        self._marks[counts] = marks.untouched(piece.offset for piece in pieces if isinstance(piece.value, Ptr))
+        own, facts = self._own(slot, blocks, made)
+        found = Rows(first + lo, step.value, self.rounds, self.rounds.top, slot, blocks, made, own, facts, {}, counts)
+        return found._replace(spacing=marks.NUMBERS // (self.backs[0].context.range(self.rounds)[1] + 1))
+
+    def _blocks(self, pointers: list[Ptr]) -> tuple[dict[Object, Row], dict[Object, Contents]]:
+        """Those of the round that the pointers lead to, also through others, and the interiors of the new ones."""
+        blocks: dict[Object, Row] = {}
+        made: dict[Object, Contents] = {}
+        waiting = [target.object for p in pointers for target in p.targets]
+        for block in waiting:
+            if block.born < self.born or block in blocks:
+                continue
+            if block.row is None:
+                made[block] = self._interior(block) if len(made) < _MOST_BLOCKS else Contents({})
+                waiting += _pointees(made[block])
+            blocks[block] = block.row or Row(self._family(block, made[block]), self.rounds)
+        return blocks, made
+
+    def _interior(self, block: Object) -> Contents:
+        """Its integers, pointers and tables. Only the host's heap is safe from threads that write beside a read."""
+        if block.space != Space.HEAP or len(self.backs) > 1:
+            return Contents({})
+        held = memory.contents_of(self.run, self.backs[0], block)
+        lasting = {at: Cell(size, v) for at, (size, value) in held.cells.items() if (v := self._lasting(value))}
+        cells = dict(sorted(lasting.items(), key=lambda item: isinstance(item[1].value, Int))[:_MOST_MEMBERS])
+        tables = (
+            [table for table in rows.tables(held) if self._is_whole(table)] if len(cells) == len(held.cells) else []
+        )
+        for table in tables:
+            self._marks |= {row.family: self.backs[0].memory[row.family] for row in table.blocks.values()}
+        return Contents(cells, rows.as_layers(table._replace(guards=(), marks=None) for table in tables))
+
+    def _is_whole(self, table: Rows) -> bool:
+        """Whether an inner loop of this round has filled it, and nothing has changed it or its rows since."""
+        (back,) = self.backs
+        if table.spoilt or table.nest or table.round < self.born or table.blocks.keys() != table.made.keys():
+            return False
+        if any(held.layers for held in table.made.values()):  # a third level would run out of numbers
+            return False
+        counts = [back.memory.get(row.family) for row in table.blocks.values()]
+        if not all(held and held == marks.untouched(at // 8 for at in held.cells) for held in counts):
+            return False
+        others = [obj for obj in _pointees(Contents({}, (Layer([], rows=table),))) if obj.born > self.born]
+        return all(map(self._lasts, others)) and prove(back.context, all_of(table.guards), Effort.NORMAL)
 
     def _last(self, table: Object, key: tuple[Poly, int]) -> Value | None:
         """What every round leaves there."""
         value, *others = (back.recent.get(table, {}).get(key) for back in self.backs)
-        if any(other is not value for other in others):
-            return None
+        return None if any(other is not value for other in others) else self._lasting(value)
+
+    def _lasting(self, value: Value | None) -> Value | None:
         if isinstance(value, Ptr):
             value = value._replace(targets=tuple(t._replace(object=self._fixed(t.object)) for t in value.targets))
         lasts = isinstance(value, Ptr) and all(self._lasts(target.object) for target in value.targets)
@@ -89,15 +138,47 @@ class Tables:
             return obj.row.family.born < self.born
         return obj.space in _ALLOCATED and all(obj in s.memory and s.memory[obj].dead is FALSE for s in self.backs)
 
-    def _row(self, block: Object) -> Row:
-        if block.row is None and block not in self._families:
-            self._families[block] = Object(block.name, block.space, const(8), 8, block.site, mark(), is_family=True)
-        return block.row or Row(self._families[block], self.rounds)
+    def _family(self, block: Object, interior: Contents) -> Object:
+        if block not in self._families:
+            members = [Stripe.fixed(at, cell.size) for at, cell in interior.cells.items()]
+            members += [EVERYWHERE] * bool(interior.layers)
+            family = Object(block.name, block.space, const(8), 8, block.site, mark(), is_family=True)
+            family.members, self._marks[family] = tuple(members), marks.untouched(range(len(members) + 1))
+            self._families[block] = block.family = family
+        return self._families[block]
 
-    def _own(self, slot: Pack, blocks: dict[Object, Row]) -> dict[Atom, Range]:
-        """The variables that each round has for itself."""
-        hazards = [h.holds for piece in slot.pieces for h in getattr(piece.value, "hazards", ())]
-        terms = [*hazards, *(p for block, row in blocks.items() for p in (block.size, row.number))]
-        own = {v for v in (*variables_of(slot), *variables_in(*terms)) if v > self.born and v != self.rounds.top}
+    def _own(
+        self, slot: Pack, blocks: dict[Object, Row], made: dict[Object, Contents]
+    ) -> tuple[dict[Atom, Range], Cond]:
+        """The variables that each round has for itself, and what relates them."""
+        used = {v for v in _variables(slot, blocks, made) if v > self.born and v != self.rounds.top}
+        known = self.backs[0].context.conds if any(held.cells or held.layers for held in made.values()) else ()
+        parts = (part for cond in known for part in cond.conjuncts)
+        facts = all_of([part for part in parts if part.size <= 2 and used & part.variables][-_MOST_FACTS:])
+        own = {v for v in used | facts.variables if v > self.born and v != self.rounds.top}
         ranges = {v: [back.context.atom_range(v) for back in self.backs] for v in sorted(own)}
-        return {v: (min(lo for lo, _ in seen), max(hi for _, hi in seen)) for v, seen in ranges.items()}
+        return {v: (min(lo for lo, _ in seen), max(hi for _, hi in seen)) for v, seen in ranges.items()}, facts
+
+
+def _variables(slot: Pack, blocks: dict[Object, Row], made: dict[Object, Contents]) -> set[Atom]:
+    values = [
+        *(piece.value for piece in slot.pieces),
+        *(c.value for held in made.values() for c in held.cells.values()),
+    ]
+    terms = [hazard.holds for value in values for hazard in value.hazards]
+    found = {*variables_in(*terms, *(p for block, row in blocks.items() for p in (block.size, row.number)))}
+    for table in (table for held in made.values() for table in rows.tables(held)):
+        found |= {*variables_in(table.start, table.filled, table.facts)} | _variables(
+            table.slot, table.blocks, table.made
+        )
+    return found.union(*map(variables_of, values))
+
+
+def _pointees(held: Contents) -> list[Object]:
+    """Those that its cells and tables lead to, but for the tables' own rows."""
+    values = [cell.value for cell in held.cells.values()]
+    found = [target.object for value in values if isinstance(value, Ptr) for target in value.targets]
+    for table in rows.tables(held):
+        slot = Contents({piece.offset: Cell(piece.size, piece.value) for piece in table.slot.pieces})
+        found += [obj for each in (slot, *table.made.values()) for obj in _pointees(each) if obj not in table.blocks]
+    return found

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fencepost.ir.nodes import Place, Space, Type
 from fencepost.symex.fine import Span
+from fencepost.symex.stripes import Stripe
 from fencepost.terms import FALSE, ONE, TRUE, ZERO, Atom, Cond, Poly, Rewriter, all_of, any_of, const, ge, ite, variable
 
 if TYPE_CHECKING:
@@ -95,7 +96,10 @@ class Object:
     is_optional: bool = False  # the entry is given it, and a test of its pointer may find that null
     keeps: tuple[Object, ...] = ()  # that code can reach from it, by pointers that are not followed; see bags.py
     row: Row | None = None
-    is_family: bool = False  # of rows: its contents say which of them are freed
+    interior: Any = None  # of a row: the contents that it was made with
+    family: Object | None = None  # of the rows for which it is the pattern
+    is_family: bool = False  # it holds marks on rows; see marks.py
+    members: tuple[Stripe, ...] = ()  # of a family: the parts of its rows' interiors, each of which has a mark
     last_set: int = 0  # the run's work when a cell was last written
 
     @property

@@ -18,7 +18,7 @@ from fencepost.prover import Effort, prove, simplify
 from fencepost.symex import access, elastic, memory, overflows, packing
 from fencepost.symex.history import Layer, Write
 from fencepost.symex.run import Run
-from fencepost.symex.state import Cell, PathEnds, State
+from fencepost.symex.state import Cell, Contents, PathEnds, State
 from fencepost.symex.values import NOTHING, NULL, Int, Object, Ptr, Target, Value, choose, coin, pointer
 from fencepost.terms import TRUE, ZERO, Poly, all_of, const, ge, ite, le, lt, mark, variable
 
@@ -96,6 +96,7 @@ def _make_elastic(run: Run, state: State, holder: Object, at: int) -> bool:
         if len(olds) == 1:
             state.memory[new], new.stored = memory.contents_of(run, state, old), old.stored
         elastic.redirect(state, old, new)
+        state.memory[old] = Contents({}, (), TRUE)  # for the pointers in tables and histories, which stay with it
     held, run.tails[new] = memory.contents_of(run, state, new), Layer([], appended=size)
     state.memory[new] = held._replace(layers=memory.layered(run, held, run.tails[new]))
     for offset, place in ((0, ZERO), (_FINISH, size), (_END, size)):
