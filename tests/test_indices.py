@@ -355,3 +355,15 @@ def test_one_entry_of_a_table_keeps_its_history(checked, change):
     body = f"""for (int i = 0; i <= n; i++) row[i] = i % n «+ 1|»; {change}
                char* p = new char[n]; for (int i = 0; i <= n; i++) p[row[i]] = 0;"""
     assert_both_versions(checked, program(body), name="a.cpp")
+
+
+@pytest.mark.parametrize(
+    "loops",
+    [
+        "for (int i = 0; i < n; i++) for (int j = 0; j < i; j++) p[k++] = 0;",
+        "for (int i = 0; i < n; i++) for (int j = i + 1; j < n; j++) p[k++] = 0;",
+        "for (int i = 0; i < n; i++) for (int j = i + 1; j < n; j++) p[k + n * i - i * (i + 1) / 2 + j - i - 1] = 0;",
+    ],
+)
+def test_a_triangle_is_packed(checked, loops):
+    assert_both_versions(checked, program(f"char* p = new char[n * (n - 1) / 2]; int k = «1|0»; {loops}"), name="a.cpp")

@@ -205,3 +205,15 @@ def test_parts_that_conditions_share_are_visited_once():
     for n in range(60):
         cond = Cond("or", parts=(Cond("and", parts=(cond, ge(x, n + 1))), Cond("and", parts=(cond, ge(x, n + 2)))))
     assert (degree(cond), Valuation({x.top: 500}).holds(cond), Valuation({x.top: 1}).holds(cond)) == (2, True, False)
+
+
+@given(st.lists(st.integers(-3, 3), min_size=6, max_size=6), st.integers(0, 2))
+def test_no_bound_on_a_parabola_is_tighter_than_the_truth(c, gap):
+    def parabola(i, n, halved):
+        return halved(i * i * c[0] + i * c[1] + i * n * c[2]) + halved(n * n * c[3] + n * c[4]) + i * c[5]
+
+    n, i = variable("n", 0, 7), variable("i", 0, 7)
+    p, context = parabola(i, n, lambda x: div(x, 2)), Context().assume(le(i, n - gap))
+    values = [parabola(y, x, lambda x: x // 2) for x in range(8) for y in range(x - gap + 1)]
+    assert not nonnegative(context, p - min(values) - 1, Budget(300))
+    assert not nonnegative(context, max(values) - 1 - p, Budget(300))

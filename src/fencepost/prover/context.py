@@ -312,6 +312,8 @@ class Context:
             p, m = atom.args
             if not self.is_positive(m):
                 return []
+            if kind == "div" and m.value == 2 and _is_even(p):
+                return [p - x * m, x * m - p]
             if kind == "div":
                 return [p - x * m, x * m + m - 1 - p, *([p - x] if m.value is None and self.range(p)[0] >= 0 else [])]
             exact = p - partner(atom) * m - x
@@ -339,6 +341,14 @@ class Context:
                 return [x - p, p - x]
             return [p * (scale + 1) - x * scale, x * scale - p * (scale - 1)] if lo >= 0 else []
         return []
+
+
+def _is_even(p: Poly) -> bool:
+    """As n*(n + 1) is: modulo 2, a power is its base."""
+    odd: set[frozenset[Atom]] = set()
+    for monomial, c in p.terms:
+        odd ^= {frozenset(monomial)} if c % 2 else set()
+    return not odd
 
 
 def _combinations(queue: deque[tuple[Poly, Poly, int, Poly, Poly]]) -> Iterator[Poly]:

@@ -51,7 +51,19 @@ def _eliminate(context: Context, p: Poly, budget: Budget) -> bool:
         proved = _any_bound(context, p, a, budget, upper=True) or _by_digits(context, p, -a, budget)
     else:
         proved = all(_any_bound(context, p, a, budget, upper, sign_known=False) for upper in (False, True))
+    proved = proved or (atom in a.atoms() and _by_slope(context, p, budget))
     return proved or (atom.kind == "ite" and _both_arms(context, p, atom, budget))
+
+
+def _by_slope(context: Context, p: Poly, budget: Budget) -> bool:
+    """For a square, as in the index of a packed triangle: p is its value at a bound, and a slope times the distance."""
+    for upper in (True, False):
+        for m, fact in _bounds(context, p.top, upper)[:3]:
+            if m.value in (1, -1):
+                slope, rest = p.divide(fact)
+                if rest.rank < p.top and nonnegative(context, rest, budget) and nonnegative(context, slope, budget):
+                    return True
+    return False
 
 
 def _any_bound(context: Context, p: Poly, a: Poly, budget: Budget, upper: bool, sign_known: bool = True) -> bool:

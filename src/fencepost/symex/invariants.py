@@ -230,6 +230,7 @@ def _uneven(v: Variable, variables: list[Variable], rounds: Poly, born: int, com
                 yield from (eq(x - v.start + y - other.start, rounds * n) for n in (0, 1))
     yield from _bisection(v, variables, born)
     yield from _quotients(v, variables)
+    yield from _triangle(v, variables, rounds, born)
     chosen = [atom.args[0] for _, new in v.nexts for atom in atoms_in(new, above=born) if atom.kind == "ite"]
     own = [p for p in (*comparisons, *(p for c in chosen for p in _comparisons(c))) if p.split(v.symbol)[0].value]
     for p in own[:_MOST_TESTS]:
@@ -272,6 +273,16 @@ def _quotients(v: Variable, variables: list[Variable]) -> Iterator[Cond]:
         for unit in {atom.args[1] for atom in new.atoms() if atom.kind == "div" and atom.args[1].value}:
             if other is not v and any(div(end, unit) == new for _, end in other.nexts[:1]):
                 yield eq(v.symbol.poly, div(other.symbol.poly, unit))
+
+
+def _triangle(v: Variable, variables: list[Variable], rounds: Poly, born: int) -> Iterator[Cond]:
+    """A sum whose terms advance evenly, as the cursor of a packed triangle does."""
+    even = Rewriter({other.symbol: other.start + rounds * other.step for other in variables if other.step is not None})
+    for _, new in v.nexts[:1]:
+        for arm in _arms(new - v.symbol.poly, born):
+            growth, first = even.poly(arm).split(rounds.top)
+            if growth.value and first.rank < born:
+                yield eq((v.symbol.poly - v.start) * 2, rounds * first * 2 + rounds * (rounds - 1) * growth)
 
 
 def _cycle(v: Variable, rounds: Poly) -> Iterator[Cond]:

@@ -334,6 +334,13 @@ class Summariser:
         stable = self.footprint.widen(head, backs, writes) & self._steps_hold(slots, backs)
         # A pass of an outer loop that checks nothing is always followed by one that does, and proves these too.
         kept = self._guesses() if not stable else guesses if self._trusts else self._surviving(guesses, slots, backs)
+        if (
+            stable
+            and head.context.range(self.rounds)[1] <= 2
+            and any(g.kind != "eq" and g not in kept for g in guesses)
+        ):
+            # False guesses have cut the loop short, and a square of its few rounds is hard to see through.
+            kept = [guess for guess in guesses if guess in kept or (guess.kind == "eq" and guess.poly.degree > 1)]
         self._broken.update(set(guesses).difference(kept) if stable else ())
         if run.deep:
             own = [w for w in writes if w.object in self.footprint.smeared]
