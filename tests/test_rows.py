@@ -69,6 +69,18 @@ PROGRAMS = {
         "a[0] = new int[n * m]; for (int i = 1; i < n; ++i) a[i] = a[i - 1] + m; a[k % n][m «|- 1»] = 0; delete[] *a;",
         OVERRUN,
     ),
+    "lengths in a table of their own": (
+        """int* length = new int[n];
+        for (int i = 0; i < n; ++i) { length[i] = 1 + (rand() % 9 + 8 * i) % 9; a[i] = new int[length[i]]; }
+        a[k % n][length[«0|k % n»] - 1] = 0;""",
+        OVERRUN,
+    ),
+    "lengths that an earlier loop has made": (
+        """int* length = new int[n]; for (int i = 0; i < n; ++i) length[i] = 1 + (rand() % 9 + 8 * i) % 9;
+        for (int i = 0; i < n; ++i) a[i] = new int[length[«n - 1 - |»i]];
+        for (int i = 0; i < n; ++i) a[i][length[i] - 1] = 0;""",
+        OVERRUN,
+    ),
     "slots that are cleared": (
         ROWS + "for (int i = 0; i < n; ++i) { a[«i / 2|i»][0] = 0; free(a[i]); a[i] = 0; }",
         "null-pointer",

@@ -13,7 +13,7 @@ from fencepost.ir.nodes import Block
 from fencepost.prover import Effort, prove
 from fencepost.symex import memory
 from fencepost.symex.coverage import surely_writes
-from fencepost.symex.history import Covered, Layer, Write
+from fencepost.symex.history import Covered, Layer, Related, Write
 from fencepost.symex.invariants import short_of_end
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
@@ -105,11 +105,11 @@ class Completion:
             if goes_on and len(nexts) == 1 and self._is_plain(write):
                 write.context = write.context.assume(le(nexts[0], self._last(now))) or write.context
 
-    def relate(self, writes: list[Write]) -> None:
+    def relate(self, run: Run, writes: list[Write], related: Related) -> None:
         """Lets reads tell which of them see the same round."""
-        shared: dict[Poly, dict[Atom, Poly]] = {}
+        run.related += [related] * bool(writes)
         for write in filter(self._is_plain, writes):
-            write.rounds = shared if write.coordinates[-1:] == (self._rounds.top,) else None
+            write.related = related if write.coordinates[-1:] == (self._rounds.top,) else None
 
     def fill(self, run: Run, layer: Layer, now: Poly, start: Poly, nexts: list[Poly], counts_bytes: bool) -> None:
         """If each round writes all from a cursor to its next value, however it does, the loop leaves no gap."""

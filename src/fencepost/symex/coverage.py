@@ -39,17 +39,13 @@ def renamed(variables: list[Atom]) -> dict[Atom, Poly]:
 def renamed_for(layer: Layer, write: Write, at: Poly, size: int, variables: list[Atom]) -> dict[Atom, Poly]:
     """Reads of what one round wrote get the same variables, so that a row's start and its length stay related."""
     counters = [v for v in write.coordinates if layer.above is not None and v > layer.above]
-    if write.rounds is None or len(counters) != 1 or own_variables(layer, write.offset) != counters:
+    if write.related is None or len(counters) != 1 or own_variables(layer, write.offset) != counters:
         return renamed(variables)
     stride, first = write.offset.split(counters[0])
     if not stride.value or own_variables(layer, first) or not size <= (write.length.value or 0) <= abs(stride.value):
         return renamed(variables)
     number, rest = (at - first).divide(stride)
-    if rest != ZERO:
-        return renamed(variables)
-    known = write.rounds.setdefault(number, {})
-    known |= renamed([v for v in variables if v not in known])
-    return {v: known[v] for v in variables}
+    return {v: write.related.value(v, number) for v in variables} if rest == ZERO else renamed(variables)
 
 
 def surely_writes(context: Context, layer: Layer, write: Write, at: Poly, size: int) -> Cond:

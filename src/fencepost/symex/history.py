@@ -11,7 +11,7 @@ from fencepost.prover import Context
 from fencepost.symex.state import Contents
 from fencepost.symex.stripes import Stripe
 from fencepost.symex.values import Object, Pack, Row, Value
-from fencepost.terms import Atom, Cond, Poly, all_of, ge, le, mark
+from fencepost.terms import Atom, Cond, Poly, all_of, ge, le, mark, variable
 from fencepost.terms.poly import Range
 
 
@@ -47,6 +47,21 @@ class Within(NamedTuple):
 
 
 @dataclass(eq=False)
+class Related:
+    """The values that a loop's own variables had in the rounds that have been asked for, so that all readers agree."""
+
+    round: Atom
+    origins: dict[Atom, tuple[Atom, Poly]] = field(default_factory=dict)  # the variable and the round of each value
+    _values: dict[tuple[Atom, Poly], Poly] = field(default_factory=dict)
+
+    def value(self, own: Atom, number: Poly) -> Poly:
+        if (own, number) not in self._values:
+            value = self._values[own, number] = variable(own.name, own.lo, own.hi, "data")
+            self.origins[value.top] = own, number
+        return self._values[own, number]
+
+
+@dataclass(eq=False)
 class Write:
     object: Object
     site: Instr
@@ -57,7 +72,7 @@ class Write:
     what: Value | Fill | Copy | Foreign | Add | Image | Within | None
     epochs: frozenset[int] = frozenset()
     coordinates: tuple[Atom, ...] = ()  # the block, thread and loop counters that tell its executions apart
-    rounds: dict[Poly, dict[Atom, Poly]] | None = None  # its loop's own variables, in each round that has been read
+    related: Related | None = None  # once its innermost loop has ended
     branches: tuple[Cond, ...] = ()  # the guards, for a thread that has reached the round; a loop does not change them
 
     @cached_property
@@ -111,6 +126,7 @@ class Rows(NamedTuple):
     facts: Cond  # on those
     seen: dict[Poly, tuple[Pack, Cond]]  # the slots that have been read, with their facts
     marks: Object | None = None  # for each pointer in the slot; see marks.py
+    origins: tuple[tuple[Atom, Related, Atom, Poly], ...] = ()  # own variables, as some loop's in a round made from k
     spacing: int = 0  # of the numbers of the rows that are in two successive rows
     nest: Nest | None = None  # for a table that is itself in a row
     guards: tuple[Cond, ...] = ()

@@ -195,6 +195,10 @@ def _slot(rows: Rows, index: Poly) -> tuple[Pack, Cond]:
     if index not in rows.seen:
         values, objects, first = rows.nest or Nest({}, {}, ZERO)
         values = values | {v: variable(v.name, lo, hi) for v, (lo, hi) in rows.own.items()} | {rows.round: index}
+        at_index, facts = Rewriter({rows.round: index}), [rows.facts]
+        for v, related, own, number in rows.origins:
+            values[v] = related.value(own, at_index.poly(number))
+            facts.append(between(v.poly, *rows.own[v]))
         rewriter, objects = Rewriter(values), dict(objects)
         for block, row in rows.blocks.items():
             row = Row(row.family, first + index if block in rows.made else rewriter.poly(row.number))
@@ -205,7 +209,7 @@ def _slot(rows: Rows, index: Poly) -> tuple[Pack, Cond]:
             cells = {at: Cell(size, _moved(value, rewriter, objects)) for at, (size, value) in held.cells.items()}
             objects[block].interior = Contents(cells, as_layers(_nested(t, rewriter, nest) for t in tables(held)))
         pieces = (piece._replace(value=_moved(piece.value, rewriter, objects)) for piece in rows.slot.pieces)
-        rows.seen[index] = Pack(tuple(pieces)), rewriter.cond(rows.facts)
+        rows.seen[index] = Pack(tuple(pieces)), rewriter.cond(all_of(facts))
     return rows.seen[index]
 
 

@@ -25,7 +25,7 @@ from fencepost.symex.values import Hazards, Lineage, Object
 from fencepost.terms import TRUE, ZERO, Atom, Cond, Poly, variable
 
 if TYPE_CHECKING:
-    from fencepost.symex.history import Guesses, Layer, Write
+    from fencepost.symex.history import Guesses, Layer, Related, Write
     from fencepost.symex.recursion import Recursion
     from fencepost.symex.repeats import Checked
 
@@ -149,6 +149,7 @@ class Run:
     repeated_lines: set[Stack] = field(default_factory=set)  # calls in loops that read a line of a file
     signless: set[Poly] = field(default_factory=set)  # inputs from binary files, whose type only their use shows
     regrown: dict[Object, tuple[Object, int, int]] = field(default_factory=dict)  # elastic objects, and their owners
+    related: list[Related] = field(default_factory=list)  # of the loops that have ended, in a deep run
     tails: dict[Object, Layer] = field(default_factory=dict)  # of elastic vectors: where their growth began
     summarising: tuple[int, ...] = ()  # when each loop that is being summarised was entered
     bagged: set[Template] = field(default_factory=set)  # types of containers; see containers.py

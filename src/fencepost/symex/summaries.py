@@ -12,7 +12,7 @@ from fencepost.prover import Context, Effort, bounds_without, prove, simplify
 from fencepost.symex import invariants, overflows, recall, recurrences
 from fencepost.symex.carried import Footprint, Key, Slot
 from fencepost.symex.completion import Completion
-from fencepost.symex.history import Layer, Write
+from fencepost.symex.history import Layer, Related, Write
 from fencepost.symex.invariants import Variable
 from fencepost.symex.obligations import Summary
 from fencepost.symex.recurrences import Recurrence
@@ -56,6 +56,10 @@ Body = Callable[[list[State]], Round]
 def _weakness(guess: Cond) -> tuple[bool, int, int]:
     """An order in which guesses tend to follow from those before them."""
     return guess.kind != "eq", -len(guess.variables), guess.poly.constant
+
+
+def _is_square(guess: Cond, rounds: Poly) -> bool:
+    return guess.kind == "eq" and rounds.top in guess.poly.split(rounds.top)[0].atoms()
 
 
 def _follows(context: Context, proved: Iterable[Cond], goal: Cond) -> bool:
@@ -334,13 +338,9 @@ class Summariser:
         stable = self.footprint.widen(head, backs, writes) & self._steps_hold(slots, backs)
         # A pass of an outer loop that checks nothing is always followed by one that does, and proves these too.
         kept = self._guesses() if not stable else guesses if self._trusts else self._surviving(guesses, slots, backs)
-        if (
-            stable
-            and head.context.range(self.rounds)[1] <= 2
-            and any(g.kind != "eq" and g not in kept for g in guesses)
-        ):
-            # False guesses have cut the loop short, and a square of its few rounds is hard to see through.
-            kept = [guess for guess in guesses if guess in kept or (guess.kind == "eq" and guess.poly.degree > 1)]
+        if stable and not all(guess in kept or _is_square(guess, self.rounds) for guess in guesses):
+            # False guesses may have cut the loop short, and a square of its few rounds is hard to see through.
+            kept = [guess for guess in guesses if guess in kept or _is_square(guess, self.rounds)]
         self._broken.update(set(guesses).difference(kept) if stable else ())
         if run.deep:
             own = [w for w in writes if w.object in self.footprint.smeared]
@@ -369,12 +369,13 @@ class Summariser:
                     del steps[slot.key]
         for layer in layers:
             layer.writes, layer.guesses = [w for w in writes if w.object is layer.object], None
-        if run.deep:
-            self._complete(writes, layers, backs, exits)
+        related = Related(self.rounds.top) if run.deep else None
+        if related:
+            self._complete(writes, layers, backs, exits, related)
         for slot, (_, state) in product(self._recurrences, exits):
             slot.leave(run, state, values[slot.key])
         self._leave(exits, backs, bool(stopped))
-        Tables(run, self.rounds, self.born, backs, started).publish(writes, [state for _, state in exits])
+        Tables(run, self.rounds, self.born, backs, started, related).publish(writes, [state for _, state in exits])
         return exits, kept
 
     def _learn_paces(self, slots: list[Slot], backs: list[State]) -> bool:
@@ -449,7 +450,9 @@ class Summariser:
                 guesses = guesses if others == guesses or all(fits) else others
         return guesses
 
-    def _complete(self, writes: list[Write], layers: list[Layer], backs: list[State], exits: Exits) -> None:
+    def _complete(
+        self, writes: list[Write], layers: list[Layer], backs: list[State], exits: Exits, related: Related
+    ) -> None:
         completion = Completion(self.entry, self.rounds, self.born, backs, exits)
         reads = completion.reads(self.run, self.footprint.changed)
         rest = [*writes, *reads]
@@ -462,7 +465,7 @@ class Summariser:
                 for layer in layers if not isinstance(slot, Recurrence) or len(layers) > 1 else ():
                     if isinstance(slot.start, Int) or slot.objects == [layer.object]:
                         completion.fill(self.run, layer, now, slot.number(slot.start), nexts, bool(slot.objects))
-        completion.relate(rest)
+        completion.relate(self.run, rest, related)
         completion.generalise(rest)
         completion.publish(self.run, reads)
 

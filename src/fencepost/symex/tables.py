@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise, product
 
 from fencepost.ir.nodes import Space
 from fencepost.prover import Effort, prove
 from fencepost.symex import elastic, marks, memory, rows, stored_integers
-from fencepost.symex.history import Layer, Rows, Write
+from fencepost.symex.history import Layer, Related, Rows, Write
 from fencepost.symex.run import Run
 from fencepost.symex.state import Cell, Contents, State
 from fencepost.symex.stripes import EVERYWHERE, Stripe
@@ -23,8 +24,11 @@ _ALLOCATED = (Space.HEAP, Space.DEVICE, Space.MANAGED, Space.PINNED)
 class Tables:
     """`backs` end a round that is numbered `rounds`, and `started` is the run's work before it."""
 
-    def __init__(self, run: Run, rounds: Poly, born: int, backs: list[State], started: int) -> None:
+    def __init__(
+        self, run: Run, rounds: Poly, born: int, backs: list[State], started: int, related: Related | None
+    ) -> None:
         self.run, self.rounds, self.born, self.backs, self.started = run, rounds, born, backs, started
+        self._related = related
         self._families: dict[Object, Object] = {}
         self._marks: dict[Object, Contents] = {}
         self._put_away: dict[Object, Object] = {}
@@ -65,7 +69,18 @@ class Tables:
         self._marks[counts] = marks.untouched(piece.offset for piece in pieces if isinstance(piece.value, Ptr))
         own, facts = self._own(slot, blocks, made)
         found = Rows(first + lo, step.value, self.rounds, self.rounds.top, slot, blocks, made, own, facts, {}, counts)
-        return found._replace(spacing=marks.NUMBERS // (self.backs[0].context.range(self.rounds)[1] + 1))
+        spacing = marks.NUMBERS // (self.backs[0].context.range(self.rounds)[1] + 1)
+        return found._replace(origins=tuple(self._origins(own)), spacing=spacing)
+
+    def _origins(self, own: Iterable[Atom]) -> Iterator[tuple[Atom, Related, Atom, Poly]]:
+        """A length that another table holds is the same variable as in the size of its row."""
+        if self._related is None:
+            return
+        for v in own:
+            earlier = ((each, *each.origins[v]) for each in self.run.related if v in each.origins)
+            known = (way for way in earlier if variables_in(way[2], above=self.born) == [self.rounds.top])
+            related, source, number = next(known, (self._related, v, self.rounds))
+            yield (v, related, source, number) if related.round < self.born else (v, self._related, v, self.rounds)
 
     def _blocks(self, pointers: list[Ptr]) -> tuple[dict[Object, Row], dict[Object, Contents]]:
         """Those of the round that the pointers lead to, also through others, and the interiors of the new ones."""
@@ -93,7 +108,7 @@ class Tables:
         )
         for table in tables:
             self._marks |= {row.family: self.backs[0].memory[row.family] for row in table.blocks.values()}
-        return Contents(cells, rows.as_layers(table._replace(guards=(), marks=None) for table in tables))
+        return Contents(cells, rows.as_layers(table._replace(guards=(), marks=None, origins=()) for table in tables))
 
     def _is_whole(self, table: Rows) -> bool:
         """Whether an inner loop of this round has filled it, and nothing has changed it or its rows since."""
