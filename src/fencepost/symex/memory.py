@@ -6,13 +6,11 @@ from bisect import bisect_left
 from collections.abc import Collection
 from functools import reduce
 
-from fencepost.ir.labels import field_label
-from fencepost.ir.nodes import I32, Const, Image, Instr, Space, Symbol, Type, int_type, pack_type
+from fencepost.ir.nodes import Const, Image, Space, Symbol, Type, int_type, pack_type
 from fencepost.prover import Effort, decided, prove, simplify
-from fencepost.symex import floats, overflows, packing, rows, stored_floats, stored_integers, stored_pointers
+from fencepost.symex import bulk, floats, overflows, packing, rows, stored_floats, stored_integers
 from fencepost.symex.history import Add, Copy, Fill, Foreign, Layer, Within, Write
 from fencepost.symex.integers import either
-from fencepost.symex.recall import Reader
 from fencepost.symex.run import Run
 from fencepost.symex.state import FOREIGN, STRING_START, Cell, Contents, State, Text
 from fencepost.symex.stripes import Stripe
@@ -108,7 +106,7 @@ def read(run: Run, state: State, obj: Object, at: Poly, type_: Type, fresh: bool
     elif run.arguments and obj is run.arguments[0] and size == 8 and at.value not in contents.cells:
         value = _some_argument(run, state, at)
     elif racing is not None:
-        value = _bulk(run, state, obj, contents, at, type_, racing)
+        value = bulk.read(run, state, obj, contents, at, type_, racing)
     elif at.value is not None:
         value = _at_constant(run, state, obj, contents, at.value, type_)
     else:
@@ -158,12 +156,6 @@ def _text_after(state: State, text: Text | None, at: Poly, length: Poly, zero: b
     return Text(at + length - 1) if zero and when is TRUE and state.context.range(length)[0] > 0 else None
 
 
-def field_input(run: Run, block: Foreign, at: int, size: int) -> Int:
-    number = run.input(field_label(block.label, at, size), 0, 2 ** (8 * size) - 1)
-    run.signless.add(number)
-    return Int(number)
-
-
 def _racing(run: Run, state: State, obj: Object, contents: Contents, at: Poly, size: int) -> Layer | None:
     """Other threads' writes that this read may see. The launch is run again if it turns out to have more."""
     launch = run.launch
@@ -179,11 +171,11 @@ def _at_constant(run: Run, state: State, obj: Object, contents: Contents, at: in
     size = type_.size
     pieces = [Piece(o - at, c.size, c.value) for o, c in contents.cells.items() if o < at + size and o + c.size > at]
     if not pieces and type_.kind != "pack":
-        return _bulk(run, state, obj, contents._replace(cells={}), const(at), type_)
+        return bulk.read(run, state, obj, contents._replace(cells={}), const(at), type_)
     end = 0
     for start, length, _ in [*sorted(pieces, key=lambda p: p[0]), Piece(size, 0, UNKNOWN_BYTES)]:
         if start > end and contents.layers:
-            gap = _bulk(run, state, obj, contents._replace(cells={}), const(at + end), pack_type(start - end))
+            gap = bulk.read(run, state, obj, contents._replace(cells={}), const(at + end), pack_type(start - end))
             pieces.append(Piece(end, start - end, gap))
         end = start + length
     return packing.assemble(pieces, size)
@@ -208,7 +200,7 @@ def _at_symbolic(run: Run, state: State, obj: Object, contents: Contents, at: Po
         return reduce(lambda rest, cell: choose(eq(at, cell[0]), cell[1], rest), held, unknown(type_))
     if places is None or (contents.layers and run.deep and type_.kind == "int" and contents.layers[-1].above):
         run.lookups += type_.kind == "int" and type_.size > 1 and len(contents.cells) > 1 and obj.size.value is not None
-        return _bulk(run, state, obj, contents, at, type_)
+        return bulk.read(run, state, obj, contents, at, type_)
     options = [_at_constant(run, state, obj, contents, place, type_) for place in places]
     if type_.kind != "pack":
         options = [packing.as_type(run, state, option, type_) for option in options]
@@ -225,89 +217,6 @@ def _at_symbolic(run: Run, state: State, obj: Object, contents: Contents, at: Po
     for place, option in zip(places[-2::-1], options[-2::-1], strict=True):
         value = either(state, eq(at, place), option, value, type_.bits)
     return value
-
-
-def _bulk(
-    run: Run, state: State, obj: Object, contents: Contents, at: Poly, type_: Type, racing: Layer | None = None
-) -> Value:
-    if racing is None and (plain := _plain_bytes(run, state, contents, at, type_)) is not None:
-        return plain
-    if racing is None and (entry := rows.read(run, state, contents, at, type_)) is not None:
-        return entry
-    hazards = stored_integers.within(state, obj, contents.cells, at, const(type_.size))
-    worthwhile = (contents.cells or contents.layers) and not run.guessing and (run.deep or not racing)
-    if type_.kind == "pack" and worthwhile and run.deep and type_.size % 4 == 0 and type_.size <= 64:
-        return _members(run, state, obj, contents, at, type_.size, racing)
-    if type_.kind == "ptr" and run.deep and (stored := _pointer(run, state, obj, contents, at, racing)):
-        return stored
-    if type_.kind == "int" and worthwhile and (run.deep or obj.read_only or contents is run.initial.get(obj)):
-        found = Reader(state.context, at, type_.size, *_ignored(run, obj, racing)).recall(contents, racing, run.adding)
-        if found and (context := state.context.assume(found.facts)):
-            state.context = context
-            lo, hi = context.range(found.value)
-            return Int(found.value, hazards, lo < 0 or hi >> type_.bits > 0)
-    if type_.kind == "float":
-        return stored_floats.read(run, state, obj, contents, at, type_)
-    value = unknown(type_, obj.title, "vague" if contents.text and contents.text.origin else "data")
-    return value._replace(hazards=hazards) if isinstance(value, Int | Pack) else value
-
-
-def _ignored(run: Run, obj: Object, racing: Layer | None) -> tuple[frozenset[Instr], int]:
-    """The writes for which the racing layer stands in, and since when."""
-    return (frozenset(run.launch.contested[obj]), run.launch.born) if racing and run.launch else (frozenset(), 0)
-
-
-def _pointer(run: Run, state: State, obj: Object, contents: Contents, at: Poly, racing: Layer | None) -> Ptr | None:
-    if not stored_pointers.all_in(contents):
-        return None
-    reader = stored_pointers.Reader(state.context, at, stored_pointers.SIZE, *_ignored(run, obj, racing))
-    return stored_pointers.read(state, obj, reader, contents, racing)
-
-
-def _members(
-    run: Run, state: State, obj: Object, contents: Contents, at: Poly, size: int, racing: Layer | None
-) -> Value:
-    """A struct that is copied, word by word."""
-    words: list[Piece] = []
-    has_floats, n = stored_floats.has_any(contents), 0
-    while n < size:
-        stored = _pointer(run, state, obj, contents, at + n, racing) if n % 8 == size % 8 == 0 else None
-        if stored and stored != NULL:
-            words.append(Piece(n, 8, stored))
-        else:
-            real = stored_floats.member(run, state, obj, contents, at + n) if has_floats else None
-            words.append(Piece(n, 4, real or _bulk(run, state, obj, contents, at + n, I32, racing)))
-        n += words[-1].size
-    return packing.assemble(words, size)
-
-
-def _plain_bytes(run: Run, state: State, contents: Contents, at: Poly, type_: Type) -> Value | None:
-    """The common cases that need no search: a fill, a constant's bytes or a file's, with nothing on top."""
-    size = type_.size
-    for layer in () if contents.cells else reversed(contents.layers):
-        if layer.above or layer.guesses or len(layer.writes) != 1:
-            return None
-        write = layer.writes[0]
-        what, gap = write.what, at - write.offset
-        if gap.value is not None and write.length.value is not None and not -size < gap.value < write.length.value:
-            continue
-        if not isinstance(what, Fill) and not (isinstance(what, Image | Foreign) and gap.value is not None):
-            return None
-        inside = between(gap, 0, write.length - size)
-        if not all(prove(state.context, cond, Effort.GLANCE) for cond in (*write.guards, inside)):
-            return None
-        if isinstance(what, Foreign):
-            return _fields(run, what, gap.constant, type_)
-        if isinstance(what, Fill):
-            return packing.from_bytes(bytes([what.byte]) * size)
-        return packing.from_bytes(what.data[gap.value :][:size].ljust(size, b"\0"))
-    return None
-
-
-def _fields(run: Run, block: Foreign, at: int, type_: Type) -> Value | None:
-    if type_.kind == "pack" and type_.size % 4 == 0 and type_.size <= 64:
-        return Pack(tuple(Piece(n, 4, field_input(run, block, at + n, 4)) for n in range(0, type_.size, 4)))
-    return field_input(run, block, at, type_.size) if type_.kind == "int" else None
 
 
 def record(run: Run, state: State, obj: Object, at: Poly, length: Poly, what: object, when: Cond = TRUE) -> Write:

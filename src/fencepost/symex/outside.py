@@ -5,7 +5,7 @@ from __future__ import annotations
 from fencepost.ir.labels import environment_label, label
 from fencepost.ir.nodes import I64, Type
 from fencepost.models.machine import Option
-from fencepost.symex import access, floats, memory, packing
+from fencepost.symex import access, bulk, floats, memory, packing
 from fencepost.symex.history import Foreign
 from fencepost.symex.integers import limits
 from fencepost.symex.state import FOREIGN
@@ -51,7 +51,7 @@ class SymbolicOutside:
         what = Foreign(self._label(to, 0)) if run.once and len(targets) == 1 else None
         for when, obj, at in targets:
             if what and length.value in (1, 2, 4, 8):
-                memory.write(run, state, obj, at, length.value, memory.field_input(run, what, 0, length.value), when)
+                memory.write(run, state, obj, at, length.value, bulk.field_input(run, what, 0, length.value), when)
             else:
                 memory.write_range(run, state, obj, at, length, what, when)
 
