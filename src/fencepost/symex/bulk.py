@@ -10,16 +10,7 @@ from fencepost.symex.history import Fill, Foreign, Layer
 from fencepost.symex.recall import Reader
 from fencepost.symex.run import Run
 from fencepost.symex.state import Contents, State
-from fencepost.symex.values import (
-    NULL,
-    Int,
-    Object,
-    Pack,
-    Piece,
-    Ptr,
-    Value,
-    unknown,
-)
+from fencepost.symex.values import NULL, Int, Object, Pack, Piece, Ptr, Value, unknown
 from fencepost.terms import Poly, between, const
 
 

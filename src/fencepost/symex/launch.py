@@ -232,7 +232,7 @@ def _publish(
         own, contents = [write for write in writes if write.object is obj], memory.contents_of(run, host, obj)
         run.touch(obj.site)
         kept = _beside(contents, stripes := {write.stripe for write in own})
-        run.moves_pointers |= bool(stored_pointers.all_in(contents._replace(cells={})))
+        run.moves_pointers |= bool(stored_pointers.held(contents))
         run.moves_pointers |= len(stored_pointers.in_cells(contents)) > len(stored_pointers.in_cells(Contents(kept)))
         run.members.setdefault((kernel, obj.site), set()).update(stripes if contents.cells else ())
         tables = rows.outlasting(run, host, contents, own, many=True) if kept == contents.cells else ()

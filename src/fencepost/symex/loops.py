@@ -235,7 +235,8 @@ def _search(run: Run, loop: Loop, entry: State, body: Rounds) -> Exits | None:
     before = run.allocations, run.launches
     with run.mode(unrolled=run.unrolled * 2):
         for _ in range(_MOST_NODES):
-            until *= before == (run.allocations, run.launches)  # a search only looks
+            if before != (run.allocations, run.launches):  # a search only looks
+                until = 0
             if not waiting or run.work > until or (heads := _at_each_node(loop, waiting[-1])) is None:
                 break
             waiting.pop()

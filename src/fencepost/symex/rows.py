@@ -19,7 +19,7 @@ from fencepost.symex.history import Copy, Layer, Nest, Rows, Write
 from fencepost.symex.run import Run
 from fencepost.symex.state import Cell, Contents, State
 from fencepost.symex.stripes import EVERYWHERE, Stripe
-from fencepost.symex.values import Int, Object, Pack, Ptr, Row, Target, Value, choose, coin
+from fencepost.symex.values import Object, Pack, Ptr, Row, Value, as_in_round, choose, coin
 from fencepost.terms import (
     FALSE,
     TRUE,
@@ -206,24 +206,15 @@ def _slot(rows: Rows, index: Poly) -> tuple[Pack, Cond]:
             objects[block] = replace(block, size=size, born=mark(), address=None, row=row, interior=None, family=None)
         nest = Nest(values, objects, index * rows.spacing)
         for block, held in rows.made.items():
-            cells = {at: Cell(size, _moved(value, rewriter, objects)) for at, (size, value) in held.cells.items()}
+            cells = {at: Cell(size, as_in_round(value, rewriter, objects)) for at, (size, value) in held.cells.items()}
             objects[block].interior = Contents(cells, as_layers(_nested(t, rewriter, nest) for t in tables(held)))
-        pieces = (piece._replace(value=_moved(piece.value, rewriter, objects)) for piece in rows.slot.pieces)
+        pieces = (piece._replace(value=as_in_round(piece.value, rewriter, objects)) for piece in rows.slot.pieces)
         rows.seen[index] = Pack(tuple(pieces)), rewriter.cond(all_of(facts))
     return rows.seen[index]
 
 
 def _nested(table: Rows, rewriter: Rewriter, nest: Nest) -> Rows:
     return table._replace(start=rewriter.poly(table.start), filled=rewriter.poly(table.filled), seen={}, nest=nest)
-
-
-def _moved(value: Value, rewriter: Rewriter, objects: dict[Object, Object]) -> Value:
-    assert isinstance(value, Int | Ptr)
-    hazards = tuple(h._replace(holds=rewriter.cond(h.holds), on_exit=None) for h in value.hazards)
-    if isinstance(value, Int):
-        return Int(rewriter.poly(value.poly), hazards, value.raw)
-    targets = (Target(rewriter.cond(when), objects.get(o, o), rewriter.poly(at)) for when, o, at in value.targets)
-    return Ptr(tuple(targets), hazards)
 
 
 def held(contents: Contents) -> list[Value]:

@@ -8,7 +8,7 @@ from fencepost.symex.coverage import own_variables, renamed
 from fencepost.symex.history import Copy, Layer, Write
 from fencepost.symex.recall import Anything, Recalled, Search, value_written
 from fencepost.symex.state import Contents, State
-from fencepost.symex.values import NULL, Object, Ptr, Target, Value, choose, coin, variables_of
+from fencepost.symex.values import NULL, Object, Ptr, Value, as_in_round, choose, coin, variables_of
 from fencepost.terms import TRUE, ZERO, Atom, Cond, Poly, Rewriter, all_of, variables_in
 
 SIZE = 8
@@ -65,9 +65,7 @@ class Reader(Search[tuple[Ptr, Cond]]):
         rewrite = Rewriter(renamed(own_variables(layer, write.offset, write.length, *terms, *facts)))
         if layer.above is not None and any(target.object.born > layer.above for target in what.targets):
             return rewrite, None  # each thread or round has its own such object
-        targets = tuple(Target(rewrite.cond(when), obj, rewrite.poly(at)) for when, obj, at in what.targets)
-        hazards = tuple(h._replace(holds=rewrite.cond(h.holds), on_exit=None) for h in what.hazards)
-        return rewrite, Ptr(targets, hazards)
+        return rewrite, as_in_round(what, rewrite, {})
 
     def _add(self, context: Context, when: Cond, what: object, gap: Poly, length: Poly) -> bool:
         if isinstance(what, Copy) and not what.shuffled:

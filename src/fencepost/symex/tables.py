@@ -76,11 +76,11 @@ class Tables:
         """A length that another table holds is the same variable as in the size of its row."""
         if self._related is None:
             return
+        loops = [each for each in self.run.related if each.round < self.born]
         for v in own:
-            earlier = ((each, *each.origins[v]) for each in self.run.related if v in each.origins)
+            earlier = ((each, *each.origins[v]) for each in loops if v in each.origins)
             known = (way for way in earlier if variables_in(way[2], above=self.born) == [self.rounds.top])
-            related, source, number = next(known, (self._related, v, self.rounds))
-            yield (v, related, source, number) if related.round < self.born else (v, self._related, v, self.rounds)
+            yield v, *next(known, (self._related, v, self.rounds))
 
     def _blocks(self, pointers: list[Ptr]) -> tuple[dict[Object, Row], dict[Object, Contents]]:
         """Those of the round that the pointers lead to, also through others, and the interiors of the new ones."""

@@ -40,8 +40,8 @@ def counters(run: Run, host: State, writes: list[Write], born: int) -> Iterator[
         adds = [write for write in writes if write.object is obj and write.stripe.meets(stripe)]
         if at is None or size is None or any(_ticket(add) is None or add.stripe != stripe for add in adds):
             continue
-        fillings = [set(_fillings(add, writes, born)) for add in adds]
-        if not (common := [each for each in _fillings(adds[0], writes, born) if all(each in own for own in fillings)]):
+        fillings = [list(_fillings(add, writes, born)) for add in adds]
+        if not (common := [each for each in fillings[0] if all(each in own for own in fillings)]):
             continue
         totals, type_ = [total_added(add, born, size) for add in adds], int_type(8 * size)
         first = packing.as_type(run, host, memory.read(run, host, obj, adds[0].offset, type_), type_)

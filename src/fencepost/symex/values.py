@@ -229,6 +229,16 @@ def rewritten(value: Value, rewriter: Rewriter) -> Value:
     return value
 
 
+def as_in_round(value: Value, rewriter: Rewriter, objects: dict[Object, Object]) -> Value:
+    """A stored integer or pointer, with the variables and objects of one round or thread, in its hazards too."""
+    assert isinstance(value, Int | Ptr)
+    hazards = tuple(h._replace(holds=rewriter.cond(h.holds), on_exit=None) for h in value.hazards)
+    if isinstance(value, Int):
+        return Int(rewriter.poly(value.poly), hazards, value.raw)
+    targets = (Target(rewriter.cond(when), objects.get(o, o), rewriter.poly(at)) for when, o, at in value.targets)
+    return Ptr(tuple(targets), hazards)
+
+
 def joined(a: Hazards, b: Hazards) -> Hazards:
     if not a or not b:
         return a or b
