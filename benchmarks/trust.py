@@ -18,7 +18,9 @@ KERNEL_EVERY, TABLE_EVERY = 20, 5
 SECONDS = {".c": 1, ".cu": 5, ".cpp": 5, "mutant": 10}
 
 
-def judge(source: str, suffix: str, only_faulty: bool = False) -> tuple[str, str, str | None] | None:
+def judge(
+    source: str, suffix: str, only_faulty: bool = False, is_wide: bool = False
+) -> tuple[str, str, str | None] | None:
     """The truth, the verdict, and what is wrong with it."""
     with tempfile.TemporaryDirectory() as scratch:
         (path := Path(scratch, f"program{suffix}")).write_text(source)
@@ -33,7 +35,7 @@ def judge(source: str, suffix: str, only_faulty: bool = False) -> tuple[str, str
     return (
         "faulty" if None in truth.values() else "sound",
         report.verdict,
-        programs.contradiction(report, truth) or lost,
+        programs.contradiction(report, truth, is_wide) or lost,
     )
 
 
@@ -44,8 +46,8 @@ def sample(mutate_below: int, seed: int) -> list[tuple[str, ...]]:
     if seed < mutate_below and not is_kernel and first == ("sound", "safe", None):
         results += [("mutants", judge(mutant, ".c", only_faulty=True)) for mutant in programs.mutants(source, seed)]
     if seed % TABLE_EVERY == 0:
-        results.append(("tables", judge(histories.generate(seed // TABLE_EVERY), ".cu")))
-        results.append(("objects", judge(linkage.generate(seed // TABLE_EVERY), ".cpp")))
+        results.append(("tables", judge(histories.generate(seed // TABLE_EVERY), ".cu", is_wide=True)))
+        results.append(("objects", judge(linkage.generate(seed // TABLE_EVERY), ".cpp", is_wide=True)))
     for group, result in results:
         if result and result[2]:
             print(f"WRONG: seed {seed} of the {group}: {result[2]}", flush=True)

@@ -241,13 +241,17 @@ def mutants(source, seed):
             yield mutant
 
 
-def contradiction(report, truth):
-    """What is wrong with the report, or None. The native build wraps, so it cannot confirm an overflow."""
+def contradiction(report, truth, is_wide=False):
+    """What is wrong with the report, or None. The native build wraps, so it cannot confirm an overflow.
+
+    A program that `is_wide` takes inputs past those that were run, and a witness there cannot be judged.
+    """
     faulting = [pair for pair, result in truth.items() if result is None]
     if report.verdict == "safe" and faulting:
         return f"safe, but {faulting[0]} faults"
     for finding in report.findings:
-        if finding.kind != "integer-overflow" and truth.get((finding.witness["a"], finding.witness["b"])) is not None:
+        pair = finding.witness["a"], finding.witness["b"]
+        if finding.kind != "integer-overflow" and pair not in faulting and (pair in truth or not is_wide):
             return f"{finding.witness} does not fault"
         test = re.sub(r"^if |\((long long|__int128)\)| return.*", "", finding.guard or "True")
         test = test.replace("&&", "and").replace("||", "or").replace("/", "//")

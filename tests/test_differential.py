@@ -60,12 +60,10 @@ def test_no_false_verdict_on_a_mutant(tmp_path, seed):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_no_false_verdict_on_what_a_table_holds(tmp_path, seed):
-    (path := tmp_path / "program.cu").write_text(histories.generate(seed))
-    assert contradiction(check(Options(files=(path,), entry="run", timeout=4)), native_results(path)) is None
-
-
-@pytest.mark.parametrize("seed", range(12))
-def test_no_false_verdict_on_a_table_of_objects(tmp_path, seed):
-    (path := tmp_path / "program.c").write_text(linkage.generate(seed))
-    assert contradiction(check(Options(files=(path,), entry="run", timeout=4)), native_results(path)) is None
+@pytest.mark.parametrize(
+    ("kind", "name"), [(histories, "program.cu"), (linkage, "program.c")], ids=["entries", "objects"]
+)
+def test_no_false_verdict_on_what_a_table_holds(tmp_path, kind, name, seed):
+    (path := tmp_path / name).write_text(kind.generate(seed))
+    report = check(Options(files=(path,), entry="run", timeout=4))
+    assert contradiction(report, native_results(path), is_wide=True) is None
