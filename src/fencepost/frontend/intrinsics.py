@@ -29,6 +29,9 @@ _MATH = """fmin fmax fabs floor ceil trunc round rint sqrt fma fmod exp exp2 exp
     tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh erf erfc rsqrt cbrt hypot copysign tgamma lgamma saturate
     sin cos remainder fdim ldexp scalbn powi nextafter lround llround lrint llrint ilogb logb"""
 _FLOAT |= {name: name for name in _MATH.split()}
+_OTHER_MATH = re.compile(
+    r"([jy][01n]|gamma|drem|significand|scalb(ln)?|nexttoward|pow10|finite|__(isinf|isnan|finite))[fl]?"
+)
 _IGNORED = re.compile(
     r"llvm\.(dbg|assume|experimental\.noalias|invariant|prefetch|stackrestore|va_end|nvvm\.nanosleep)"
     r"|llvm\.nvvm\.cp\.async\.(commit|wait)\."
@@ -130,7 +133,7 @@ def _arithmetic(name: str, types: list[Type]) -> Known | None:
             return Known("ftoi", f"signed {base.lstrip('l')}")
         if base:
             return Known("float", base) if types[0].kind == "float" else Known("opaque", name, _NONE)
-    return Known("opaque", name, _NONE) if name.startswith("__nv_") else None
+    return Known("opaque", name, _NONE) if name.startswith("__nv_") or _OTHER_MATH.fullmatch(name) else None
 
 
 def host_assembly(text: str, constraints: str) -> Known:

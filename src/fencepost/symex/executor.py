@@ -41,6 +41,7 @@ from fencepost.symex import (
     queries,
     recursion,
     rows,
+    traceless,
     vectors,
 )
 from fencepost.symex.machine import Records, SymbolicMachine
@@ -226,7 +227,8 @@ class Executor:
         for n, state in enumerate(states):
             before = run.work, run.repeated
             with suppress(PathEnds):
-                exits += omissions.loop(run, loop, state, partial(vectors.loop, run, loop, state, execute))
+                paced = partial(omissions.loop, run, loop, state, partial(vectors.loop, run, loop, state, execute))
+                exits += traceless.loop(run, loop, state, paced)
             run.repeated = before[1] + run.work - before[0] if n and not run.launch else run.repeated
         return exits
 
@@ -386,7 +388,8 @@ class Executor:
                     else:
                         answered.append((state, value))
                 run.instr = instr
-            return answered + (omissions.call(run, function, rest, partial(self.invoke, function)) if rest else [])
+            paced = partial(omissions.call, run, function, invoke=partial(self.invoke, function))
+            return answered + (traceless.call(run, function, rest, paced) if rest else [])
         if link_name(name).startswith("cudaLaunch"):
             calls = [each for call in calls for each in _by_kernel(*call)]
         results, records = [], Records()

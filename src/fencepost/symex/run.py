@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from fencepost.symex.history import Guesses, Layer, Related, Write
     from fencepost.symex.recursion import Recursion
     from fencepost.symex.repeats import Checked
+    from fencepost.symex.traceless import Effect
 
 Savepoint = tuple[int, int, int, int, int]
 _MOST_OPEN_PER_SITE = 6
@@ -159,6 +160,7 @@ class Run:
     rigid: set[tuple[object, int]] = field(default_factory=set)  # vectors that cannot be made elastic, or their sites
     failed_guesses: dict[tuple[Loop, Stack, object], set[tuple[int, int]]] = field(default_factory=dict)
     carried_cells: dict[tuple[Loop, Stack], dict[object, list[tuple[int, Type]]]] = field(default_factory=dict)
+    effects: dict[tuple[Function | Loop, Stack], Effect | None] = field(default_factory=dict)  # see traceless.py
     secrets: dict[str, dict[tuple[Poly, ...], Poly]] = field(default_factory=dict)  # by name and key
     pinned: set[Object] = field(default_factory=set)  # by cudaHostRegister
     device_forgotten: bool = False  # the device's variables may have changed before the run has met them
