@@ -9,6 +9,7 @@ from variants import assert_both_versions, versions
 from fencepost.errors import UsageError
 from fencepost.render import json as json_report
 from fencepost.render import text
+from fencepost.witness.tensors import TensorConfirmer
 
 HEAD = """#include <torch/extension.h>
 #include <ATen/cuda/CUDAContext.h>
@@ -244,3 +245,22 @@ def test_many_tensors_of_ordinary_size_are_no_fault_of_gigabytes(checked):
         TORCH_CHECK(x.dim() == 1 && w.dim() == 1 && x.size(0) == 99999 && w.size(0) == 99999);
         char a[4]; a[x.size(0) & 4] = 0; }"""
     assert [finding.group for finding in checked(HEAD + source).findings] == ["ordinary"]
+
+
+def test_one_witness_serves_all_the_elements_of_a_fixed_matrix(checked, monkeypatch, tmp_path):
+    tally, real = tmp_path / "tally", TensorConfirmer.settle
+    tally.touch()
+
+    def counted(confirmer, obligation, *more):
+        tally.write_text(tally.read_text() + "|" * ("numel" in obligation.kind))
+        return real(confirmer, obligation, *more)
+
+    monkeypatch.setattr(TensorConfirmer, "settle", counted)
+    reads = "\n".join(f"sum += m[{n}];" for n in range(9))
+    source = f"""__global__ void k(const float* m, float* out) {{ float sum = 0;\n{reads}\n*out = sum; }}
+        void run(torch::Tensor m) {{
+          DENSE(m); auto out = torch::empty({{1}}, m.options());
+          k<<<1, 1>>>(m.data_ptr<float>(), out.data_ptr<float>()); }}"""
+    report = checked(HEAD + source)
+    assert [finding.missing for finding in report.findings] == [("m.numel() >= 9",)]
+    assert (report.unknown, tally.read_text()) == ([], "|")

@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from fencepost.config import Options
+from fencepost.grouping import is_stricter
 from fencepost.ir.labels import spelled
 from fencepost.ir.nodes import Function, Place, is_main, short_title
 from fencepost.ir.parameters import given_to
@@ -122,6 +123,7 @@ class Ledger:
                 o.goal is None,
                 o.kind == "integer-overflow" and bool(self.run.tensors.arguments),  # the slowest, and the least likely
                 o.kind in checks,
+                o.kind in checks and self._strictest(checks[o.kind].text) != checks[o.kind].text,
                 o.rests_on("data") and len(self.run.open) > _MANY,  # their replays are long, and often fail
                 o.situation.thread is None and len(self.run.open) > _MANY,
             ),
@@ -274,13 +276,19 @@ class Ledger:
 
     def _settle_check(self, confirmer: Confirmer, obligation: Obligation, check: str) -> str | None:
         """One witness is enough for a check that is missing, however many accesses rely on it."""
-        if (check, 0) in self.findings:
+        if (check, 0) in self.findings or (check := self._strictest(check), 0) in self.findings:
             self.unchecked.add(obligation.stack)
             return None
         confirmed, doubt = confirmer.settle(obligation)
         if confirmed:
             self._keep(confirmed)
         return doubt and f"{doubt} (it relies on {check})"
+
+    def _strictest(self, check: str) -> str:
+        """Of the checks that the entry lacks, the one that makes this one needless."""
+        for other in self.run.tensors.checks.values():
+            check = other.text if is_stricter(other.text, check) else check
+        return check
 
     def _doubt(self, obligation: Obligation, reason: str) -> None:
         self.doubts.setdefault(obligation.stack, reason)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Hashable
 from dataclasses import replace
 
 from fencepost.results import GROUPS, Finding, Report
 
+_LEAST_ROW = 4  # findings; fewer are taken for separate defects
 _WORSE = ("proved", "unknown", "faulty")
 
 
@@ -40,8 +42,10 @@ def _arranged(findings: list[Finding]) -> list[Finding]:
         if finding.memory < cheapest.setdefault(key := _defect(finding), finding).memory and not finding.recorded:
             cheapest[key] = finding
     merged: dict[Hashable, Finding] = {}
+    rows = Counter(map(_row, {_overrun(finding): finding for finding in cheapest.values()}.values()))
     for finding in cheapest.values():
-        first = merged.setdefault(key := _overrun(finding), finding)
+        key = _row(finding) if rows[_row(finding)] >= _LEAST_ROW else _overrun(finding)
+        first = merged.setdefault(key, finding)
         if first is not finding:
             common = tuple(clause for clause in first.condition if clause in finding.condition)
             merged[key] = replace(first, also=(*first.also, finding.place), condition=common)
@@ -51,10 +55,13 @@ def _arranged(findings: list[Finding]) -> list[Finding]:
 
 
 def _implies(strong: Finding, weak: Finding) -> bool:
+    is_alike = strong.entry == weak.entry and len(strong.missing) == len(weak.missing) == 1
+    return is_alike and is_stricter(strong.missing[0], weak.missing[0])
+
+
+def is_stricter(strong: str, weak: str) -> bool:
     """`p.numel() >= 3 * m` makes `p.numel() >= 3 * m - 1` needless, and `p.size(1) >= 2` does `p.size(1) >= 1`."""
-    if strong.entry != weak.entry or not len(strong.missing) == len(weak.missing) == 1:
-        return False
-    (size, _, more), (same, _, less) = (finding.missing[0].partition(" >= ") for finding in (strong, weak))
+    (size, _, more), (same, _, less) = (check.partition(" >= ") for check in (strong, weak))
     is_less = more.isdigit() and less.isdigit() and int(less) < int(more)
     return size == same and (is_less or bool(re.fullmatch(rf"{re.escape(more)} - \d+", less)))
 
@@ -73,6 +80,13 @@ def _overrun(finding: Finding) -> Hashable:
         return _defect(finding)
     scope = finding.launch or finding.frames[0].function if finding.frames else finding.place
     return finding.entry, finding.subject, scope, (*finding.witness.items(), *finding.files.items())
+
+
+def _row(finding: Finding) -> Hashable:
+    """Where `p[0]`, `p[1]`, `p[2]` and more each leave the buffer at their own size, it is the buffer that is short."""
+    if finding.subject is None or finding.cause or finding.missing or not finding.frames:
+        return _defect(finding)
+    return finding.entry, finding.subject, finding.launch, finding.frames[0].function, finding.group
 
 
 def _order(finding: Finding) -> tuple[object, ...]:
