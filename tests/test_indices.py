@@ -367,3 +367,56 @@ def test_one_entry_of_a_table_keeps_its_history(checked, change):
 )
 def test_a_triangle_is_packed(checked, loops):
     assert_both_versions(checked, program(f"char* p = new char[n * (n - 1) / 2]; int k = «1|0»; {loops}"), name="a.cpp")
+
+
+def test_an_arena_is_measured_from_null(checked):
+    source = """
+        #include <cstdint>
+        template <class T> void carve(char*& cursor, T*& part, size_t count) {
+          part = (T*)(((uintptr_t)cursor + 127) & ~(uintptr_t)127);
+          cursor = (char*)(part + count);
+        }
+        struct Parts { float* depth; int* rank; bool* seen; };
+        Parts lay_out(char*& cursor, size_t n) {
+          Parts parts;
+          carve(cursor, parts.depth, n), carve(cursor, parts.rank, n), carve(cursor, parts.seen, n);
+          return parts;
+        }
+        __global__ void clear(Parts parts, int n) {
+          int i = blockIdx.x * blockDim.x + threadIdx.x;
+          if (i < n) parts.depth[i] = parts.rank[i] = parts.seen[i] = 0;
+        }
+        void run(int n) {
+          if (n < 2 || n > 1000000) return;
+          char *end = nullptr, *arena;
+          lay_out(end, «n - 1|n»);
+          cudaMalloc(&arena, (size_t)end);
+          clear<<<(n + 63) / 64, 64>>>(lay_out(arena, n), n);
+        }"""
+    assert_both_versions(checked, source)
+
+
+def test_a_number_that_is_used_as_an_address_stays_unknown(checked):
+    report = checked("void run(long address) { if (address) *(int*)(address + 8) = 0; }", "program.cpp")
+    assert [unknown.reason for unknown in report.unknown] == ["the pointer's origin is not known"]
+
+
+def test_the_letters_of_a_long_literal_index_a_table_on_the_device(checked):
+    source = f"""
+        __global__ void decode(const char* text, const int* digits, int* out) {{
+          out[threadIdx.x] = digits[text[threadIdx.x]];
+        }}
+        void run() {{
+          char* text; int *digits, *out;
+          cudaMalloc(&text, 400); cudaMalloc(&out, 1600); cudaMalloc(&digits, 4 * «'f'|'g'»);
+          cudaMemcpy(text, "{"09af" * 100}", 400, cudaMemcpyHostToDevice);
+          decode<<<1, 400>>>(text, digits, out);
+        }}"""
+    assert_both_versions(checked, source)
+
+
+@pytest.mark.parametrize(("lines", "findings"), [(3, [0, 0, 0]), (6, [5])])
+def test_a_long_row_of_overruns_of_one_buffer_is_one_finding(checked, lines, findings):
+    stores = "\n".join(f"p[{n}] = 0;" for n in range(lines))
+    report = checked(f"void run(int n) {{ int* p = new int[n];\n{stores} }}", "program.cpp")
+    assert [len(finding.also) for finding in report.findings] == findings

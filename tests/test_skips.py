@@ -242,3 +242,12 @@ def test_a_function_with_no_body_leaves_a_table_of_functions_alone(checked):
 
 def test_it_may_change_a_table_that_it_is_given(checked):
     assert checked(TABLE.replace("GIVEN", "&allocator"), "a.c").verdict == "unknown"
+
+
+def test_a_long_launch_that_writes_nothing_is_passed_over(checked):
+    report = checked("""
+        #include <cassert>
+        __global__ void spin() { for (int i = 0; i < threadIdx.x; i++) assert(i < 256); }
+        __global__ void test(int n) { assert(threadIdx.x < n); }
+        void run() { spin<<<100000, 256>>>(); test<<<1, 32>>>(30); }""")
+    assert [(finding.kind, finding.line) for finding in report.findings] == [("assertion", 4)]

@@ -1,11 +1,12 @@
 """Facts about a kernel that follow from its code alone."""
 
+import re
 from math import gcd
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from fencepost.ir.flow import instructions_under
-from fencepost.ir.nodes import Const, Function, Program, Space, Symbol
+from fencepost.ir.flow import callee_name, instructions_under
+from fencepost.ir.nodes import Const, Function, Program, Space, Symbol, link_name
 
 
 class SharedUse(NamedTuple):
@@ -14,6 +15,7 @@ class SharedUse(NamedTuple):
     aligns: dict[str, int]  # of each static variable, in whatever order they are laid end to end
 
 
+_MANAGES = re.compile(r"(malloc|free)$|_Z(n[wa]m|d[la]Pv)")
 _FIRST_START = 16  # bytes, of which the start of shared memory is a multiple
 _USES: WeakKeyDictionary[Function, SharedUse] = WeakKeyDictionary()
 
@@ -27,6 +29,12 @@ def shared_use(program: Program, kernel: Function) -> SharedUse:
         starts = {own: gcd(_FIRST_START, *(size for name, size in sizes.items() if name != own)) for own in sizes}
         _USES[kernel] = SharedUse(sum(sizes.values()), next((v.title for v in shared if v.size is None), ""), starts)
     return _USES[kernel]
+
+
+def manages_memory(program: Program, kernel: Function) -> bool:
+    """Whether it allocates or frees, or may do so in a function that it calls through a pointer."""
+    calls = (callee_name(instr) for instr in instructions_under(program, kernel.blocks) if instr.op == "call")
+    return any(name is None or _MANAGES.match(link_name(name)) for name in calls)
 
 
 def exported(program: Program, name: str) -> str | None:

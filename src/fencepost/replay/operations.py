@@ -27,6 +27,7 @@ from fencepost.replay.world import World
 
 LISTENER, WORLD, OWNED = -3, -2, -1  # the last registers of a frame; OWNED lists its allocas
 _INTEGERS = (int, Exact)
+_MOST_PADDING = 4096
 
 _PURE: dict[str, Callable[..., Value]] = {
     **dict.fromkeys(("add", "sub", "mul", "shl"), integers.ring),
@@ -294,7 +295,16 @@ def _insert(world: World, instr: Instr, whole: Value, part: Value) -> Value:
 
 def _to_integer(world: World, instr: Instr, p: Value) -> Value:
     number = world.typed(p, int_type(64))
+    if type(p) is Pointer and p.region is None and p.offset:
+        world.from_null = range(p.offset, p.offset + _MOST_PADDING)
     return number if number is UNKNOWN else wrap(number_of(number), instr.type.bits)
+
+
+def _to_pointer(world: World, instr: Instr, number: Value) -> Value:
+    """An arena is measured by laying it out from null, with each part rounded up to its alignment."""
+    if type(number) in _INTEGERS and number_of(number) in world.from_null:
+        return Pointer(None, number_of(number))
+    return world.typed(number, PTR)
 
 
 def _unsupported(world: World, instr: Instr) -> Value:
@@ -330,6 +340,6 @@ _BUILDERS: dict[str, Callable[[Instr, list[int]], Step]] = {
     "copy": _simple(lambda world, instr, value: value),
     "opaque": _simple(lambda world, instr, *_: UNKNOWN),
     "ptrtoint": _simple(_to_integer),
-    "inttoptr": _simple(lambda world, instr, number: world.typed(number, PTR)),
+    "inttoptr": _simple(_to_pointer),
     "unsupported": _simple(_unsupported),
 }

@@ -48,6 +48,7 @@ class World:
         self.of_block: dict[Any, list[Region]] = {}  # the same for those of the running block, where all blocks run
         self.forgotten: set[Any] = set()  # sites
         self.numbered: dict[int, Region] = {}
+        self.from_null = range(0)  # numbers that may come of the last offset from null that was made one
         self.pinned: set[Region | None] = set()
         self.device_forgotten = False
         self.surveyed: Counter[Stack] = Counter()  # launches

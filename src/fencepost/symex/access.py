@@ -27,6 +27,7 @@ from fencepost.symex.values import (
 )
 from fencepost.terms import FALSE, TRUE, ZERO, Cond, Poly, all_of, const, eq, ge, ite, le, mod
 
+_FROM_A_KERNEL = "the host gives CUDA a block that a kernel has allocated, which only kernels may use"
 _HELD_BY = {"host": (Space.HEAP,), "device": (Space.DEVICE, Space.MANAGED), "pinned": (Space.PINNED,)}
 
 
@@ -47,9 +48,8 @@ def check(run: Run, state: State, p: Ptr, length: Poly, align: int = 1, side: st
         return real
     active = ge(length, 1)
     before = state.context
-    overflows.require_exact(
-        run, state, p.hazards, "an address", active, variables=variables_of(p) if p.hazards else frozenset()
-    )
+    if p.hazards and any(t.object is not ANYTHING for t in targets):
+        overflows.require_exact(run, state, p.hazards, "an address", active, variables=variables_of(p))
     if state.context is not before:  # from here on nothing has wrapped
         targets = [t._replace(offset=simplify(state.context, t.offset)) for t in targets]
     if side or not all(t.offset.value is not None and t.object.space in (Space.STACK, Space.LOCAL) for t in targets):
@@ -83,6 +83,8 @@ def _demands(
         return []
     if side != "any" and not obj.space.reachable(side == "device") and obj not in run.pinned:
         return [(("wrong-space", f"a pointer to {obj.space} memory may be used on the {side}"), FALSE)]
+    if obj.is_kernels and not run.launch:
+        run.unsupported(state, _FROM_A_KERNEL, when)
     demands = [(("use-after-free", "the object's lifetime may have ended"), ~memory.contents_of(run, state, obj).dead)]
     if not obj.size_known and obj.space in (Space.ARGUMENT, Space.HEAP):
         if not lengths.demand(run, state, obj, at + length, when):
@@ -224,8 +226,10 @@ def release(run: Run, state: State, p: Ptr, owner: str) -> None:
     for when, obj, at in feasible(state, p):
         if obj is ANYTHING or obj.space == Space.ARGUMENT:
             run.unknown_pointer(state, "the origin of the freed pointer is not known", when)
-        elif run.launch and obj is not NOTHING and obj.born < run.launch.born:
+        elif run.launch and obj is not NOTHING and obj.born < run.launch.born and (run.crowd or not obj.is_kernels):
             run.unsupported(state, "a kernel frees a block that its own thread has not allocated", when)
+        elif obj.is_kernels and not run.launch:
+            run.unsupported(state, _FROM_A_KERNEL, when)
         elif obj is not NOTHING:
             contents = memory.contents_of(run, state, obj)
             allocated = obj.space in _HELD_BY[owner] and not isinstance(obj.site, str)

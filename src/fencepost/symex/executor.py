@@ -414,8 +414,8 @@ class Executor:
             return algorithms.answer(run, function, machine, args, self.invoke)
         return queries.answer(run, function, state, args, self.invoke)
 
-    def _enter_kernel(self, kernel: Function, state: State, args: list[Value]) -> None:
-        self.invoke(kernel, [(state, args)])
+    def _enter_kernel(self, kernel: Function, state: State, args: list[Value]) -> Results:
+        return self.invoke(kernel, [(state, args)])
 
 
 def _by_kernel(state: State, args: list[Value]) -> Calls:

@@ -11,7 +11,18 @@ from fencepost.ir.kernels import shared_use
 from fencepost.ir.labels import is_size
 from fencepost.ir.nodes import I64, Function, Space, pack_type
 from fencepost.prover import Effort, prove, simplify
-from fencepost.symex import access, memory, omissions, recall, repeats, rows, stored_integers, stored_pointers, tickets
+from fencepost.symex import (
+    access,
+    lone,
+    memory,
+    omissions,
+    recall,
+    repeats,
+    rows,
+    stored_integers,
+    stored_pointers,
+    tickets,
+)
 from fencepost.symex.history import Guesses, Layer, Write
 from fencepost.symex.obligations import Thread
 from fencepost.symex.recursion import Recursion, Results
@@ -22,13 +33,16 @@ from fencepost.symex.values import Int, Object, Pack, Ptr, Value
 from fencepost.terms import FALSE, Poly, all_of, const, ge, ite, le, lt, mark, ne, variable
 
 _MOST_PASSES = 10
-Enter = Callable[[Function, State, list[Value]], object]
+Enter = Callable[[Function, State, list[Value]], Results]
 
 
 def launch(run: Run, host: State, kernel: Function, shape: list[Poly], args: list[Value], enter: Enter) -> None:
     """`shape` holds the grid's three sizes, the block's three, and the bytes of dynamic shared memory."""
     run.accepted = run.accepted or host.context
     run.launches += 1
+    if lone.applies(run, host, kernel, shape):
+        _run_alone(run, host, kernel, shape, args, enter)
+        return
     if (run.guessing or not (run.checking or run.deep)) and (kernel in run.outputs or not run.deep):
         # A later pass runs it for real.
         for obj in _likely_outputs(run, kernel, args) + _named_buffers(run, host, kernel):
@@ -55,6 +69,21 @@ def launch(run: Run, host: State, kernel: Function, shape: list[Poly], args: lis
         memory.write(run, host, obj, const(at), size, last)
     written = {write.object for write in writes}
     run.outputs[kernel] = [n for n, arg in enumerate(args) if not written.isdisjoint(_objects(arg))]
+
+
+def _run_alone(run: Run, host: State, kernel: Function, shape: list[Poly], args: list[Value], enter: Enter) -> None:
+    this = replace(_begin(run, state := host.fork(), kernel, shape), is_alone=True)
+
+    def explore() -> list[State]:
+        ended = len(run.ended)
+        with run.mode(launch=this):
+            ends = [end for end, _ in enter(kernel, state, args)]
+        del run.ended[ended:]
+        return ends
+
+    if (ends := omissions.kernel(run, host, kernel, args, explore)) is not None:
+        run.touched.setdefault(run.instr, set())
+        lone.hand_over(run, host, ends)
 
 
 def child(run: Run, parent: State, kernel: Function, shape: list[Poly], args: list[Value], enter: Enter) -> None:
@@ -227,6 +256,7 @@ def _consistent(run: Run, this: Launch, writes: list[Write]) -> bool:
 def _publish(
     run: Run, host: State, kernel: Function, writes: list[Write], born: int, counters: list[tickets.Counter]
 ) -> None:
+    run.touched.setdefault(run.instr, set())
     for obj in dict.fromkeys(write.object for write in writes):
         host.recent.pop(obj, None)
         own, contents = [write for write in writes if write.object is obj], memory.contents_of(run, host, obj)

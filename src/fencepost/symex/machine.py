@@ -185,6 +185,7 @@ class SymbolicMachine:
         if size.value is None and not run.summarising:
             run.root.lengths[size.primitive()] = None
         obj = memory.create(run, state, "", space, size, align)
+        obj.is_kernels = self.on_device
         obj.site = run.stack  # one wrapper of malloc may make every object of a program
         state.series += (obj,) * (run.unrolled > 1)
         self._allocations += 1

@@ -89,7 +89,7 @@ def constant(run: Run, operand: Const) -> Value:
 
 
 def is_concurrent(run: Run, obj: Object) -> bool:
-    return run.launch is not None and obj.space != Space.LOCAL and not obj.read_only
+    return run.crowd is not None and obj.space != Space.LOCAL and not obj.read_only
 
 
 def read(run: Run, state: State, obj: Object, at: Poly, type_: Type, fresh: bool = False) -> Value:

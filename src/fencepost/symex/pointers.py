@@ -55,10 +55,30 @@ def _address(run: Run, obj: Object) -> Poly:
 
 
 def to_integer(run: Run, p: Ptr) -> Int:
-    total = _address(run, p.targets[-1].object) + p.targets[-1].offset
-    for when, obj, at in p.targets[-2::-1]:
-        total = ite(when, _address(run, obj) + at, total)
+    total = _number(run, p.targets[-1])
+    for target in p.targets[-2::-1]:
+        total = ite(target.when, _number(run, target), total)
     return Int(total, p.hazards)
+
+
+def _number(run: Run, target: Target) -> Poly:
+    _, obj, at = target
+    if run.numeral is not None and run.numeral.top in at.variables():
+        number = at + run.numeral
+        return _address(run, ANYTHING) if run.numeral.top in number.variables() else number
+    return _address(run, obj) + at
+
+
+def _from_number(run: Run, value: Int) -> Ptr:
+    """Its origin is not known, but it turns back into the same number, as where an arena is measured from null."""
+    if any(v.role in ("address", "data") for v in value.poly.variables()):
+        return WILD
+    run.numeral = (
+        variable("a mark on offsets that are whole addresses", 0, 1, "address", after=0)
+        if run.numeral is None
+        else run.numeral
+    )
+    return pointer(ANYTHING, value.poly - run.numeral)._replace(hazards=value.hazards)
 
 
 def _bases(run: Run, p: Poly) -> tuple[Object, ...]:
@@ -67,7 +87,7 @@ def _bases(run: Run, p: Poly) -> tuple[Object, ...]:
 
 def from_integer(run: Run, value: Int) -> Ptr:
     if not (bases := _bases(run, value.poly)):
-        return pointer(NOTHING, value.poly) if value.poly.value is not None else WILD
+        return pointer(NOTHING, value.poly) if value.poly.value is not None else _from_number(run, value)
     for atom in value.poly.atoms():
         factor, others = value.poly.split(atom)
         if atom.kind == "ite" and factor == ONE and len({_bases(run, arm) for arm in atom.args[1:]}) > 1:

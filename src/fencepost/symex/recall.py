@@ -93,6 +93,7 @@ class Search(ABC, Generic[Source]):
         for offset, (size, value) in contents.cells.items():
             if offset < hi + self.size and offset + size > lo:
                 self._offer(TRUE, const(offset), const(size), value)
+                covered |= between(self.at, offset, offset + size - self.size) if size > self.size else FALSE
                 covered |= eq(self.at, offset) if size == self.size else FALSE
         for layer in reversed(contents.layers):
             if covered != tried and prove(self.context, tried := covered, Effort.FULL):
@@ -227,6 +228,8 @@ def _older(contents: Contents, above: int) -> bool:
 
 def value_written(context: Context, what: object, gap: Poly, length: Poly, size: int) -> Recalled | None:
     """The integer of `size` bytes that lies `gap` bytes into a write."""
+    if isinstance(what, Int) and what.poly.value and (length.value or 0) > size:  # a constant that was copied whole
+        what = Image((what.poly.constant % (1 << 8 * length.constant)).to_bytes(length.constant, "little"))
     if isinstance(what, Int):
         return Recalled(what.poly) if length.value == size or what.poly == ZERO else None
     if isinstance(what, Fill):

@@ -58,6 +58,7 @@ class Launch:
     published: set[Write] = field(default_factory=set)  # writes that a barrier has made visible
     stripes: dict[Object, set[Stripe]] = field(default_factory=dict)  # that the contested writes may touch
     spared: dict[Object, set[Stripe]] = field(default_factory=dict)  # reads in this pass that were taken to miss those
+    is_alone: bool = False  # see lone.py
     stable: bool = True  # no new race has come to light in this pass
 
     def spares(self, obj: Object, read: Stripe) -> bool:
@@ -120,6 +121,7 @@ class Run:
     statics: dict[str, Object] = field(default_factory=dict)
     initial: dict[Object, Contents] = field(default_factory=dict)
     addressed: dict[int, Object] = field(default_factory=dict)
+    numeral: Poly | None = None  # see pointers.py
     accesses: dict[Stack, bool] = field(default_factory=dict)  # and whether each is on the device
     touched: dict[Instr, set[tuple[Any, int | None, int | None]]] = field(default_factory=dict)
     reached: set[Block] = field(default_factory=set)
@@ -186,6 +188,11 @@ class Run:
         if name not in self.inputs:
             self.inputs[name] = variable(name, lo, hi, "input", after=0)
         return self.inputs[name]
+
+    @property
+    def crowd(self) -> Launch | None:
+        """The launch, if other threads may run beside this one."""
+        return None if self.launch and self.launch.is_alone else self.launch
 
     @property
     def once(self) -> bool:

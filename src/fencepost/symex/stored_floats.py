@@ -26,7 +26,7 @@ def read(run: Run, state: State, obj: Object, contents: Contents, at: Poly, type
     assert isinstance(value, Flt)
     if not (run.deep and (contents.layers or contents.cells)) or run.guessing or obj.space == Space.SHARED:
         return value
-    launch, context, epochs = run.launch, state.context, state.epochs
+    launch, context, epochs = run.crowd, state.context, state.epochs
 
     known: list[Span] = []
 
