@@ -192,3 +192,13 @@ def test_a_name_that_neither_side_declares_is_the_error(checked):
     source = "__global__ void k() {\n#pragma unroll\nfor (int i = 0; i < ROUNDS; i++) {} }\nvoid run() {}"
     with pytest.raises(UsageError, match="undeclared identifier 'ROUNDS'"):
         checked(source)
+
+
+@pytest.mark.parametrize("index", ["threadIdx.x", "n - 1"])
+def test_a_cpp_file_with_kernels_is_compiled_as_cuda(checked, index):
+    source = f"""
+        #include <cuda_runtime.h>
+        __global__ void fill(int* p, int n) {{ p[{index}] = 0; }}
+        void run() {{ int* p; cudaMalloc(&p, 4 * «31|32»); fill<<<1, 32>>>(p, 32); }}"""
+    report = assert_both_versions(checked, source, name="program.cpp")
+    assert any(note.endswith("program.cpp is compiled as CUDA") for note in report.assumptions)

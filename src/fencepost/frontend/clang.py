@@ -38,6 +38,7 @@ _SYSTEM_MACROS = (
 )  # prefixes of those that can change the prelude
 _MOST_HEADERS = 32
 _MOST_REMEDIES = 24
+_NEEDS_CUDA = re.compile(r"<<\s*<|undeclared identifier '(threadIdx|blockIdx|blockDim|gridDim|atomic[A-Z]\w+|__\w+)'")
 
 
 class Unit(NamedTuple):
@@ -56,7 +57,23 @@ class Failure(NamedTuple):
 
 
 def compile_each(toolchain: Toolchain, options: Options, sources: list[Source], alone: bool) -> list[Unit | Failure]:
-    """The units of each file that compiles on all its sides, and one failure for each other file."""
+    """The units of each file that compiles on all its sides, and one failure for each other file.
+
+    A C++ file with kernels in it is meant for `nvcc -x cu`.
+    """
+    results = _compile_all(toolchain, options, sources, alone)
+    refused = {r.path for r in results if isinstance(r, Failure) and _NEEDS_CUDA.search(r.message)}
+    again = [s._replace(language="cuda") for s in sources if s.path in refused and s.language == "c++"]
+    if not again:
+        return results
+    results = [r for r in results if all(r.path != source.path for source in again)] + [
+        r._replace(notes=(*r.notes, f"{r.path} is compiled as CUDA")) if isinstance(r, Unit) else r
+        for r in _compile_all(toolchain, options, again, alone)
+    ]
+    return [r for source in sources for r in results if r.path == source.path]
+
+
+def _compile_all(toolchain: Toolchain, options: Options, sources: list[Source], alone: bool) -> list[Unit | Failure]:
     passes = [(source, side) for source in sources for side in _sides(source, alone)]
     with ThreadPoolExecutor(max(options.jobs, 2)) as pool:
         results = list(pool.map(lambda job: _stored_or_compiled(toolchain, options, *job), passes))
