@@ -482,3 +482,29 @@ def test_the_active_lanes_have_a_first_one(checked):
     source = """__global__ void k() { __shared__ int s[32]; s[__ffs(__activemask()) - 1] = 0; }
         void run() { k<<<1, 32>>>(); }"""
     assert checked(source).verdict == "safe"
+
+
+def test_a_replay_knows_the_active_lanes(checked):
+    source = """
+        #include <cooperative_groups.h>
+        __global__ void keep(int* out, int* count) {
+          if (threadIdx.x % 2) return;
+          auto lanes = cooperative_groups::coalesced_threads();
+          int first = lanes.thread_rank() ? 0 : atomicAdd(count, lanes.size());
+          out[lanes.shfl(first, 0) + lanes.thread_rank()] = 1;
+        }
+        void run() {
+          int *out, *count;
+          cudaMalloc(&out, 4 * «31|32»); cudaMalloc(&count, 4); cudaMemset(count, 0, 4);
+          keep<<<1, 64>>>(out, count);
+        }"""
+    faulty, fixed = map(checked, versions(source))
+    assert ([finding.line for finding in faulty.findings], fixed.findings) == ([7], [])
+
+
+def test_an_array_tells_its_size(checked):
+    body = """cudaArray_t array; cudaExtent size; auto format = cudaCreateChannelDesc<float>();
+        cudaMallocArray(&array, &format, n, 3); cudaArrayGetInfo(nullptr, &size, nullptr, array);
+        cudaFuncSetSharedMemConfig(last, cudaSharedMemBankSizeEightByte);
+        last<<<1, 1>>>(device(«2|3» * n), size.width * size.height);"""
+    assert_both_versions(checked, f"{HEAD} void run(int n) {{ if (n < 1 || n > 99) return; {body} }}")

@@ -180,3 +180,17 @@ def test_a_cleared_array_still_ends_after_a_bounded_copy(checked):
     )
     faulty, fixed = (checked(version, "a.c", "main") for version in versions(source))
     assert faulty.verdict != "safe" and fixed.verdict == "safe"
+
+
+@pytest.mark.parametrize("compare", ["strncmp", "strncasecmp"])
+def test_an_argument_with_a_prefix_is_as_long_as_the_prefix(checked, compare):
+    source = f"""
+        #include <stdlib.h>
+        #include <string.h>
+        int main(int argc, char** argv) {{
+          int device = 0;
+          for (int i = 1; i < argc; i++)
+            if (!{compare}(argv[i], "dev=", «2|4»)) device = atoi(&argv[i][4]);
+          return device;
+        }}"""
+    assert_both_versions(checked, source, name="program.c", entry="main")

@@ -424,3 +424,19 @@ def test_a_nest_with_bounds_in_an_array_runs_its_body_a_few_times(checked, monke
     source = f"void run(int n) {{ int sizes[] = {{n, n, n, n, n}}; float a[2]; {loops} a[i4 / 7 % 2] = 0; }}"
     assert checked(source, "nest.cpp").verdict == "safe"
     assert len(tally.read_text()) < 3**4
+
+
+@pytest.mark.parametrize(("affords", "launches"), [(True, 3), (False, 2)])
+def test_paths_are_merged_once_one_has_been_slow_in_a_loop(checked, explored, monkeypatch, affords, launches):
+    monkeypatch.setattr(Pace, "affords", lambda pace, seconds: affords)
+    source = """
+        __global__ void fill(float* p, int n) { if (threadIdx.x < n) p[threadIdx.x] = 0; }
+        void run(int mode, int steps) {
+          float* p; cudaMalloc(&p, 4 * «23|24»);
+          int n = 8;
+          if (mode == 1) n = 16; else if (mode == 2) n = 24;
+          for (int i = 0; i < steps; i++) fill<<<1, 32>>>(p, n);
+        }"""
+    faulty, fixed = versions(source)
+    assert (checked(fixed).verdict, explored()) == ("safe", launches)
+    assert checked(faulty).verdict == "fault"

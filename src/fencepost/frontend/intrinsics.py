@@ -100,7 +100,7 @@ def _nvvm(name: str, types: list[Type]) -> Known | None:
     if found := re.fullmatch(r"vote\.(all|any|uni|ballot)(?:\.sync)?", name):
         return Known("vote", found[1], _LAST)
     if name == "activemask":
-        return Known("opaque", name)
+        return Known("vote", "active")
     if name.startswith(("ldg.", "ldu.")):
         return Known("load", Access(types[0].size), _FIRST)
     if name.startswith("atomic.cas."):

@@ -53,8 +53,11 @@ class Strings(Protocol):
     def equal(self, pointer: Value, word: bytes) -> Value | None:
         """For a command-line argument: 0 if it is this word, else not 0."""
 
-    def resembles(self, pointer: Value, word: bytes) -> Value | None:
-        """The unknown result of comparing a string from outside with a word, which a witness may then try."""
+    def resembles(self, pointer: Value, word: bytes, lacking: Number = 0) -> Value | None:
+        """The unknown result of comparing a string from outside with a word, which a witness may then try.
+
+        They differ if the string is `lacking` any of the letters that are compared.
+        """
 
 
 class Outside(Protocol):

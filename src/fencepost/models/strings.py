@@ -78,12 +78,16 @@ def _compare(machine: Machine, call: Call) -> Value | int | None:
     a, b = machine.text(first), machine.text(second)
     count = machine.known(limit[0]) if limit else None
     most = machine.size(limit[0]) if limit else None
-    for text, other in ((first, b), (second, a)):
+    lengths = [
         machine.strings.measure(text, most if most is None or other is None else machine.smaller(most, len(other) + 1))
+        for text, other in ((first, b), (second, a))
+    ]
     if call.title == "strcmp":
         return compared(machine, first, second)
     if (a is None) != (b is None):
-        return machine.strings.resembles(first if b else second, a or b or b"")
+        own, known = lengths if a is None else lengths[::-1]
+        lacking = 0 if own is None or known is None else known - own
+        return machine.strings.resembles(first if b else second, a or b or b"", lacking)
     if a is None or b is None or (limit and count is None):
         return None
     return order(*((text.lower() if "case" in call.title else text)[:count] for text in (a, b)))

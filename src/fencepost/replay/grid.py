@@ -13,7 +13,7 @@ from fencepost.ir.nodes import SHARED_LIMITS, Function, Space
 from fencepost.replay.interpreter import Running, Wait
 from fencepost.replay.memory import Region
 from fencepost.replay.plan import Coordinates, Suspect
-from fencepost.replay.values import UNKNOWN, Stack, Stuck, Value, number_of
+from fencepost.replay.values import UNKNOWN, Stack, Stuck, Value, number_of, wrap
 from fencepost.replay.world import World
 
 WARP = 32
@@ -175,6 +175,8 @@ def _answer(me: int, group: dict[int, Wait]) -> Value:
             return UNKNOWN
         source = me - me % WARP + _source_lane(instr.info, me % WARP, *map(number_of, args[1:]))
         return group[source][1][0] if source in group else UNKNOWN
+    if instr.info == "active":
+        return wrap(sum(1 << n % WARP for n in group), 32)
     if any(values[:1] in ([], [UNKNOWN]) for _, values in group.values()):
         return UNKNOWN
     yes = [n for n, (_, values) in group.items() if number_of(values[0])]

@@ -80,7 +80,7 @@ class ConcreteStrings:
     def equal(self, pointer: Value, word: bytes) -> None:
         """The bytes of an argument are known, so this is asked only of other strings."""
 
-    def resembles(self, pointer: Value, word: bytes) -> int | None:
+    def resembles(self, pointer: Value, word: bytes, lacking: int = 0) -> int | None:
         """A line of a file that nothing has looked at yet is chosen to be the word that is expected."""
         unparsed, p = self.machine.outside.unparsed, self.world.typed(pointer, PTR)
         is_fresh = type(p) is Pointer and not p.offset and unparsed.get(p.region, ()) is None  # type: ignore[arg-type]

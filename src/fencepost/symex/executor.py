@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+import time
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import cache, partial
 from itertools import takewhile
@@ -224,7 +225,7 @@ class Executor:
             return loops.execute(run, flow, loop, entry, body, self._is_short(flow, loop, entry))
 
         exits = []
-        for n, state in enumerate(states):
+        for n, state in enumerate(_affordable(run, states)):
             before = run.work, run.repeated
             with suppress(PathEnds):
                 paced = partial(omissions.loop, run, loop, state, partial(vectors.loop, run, loop, state, execute))
@@ -416,6 +417,17 @@ class Executor:
 
     def _enter_kernel(self, kernel: Function, state: State, args: list[Value]) -> Results:
         return self.invoke(kernel, [(state, args)])
+
+
+def _affordable(run: Run, states: list[State]) -> Iterator[State]:
+    """The paths that enter a loop. Once one has been slow, the others are merged."""
+    for n, state in enumerate(states):
+        start, site, frame = time.monotonic(), run.instr, run.frames[-1]
+        yield state
+        if len(rest := states[n + 1 :]) > 1 and not run.pace.affords(len(rest) * (time.monotonic() - start)):
+            run.instr, run.frames[-1] = site, frame
+            yield from merge_all(run, rest)
+            return
 
 
 def _by_kernel(state: State, args: list[Value]) -> Calls:

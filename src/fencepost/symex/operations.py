@@ -12,7 +12,7 @@ from fencepost.symex import access, floats, integers, memory, overflows, packing
 from fencepost.symex.run import Run
 from fencepost.symex.state import Contents, State
 from fencepost.symex.values import Flt, Int, Pack, Piece, Ptr, Value, pointer, truth, unknown
-from fencepost.terms import ZERO, variable
+from fencepost.terms import ZERO
 
 Handler = Callable[..., Value | None]
 _ODD_WIDTHS = (24, 40, 48, 56)
@@ -97,10 +97,7 @@ def _compare(run: Run, state: State, instr: Instr, a: Any, b: Any) -> Value:
 
 
 def _opaque(run: Run, state: State, instr: Instr, *_: Value) -> Value:
-    name = f"the result of {instr.info}"
-    if instr.info == "activemask":  # it has the thread's own lane
-        return Int(variable(name, 1, 2**32 - 1), (), True)
-    return unknown(instr.type, name)
+    return unknown(instr.type, f"the result of {instr.info}")
 
 
 def _select(run: Run, state: State, instr: Instr, cond: Int, yes: Value, no: Value) -> Value:

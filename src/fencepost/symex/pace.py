@@ -21,6 +21,7 @@ _LAST_CALL = 0.7  # after which everything is done in haste
 _RUSH = 0.8  # after which no invariant is sought
 _RUSH_SHARE = 0.4  # of what is left, that any launch may take
 _PART_SHARE = 0.06  # for one call or loop of the host, once it is in haste
+_REPEATING_SHARE = 0.25  # of what is left, for further paths through one loop
 _SLOW_PARTS = 3  # parts of one file that were left out, after which calls into it get little time
 _LEAST_SECONDS = 3  # of any share: haste gains too little on what is quicker
 
@@ -64,6 +65,12 @@ class Pace:
 
     def is_rushed(self, now: float) -> bool:
         return now > self.rushed_from or any(part.key in self._warned for part in self.parts)
+
+    def affords(self, seconds: float) -> bool:
+        """Whether there is time to spend this on paths that could be merged. If not, that is a kind of haste."""
+        is_affordable = seconds < max((self.deadline - time.monotonic()) * _REPEATING_SHARE, _LEAST_SECONDS)
+        self.was_hasty |= not is_affordable
+        return is_affordable
 
     def prod(self, now: float) -> None:
         """Rushes, and then gives up, the innermost part of the host that is slow, unless it may launch a kernel."""

@@ -186,10 +186,11 @@ class SymbolicStrings:
         is_after = self.run.command.orders.setdefault((name, word), coin())
         return Int(ite(same, ZERO, ite(is_after, ONE, -ONE)), (), True)
 
-    def resembles(self, value: Value, word: bytes) -> Value | None:
+    def resembles(self, value: Value, word: bytes, lacking: Poly | int = 0) -> Value | None:
         if not word or not self.origin(value):
             return None
         order = variable("the order of two strings", -255, 255)
+        self.state.assume(~eq(order) | le(ZERO + lacking, 0))
         target = self.only(value)
         text = target and memory.contents_of(self.run, self.state, target.object).text
         if target and text and text.origin.startswith("argv[") and target.offset.value is None:

@@ -209,6 +209,8 @@ class Summariser:
             self._is_familiar
             or all(v.step is not None or not v.is_promising(self.born) for v in self.variables.values())
         )
+        # Three buffers or more may well take their turns in another order than the guessed one.
+        checking &= not any(slot.rotates and len(slot.objects) > 2 for slot in self._numeric())
         self._trusts = self._is_familiar and not (run.checking or self.launches)
         # A pass without checks does not enter the kernels.
         checking = checking and (run.deep or not self.launches or self._follow_from_the_test(guesses))

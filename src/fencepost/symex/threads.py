@@ -62,7 +62,9 @@ def shuffle(run: Run, state: State, instr: Instr, value: Value, *_: Value) -> Va
     return Int(other, value.hazards, value.raw or lo < 0)
 
 
-def vote(run: Run, state: State, instr: Instr, mine: Int) -> Value:
+def vote(run: Run, state: State, instr: Instr, mine: Int | None = None) -> Value:
+    if mine is None:  # the active lanes, which include the thread's own
+        return Int(variable("the mask of active lanes", 1, 2**32 - 1, "data"), (), True)
     kind = instr.info.removeprefix("block_")
     if instr.info.startswith("block"):
         barrier(run, state, instr)

@@ -1,4 +1,4 @@
-// Serves: cuda(CreateChannelDesc|\w+Array|(Create|Destroy)(Texture|Surface)Object|Malloc3D|Mem(cpy|set)3D)
+// Serves: cuda(CreateChannelDesc|ArrayGetInfo|\w+Array|(Create|Destroy)(Texture|Surface)Object|Malloc3D|Mem(cpy|set)3D)
 // CUDA arrays, texture and surface objects, and memory in three dimensions.
 #include <cuda_runtime_api.h>
 #include <stdlib.h>
@@ -13,6 +13,13 @@ static FpSide side_of(cudaMemcpyKind kind, bool writes) {
   if (kind == cudaMemcpyDefault) return FP_ANY;
   return kind == cudaMemcpyDeviceToDevice || kind == (writes ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost) ? FP_DEVICE : FP_HOST;
 }
+
+// How the array was asked for.
+struct Array : __fp_image {
+  cudaChannelFormatDesc format;
+  cudaExtent size;
+  unsigned flags;
+};
 
 static void* kept(const __fp_image& image) { return &(*(__fp_image*)malloc(sizeof image) = image); }
 
@@ -35,10 +42,18 @@ static char* place_in(cudaArray_const_t array, size_t x, size_t y) { return imag
 extern "C" {
 cudaChannelFormatDesc cudaCreateChannelDesc(int x, int y, int z, int w, cudaChannelFormatKind kind) { return {x, y, z, w, kind}; }
 
-cudaError_t cudaMalloc3DArray(cudaArray_t* array, const cudaChannelFormatDesc* format, cudaExtent size, unsigned) {
+cudaError_t cudaMalloc3DArray(cudaArray_t* array, const cudaChannelFormatDesc* format, cudaExtent size, unsigned flags) {
   __fp_image image = {0, size.width * element_of(*format), at_least_one(size.height), at_least_one(size.depth), element_of(*format)};
   cudaMalloc((void**)&image.data, image.row_bytes * image.rows * image.slices);
-  *array = (cudaArray_t)kept(image);
+  *array = (cudaArray_t) & (*(Array*)malloc(sizeof(Array)) = {image, *format, size, flags});
+  return cudaSuccess;
+}
+
+cudaError_t cudaArrayGetInfo(cudaChannelFormatDesc* format, cudaExtent* size, unsigned* flags, cudaArray_t array) {
+  const Array& made = *(const Array*)array;
+  if (format) *format = made.format;
+  if (size) *size = made.size;
+  if (flags) *flags = made.flags;
   return cudaSuccess;
 }
 

@@ -1,4 +1,4 @@
-// Serves: cuda(MemGetInfo|\w+GetVersion|FuncGetAttributes|Occupancy|Host(R|Unr)egister|\w+Peer|LaunchKernelExC|LaunchHostFunc|Stream(AddCall|Attach|IsCapt|GetFlags|GetPrio|Query)|EventQuery|EventRecordWith|Graph(Inst|Destroy|ExecDestroy|Upload)|DeviceGet(Limit|StreamPrio|DefaultMemPool)|MemPool(SetA|TrimTo|Create|Destroy)|StreamSetAttr|CtxReset|Device(GraphMem|GetGraphMem|GetP2P)|GraphExecUpdate|GetSymbolSize|GetDeviceFlags|ChooseDevice)
+// Serves: cuda(MemGetInfo|\w+GetVersion|FuncGetAttributes|Occupancy|Host(R|Unr)egister|\w+Peer|LaunchKernelExC|LaunchHostFunc|Stream(AddCall|Attach|IsCapt|GetFlags|GetPrio|Query)|EventQuery|EventRecordWith|Graph(Inst|Destroy|ExecDestroy|Upload)|DeviceGet(Limit|StreamPrio|DefaultMemPool)|MemPool(SetA|TrimTo|Create|Destroy)|StreamSetAttr|CtxReset|Device(GraphMem|GetGraphMem|GetP2P)|GraphExecUpdate|Thread(Get|Set|Exchange)|Device(Get|Set)MemPool|DeviceGet(Cache|SharedMem)Config|DeviceGetPCIBusId|FuncSetSharedMemConfig|InitDevice|StreamGetId|HostGetFlags|MemPoolGetA|MemRangeGetAttribute$|GetSymbolSize|GetDeviceFlags|ChooseDevice)
 // The CUDA runtime's queries and callbacks.
 #include <cuda_runtime_api.h>
 
@@ -34,6 +34,29 @@ cudaError_t cudaStreamGetFlags(cudaStream_t, unsigned* flags) { return unknown(f
 cudaError_t cudaStreamGetPriority(cudaStream_t, int* priority) { return unknown(priority, sizeof *priority); }
 cudaError_t cudaDeviceGetLimit(size_t* value, cudaLimit) { return unknown(value, sizeof *value); }
 cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t* pool, int) { return unknown(pool, sizeof *pool); }
+
+cudaError_t cudaDeviceGetMemPool(cudaMemPool_t* pool, int) { return unknown(pool, sizeof *pool); }
+cudaError_t cudaThreadGetLimit(size_t* value, cudaLimit) { return unknown(value, sizeof *value); }
+cudaError_t cudaDeviceGetCacheConfig(cudaFuncCache* choice) { return unknown(choice, sizeof *choice); }
+cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig* choice) { return unknown(choice, sizeof *choice); }
+cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) { return unknown(mode, sizeof *mode); }
+cudaError_t cudaStreamGetId(cudaStream_t, unsigned long long* id) { return unknown(id, sizeof *id); }
+cudaError_t cudaHostGetFlags(unsigned* flags, void*) { return unknown(flags, sizeof *flags); }
+cudaError_t cudaMemPoolGetAccess(cudaMemAccessFlags* flags, cudaMemPool_t, cudaMemLocation*) { return unknown(flags, sizeof *flags); }
+
+// The first three attributes are flags, and the others count bytes.
+cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t, cudaMemPoolAttr which, void* value) {
+  return unknown(value, which < cudaMemPoolAttrReleaseThreshold ? 4 : 8);
+}
+
+cudaError_t cudaMemRangeGetAttribute(void* value, size_t bytes, cudaMemRangeAttribute, const void* start, size_t count) {
+  return __fp_read(start, count, FP_ANY), unknown(value, bytes);
+}
+
+cudaError_t cudaDeviceGetPCIBusId(char* text, int room, int) {
+  if (room < 1) return cudaErrorInvalidValue;
+  return __fp_write(text, room), text[room - 1] = 0, cudaSuccess;
+}
 
 cudaError_t cudaDeviceGetStreamPriorityRange(int* least, int* greatest) {
   unknown(least, sizeof *least);
@@ -120,6 +143,11 @@ cudaError_t cudaGraphExecUpdate(cudaGraphExec_t, cudaGraph_t, cudaGraphExecUpdat
   return unknown(result, sizeof *result);
 }
 
+SUCCEEDS(cudaFuncSetSharedMemConfig, const void*, cudaSharedMemConfig)
+SUCCEEDS(cudaThreadSetCacheConfig, cudaFuncCache)
+SUCCEEDS(cudaThreadSetLimit, cudaLimit, size_t)
+SUCCEEDS(cudaDeviceSetMemPool, int, cudaMemPool_t)
+SUCCEEDS(cudaInitDevice, int, unsigned, unsigned)
 SUCCEEDS(cudaMemPoolDestroy, cudaMemPool_t)
 SUCCEEDS(cudaMemPoolSetAccess, cudaMemPool_t, const cudaMemAccessDesc*, size_t)
 SUCCEEDS(cudaStreamSetAttribute, cudaStream_t, cudaStreamAttrID, const cudaStreamAttrValue*)
