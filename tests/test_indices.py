@@ -420,3 +420,10 @@ def test_a_long_row_of_overruns_of_one_buffer_is_one_finding(checked, lines, fin
     stores = "\n".join(f"p[{n}] = 0;" for n in range(lines))
     report = checked(f"void run(int n) {{ int* p = new int[n];\n{stores} }}", "program.cpp")
     assert [len(finding.also) for finding in report.findings] == findings
+
+
+def test_the_cases_of_a_switch_that_share_a_grid_are_one_finding(checked):
+    cases = "\n".join(f"case {n}: k<{n}><<<dim3(1, rows + 1), 32>>>(); break;" for n in range(4))
+    report = checked(f"""template <int N> __global__ void k() {{}}
+        void run(int kind, short pairs) {{ int rows = 4 * pairs; switch (kind) {{\n{cases} }} }}""")
+    assert [(finding.kind, len(finding.also)) for finding in report.findings] == [("invalid-launch", 3)]

@@ -83,10 +83,14 @@ def _overrun(finding: Finding) -> Hashable:
 
 
 def _row(finding: Finding) -> Hashable:
-    """Where `p[0]`, `p[1]`, `p[2]` and more each leave the buffer at their own size, it is the buffer that is short."""
-    if finding.subject is None or finding.cause or finding.missing or not finding.frames:
+    """Where `p[0]`, `p[1]`, `p[2]` and more each leave the buffer at their own size, it is the buffer that is short.
+
+    Likewise, the launches in the cases of a switch that break one limit share their grid.
+    """
+    subject = finding.message.partition(" is refused: ")[2] if finding.kind == "invalid-launch" else finding.subject
+    if not subject or finding.cause or finding.missing or not finding.frames:
         return _defect(finding)
-    return finding.entry, finding.subject, finding.launch, finding.frames[0].function, finding.group
+    return finding.entry, subject, finding.launch, finding.frames[0].function, finding.group
 
 
 def _order(finding: Finding) -> tuple[object, ...]:
