@@ -10,7 +10,6 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from fencepost.config import Options
-from fencepost.grouping import is_stricter
 from fencepost.ir.labels import spelled
 from fencepost.ir.nodes import Function, Place, is_main, short_title
 from fencepost.ir.parameters import given_to
@@ -18,7 +17,7 @@ from fencepost.ir.remainder import access_places, functions_under, kernels_under
 from fencepost.ir.tensors import Shape, shape_in
 from fencepost.prover import Effort, prove
 from fencepost.replay.plan import Fault, Outcome, Plan
-from fencepost.results import Finding, Frame, Report, Unknown
+from fencepost.results import Finding, Frame, Report, Unknown, is_stricter
 from fencepost.signatures import signature
 from fencepost.symex import lengths, omissions
 from fencepost.symex.obligations import Obligation, Stack

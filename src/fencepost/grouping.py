@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Hashable
 from dataclasses import replace
 
-from fencepost.results import GROUPS, Finding, Report
+from fencepost.results import GROUPS, Finding, Report, is_stricter
 
 _LEAST_ROW = 4  # findings; fewer are taken for separate defects
 _WORSE = ("proved", "unknown", "faulty")
@@ -57,13 +57,6 @@ def _arranged(findings: list[Finding]) -> list[Finding]:
 def _implies(strong: Finding, weak: Finding) -> bool:
     is_alike = strong.entry == weak.entry and len(strong.missing) == len(weak.missing) == 1
     return is_alike and is_stricter(strong.missing[0], weak.missing[0])
-
-
-def is_stricter(strong: str, weak: str) -> bool:
-    """`p.numel() >= 3 * m` makes `p.numel() >= 3 * m - 1` needless, and `p.size(1) >= 2` does `p.size(1) >= 1`."""
-    (size, _, more), (same, _, less) = (check.partition(" >= ") for check in (strong, weak))
-    is_less = more.isdigit() and less.isdigit() and int(less) < int(more)
-    return size == same and (is_less or bool(re.fullmatch(rf"{re.escape(more)} - \d+", less)))
 
 
 def _defect(finding: Finding) -> Hashable:

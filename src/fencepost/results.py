@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from math import prod
@@ -180,3 +181,10 @@ class Report:
     @property
     def verdict(self) -> str:
         return "fault" if self.findings else "unknown" if self.unknown else "safe"
+
+
+def is_stricter(strong: str, weak: str) -> bool:
+    """`p.numel() >= 3 * m` makes `p.numel() >= 3 * m - 1` needless, and `p.size(1) >= 2` does `p.size(1) >= 1`."""
+    (size, _, more), (same, _, less) = (check.partition(" >= ") for check in (strong, weak))
+    is_less = more.isdigit() and less.isdigit() and int(less) < int(more)
+    return size == same and (is_less or bool(re.fullmatch(rf"{re.escape(more)} - \d+", less)))
