@@ -53,3 +53,10 @@ def test_threads_that_all_delete_one_object_are_not_taken_for_one(checked):
 def test_the_runtime_cannot_use_a_kernels_block(checked, use):
     report = checked(SOURCE % f"{CREATE} void* held; cudaMemcpy(&held, list, 8, cudaMemcpyDeviceToHost); {use}")
     assert ["only kernels may use" in reason for reason in outcome(report)] == [True]
+
+
+def test_the_host_goes_on_after_a_thread_that_exits(checked):
+    report = checked("""
+        __global__ void make(void** p, int n) { *p = malloc(4); if (n > 5) asm("exit;"); }
+        void run(int n) { void** p; cudaMalloc(&p, 8); make<<<1, 1>>>(p, n); ((int*)malloc(24))[n] = 0; }""")
+    assert report.verdict != "safe"

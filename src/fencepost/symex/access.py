@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from fencepost.ir.nodes import Space, Type, pack_type
 from fencepost.ir.tensors import is_storage
-from fencepost.prover import simplify
+from fencepost.prover import Effort, prove, simplify
 from fencepost.symex import elastic, lengths, memory, overflows, packing, rows, stored_integers, stored_pointers
 from fencepost.symex.history import Copy, Fill
 from fencepost.symex.integers import either
@@ -124,9 +124,20 @@ def _demands(
 
 def check_write(run: Run, state: State, p: Ptr, length: Poly, align: int = 1, side: str | None = None) -> list[Target]:
     targets = check(run, state, p, length, align, side)
+    note_stray_write(run, state, p)
     fixed = [t for t in targets if t.object.read_only or (run.launch and t.object.space == Space.CONSTANT)]
     run.require(state, all_of(~t.when | le(length, 0) for t in fixed), "wrong-space", "the memory may be read-only")
     return targets
+
+
+def note_stray_write(run: Run, state: State, p: Ptr) -> None:
+    """A write through a pointer of unknown origin may change anything, so no replay may pass over it or its launch."""
+    strays = (target.when for target in p.targets if target.object is ANYTHING)
+    if run.checking and not all(prove(state.context, ~when, Effort.NORMAL) for when in strays):
+        run.touch(None)
+        for call in run.launch.thread.launch if run.launch else ():
+            if call in run.launch_sites:
+                run.touched.setdefault(call, set()).add((None, None, None))
 
 
 def load(run: Run, state: State, p: Ptr, type_: Type, align: int = 1, fresh: bool = False) -> Value:

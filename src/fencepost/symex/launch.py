@@ -160,6 +160,7 @@ def _begin(run: Run, state: State, kernel: Function, shape: list[Poly]) -> Launc
     grid, block, dynamic = tuple(shape[:3]), tuple(shape[3:6]), shape[6]
     _, name, aligns = shared_use(run.program, kernel)
     run.kernels[kernel.title] = None
+    run.launch_sites.add(run.instr)
     born = mark()
     blocks = _coordinates(state, "block", grid)
     threads_born = mark()

@@ -178,7 +178,7 @@ class SymbolicMachine:
             self.assume("the device's heap has room for what kernels allocate")
         run.accepted = run.accepted or state.context
         if not state.context.assume(le(size, run.options.max_memory)):
-            self.stop()
+            self._end()
         state.assume(le(size, run.options.max_memory))
         state.usage += size
         run.allocations += 1
@@ -350,6 +350,11 @@ class SymbolicMachine:
         self.run.unsupported(self.state, reason, omission=Omission(frozenset()))
 
     def stop(self, rejected: str | None = None) -> NoReturn:
+        if self.run.launch and self.run.launch.is_alone:  # the host would go on without this path
+            self.run.unsupported(self.state, "a kernel of one thread that manages memory ends early", cuts=True)
+        self._end(rejected)
+
+    def _end(self, rejected: str | None = None) -> NoReturn:
         self.run.ended.append(self.state.context)
         self._may_not_return()
         if rejected and "rejection" in self.run.options.enable:
@@ -376,4 +381,4 @@ class SymbolicMachine:
 
     def fail(self, message: str) -> NoReturn:
         self.run.require(self.state, FALSE, "assertion", f"the kernel {message}")
-        self.stop()
+        self._end()

@@ -125,6 +125,7 @@ class Run:
     accesses: dict[Stack, bool] = field(default_factory=dict)  # and whether each is on the device
     touched: dict[Instr, set[tuple[Any, int | None, int | None]]] = field(default_factory=dict)
     reached: set[Block] = field(default_factory=set)
+    launch_sites: set[Instr] = field(default_factory=set)
     kernels: dict[str, None] = field(default_factory=dict)
     assumed: dict[str, None] = field(default_factory=dict)
     inputs: dict[str, Poly] = field(default_factory=dict)

@@ -82,6 +82,7 @@ def vote(run: Run, state: State, instr: Instr, mine: Int | None = None) -> Value
 def atomic(run: Run, state: State, instr: Instr, p: Ptr, operand: Value, expected: Value | None = None) -> Value:
     type_, update = instr.type, instr.info.update
     targets = access.check(run, state, p, const(type_.size), instr.info.align)
+    access.note_stray_write(run, state, p)
     if type_.kind == "int":
         operand = packing.as_type(run, state, operand, type_)
     with run.mode(adding=operand.poly if update == "add" and isinstance(operand, Int) else ZERO):
