@@ -93,3 +93,8 @@ def test_a_reserved_range_is_a_buffer(checked):
 
 def test_a_range_that_is_opened_in_part_is_not_proved(checked):
     assert ["only a part" in reason for reason in outcome(checked(RANGE % ("page", "")))] == [True]
+
+
+def test_a_work_area_is_not_proved_for_a_plan_whose_need_was_never_asked(checked):
+    body = "cufftHandle p; cufftPlan1d(&p, 1 << 20, CUFFT_C2C, 1); cufftSetWorkArea(p, (char*)EXACT(1)); }"
+    assert ["work area" in reason for reason in outcome(checked(HEAD + body, defines=("SHORT=0",)))] == [True]

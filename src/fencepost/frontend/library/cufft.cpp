@@ -11,6 +11,7 @@ struct Plan {
   long long batch;
   Layout in, out;
   size_t in_bytes, out_bytes, work;
+  bool is_measured;  // `work` has been asked for
 } plans[MOST_PLANS];
 int made;
 
@@ -34,7 +35,7 @@ int prepare(int handle, int rank, const Int* n, const Int* in_embed, long long i
   plan = {batch, layout(rank, n, in_bytes > out_bytes, in_embed, in_stride, in_distance),
           layout(rank, n, in_bytes < out_bytes, out_embed, out_stride, out_distance), in_bytes, out_bytes};
   const long long key[] = {batch, plan.in.span, plan.out.span, (long long)in_bytes, (long long)out_bytes};
-  if (work) *work = plan.work = __fp_secret("cufft_workspace", 0, 1ll << 36, key, 5);
+  if ((plan.is_measured = work)) *work = plan.work = __fp_secret("cufft_workspace", 0, 1ll << 36, key, 5);
   return batch < 1;
 }
 
@@ -118,7 +119,12 @@ int cufftExecZ2Z(int plan, void* in, void* out) { return transform(plan, in, 16,
 int cufftExecD2Z(int plan, void* in, void* out) { return transform(plan, in, 8, out, 16); }
 int cufftExecZ2D(int plan, void* in, void* out) { return transform(plan, in, 16, out, 8); }
 int cufftXtExec(int plan, void* in, void* out) { return transform(plan, in, plans[plan].in_bytes, out, plans[plan].out_bytes); }
-int cufftSetWorkArea(int plan, void* area) { return __fp_write(area, plans[plan].work, FP_DEVICE), 0; }
+
+int cufftSetWorkArea(int plan, void* area) {
+  if (!plans[plan].is_measured) __fp_unsupported("a work area is set for a cuFFT plan whose need was never asked");
+  return __fp_write(area, plans[plan].work, FP_DEVICE), 0;
+}
+
 SUCCEEDS(cufftSetAutoAllocation)
 SUCCEEDS(cufftSetStream)
 }
