@@ -92,7 +92,22 @@ def test_a_reserved_range_is_a_buffer(checked):
 
 
 def test_a_range_that_is_opened_in_part_is_not_proved(checked):
-    assert ["only a part" in reason for reason in outcome(checked(RANGE % ("page", "")))] == [True]
+    assert any("in parts" in reason for reason in outcome(checked(RANGE % ("page", ""))))
+
+
+@pytest.mark.parametrize("step", ["cuMemMap(start, mapped, 0, memory, 0),", ", cuMemSetAccess(start, mapped, &way, 1)"])
+def test_a_range_that_is_not_mapped_and_open_is_not_proved(checked, step):
+    assert checked((RANGE % ("size", "")).replace(step, "")).verdict == "unknown"
+
+
+def test_a_range_that_is_open_on_some_paths_is_not_proved(checked):
+    source = (RANGE % ("size", "")).replace(", cuMemSetAccess", "; if (pages < 900) cuMemSetAccess")
+    assert any("mapped and open" in reason for reason in outcome(checked(source)))
+
+
+def test_a_range_ends_when_it_is_unmapped(checked):
+    source = (RANGE % ("size", "")).replace("cuMemRelease(memory),", "cuMemsetD8(start, 0, 1),")
+    assert [finding.kind for finding in checked(source).findings] == ["use-after-free"]
 
 
 def test_a_work_area_is_not_proved_for_a_plan_whose_need_was_never_asked(checked):

@@ -194,6 +194,9 @@ class Machine(Protocol):
     def pin(self, pointer: Value) -> None:
         """Lets the device use the host object. It stays so, which errs toward no fault after cudaHostUnregister."""
 
+    def set_usable(self, pointer: Value, is_usable: bool) -> None:
+        """No use of a live object is proved while it is not usable. A replay allows it, which errs toward no fault."""
+
     def forget_device(self) -> None:
         """The contents of all that the device can write become unknown."""
 

@@ -229,6 +229,9 @@ class ConcreteMachine:
     def pin(self, pointer: Value) -> None:
         self.world.pinned.add(self.pointer(pointer).region)
 
+    def set_usable(self, pointer: Value, is_usable: bool) -> None:
+        pass
+
     def forget_device(self) -> None:
         self.world.device_forgotten = True
         for region in (region for regions in self.world.by_site.values() for region in regions):

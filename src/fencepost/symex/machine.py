@@ -241,6 +241,12 @@ class SymbolicMachine:
         self.run.touch(PINNING)
         self.run.pinned.update(target.object for target in access.feasible(self.state, self._as(p, PTR)))
 
+    def set_usable(self, p: Value, is_usable: bool) -> None:
+        dead = FALSE if is_usable else ge(variable("whether the memory is mapped and open yet", 0, 1, "vague"), 1)
+        for when, obj, _ in access.feasible(self.state, self._as(p, PTR)):
+            held = memory.contents_of(self.run, self.state, obj)
+            self.state.memory[obj] = held._replace(dead=(when & dead) | (~when & held.dead))
+
     def forget_device(self) -> None:
         run = self.run
         run.device_forgotten = True

@@ -43,6 +43,8 @@ int __fp_most_threads(const void* kernel);
 int __fp_best_block(int* grid, int* block, const void* kernel, size_t shared, int limit);
 // The device may use this host memory from here on.
 void __fp_pin(void* data);
+// Whether the live object may be used from here on. A use of one that may not is not proved, and a replay allows it.
+void __fp_usable(void* data, bool is_usable);
 // The contents of all memory that the device can write become unknown.
 void __fp_forget_device();
 // Values of which nothing is known. A replay that depends on one is discarded.

@@ -1,11 +1,19 @@
 // Serves: cuMem(Address|Create|Release|Map|Unmap|SetAccess|GetAllocation)
-// The driver's virtual memory. A reserved range is one buffer, which is right only where all of it is opened at once.
+// The driver's virtual memory. A reserved range is one buffer, which is right only where it is reserved, mapped and
+// opened whole, in that order and before the next one, and is never mapped again.
 #include <cuda.h>
 #include <cuda_runtime_api.h>
 
 #include "contract.h"
 
-static CUresult within(CUdeviceptr start, size_t bytes) { return __fp_write((void*)start, bytes, FP_DEVICE), CUDA_SUCCESS; }
+// The latest range, while it waits to be mapped, and then to be opened.
+static void *reserved, *mapped;
+
+static bool is_whole(CUdeviceptr start, size_t bytes, void* expected) {
+  const bool is = (void*)start == expected && !__fp_offset(expected) && bytes == __fp_extent(expected);
+  if (!is) __fp_unsupported("a reserved range is mapped, opened or unmapped in parts or out of turn");
+  return is;
+}
 
 extern "C" {
 CUresult cuMemGetAllocationGranularity(size_t* bytes, const CUmemAllocationProp*, CUmemAllocationGranularity_flags) {
@@ -14,16 +22,21 @@ CUresult cuMemGetAllocationGranularity(size_t* bytes, const CUmemAllocationProp*
 }
 
 CUresult cuMemAddressReserve(CUdeviceptr* start, size_t bytes, size_t, CUdeviceptr, unsigned long long) {
-  __fp_note("a range from cuMemAddressReserve is used only while it is mapped and open to the device");
-  return (CUresult)cudaMalloc((void**)start, bytes);
+  cudaMalloc(&reserved, bytes);
+  __fp_usable(reserved, false);
+  return *start = (CUdeviceptr)reserved, CUDA_SUCCESS;
+}
+
+CUresult cuMemMap(CUdeviceptr start, size_t bytes, size_t, CUmemGenericAllocationHandle, unsigned long long) {
+  if (is_whole(start, bytes, reserved)) mapped = reserved;
+  return reserved = nullptr, CUDA_SUCCESS;
 }
 
 CUresult cuMemSetAccess(CUdeviceptr start, size_t bytes, const CUmemAccessDesc* ways, size_t count) {
-  if (__fp_offset((void*)start) || bytes < __fp_extent((void*)start))
-    __fp_doubt("only a part of a reserved range is opened, and accesses are checked against the whole");
+  if (is_whole(start, bytes, mapped) && count) __fp_usable(mapped, true);
   for (size_t i = 0; i < count; ++i)
     if (ways[i].flags != CU_MEM_ACCESS_FLAGS_PROT_READWRITE) __fp_doubt("a reserved range is not opened for writing");
-  return __fp_read((void*)start, bytes, FP_DEVICE), CUDA_SUCCESS;
+  return CUDA_SUCCESS;
 }
 
 CUresult cuMemCreate(CUmemGenericAllocationHandle* handle, size_t, const CUmemAllocationProp*, unsigned long long) {
@@ -34,8 +47,11 @@ CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp* found, CUme
   return __fp_write(found, sizeof *found), CUDA_SUCCESS;
 }
 
-CUresult cuMemMap(CUdeviceptr start, size_t bytes, size_t, CUmemGenericAllocationHandle, unsigned long long) { return within(start, bytes); }
-CUresult cuMemUnmap(CUdeviceptr start, size_t bytes) { return within(start, bytes); }
+CUresult cuMemUnmap(CUdeviceptr start, size_t bytes) {
+  if (is_whole(start, bytes, (void*)start)) cudaFree((void*)start);
+  return mapped = nullptr, CUDA_SUCCESS;
+}
+
 CUresult cuMemRelease(CUmemGenericAllocationHandle) { return CUDA_SUCCESS; }
-CUresult cuMemAddressFree(CUdeviceptr start, size_t) { return (CUresult)cudaFree((void*)start); }
+CUresult cuMemAddressFree(CUdeviceptr, size_t) { return reserved = mapped = nullptr, CUDA_SUCCESS; }
 }
