@@ -69,7 +69,7 @@ def _defect(finding: Finding) -> Hashable:
 
 def _overrun(finding: Finding) -> Hashable:
     """Accesses of one launch that leave one buffer at the same end, on the same smallest input, share a cause."""
-    if finding.subject is None or finding.cause or finding.missing:
+    if finding.subject is None or finding.kind == "invalid-launch" or finding.cause or finding.missing:
         return _defect(finding)
     scope = finding.launch or finding.frames[0].function if finding.frames else finding.place
     return finding.entry, finding.subject, scope, (*finding.witness.items(), *finding.files.items())
@@ -80,10 +80,9 @@ def _row(finding: Finding) -> Hashable:
 
     Likewise, the launches in the cases of a switch that break one limit share their grid.
     """
-    subject = finding.message.partition(" is refused: ")[2] if finding.kind == "invalid-launch" else finding.subject
-    if not subject or finding.cause or finding.missing or not finding.frames:
+    if not finding.subject or finding.cause or finding.missing or not finding.frames:
         return _defect(finding)
-    return finding.entry, subject, finding.launch, finding.frames[0].function, finding.group
+    return finding.entry, finding.subject, finding.launch, finding.frames[0].function, finding.group
 
 
 def _order(finding: Finding) -> tuple[object, ...]:

@@ -71,7 +71,7 @@ class Finding:
     files: dict[str, bytes] = field(default_factory=dict)  # that the program reads, where the witness needs their bytes
     missing: tuple[str, ...] = ()  # checks that would refuse the witness's ill-formed tensors
     also: tuple[Place, ...] = ()  # other accesses that fail for the same cause
-    subject: Hashable = None  # the buffer that is overrun, and at which end
+    subject: Hashable = None  # the buffer that is overrun and at which end, or the limit that a launch breaks
     overrun: Overrun | None = None
     condition: tuple[str, ...] = ()  # all of these are proved to hold whenever it happens
     guard: str | None = None  # a statement for the start of the entry, with which the entry is proved safe

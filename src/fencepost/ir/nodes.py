@@ -24,6 +24,11 @@ class Space(StrEnum):
     TENSOR = "tensor"
     CODE = "code"
 
+    @property
+    def is_scoped(self) -> bool:
+        """Whether its objects are the variables of one call."""
+        return self in _SCOPED
+
     def reachable(self, on_device: bool) -> bool:
         return self not in (_HOST_ONLY if on_device else _DEVICE_ONLY)
 
@@ -32,6 +37,7 @@ class Space(StrEnum):
         return min(declared, 16) if self == Space.SHARED and size is not None and size <= 16 else declared
 
 
+_SCOPED = (Space.STACK, Space.LOCAL)
 _HOST_ONLY = (Space.STACK, Space.HEAP, Space.STATIC)
 _DEVICE_ONLY = (Space.DEVICE, Space.CONSTANT, Space.SHARED, Space.LOCAL)
 

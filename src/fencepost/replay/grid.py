@@ -182,7 +182,7 @@ def _answer(me: int, group: dict[int, Wait]) -> Value:
     yes = [n for n, (_, values) in group.items() if number_of(values[0])]
     ballot = sum(1 << n % WARP for n in yes)
     answers = {"all": len(yes) == len(group), "any": bool(yes), "uni": len(yes) in (0, len(group)), "popc": len(yes)}
-    answers |= {"and": answers["all"], "or": answers["any"], "ballot": ballot - (ballot >> 31 << 32)}
+    answers |= {"and": answers["all"], "or": answers["any"], "ballot": wrap(ballot, 32)}
     return int(answers[instr.info.removeprefix("block_")])
 
 

@@ -324,7 +324,7 @@ class ConcreteMachine:
         elif why := grid.refusal(
             world, kernel, blocks, threads, shared, shared_use(world.program, kernel).static_bytes
         ):
-            world.fault(site, "invalid-launch", f"{title}: {why}", geometry)
+            world.fault(site, "invalid-launch", f"{title}: {why}", geometry, subject=why)
         else:
             places = argument_places(self, kernel, arguments)
             args = [

@@ -77,7 +77,7 @@ class Fault(NamedTuple):
     cause: Cause | None
     thread: Suspect | None
     memory: int
-    subject: Any = None  # of an access out of bounds: the object's site, and whether it is below the start
+    subject: Any = None  # an overrun object's site and whether it is left below its start, or why a launch is refused
     overrun: Overrun | None = None
 
 

@@ -194,7 +194,7 @@ class World:
         elif verb == "write" and region.space in (Space.STATIC, Space.CONSTANT, Space.DEVICE) and self.is_fixed(region):
             self.fault(instr, "wrong-space", f"write of {_bytes(size)} to {describe(region)}, which is read-only")
         elif not region.alive:
-            end = "its scope has ended" if region.space in (Space.STACK, Space.LOCAL) else "it was freed"
+            end = "its scope has ended" if region.space.is_scoped else "it was freed"
             message = f"{verb} of {_bytes(size)} in {describe(region)} after {end}"
             self.fault(instr, "use-after-free", message, cause=region.freed)
             return 0 <= at <= (region.size or 0) - size

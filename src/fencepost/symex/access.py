@@ -52,7 +52,7 @@ def check(run: Run, state: State, p: Ptr, length: Poly, align: int = 1, side: st
         overflows.require_exact(run, state, p.hazards, "an address", active, variables=variables_of(p))
     if state.context is not before:  # from here on nothing has wrapped
         targets = [t._replace(offset=simplify(state.context, t.offset)) for t in targets]
-    if side or not all(t.offset.value is not None and t.object.space in (Space.STACK, Space.LOCAL) for t in targets):
+    if side or not all(t.offset.value is not None and t.object.space.is_scoped for t in targets):
         run.accesses[run.stack] = run.launch is not None
     side = side or ("device" if run.launch else "host")
     goals: dict[tuple[str, str], list[Cond]] = {}
@@ -137,7 +137,7 @@ def note_stray_write(run: Run, state: State, p: Ptr) -> None:
         run.touch(None)
         for call in run.launch.thread.launch if run.launch else ():
             if call in run.launch_sites:
-                run.touched.setdefault(call, set()).add((None, None, None))
+                run.insist(call)
 
 
 def load(run: Run, state: State, p: Ptr, type_: Type, align: int = 1, fresh: bool = False) -> Value:

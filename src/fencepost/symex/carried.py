@@ -30,7 +30,6 @@ from fencepost.symex.values import (
 from fencepost.terms import FALSE, TRUE, Cond, Poly, all_of, const, eq, ite, lt, mod, variable
 
 Key = int | tuple[Object, int]  # a register, or an object and an offset
-_PRIVATE = (Space.STACK, Space.LOCAL)
 
 
 @dataclass(eq=False)
@@ -120,13 +119,13 @@ class Footprint:
         self._key = loop, run.calls
         known = run.carried_cells.get(self._key, {}) if run.summarising else {}
         for obj in entry.memory if known else ():
-            for at, type_ in known.get(obj.site, ()) if obj.space in _PRIVATE else ():
+            for at, type_ in known.get(obj.site, ()) if obj.space.is_scoped else ():
                 self._add((obj, at), type_, memory.read(run, entry, obj, const(at), type_))
 
     def remember(self) -> None:
         cells = self.run.carried_cells[self._key] = {}
         for key, slot in self.slots.items():
-            if not isinstance(key, int) and slot.numeric and slot.type.kind == "int" and key[0].space in _PRIVATE:
+            if not isinstance(key, int) and slot.numeric and slot.type.kind == "int" and key[0].space.is_scoped:
                 cells.setdefault(key[0].site, []).append((key[1], slot.type))
 
     def _add(self, key: Key, type_: Type, start: Value) -> None:
@@ -163,7 +162,7 @@ class Footprint:
         new = [key for key in self.slots if key not in known and not isinstance(key, int)]
         elements = [key for key in new if key[0].size.value is None or key[0].size.value > memory.SMALL]
         for key in elements if len(elements) < len(new) else ():
-            if key[0].space not in _PRIVATE:
+            if not key[0].space.is_scoped:
                 del self.slots[key]
         kept = {block: [slot for slot in slots if slot.key in self.slots] for block, slots in self.renewed.items()}
         self.renewed = {block: slots for block, slots in kept.items() if slots}
@@ -246,7 +245,7 @@ class Footprint:
             for target in value.targets:
                 obj = target.object if target.object.born < self.born else ANYTHING
                 self.keeps_new |= obj is not target.object
-                is_block = obj is not target.object and target.object.space not in _PRIVATE
+                is_block = obj is not target.object and not target.object.space.is_scoped
                 if is_block and memory.contents_of(self.run, back, target.object).dead is not TRUE:
                     self.renewed.setdefault(target.object, []).append(slot)
                 if strings.is_start(self.run, obj, target.offset):

@@ -45,7 +45,7 @@ def contents_of(run: Run, state: State, obj: Object) -> Contents:
     if obj.row:
         return rows.contents(run, state, obj)
     found = state.memory.get(obj) or run.initial.get(obj)
-    return found or (_GONE if obj.space in (Space.STACK, Space.LOCAL) else _UNWRITTEN)
+    return found or (_GONE if obj.space.is_scoped else _UNWRITTEN)
 
 
 def static(run: Run, name: str) -> Object:

@@ -95,7 +95,7 @@ def _differ(run: Run, a: State, b: State) -> bool:
         elif TRUE not in (contents.dead, other.dead):
             if any(at in other.cells and _clash(c.value, other.cells[at].value) for at, c in contents.cells.items()):
                 return True
-        elif contents.dead != other.dead and obj.space not in (Space.STACK, Space.LOCAL):
+        elif contents.dead != other.dead and not obj.space.is_scoped:
             return True
     return False
 
@@ -106,9 +106,7 @@ def _clash(a: Value | None, b: Value | None) -> bool:
     if isinstance(a, Int) and isinstance(b, Int):
         return a.poly.value is not None and b.poly.value is not None and a.poly != b.poly
     if isinstance(a, Ptr) and isinstance(b, Ptr):
-        mine, theirs = (
-            {t.object for t in p.targets if t.object.space not in (Space.STACK, Space.LOCAL)} for p in (a, b)
-        )
+        mine, theirs = ({t.object for t in p.targets if not t.object.space.is_scoped} for p in (a, b))
         return mine != theirs and not all(map(_is_text, mine | theirs))
     if isinstance(a, Pack) and isinstance(b, Pack):
         return any(x[:2] != y[:2] or _clash(x.value, y.value) for x, y in zip(a.pieces, b.pieces, strict=False))
@@ -226,7 +224,7 @@ def _registers(
 
 
 def _contents(run: Run, choice: _Choice, a: State, b: State, obj: Object) -> Contents:
-    lasting = isinstance(obj.site, str) or obj in run.initial or obj.space in (Space.STACK, Space.LOCAL)
+    lasting = isinstance(obj.site, str) or obj in run.initial or obj.space.is_scoped
     if (obj not in a.memory or obj not in b.memory) and not lasting:
         return a.memory.get(obj) or b.memory[obj]  # the other path never made it, so holds no pointer to it
     x, y = memory.contents_of(run, a, obj), memory.contents_of(run, b, obj)

@@ -37,7 +37,7 @@ def _alloca(run: Run, state: State, instr: Instr, count: Int) -> Value:
 
 def _lifetime(run: Run, state: State, instr: Instr, p: Ptr) -> None:
     for _, obj, _ in p.targets:
-        if obj.space in (Space.STACK, Space.LOCAL):
+        if obj.space.is_scoped:
             state.memory[obj] = Contents({})
             if instr.op == "end":  # a variable that is not in memory is out of scope
                 del state.memory[obj]

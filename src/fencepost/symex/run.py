@@ -229,13 +229,17 @@ class Run:
         """A replay that passes over the running instruction must forget this. With no site, it cannot pass over it."""
         self.touched.setdefault(self.instr, set()).add((site, at, size))
 
+    def insist(self, instr: Instr) -> None:
+        """No replay may pass over it."""
+        self.touched.setdefault(instr, set()).add((None, None, None))
+
     def miss(self, blocks: Iterable[Block], wholly: bool = False) -> None:
         """Time has run out for these. A replay must not take them for dead, or trust what it knows of their writes."""
         for block in blocks:
             for instr in block.body:
                 is_own = wholly and instr.place and instr.place.in_user_code
                 if instr.op in ("store", "atomic", "call") and (is_own or block not in self.reached):
-                    self.touched.setdefault(instr, set()).add((None, None, None))
+                    self.insist(instr)
             self.reached.add(block)
 
     def stand_in(self, function: Function) -> None:
@@ -245,7 +249,7 @@ class Run:
             self._stood_in.add(function)
             self.miss(blocks := blocks_under(self.program, function.blocks))
             for instr in (instr for block in blocks for instr in block.body if instr in self.touched):
-                self.touched[instr].add((None, None, None))
+                self.insist(instr)
 
     def is_partial(self, obligation: Obligation) -> bool:
         """Whether it also stands for paths that were not recorded."""

@@ -13,7 +13,6 @@ from fencepost.terms import TRUE, ZERO, Atom, Cond, Poly, Rewriter, all_of, vari
 
 SIZE = 8
 _MOST_SOURCES = 12
-_PRIVATE = (Space.STACK, Space.LOCAL)
 
 
 def read(state: State, obj: Object, reader: Reader, contents: Contents, racing: Layer | None) -> Ptr | None:
@@ -72,7 +71,7 @@ class Reader(Search[tuple[Ptr, Cond]]):
             source = Reader(context, what.offset + gap, SIZE)
             found = source.sources if source.search(what.source) else None
         elif isinstance(what, Ptr):
-            is_fixed = not any(t.object.space in _PRIVATE or t.object.gauge or t.object.row for t in what.targets)
+            is_fixed = not any(t.object.space.is_scoped or t.object.gauge or t.object.row for t in what.targets)
             found = [(what, TRUE)] if is_fixed and length.value == SIZE else None
         else:
             found = [(NULL, TRUE)] if value_written(context, what, gap, length, SIZE) == Recalled(ZERO) else None

@@ -13,7 +13,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from fencepost.ir.flow import Loop
-from fencepost.ir.nodes import Block, Function, Space
+from fencepost.ir.nodes import Block, Function
 from fencepost.models.machine import THROWN
 from fencepost.symex import memory, rows
 from fencepost.symex.history import Write
@@ -25,7 +25,6 @@ from fencepost.symex.values import Flt, Int, Pack, Ptr, unknown
 from fencepost.terms import ZERO, mark
 
 _COSTLY = 100  # work
-_PRIVATE = (Space.STACK, Space.LOCAL)
 _COUNTERS = ("allocations", "launches", "lookups")
 
 
@@ -154,7 +153,7 @@ class _Watch:
     def _note(self, after: list[State], changes: dict[object, Change]) -> bool:
         """Whether there is no more to the changes than floats and bulk data."""
         writes = [write for write in self._run.log[self._logged :] if write.object.born < self._born]
-        if any(isinstance(w.what, Ptr) or (isinstance(w.what, Int) and w.object.space in _PRIVATE) for w in writes):
+        if any(isinstance(w.what, Ptr) or (isinstance(w.what, Int) and w.object.space.is_scoped) for w in writes):
             return False
         written = {write.object for write in writes}
         for obj in written:
@@ -166,7 +165,7 @@ class _Watch:
                 if obj.born > self._born or any(new is old.memory.get(obj) for old in self._before):
                     continue
                 olds = [memory.contents_of(self._run, old, obj) for old in self._before]
-                if obj.space not in _PRIVATE and all(new.dead != old.dead for old in olds):
+                if not obj.space.is_scoped and all(new.dead != old.dead for old in olds):
                     return False
                 is_touched = obj in written or obj.last_set >= self._work  # else it differs where paths have merged
                 if is_touched and not changes.setdefault(obj.site, Change()).take_in(olds, new):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from fencepost.ir.nodes import Space
 from fencepost.ir.tensors import LISTED
 from fencepost.prover import Effort, prove
 from fencepost.symex import invariants, memory
@@ -65,7 +64,7 @@ def table_rows(rough: Summariser) -> int | None:
 
 
 def builds_table(rough: Summariser) -> bool:
-    private = [w for w in rough.writes if w.object.space in (Space.STACK, Space.LOCAL) and w.object.born < rough.born]
+    private = [w for w in rough.writes if w.object.space.is_scoped and w.object.born < rough.born]
     return any(isinstance(w.what, Int | Ptr) for w in private)
 
 
@@ -76,7 +75,7 @@ def is_structural(rough: Summariser) -> bool:
 def hands_on_buffers(rough: Summariser) -> bool:
     """Whether a round leaves pointers for later ones, or frees what is older than it."""
     stored = any(isinstance(w.what, Ptr) and w.object.born < rough.born for w in rough.writes)
-    freed = any(obj.space not in (Space.STACK, Space.LOCAL) for obj in rough.footprint.mortal)
+    freed = any(not obj.space.is_scoped for obj in rough.footprint.mortal)
     return is_structural(rough) and (stored or freed or rough.footprint.keeps_new)
 
 

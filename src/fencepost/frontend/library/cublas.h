@@ -11,6 +11,8 @@ enum { INVALID_VALUE = 7 };
 extern "C" void __fp_cublas_scalar(In handle, In value, size_t bytes, bool writes);
 static inline void scalar(In handle, In value, size_t bytes, bool writes = false) { __fp_cublas_scalar(handle, value, bytes, writes); }
 
+static inline bool is_shape(Long rows, Long columns, Long leading) { return rows >= 0 && columns >= 0 && leading >= 1 && leading >= rows; }
+
 struct Matrix {
   In data;
   size_t element;

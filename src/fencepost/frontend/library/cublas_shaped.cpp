@@ -8,7 +8,7 @@ struct Stored {
   In data;
   Long rows, columns, leading;
 
-  bool fits() const { return rows >= 0 && columns >= 0 && leading >= 1 && leading >= rows; }
+  bool fits() const { return is_shape(rows, columns, leading); }
   void touch(size_t element, bool writes) const { __fp_strided(data, writes, FP_DEVICE, element, rows, columns, leading); }
 };
 

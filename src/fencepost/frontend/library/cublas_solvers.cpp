@@ -8,7 +8,7 @@ struct Table {
   int rows, columns, leading;
   bool writes;
 
-  bool fits() const { return rows >= 0 && columns >= 0 && leading >= 1 && leading >= rows; }
+  bool fits() const { return is_shape(rows, columns, leading); }
   void touch(int i, size_t element) const {
     if (rows && columns) Matrix{entry(entries, i), element, 0, leading}.touch(rows, columns, 1, writes);
   }
