@@ -427,3 +427,20 @@ def test_the_cases_of_a_switch_that_share_a_grid_are_one_finding(checked):
     report = checked(f"""template <int N> __global__ void k() {{}}
         void run(int kind, short pairs) {{ int rows = 4 * pairs; switch (kind) {{\n{cases} }} }}""")
     assert [(finding.kind, len(finding.also)) for finding in report.findings] == [("invalid-launch", 3)]
+
+
+NEIGHBOURS = "for (int i = 0; i < n; i++) row[i] = i + 1;"
+USE = "char* p = new char[n]; for (int i = 0; i < n; i++) p[row[i]] = 0;"
+EDGES = {
+    "the last": f"{NEIGHBOURS} «|row[n - 1] = n - 1;»",
+    "the first": "for (int i = 0; i < n; i++) row[i] = i - 1; row[«1|0»] = 0;",
+    "on some paths": f"{NEIGHBOURS} «if (n != 7)|» row[n - 1] = 0;",
+    "too early": f"«row[n - 1] = 0;|» {NEIGHBOURS} «|row[n - 1] = 0;»",
+    "in part": f"{NEIGHBOURS} «((char*)(row + n))[-1]|row[n - 1]» = 0;",
+    "one of two": "if (n < 2) return; for (int i = 0; i < n; i++) row[i] = i + 2; row[n - 1] = «|row[n - 2] =» 0;",
+}
+
+
+@pytest.mark.parametrize("name", EDGES)
+def test_the_edge_of_a_table_is_set_afterwards(checked, name):
+    assert_both_versions(checked, program(EDGES[name] + USE), name="a.cpp")

@@ -39,6 +39,7 @@ from fencepost.terms import (
 
 Source = TypeVar("Source")
 _MOST_SOURCES = 48
+_MOST_PATCHES = 4
 _MOST_LENGTHS = 6  # of the latest buffers, that are tried as bounds
 _LONGEST_TABLE = 64  # entries of a constant table that are told apart
 
@@ -65,6 +66,7 @@ class Search(ABC, Generic[Source]):
         self.born = mark()
         self.sources: list[Source] = []
         self._stripe = Stripe.of(context, at, const(size))
+        self._patches: list[Poly] = []  # places that a later write surely has to itself
 
     @abstractmethod
     def _add(self, context: Context, when: Cond, what: object, gap: Poly, length: Poly) -> bool:
@@ -95,6 +97,7 @@ class Search(ABC, Generic[Source]):
                 self._offer(TRUE, const(offset), const(size), value)
                 covered |= between(self.at, offset, offset + size - self.size) if size > self.size else FALSE
                 covered |= eq(self.at, offset) if size == self.size else FALSE
+                self._patches += [const(offset)] * (size == self.size)
         for layer in reversed(contents.layers):
             if covered != tried and prove(self.context, tried := covered, Effort.FULL):
                 return
@@ -119,7 +122,21 @@ class Search(ABC, Generic[Source]):
                 self._addition(write, layer, replaced)
             elif replaced or self._write(layer, write):
                 covered |= surely_writes(self.context, layer, write, self.at, self.size)
+        self._patches += [write.offset for write in layer.writes if self._is_patch(layer, write)]
         return covered
+
+    def _is_patch(self, layer: Layer, write: Write) -> bool:
+        is_plain = layer.above is None and isinstance(write.what, Int) and write.length.value == self.size
+        return is_plain and self.context.known.issuperset(write.guards)
+
+    def _unpatched(self, context: Context) -> Cond:
+        """A write no longer shows at its first or last places if those have been set since, as a table's edges are."""
+        found, places = TRUE, self._patches if len(self._patches) <= _MOST_PATCHES else []
+        gaps = [gap for place in places for gap in (self.at - place, place - self.at)]
+        while (gap := next((gap for gap in gaps if prove(context, ge(gap), Effort.NORMAL)), None)) is not None:
+            found &= ge(gap, 1)
+            context, gaps = context.assume(found) or context, [g for g in gaps if g not in (gap, -gap)]
+        return found
 
     def _write(self, layer: Layer, write: Write) -> bool:
         facts = [c for c in write.context.conds if layer.above is not None or c not in self.context.known]
@@ -152,6 +169,8 @@ class Search(ABC, Generic[Source]):
             overlaps = eq(gap) if whole else overlaps
         elif not whole and not isinstance(what, Int):
             whole = prove(inner, between(gap, 0, length - self.size), Effort.NORMAL)
+        if whole and isinstance(what, Int) and what.poly.value is None:
+            when &= self._unpatched(inner)
         if whole and self._add(inner, when & overlaps, what, gap, length):
             return True
         if prove(inner, FALSE, Effort.FULL):
