@@ -14,6 +14,13 @@ def program(body, before=""):
 
 
 OVERRUNS = {
+    "a count of what an inner loop appends": """
+        struct Record { char name[50]; float value; }; std::vector<Record> all(1); int count = 1;
+        for (int i = 0; i < n; ++i) while (rand() % 9 && count < 9999) {
+          if (rand() % 7 == 1) break;
+          all.push_back({}), ++count;
+        }
+        for (int i = 0; i «<=|<» count; ++i) all[i].value = 0;""",
     "indices that a filter pushes": """
         std::vector<int> marks(«n|n + 1»), kept;
         for (int i = 0; i <= n; ++i) if (rand() % 2 == 0) kept.push_back(i);

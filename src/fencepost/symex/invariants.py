@@ -121,6 +121,14 @@ def capacities(sizes: list[Variable], variables: list[Variable], born: int) -> I
                 yield ge(size.symbol.poly, unit * v.symbol.poly + rest)
 
 
+def tallies(cursors: list[tuple[Variable, int]], counts: list[Variable], born: int) -> Iterator[Cond]:
+    """An inner loop, whose rounds are not known, may count what it appends to a vector with elements of this size."""
+    hidden = [(v, unit) for v, unit in (*cursors, *((v, 1) for v in counts)) if v.step is None and not _paces(v, born)]
+    for (v, unit), (other, pace) in combinations(hidden[:_CROWD], 2):
+        if v not in counts:
+            yield eq((v.symbol.poly - v.start) * pace, (other.symbol.poly - other.start) * unit)
+
+
 def chased(variables: list[Variable], bounds: list[Cond], born: int) -> list[Cond]:
     """An index that is read from a buffer, as the next of a list is, may stay within what it indexes."""
     links = [[v.symbol] for v in variables if v.is_link]

@@ -276,6 +276,7 @@ class Summariser:
         gauges = {obj.gauge for obj in self.footprint.changed if obj.is_recycled}
         sizes = [v for key, v in self.variables.items() if not isinstance(key, int) and key[0] in gauges]
         found += map(self.even().cond, invariants.capacities(sizes, studied, self.born))
+        found += () if self.run.launch else invariants.tallies(*self._cursors_and_counts(studied), self.born)
         found += invariants.chased(studied, self.indexed, self.born)
         at_entry = Rewriter({self.rounds.top: ZERO} | {v.symbol: v.start for v in variables})
         # A loop in a loop is summarised once in each pass of the outer one. What failed then is not tried again.
@@ -292,6 +293,11 @@ class Summariser:
             and self._holds_on_entry(at_entry.cond(guess))
         }
         return list(self._numbers)
+
+    def _cursors_and_counts(self, studied: list[Variable]) -> tuple[list[tuple[Variable, int]], list[Variable]]:
+        slots = [(s, v) for s in self._numeric() if (v := self.variables.get(s.key)) in studied and v]
+        cursors = [(v, obj.element) for slot, v in slots for obj in slot.objects if obj.gauge]
+        return cursors, [v for slot, v in slots if isinstance(slot.start, Int) and not v.is_option]
 
     def _holds_on_entry(self, cond: Cond) -> bool:
         self.run.keep_pace()
