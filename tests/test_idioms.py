@@ -74,3 +74,9 @@ def test_the_top_of_a_word_from_elsewhere_is_a_size_or_a_code_by_its_use(checked
         void run(unsigned w, unsigned h) { use(w * h); }"""
     faulty, fixed = (checked(version, "a.c", entry="run") for version in versions(source))
     assert (outcome(faulty), outcome(fixed)) == (["integer-overflow"], [])
+
+
+def test_an_assertion_in_a_loop_is_not_its_bound(checked):
+    source = """#include <assert.h>
+        void run(int n) { for (int i = 0; i < 99; i++) assert(n * n + i != 7); }"""
+    assert checked(source, "a.c").verdict == "safe"

@@ -148,8 +148,8 @@ class Flow:
         if loop is None or last.op != "branch":
             return None
         for side, target in enumerate(last.targets):
-            if target not in loop.blocks:
-                return side
+            if target not in loop.blocks:  # an assertion in the body is no bound
+                return side if block is loop.header or target.body[-1].op != "stop" else None
             # In `a && b`, a false `a` passes through the block that tests the whole.
             test = target.body[-1]
             for phi in target.phis if test.op == "branch" else ():
