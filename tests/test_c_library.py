@@ -1,7 +1,7 @@
 """How much of a buffer the C and C++ libraries read and write: no less, and no more."""
 
 import pytest
-from variants import OVERRUN, assert_both_versions, versions
+from variants import OVERRUN, assert_both_versions, outcome, versions
 
 NAMES = "cstdio cstdlib cstring fstream iostream sstream string string_view unistd.h"
 HEAD = "".join(f"#include <{name}>\n" for name in NAMES.split())
@@ -71,3 +71,21 @@ def test_a_string_holds_a_whole_file(checked):
         if (s.size() > 8) s[«99|8»] = 0; }"""
     faulty, fixed = (checked(HEAD + text, name="a.cpp").verdict for text in versions(source))
     assert (faulty, fixed) == ("unknown", "safe")
+
+
+JUMP = """#include <setjmp.h>
+    static jmp_buf back;
+    void run(int n) {
+      int t[4];
+      if (setjmp(back)) t[4] = 0;
+      if (%s) longjmp(back, 1);
+      t[n «%% 5|& 3»] = 0;
+    }"""
+
+
+def test_a_longjmp_that_cannot_happen_hides_nothing(checked):
+    assert_both_versions(checked, JUMP % "n % 2 == 2", name="a.c")
+
+
+def test_a_longjmp_that_can_happen_is_not_proved(checked):
+    assert ["longjmp" in reason for reason in outcome(checked(versions(JUMP % "n == 9")[1], "a.c"))] == [True]

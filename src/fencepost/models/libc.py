@@ -5,6 +5,7 @@ from fencepost.models.machine import Call, Machine, Value, model
 from fencepost.models.strings import null
 
 _MALLOC_ALIGN = 16
+_JMP_BUF = 200  # bytes, in glibc on x86-64
 
 
 def _heap(machine: Machine) -> Space:
@@ -139,6 +140,15 @@ def _guard_acquire(machine: Machine, call: Call) -> int:
 @model("__cxa_guard_release")
 def _guard_release(machine: Machine, call: Call) -> None:
     machine.fill(call.args[0], machine.integer(1), 1)
+
+
+@model("setjmp _setjmp __sigsetjmp")
+def _setjmp(machine: Machine, call: Call) -> int:
+    machine.fill(call.args[0], None, _JMP_BUF)
+    return 0
+
+
+model("longjmp _longjmp siglongjmp __longjmp_chk")(lambda machine, call: machine.abandon("`longjmp` is not followed"))
 
 
 @model("exit _exit _Exit quick_exit")
