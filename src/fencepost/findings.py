@@ -15,7 +15,7 @@ from fencepost.ir.nodes import Function, Place, is_main, short_title
 from fencepost.ir.parameters import given_to
 from fencepost.ir.remainder import access_places, functions_under, kernels_under
 from fencepost.ir.tensors import Shape, shape_in
-from fencepost.prover import Effort, prove
+from fencepost.prover import Effort, prove, uncollected
 from fencepost.replay.plan import Fault, Outcome, Plan
 from fencepost.results import Finding, Frame, Report, Unknown, is_stricter
 from fencepost.signatures import signature
@@ -81,7 +81,8 @@ class Ledger:
         scout = None if earlier else self._scout(deadline)
         seen = {(stack, each.fault.kind) for stack, each in scout.sighted.items()} if scout else set()
         broken = {o.stack for o in (*run.hard, *run.open) if (o.stack, o.kind) in seen}
-        run.attack_hard(after(1 / (2 if run.pace.was_hasty else 3), deadline), broken)
+        with uncollected():
+            run.attack_hard(after(1 / (2 if run.pace.was_hasty else 3), deadline), broken)
         run.root.deadline = math.inf  # the search keeps its own time
         if run.open:
             until = after(0.5, deadline) if falls_back else deadline

@@ -7,6 +7,7 @@ import math
 import time
 from collections import deque
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import chain
 from typing import Any
 
@@ -42,6 +43,20 @@ class _Ranges(dict[Atom, Range]):
             found = max(lo, found[0]), min(hi, found[1])
         self[atom] = found
         return found
+
+
+@contextmanager
+def uncollected() -> Iterator[None]:
+    """A search for cycles among contexts takes up to a fifth of the time, and frees little before `_Kept` lets go."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.unfreeze()  # they are all old now, so the next collection does not go through them either
+        if was_on:
+            gc.enable()
 
 
 class _Kept:

@@ -14,7 +14,7 @@ from fencepost.config import Options
 from fencepost.ir import remainder
 from fencepost.ir.nodes import Function, Program, is_main
 from fencepost.ir.parameters import given_to
-from fencepost.prover import Effort, OutOfTime, prove
+from fencepost.prover import Effort, OutOfTime, prove, uncollected
 from fencepost.symex import parameters
 from fencepost.symex.argv import ARGUMENTS_FOLLOWED, table_of_arguments
 from fencepost.symex.executor import Executor
@@ -71,7 +71,7 @@ def explore(run: Run, entry: Function, assumptions: list[Assumption]) -> None:
         args[1] = table_of_arguments(run, run.inputs[entry.params[0].name])
     executor, states = Executor(run), [state]
     try:
-        with _interrupted_after(run.deadline + _OVERTIME):
+        with uncollected(), _interrupted_after(run.deadline + _OVERTIME):
             for constructor in run.program.constructors():
                 states = [s for s, _ in executor.invoke(constructor, [(s, []) for s in states])]
             executor.invoke(entry, [(s, args) for s in states])
