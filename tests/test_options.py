@@ -194,3 +194,13 @@ def test_an_argument_with_a_prefix_is_as_long_as_the_prefix(checked, compare):
           return device;
         }}"""
     assert_both_versions(checked, source, name="program.c", entry="main")
+
+
+def test_a_table_of_long_options_with_no_end_is_read_only_for_a_long_option(checked):
+    source = """#include <getopt.h>
+        int main(int argc, char** argv) {
+          struct option all[] = {{"size", 1, 0, 's'}«|, {0}»};
+          while (getopt_long(argc, argv, "s:", all, 0) != -1) continue;
+        }"""
+    (finding,) = assert_both_versions(checked, source, name="main.c", entry="main").findings
+    assert any("==--" in name for name in finding.witness)

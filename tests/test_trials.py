@@ -51,6 +51,19 @@ BODIES = {
           switch (argv[i][1]) {{ case 'n': n = atoi(argv[++i]); break; case 'k': k = atoi(argv[++i]); }}
         }}
         use(k == 77, n);""",
+    "a letter after a file's name": OPEN
+    + f"""int n = 0; char s[9]; if (argc < 2 || !fgets(s, 9, f)) return 0;
+        {EACH} if (argv[i][0] == '-' && argv[i][1] == 's' && i + 1 < argc) n = atoi(argv[++i]);
+        use(true, n);""",
+    "two sizes in a format": f"""int w = 0, h = 0;
+        {EACH} if (!strcmp(argv[i], "--size") && (++i == argc || sscanf(argv[i], "%dx%d", &w, &h) != 2)) return 0;
+        use(w > h, h);""",
+    "two sizes around a letter": """int w = 0, h = 0;
+        for (int c; (c = getopt(argc, argv, "d:")) != -1;)
+          if (const char* x = c == 'd' ? strstr(optarg, "x") : 0) w = atoi(optarg), h = atoi(x + 1);
+        use(w > h, h);""",
+    "two sizes around a colon": """const char* colon = argc > 1 ? strchr(argv[1], ':') : 0;
+        if (colon) use(atoi(argv[1]) > 0, atoi(colon + 1));""",
     "formats": f"""int n = 0, k = 0;
         {EACH} if (sscanf(argv[i], "--n=%d", &n) != 1 && sscanf(argv[i], "--kernel=%d", &k) != 1) return 0;
         use(k == 9, n);""",

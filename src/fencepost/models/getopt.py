@@ -14,14 +14,18 @@ _ENTRY_BYTES = 32  # of struct option: name, has_arg, flag, val
 @model("getopt __posix_getopt getopt_long getopt_long_only")
 def _getopt(machine: Machine, call: Call) -> Value | int | None:
     argc, argv, letters, *long = call.args
+    index, count = machine.variable("optind"), machine.known(argc)
+    at = machine.known(machine.load(index, I32))
+    rest = None if at is None or count is None else _arguments(machine, argv, max(at, 1), count)
+    dashes = b"-" if call.title.endswith("only") else b"--"
+    if rest is not None and not any(word is None or word.startswith(dashes) for word in map(machine.text, rest)):
+        long = []  # the table is read only for a long option
     if (options := _options(machine, letters, long[0] if long else None)) is None:
         machine.unsupported("getopt is followed only with fixed options that set no flag variable")
         return None
     if long and machine.known(long[1]) != 0:
         machine.fill(long[1], None, 4)
-    index, count = machine.variable("optind"), machine.known(argc)
-    at = machine.known(machine.load(index, I32))
-    if at is not None and count is not None and (found := _next(machine, options, argv, max(at, 1), count)):
+    if at is not None and rest is not None and (found := _next(machine, options, rest, max(at, 1))):
         code, argument, after = found
     else:
         after = machine.guess(1, machine.size(argc, 32, signed=True))
@@ -48,9 +52,12 @@ def _options(machine: Machine, letters: Value, table: Value | None) -> list[Opti
     return options
 
 
-def _next(machine: Machine, options: list[Option], argv: Value, at: int, count: int) -> tuple[int, Value, int] | None:
+def _arguments(machine: Machine, argv: Value, first: int, count: int) -> list[Value]:
+    return [machine.load(machine.moved(argv, 8 * n), PTR) for n in range(first, count)]
+
+
+def _next(machine: Machine, options: list[Option], rest: list[Value], at: int) -> tuple[int, Value, int] | None:
     """The code, its argument and the next index, where the words are known and plainly spelt."""
-    rest = [machine.load(machine.moved(argv, 8 * n), PTR) for n in range(at, count)]
     words = [machine.text(pointer) for pointer in rest]
     if all(word is not None and not word.startswith(b"-") for word in words):
         return -1, null(machine), at

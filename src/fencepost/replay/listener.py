@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
+from fencepost.ir.labels import SEPARATORS
 from fencepost.ir.nodes import Const, Instr, Space
 from fencepost.replay.operations import LISTENER
 from fencepost.replay.plan import Miss
@@ -12,6 +13,7 @@ from fencepost.replay.values import Pointer, Registers, Step, Value
 from fencepost.replay.world import World
 
 COMPARES = re.compile(r"strn?(case)?cmp$|strstr$|.*basic_string.*::(compare|r?find)\(|bool std::operator==<")
+SEARCHES = ("strstr", "strchr", "strrchr")
 _MOST_KEPT = 400
 
 
@@ -24,6 +26,12 @@ class Listener:
             region = place.region if type(place) is Pointer else None
             if not (region and region.space == Space.STATIC and self.world.is_fixed(region)):
                 self.note(wanted, seen, wanted)
+
+    def search(self, text: bytes, sought: bytes) -> None:
+        """A search for a separator wants numbers on both its sides."""
+        if len(sought) == 1 and sought in SEPARATORS.encode():
+            is_split = text[:1].isdigit() and sought in text
+            self.note((SEPARATORS, sought), text, text if is_split else b"3%s3" % sought)
 
     def number(self, instr: Instr, seen: Value, wanted: Value) -> None:
         if type(seen) is int and type(wanted) is int and wanted not in (0, -1):

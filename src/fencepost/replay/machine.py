@@ -19,7 +19,7 @@ from fencepost.models.cuda import argument_places
 from fencepost.models.machine import THROWN, Thrown
 from fencepost.replay import grid, integers, memory, reading
 from fencepost.replay.interpreter import Interpreter
-from fencepost.replay.listener import COMPARES, Listener
+from fencepost.replay.listener import COMPARES, SEARCHES, Listener
 from fencepost.replay.memory import Region
 from fencepost.replay.operations import name_after
 from fencepost.replay.outside import ConcreteOutside, ConcreteStrings
@@ -61,6 +61,9 @@ class ConcreteMachine:
         result = model(self, Call(self._titles[name], args, instr.info.aligns, instr.type, instr.info.makes))
         if len(texts := self.strings.latest) == 2 and self.listener.is_on and COMPARES.match(self._titles[name]):
             self.listener.texts([*texts], *texts.values())
+        if self.listener.is_on and self._titles[name] in SEARCHES and (text := self.text(args[0])):
+            letter = self.known(args[1]) if "chr" in name else None
+            self.listener.search(text, self.text(args[1]) or b"" if letter is None else bytes([letter & 0xFF]))
         return UNKNOWN if result is None else result
 
     def _callee(self, name: str) -> Function | Model:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from fencepost.ir.tensors import LISTED
 from fencepost.prover import Effort, prove
 from fencepost.symex import invariants, memory
+from fencepost.symex.state import FOREIGN
 from fencepost.symex.summaries import Summariser
 from fencepost.symex.values import Int, Ptr
 from fencepost.terms import FALSE, ZERO, Rewriter, all_of, atoms_in, variables_in
@@ -31,7 +32,9 @@ def wanders(rough: Summariser) -> bool:
 
 
 def moves(rough: Summariser) -> bool:
-    return any(len(slot.objects) > 1 for slot in rough.footprint.slots.values())
+    """A pointer that takes the strings from outside, as `optarg` does, is on no walk over known nodes."""
+    pool = rough.run.statics.get(FOREIGN)
+    return any(len(slot.objects) > 1 and pool not in slot.objects for slot in rough.footprint.slots.values())
 
 
 def scans(rough: Summariser) -> bool:

@@ -244,6 +244,8 @@ class Trials:
         for at in reversed(range(self._vary.editable_words(plan))):
             words = self._vary.words(plan)
             any(keeps(self._vary.with_words(plan, words[:at] + words[at + count :])) for count in (2, 1))
+        if FILLER in plan.inputs:
+            keeps(replace(plan, inputs={name: n for name, n in plan.inputs.items() if name != FILLER}))
         if growth := plan.growth:
             reads = _lower(1, growth.reads, lambda n: keeps(replace(plan, growth=growth._replace(reads=n))))
             _lower(1, growth.width, lambda n: keeps(replace(plan, growth=growth._replace(reads=reads, width=n))))

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import pairwise
 
-from fencepost.ir.labels import FILLER, spelled, word_label
+from fencepost.ir.labels import FILLER, SEPARATORS, spelled, word_label
 from fencepost.replay.plan import Growth, Miss, Plan
 from fencepost.symex.run import Run
 from fencepost.terms.poly import Range
@@ -18,7 +18,7 @@ _INT: Range = (0, 2**31 - 1)
 _VAST = 1 << 16
 _MOST_WORDS = 32
 _LENGTHS = ("strlen(", "len(")  # which a replay takes on trust
-_NUMBER_IN_WORD = re.compile(r"(argv\[\d+]==(?:.*=)?)(\d{1,10})")
+_NUMBERS_IN_WORD = re.compile(rf"(argv\[\d+]==(?:.*=)?)(\d{{1,10}}(?:[{SEPARATORS}]\d{{1,10}})*)")
 _NUMBER = re.compile(rb"\d{1,10}")
 _ANY_WORD = "xy"
 _GROWTHS = [Growth(5, 3, 3), Growth(5, 0, 3), Growth(5, 1, 40), Growth(40, 0, 3), Growth(40, 1, 9)]
@@ -34,11 +34,12 @@ class Variations:
         self.options = [word.decode(errors="surrogateescape") for word in known]
 
     def numbers(self, plan: Plan) -> dict[str, tuple[int, Range]]:
-        """Those that may be changed, with their ranges. An option's number goes by the start of its label."""
+        """Those that may be changed, with their ranges. Those in a word go by the start of its label."""
         found: dict[str, tuple[int, Range]] = {}
         for name, value in plan.inputs.items():
-            if word := _NUMBER_IN_WORD.fullmatch(name):
-                found |= {word[1]: (int(word[2]), _INT)} if self.has_words and value else {}
+            if word := _NUMBERS_IN_WORD.fullmatch(name):
+                numbers = enumerate(re.findall(r"\d+", word[2]) if self.has_words and value else ())
+                found |= {word[1] + "'" * n: (int(number), _INT) for n, number in numbers}
             elif name == "rand()" or (name == FILLER and plan.files is None):
                 found[name] = int(value), _INT
             elif name in self.run.inputs and name != self._argc and "==" not in name and not name.startswith(_LENGTHS):
@@ -96,7 +97,7 @@ class Variations:
         elif phrases and roll < 0.6:
             words += some(phrases)
         elif roll < 0.8 or not words:
-            option = some([_ANY_WORD, *self.options])
+            option = some([_ANY_WORD, f"--{_ANY_WORD}", *self.options])
             words += some(
                 [[option, value], [option, value], [option], ["-" * (option[:1] != "-") + f"{option}={value}"]]
             )
@@ -156,6 +157,7 @@ class Variations:
         if miss.seen == 0 and isinstance(miss.wanted, int) and miss.wanted > 0:  # what atoi makes of any other word
             after_options = [n for n in range(1, len(words)) if words[n - 1][:1] == "-" and not words[n].isdigit()]
             yield from (self.with_words(plan, [*words[:n], str(miss.wanted), *words[n + 1 :]]) for n in after_options)
+        yield from (self.with_words(plan, each) for each in _lettered(words, miss))
         for seen, wanted in _spellings(miss):
             old, new = (text.decode(errors="surrogateescape") for text in (seen, wanted + b"3" * wanted.endswith(b"=")))
             places = [
@@ -178,6 +180,19 @@ def _after_bare_options(words: list[str]) -> list[int]:
     """The places where an option's value is missing."""
     pairs = enumerate(pairwise([*words, "-"]), 1)
     return [n for n, (word, following) in pairs if word[:1] == following[:1] == "-" and "=" not in word]
+
+
+def _lettered(words: list[str], miss: Miss) -> Iterator[list[str]]:
+    """For a program that tests an argument for a dash, and then the letter after it."""
+    if not (isinstance(miss.seen, int) and isinstance(miss.wanted, int) and 0 < miss.seen < 128 > miss.wanted > 0):
+        return
+    seen, wanted = chr(miss.seen), chr(miss.wanted)
+    if wanted == "-" and any(word.startswith(seen) for word in words):
+        yield [*words, f"-{_ANY_WORD}", "3"]
+    for n, word in enumerate(words) if wanted.isalpha() else ():
+        if word.startswith(f"-{seen}"):
+            yield [*words[:n], f"-{wanted}"]
+            yield [*words[:n], f"-{wanted}", "3"]
 
 
 def _is_short(word: str) -> bool:
@@ -208,8 +223,10 @@ def _patched(data: bytes, start: int, seen: bytes, wanted: bytes) -> Iterator[by
 def with_numbers(plan: Plan, numbers: Mapping[str, int]) -> Plan:
     inputs: Inputs = {}
     for name, value in plan.inputs.items():
-        if value and (word := _NUMBER_IN_WORD.fullmatch(name)) and word[1] in numbers:
-            inputs[f"{word[1]}{numbers[word[1]]}"] = 1
+        if value and (word := _NUMBERS_IN_WORD.fullmatch(name)):
+            parts = re.split(r"(\D)", word[2])
+            parts[::2] = [str(numbers.get(word[1] + "'" * n, old)) for n, old in enumerate(parts[::2])]
+            inputs[word[1] + "".join(parts)] = 1
         else:
             inputs[name] = numbers.get(name, value)
     return replace(plan, inputs=inputs)

@@ -23,13 +23,14 @@ _ODD = re.compile(rb"[-+]?(0[xX]|inf|nan|[\d.]+[eE](?![-+]?\d))", re.IGNORECASE)
 
 def draft(form: bytes, number: Callable[[int], int]) -> bytes:
     """A text that matches the format. `number` is given the index of the field."""
-    text, stored = b"", 0
+    text, stored, is_open = b"", 0, False
     for skipped, width, _, letter, space, plain in _DIRECTIVE.findall(form):
         if letter == b"c" or letter[:1] in (b"s", b"["):
             field = (WORD * 40)[: int(width or 1)] if letter == b"c" else WORD[: int(width or 2)]
         else:
             field = b"%d" % number(-1 if skipped else stored) if letter not in b"n" else b""
-        text += b" " * (text[-1:].isalnum() and bool(field) and letter != b"c") + field + space + plain[:1]
+        text += b" " * (is_open and bool(field) and letter != b"c") + field + space + plain[:1]
+        is_open = bool(field) or (is_open and letter == b"n")
         stored += bool(letter and not skipped)
     return text
 
