@@ -103,6 +103,8 @@ class Confirmer:
                 late = time.monotonic() > self.deadline
                 why = "time ran out; raise --timeout" if late else "neither a proof nor a failing input was found"
                 return Verdict(doubt=None if search.impossible else f"{obligation.reason}; {why}")
+            if self._is_beyond_replay(obligation.goal):
+                return Verdict(doubt=f"{obligation.reason}; {self._why(obligation, Outcome())}")
             same = self._uniform(conds)
             for floats in reals.wishes(run, conds):
                 if uniform := [*same, *floats]:
@@ -147,6 +149,10 @@ class Confirmer:
                 smallest &= FILLER not in values
                 return Verdict(Confirmed(outcome.fault, values, smallest, outcome))
         return Verdict(doubt=f"{obligation.reason}; {self._why(obligation, outcome)}")
+
+    def _is_beyond_replay(self, goal: Cond) -> bool:
+        """Whether it rests on values that no witness gives."""
+        return False
 
     def _fewer_options(
         self, obligation: Obligation, model: Valuation, conds: list[Cond], values: Inputs, outcome: Outcome

@@ -116,17 +116,19 @@ class Search:
             model = self.ask(pins, ge(atom.poly), *extra).model or model
         floor = max(self.ranges[atom][0], min(0, model.atom(atom)))
         model = self._slide(model, atom, floor, pins, extra)
-        for n in range(140):
+        is_hard = False
+        for n in range(140):  # the slide has most often found the least, which one query shows
             value = model.atom(atom)
-            if value <= floor:
+            if value <= floor or (is_hard and n > 1):
                 break
-            bound = floor + 1 if n == 0 else value if n == 1 else (floor + value + 1) // 2
+            bound = floor + 1 if n == 1 else value if n in (0, 2) else (floor + value + 1) // 2
             answer = self.ask(pins, lt(atom.poly, bound), *extra, limit=self._brief)
-            if answer.status == "unknown" and n:
-                break
-            model, floor = (
-                (self._slide(answer.model, atom, floor, pins, extra), floor) if answer.model else (model, bound)
-            )
+            if answer.model:
+                model = self._slide(answer.model, atom, floor, pins, extra)
+            elif answer.status == "unsat" or n == 1:
+                floor = bound
+            else:
+                is_hard = True
         return model
 
     def _slide(

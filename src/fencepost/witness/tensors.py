@@ -27,6 +27,8 @@ class TensorConfirmer(Confirmer):
         own = tensors.checks.get(obligation.kind)
         checks = [check for check in self._expected() if not own or not _is_part(check, own)]
         checks += self._on_contents(base)
+        if self._is_beyond_replay(self._goal):
+            return super().settle(_within(obligation, base), at_most)
         formed = _assuming(base, (check.holds for check in checks))
         plain = formed and self._plain(formed)
         if obligation.goal is None:
@@ -44,6 +46,10 @@ class TensorConfirmer(Confirmer):
                 missing = tuple(check.text for check in broken[:1])  # which is enough to refuse this witness
                 return verdict._replace(confirmed=found._replace(smallest=False, missing=missing))
         return verdict
+
+    def _is_beyond_replay(self, goal: Cond) -> bool:
+        read, bounded = {v.name for v in goal.variables}, {atom.name for atom in self.run.contents_assumed}
+        return any(f"`{t.name}`" in read and f"each({t.name})" not in bounded for t in self.run.tensors.arguments)
 
     def _expected(self) -> list[Check]:
         tensors = self.run.tensors
