@@ -212,3 +212,21 @@ def test_stripes_that_share_a_byte_meet(first, second):
     (a, mine), (b, theirs) = first, second
     assert a.meets(b) == b.meets(a)
     assert mine.isdisjoint(theirs) or (a.meets(b) and a.unbounded.meets(b))
+
+
+@pytest.mark.parametrize(
+    ("walk", "kind"),
+    [
+        ("for (int i = 0; i < «5|4»; i++) e = e->next; out[e->key] = 0;", "null-pointer"),
+        ("for (; e; e = e->next) out[e->key «+ 1|»] = 0;", "out-of-bounds"),
+    ],
+)
+def test_a_kernel_walks_a_short_list(checked, walk, kind):
+    source = f"""struct Node {{ int key; Node* next; }};
+        __global__ void k(Node* e, int* out) {{ {walk} }}
+        void run() {{
+          Node *head = nullptr, *e; int* out; cudaMalloc(&out, 5 * sizeof(int));
+          for (int i = 0; i < 5; i++) cudaMallocManaged(&e, sizeof *e), *e = {{i, head}}, head = e;
+          k<<<1, 32>>>(head, out);
+        }}"""
+    assert_both_versions(checked, source, kind)

@@ -60,6 +60,8 @@ def _execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Rounds, short
         return _in_haste(run, flow, loop, entry, body)
     if not run.launch and flow.chases_pointers(loop) and (exits := _chase(run, loop, entry, body)) is not None:
         return exits
+    if run.launch and flow.chases_pointers(loop) and (exits := _walk(run, entry, body)) is not None:
+        return exits
     starts = [entry.registers[phi.dest] for phi in loop.header.phis]
     stirs = flow.only_stirs(loop) and any(isinstance(start, Int) and start.poly.value is None for start in starts)
     geometric = flow.is_geometric(loop) and not run.guessing and not run.tentative and not stirs

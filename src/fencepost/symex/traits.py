@@ -87,6 +87,12 @@ def _fills_array(rough: Summariser) -> bool:
     return any(size is not None and size <= memory.SMALL for size in sizes)
 
 
+def _follows_links(rough: Summariser) -> bool:
+    """Whether a pointer in a register goes from object to object, other than by turns."""
+    slots = rough.footprint.slots.items()
+    return any(isinstance(key, int) and len(slot.objects) > 2 for key, slot in slots)
+
+
 def worth_unrolling(rough: Summariser) -> int | None:
     """The most rounds that the loop can make, if they are few and a summary would lose something."""
     stay = rough.even().cond(rough.stay)
@@ -108,7 +114,7 @@ def worth_unrolling(rough: Summariser) -> int | None:
         else 16
         if on_host and (rough.looks_up or (fixed and (uneven or _fills_array(rough))))
         else 8
-        if fixed and (uneven or builds_table(rough))
+        if fixed and (uneven or builds_table(rough) or _follows_links(rough))
         else 0
     )
     limit = max(limit, 8 if on_host and uneven and rough.run.unrolled == 1 else 0)
