@@ -93,6 +93,15 @@ DIALECT = {
     "the host's share of the headers": """void run(float x) {
         float s, c; sincos(x, &s, &c); modf(x, &s); time(0);
         if (!isnan(1.f) && isfinite(2.)) touch(umin(9, llmax(«4|3», 0))); }""",
+    "a test of the compiler's macro": "#if __CUDACC__\n__global__ void k() { touch(threadIdx.x); }\n#endif" + LAUNCH,
+    "a header for the editor": "#include <sm_20_atomic_functions.h>\n__global__ void k() { touch(threadIdx.x); }"
+    + LAUNCH,
+    "NVTX 2": '#include <nvToolsExt.h>\nvoid run() { nvtxRangePushA("all"); touch(«4|3»); nvtxRangePop(); }',
+    "a tile of a tile": """#include <cooperative_groups.h>
+        using namespace cooperative_groups;
+        __global__ void k() { auto g = tiled_partition(tiled_partition(this_thread_block(), 32), «8|4»);
+          touch(g.size() - 1); }
+        void run() { k<<<1, 64>>>(); }""",
     "OpenMP": "#include <omp.h>\nvoid run() { omp_set_num_threads(2); touch(omp_get_thread_num() + «4|3»); }",
     "CUDA 13": "void later(CUcontext* c) { cuCtxCreate(c, nullptr, 0, 0); } void run() { touch(«4|3»); }",
 }
@@ -202,3 +211,8 @@ def test_a_cpp_file_with_kernels_is_compiled_as_cuda(checked, index):
         void run() {{ int* p; cudaMalloc(&p, 4 * «31|32»); fill<<<1, 32>>>(p, 32); }}"""
     report = assert_both_versions(checked, source, name="program.cpp")
     assert any(note.endswith("program.cpp is compiled as CUDA") for note in report.assumptions)
+
+
+def test_a_kernel_that_waits_for_its_children_compiles_and_is_not_proved(checked):
+    source = "__global__ void k() { cudaDeviceSynchronize(); } void run() { k<<<1, 1>>>(); }"
+    assert ["waits" in unknown.reason for unknown in checked(source).unknown] == [True]

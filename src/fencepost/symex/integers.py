@@ -369,5 +369,7 @@ def _rank_in_tile(p: Poly, state: State) -> Poly | None:
         return None
     lo, hi = state.context.atom_range(found[0])
     counts = {n: Valuation({found[0]: n}).poly(p).bit_count() for n in range(lo, hi + 1)}
+    if len(sizes := set(counts.values())) == 1:  # the size of its tile
+        return const(sizes.pop())
     tile = max(counts.values(), default=0) + 1
     return mod(found[0].poly, tile) if all(count == n % tile for n, count in counts.items()) else None

@@ -17,6 +17,17 @@
 #include <nv/target>
 #endif
 #define __NVCC__ 1
+#undef __CUDACC__
+#define __CUDACC__ 1
+
+// Clang has defined what these headers would. Files include them by name for the sake of their editors.
+#define __SM_20_ATOMIC_FUNCTIONS_H__
+#define __SM_32_ATOMIC_FUNCTIONS_H__
+#define __SM_60_ATOMIC_FUNCTIONS_H__
+#define __SM_20_INTRINSICS_H__
+#define __SM_61_INTRINSICS_H__
+// As before CUDA 12.
+extern "C" __device__ cudaError_t cudaDeviceSynchronize();
 
 #undef __managed__
 #define __managed__ __attribute__((device, section("fencepost.managed")))
