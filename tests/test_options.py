@@ -204,3 +204,27 @@ def test_a_table_of_long_options_with_no_end_is_read_only_for_a_long_option(chec
         }"""
     (finding,) = assert_both_versions(checked, source, name="main.c", entry="main").findings
     assert any("==--" in name for name in finding.witness)
+
+
+def test_the_arguments_are_copied_into_a_vector_of_strings(checked):
+    source = """#include <string>
+        #include <vector>
+        int main(int argc, char** argv) {
+          std::vector<std::string> words(argv + 1, argv + argc); int n = 1, t[9];
+          for (size_t i = 0; i + 1 < words.size(); i++) if (words[i] == "-n") n = std::stoi(words[i + 1]);
+          if (n >= 0 && n «<=|<» 9) t[n] = 0;
+        }"""
+    assert_both_versions(checked, source, name="main.cpp", entry="main")
+
+
+def test_a_table_of_strings_keeps_their_ends_until_one_is_written(checked):
+    source = """#include <stdlib.h>
+        #include <string.h>
+        int main(int argc, char** argv) {
+          char** words = malloc(argc * sizeof *words); size_t total = 0;
+          for (int i = 0; i < argc; i++) words[i] = strdup(argv[i]);
+          «if (argc > 2) words[2][strlen(words[2])] = 'x';|»
+          for (int i = 0; i < argc; i++) total ^= strlen(words[i]);
+          return total;
+        }"""
+    assert_both_versions(checked, source, name="main.c", entry="main")

@@ -17,7 +17,7 @@ from fencepost.prover import Effort, prove
 from fencepost.symex import marks, packing
 from fencepost.symex.history import Copy, Layer, Nest, Rows, Write
 from fencepost.symex.run import Run
-from fencepost.symex.state import Cell, Contents, State
+from fencepost.symex.state import Cell, Contents, State, Text
 from fencepost.symex.stripes import EVERYWHERE, Stripe
 from fencepost.symex.values import Object, Pack, Ptr, Row, Value, as_in_round, choose, coin
 from fencepost.terms import (
@@ -207,10 +207,15 @@ def _slot(rows: Rows, index: Poly) -> tuple[Pack, Cond]:
         nest = Nest(values, objects, index * rows.spacing)
         for block, held in rows.made.items():
             cells = {at: Cell(size, as_in_round(value, rewriter, objects)) for at, (size, value) in held.cells.items()}
-            objects[block].interior = Contents(cells, as_layers(_nested(t, rewriter, nest) for t in tables(held)))
+            layers = as_layers(_nested(t, rewriter, nest) for t in tables(held))
+            objects[block].interior = Contents(cells, layers, text=held.text and _text_in_round(held.text, rewriter))
         pieces = (piece._replace(value=as_in_round(piece.value, rewriter, objects)) for piece in rows.slot.pieces)
         rows.seen[index] = Pack(tuple(pieces)), rewriter.cond(all_of(facts))
     return rows.seen[index]
+
+
+def _text_in_round(text: Text, rewriter: Rewriter) -> Text:
+    return Text(rewriter.poly(text.end), None if text.start is None else rewriter.poly(text.start), text.origin)
 
 
 def _nested(table: Rows, rewriter: Rewriter, nest: Nest) -> Rows:
@@ -240,7 +245,7 @@ def contents(run: Run, state: State, obj: Object) -> Contents:
     members = enumerate(family.members, FREED + 1)
     kept = {stripe for key, stripe in members if _holds(run, state, marks.spares(run, state, family, key, number))}
     cells = {at: cell for at, cell in obj.interior.cells.items() if Stripe.fixed(at, cell.size) in kept}
-    return Contents(cells, obj.interior.layers if EVERYWHERE in kept else (), dead)
+    return obj.interior._replace(cells=cells, dead=dead) if EVERYWHERE in kept else Contents(cells, (), dead)
 
 
 def change(state: State, obj: Object, written: Stripe, many: bool = False) -> None:

@@ -11,7 +11,7 @@ from fencepost.prover import Effort, prove
 from fencepost.symex import elastic, marks, memory, rows, stored_integers
 from fencepost.symex.history import Layer, Related, Rows, Write
 from fencepost.symex.run import Run
-from fencepost.symex.state import Cell, Contents, State
+from fencepost.symex.state import FOREIGN, Cell, Contents, State
 from fencepost.symex.stripes import EVERYWHERE, Stripe
 from fencepost.symex.values import Int, Object, Pack, Piece, Ptr, Row, Value, variables_of
 from fencepost.terms import FALSE, ZERO, Atom, Cond, Poly, all_of, const, mark, variables_in
@@ -97,7 +97,7 @@ class Tables:
         return blocks, made
 
     def _interior(self, block: Object) -> Contents:
-        """Its integers, pointers and tables. Only the host's heap is safe from threads that write beside a read."""
+        """Its integers, pointers, tables and NUL. Only the host's heap is safe from threads that race with a read."""
         if block.space != Space.HEAP or len(self.backs) > 1:
             return Contents({})
         held = memory.contents_of(self.run, self.backs[0], block)
@@ -108,7 +108,8 @@ class Tables:
         )
         for table in tables:
             self._marks |= {row.family: self.backs[0].memory[row.family] for row in table.blocks.values()}
-        return Contents(cells, rows.as_layers(table._replace(guards=(), marks=None, origins=()) for table in tables))
+        layers = rows.as_layers(table._replace(guards=(), marks=None, origins=()) for table in tables)
+        return Contents(cells, layers, text=held.text and held.text._replace(origin=held.text.origin and FOREIGN))
 
     def _is_whole(self, table: Rows) -> bool:
         """Whether an inner loop of this round has filled it, and nothing has changed it or its rows since."""
@@ -156,7 +157,7 @@ class Tables:
     def _family(self, block: Object, interior: Contents) -> Object:
         if block not in self._families:
             members = [Stripe.fixed(at, cell.size) for at, cell in interior.cells.items()]
-            members += [EVERYWHERE] * bool(interior.layers)
+            members += [EVERYWHERE] * bool(interior.layers or interior.text)
             family = Object(block.name, block.space, const(8), 8, block.site, mark(), is_family=True)
             family.members, self._marks[family] = tuple(members), marks.untouched(range(len(members) + 1))
             self._families[block] = block.family = family
@@ -167,7 +168,7 @@ class Tables:
     ) -> tuple[dict[Atom, Range], Cond]:
         """The variables that each round has for itself, and what relates them."""
         used = {v for v in _variables(slot, blocks, made) if v > self.born and v != self.rounds.top}
-        known = self.backs[0].context.conds if any(held.cells or held.layers for held in made.values()) else ()
+        known = self.backs[0].context.conds if any(held != Contents({}) for held in made.values()) else ()
         parts = (part for cond in known for part in cond.conjuncts)
         facts = all_of([part for part in parts if part.size <= 2 and used & part.variables][-_MOST_FACTS:])
         own = {v for v in used | facts.variables if v > self.born and v != self.rounds.top}
@@ -181,7 +182,8 @@ def _variables(slot: Pack, blocks: dict[Object, Row], made: dict[Object, Content
         *(c.value for held in made.values() for c in held.cells.values()),
     ]
     terms = [hazard.holds for value in values for hazard in value.hazards]
-    found = {*variables_in(*terms, *(p for block, row in blocks.items() for p in (block.size, row.number)))}
+    ends = [p for held in made.values() if held.text for p in (held.text.end, held.text.start or ZERO)]
+    found = {*variables_in(*ends, *terms, *(p for block, row in blocks.items() for p in (block.size, row.number)))}
     for table in (table for held in made.values() for table in rows.tables(held)):
         found |= {*variables_in(table.start, table.filled, table.facts)} | _variables(
             table.slot, table.blocks, table.made
