@@ -58,7 +58,9 @@ def advice(run: Run, name: str, declared: Declared) -> str:
         shown, stated = (_largest([formula(n, ceilings=ceilings) for n in counts]) for ceilings in (True, False))
     except NoFormula:
         return f"the length of `{name}` is not known; state it with --assume '{length} >= ...'"
-    unit = f"{declared.element}s" if declared.element.isalpha() else f"values of {declared.element}"
+    ending = "s" * (shown != "1")
+    is_word = declared.element.isalpha() and not declared.element.endswith("s")
+    unit = declared.element + ending if is_word else f"value{ending} of {declared.element}"
     return f"`{name}` needs {shown} {unit}; --assume '{length} >= {stated}' completes the check"
 
 
