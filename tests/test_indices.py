@@ -12,6 +12,35 @@ TABLES = {
     "a sum that is stored after it has grown": f"""
         int m = row[0] = 0; for (int i = 0; i < n; i++) row[i + 1] = m += rand() % 5;
         char* p = new char[m]; {ROWS}""",
+    "all pairs but the equal ones": """
+        char* p = new char[n * (n - 1) «- (n > 1)|»]; int m = 0;
+        for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) if (i != j) p[m++] = 0;""",
+    "the neighbours in a grid": """
+        char* p = new char[5 * n * n - 4 * n «- 1|»]; int m = 0;
+        for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) {
+          if (i > 0) p[m++] = 0;
+          if (j > 0) p[m++] = 0;
+          p[m++] = 0;
+          if (j < n - 1) p[m++] = 0;
+          if (i < n - 1) p[m++] = 0;
+        }""",
+    "a count of multiples": """
+        int m = 0; for (int i = «1|0»; i < n; i++) m += i % 3 == 0;
+        char* p = new char[m]; m = 0; for (int i = 0; i < n; i++) if (i % 3 == 0) p[m++] = 0;""",
+    "shares of which the first are larger": """
+        char* p = new char[9999];
+        for (int i = 0, at = 0; i < n; i++) {
+          int share = 9999 / n + (i «<=|<» 9999 % n);
+          memset(p + at, 0, share), at += share;
+        }""",
+    "the columns of a tridiagonal matrix": """
+        int *column = new int[3 * n], m = 0; char* p = new char[n];
+        for (int i = 0; i < n; i++) {
+          if (i > 0) column[m++] = i - 1;
+          column[m++] = i;
+          if (i «<=|<» n - 1) column[m++] = i + 1;
+        }
+        for (int j = 0; j < m; j++) p[column[j]] = 0;""",
     "a count in two loops": """
         char* p = new char[n * n «- 1|»]; int m = 0;
         for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) if (i + j != 7) p[m++] = 0;""",

@@ -120,8 +120,10 @@ class Completion:
             if (size := write.length.value) and any(v.role == "vague" for v in self._own_variables(write.offset))
             if not (self._is_plain(write) and now.top in write.coordinates)
         }
-        if len(shapes) == 1 and self._backs and self._always([ge(new, now) for new in nexts]):
-            ((base, size),) = shapes
+        # A round may write several elements, each after the last.
+        is_one = len({(base - base.constant, size) for base, size in shapes}) == 1
+        if is_one and self._backs and self._always([ge(new, now) for new in nexts]):
+            base, size = min(shapes, key=lambda shape: shape[0].constant)
             first, unit = (ZERO, 1) if counts_bytes else (base, size)
             ends = zip(self._backs, (first + new * unit for new in nexts), strict=True)
             if all(self._fills(run, back, layer, first + now * unit, end, size) for back, end in ends):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from fencepost.ir.flow import Loop
 from fencepost.ir.nodes import Block
 from fencepost.prover import Context, Effort, bounds_without, prove, simplify
-from fencepost.symex import invariants, overflows, recall, recurrences
+from fencepost.symex import counts, invariants, overflows, recall, recurrences
 from fencepost.symex.carried import Footprint, Key, Slot
 from fencepost.symex.completion import Completion
 from fencepost.symex.history import Layer, Related, Write
@@ -25,12 +25,14 @@ from fencepost.terms import (
     ONE,
     TRUE,
     ZERO,
+    Atom,
     Cond,
     Poly,
     Rewriter,
     all_of,
     any_of,
     div,
+    eq,
     ge,
     le,
     mark,
@@ -143,9 +145,9 @@ class Summariser:
 
     def _hopes_on_rows(self) -> list[Cond]:
         """What the first round needs of the marks on rows, for an outer loop to keep."""
-        counts = {v.symbol for v in self.variables.values() if v.is_mark}
+        marks = {v.symbol for v in self.variables.values() if v.is_mark}
         first = Rewriter({v.symbol: v.start for v in self.variables.values()})
-        return [first.cond(hope) for hope in dict.fromkeys(self.hopes) if counts & hope.variables]
+        return [first.cond(hope) for hope in dict.fromkeys(self.hopes) if marks & hope.variables]
 
     def _guess_final_values(self, state: State) -> None:
         """Puts the trip count into the values that leave, so that an outer loop can see their steps."""
@@ -161,11 +163,18 @@ class Summariser:
         for v in self.variables.values():
             if v.step is None and not v.is_noise and (most := invariants.greatest_step(v, self.born)):
                 state.context = state.context.assume(le(v.symbol.poly, v.start + count * most)) or state.context
-        final = Rewriter({v.symbol: v.start + count * v.step for v in self.variables.values() if v.step is not None})
+        ends = {v.symbol: v.start + count * v.step for v in self.variables.values() if v.step is not None}
+        final = Rewriter(ends | {x: Rewriter({self.rounds.top: count}).poly(p) for x, p in self._formulas().items()})
         state.registers = {r: rewritten(value, final) for r, value in state.registers.items()}
         for slot in self._numeric():
             if not isinstance(slot.key, int):
                 slot.put(self.run, state, rewritten(slot.get(self.run, state), final))
+
+    def _formulas(self) -> dict[Atom, Poly]:
+        uneven = [v for v in self.variables.values() if v.step is None and len(v.nexts) == 1 and not v.takes_data]
+        even = self.even()
+        sums = ((v, counts.total(even.poly(v.nexts[0][1] - v.symbol.poly), self.rounds, self.born)) for v in uneven)
+        return {v.symbol: v.start + total for v, total in sums if total is not None}
 
     def _learn(self, backs: list[State], exits: Exits) -> None:
         depth, self.backs = len(self.entry.guards), backs
@@ -271,6 +280,7 @@ class Summariser:
         studied = [v for v in variables if v.step is not None or not self.run.rushed]
         found = invariants.candidates(studied, self.rounds, self.born, self.stay, self.tests, self.hopes)
         self._subtle = list(invariants.padding(self.even().cond(self.stay), self.rounds))
+        self._subtle += [] if self.run.hasty else [eq(x.poly, p) for x, p in self._formulas().items()]
         self._latest = invariants.latest(studied, self.rounds, self.born, self.stay)
         found += [*self._subtle, *self._latest, *(self._paces or ())]
         gauges = {obj.gauge for obj in self.footprint.changed if obj.is_recycled}
