@@ -102,6 +102,53 @@ DIALECT = {
         __global__ void k() { auto g = tiled_partition(tiled_partition(this_thread_block(), 32), «8|4»);
           touch(g.size() - 1); }
         void run() { k<<<1, 64>>>(); }""",
+    "braces in a launch": """__global__ void k() { touch(threadIdx.y); }
+        void run() { int n = «5|4»; k<<<{n, 1},
+          {1, n}>>>(); }""",
+    "senseless unrolling": """__global__ void k() {
+        #pragma unroll
+          int i = threadIdx.x;
+        #pragma unroll 2
+        #pragma unroll -1
+          for (; i < 9; i += 9) touch(i);
+        }"""
+    + LAUNCH,
+    "a copy of the coordinates": """template <class T> __device__ int first(T at) { return at.x; }
+        __global__ void k() { auto size = blockDim; touch(first(threadIdx) % size.x); }
+        void run() { dim3 blockDim(«5|4»); k<<<1, blockDim>>>(); }""",
+    "overloads on the coordinates": """__device__ int of(uint3 at) { return at.x; }
+        __device__ int of(dim3) { return 0; }
+        __global__ void k() { touch(of(threadIdx) + of(blockDim)); }"""
+    + LAUNCH,
+    "coordinates on both sides": """__host__ __device__ int own(dim3 blockDim) { return threadIdx.x + blockDim.y; }
+        __global__ void k() { touch(own(dim3(1, 0))); }"""
+    + LAUNCH,
+    "a sum with a pointer to void": """void run() { void* p; cudaMalloc(&p, 9); int n = 2;
+        p += n; cudaMemset(static_cast<char*>(1 + p + n * 2 - 1), 0, «4|3»); }""",
+    "a difference of pointers to void": "void run() { char a[9]; void *p = a + «4|3», *q = a; touch(p - q); }",
+    "a cleared array of a variable length": """void run(int n) { if (n < 1 || n > 9) return;
+        int a[n] = {0}; touch(a[n - 1] + «4|3»); }""",
+    "an extern array with a size": "__global__ void k() { extern __shared__ int s[4]; s[threadIdx.x] = 0; }" + LAUNCH,
+    "several shared objects": """struct S { int n; __device__ S() : n(0) {} };
+        __global__ void k() { __shared__ S one, s[4]; s[threadIdx.x] = one; }"""
+    + LAUNCH,
+    "spaces on locals": """__device__ void g(__constant__ int* p) { p[threadIdx.x] = 0; }
+        __global__ void k() { __device__ __shared__ int s[4]; g(s); }"""
+    + LAUNCH,
+    "a specialisation with no space": """template <class T> __device__ T g(T) { return 0; }
+        template <> int g(int i) { return i; }
+        __global__ void k() { touch(g<int>(threadIdx.x)); }"""
+    + LAUNCH,
+    "a pointer above zero": "void run() { int n; int* p = &n; if (p > 0) touch(«4|3»); }",
+    "a warp size of one's own": "const int warpSize = 32; void run() { touch(warpSize / 8 «|- 1»); }",
+    "one macro for pointers to void and to others": """#define AT(p, n) ((p) + (n))
+        void run() { int a[4]; *(char*)AT((void*)a, 15) = 0; *AT(a, AT(«3|2», 1)) = 0; }""",
+    "a pointer in an int": "void run() { char* p = new char[4]; int low = (int)p; p[«4|3»] = 0; }",
+    "rows of a variable length": """void run(int n) { if (n < 1 || n > 9) return;
+        int (*a)[n] = (int (*)[n])malloc(8 * n); a[1][n «|- 1»] = 0; }""",
+    "a library on both sides": """#include <vector>
+        __host__ __device__ int count() { return std::vector<int>(«4|3»).size(); }
+        void run() { touch(count()); }""",
     "OpenMP": "#include <omp.h>\nvoid run() { omp_set_num_threads(2); touch(omp_get_thread_num() + «4|3»); }",
     "CUDA 13": "void later(CUcontext* c) { cuCtxCreate(c, nullptr, 0, 0); } void run() { touch(«4|3»); }",
 }
@@ -216,3 +263,10 @@ def test_a_cpp_file_with_kernels_is_compiled_as_cuda(checked, index):
 def test_a_kernel_that_waits_for_its_children_compiles_and_is_not_proved(checked):
     source = "__global__ void k() { cudaDeviceSynchronize(); } void run() { k<<<1, 1>>>(); }"
     assert ["waits" in unknown.reason for unknown in checked(source).unknown] == [True]
+
+
+def test_the_address_that_the_host_takes_of_a_device_function_is_of_no_use_to_a_kernel(checked):
+    source = """__device__ int g() { return 0; }
+        __global__ void k(int (*f)()) { f(); }
+        void run() { k<<<1, 1>>>(g); }"""
+    assert [finding.kind for finding in checked(source).findings] == ["wrong-space"]

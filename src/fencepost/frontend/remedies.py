@@ -32,6 +32,10 @@ _FLAGS = {
         "-include",
         str(_OWN_HEADERS / "fencepost_usual_headers.h"),
     ),
+    r"identifier '__fp_": (
+        "-include",
+        str(_OWN_HEADERS / "fencepost_edits.h"),
+    ),
     r"requires -fgpu-rdc": ("-fgpu-rdc",),
 }
 # An error, and the standard that the code was likely written for.
