@@ -228,3 +228,20 @@ def test_a_table_of_strings_keeps_their_ends_until_one_is_written(checked):
           return total;
         }"""
     assert_both_versions(checked, source, name="main.c", entry="main")
+
+
+def test_a_witness_has_the_number_after_a_word_that_std_find_has_found(checked):
+    source = """#include <algorithm>
+        #include <sstream>
+        #include <string>
+        int get(char** begin, char** end, const std::string& word, int value) {
+          char** at = std::find(begin, end, word);
+          if (at != end && ++at != end) { std::istringstream text(*at); text >> value; }
+          return value;
+        }
+        int main(int argc, char** argv) {
+          int w = get(argv, argv + argc, "-w", 1), h = get(argv, argv + argc, "-h", 1), t[9];
+          if (w == 4097 && h == 613) t[«9|8»] = 0;
+        }"""
+    (finding,) = assert_both_versions(checked, source, name="main.cpp", entry="main").findings
+    assert [name.partition("==")[2] for name in finding.witness if name != "argc"] == ["-w", "4097", "-h", "613"]

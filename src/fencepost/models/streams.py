@@ -84,6 +84,7 @@ def _extract(machine: Machine, call: Call) -> Value:
         number = machine.outside.number(to, int_type(8 * size), signed)
     elif taken == 0 and (text := machine.text(source)) and (found := leading_integer(text, 10)):
         number = machine.integer(found[0])
+        machine.outside.note_parsed(found[0])
     elif taken is not None:
         number = machine.outside.spells(source, int_type(8 * size), signed, to, taken)
     store_number(machine, to, 8 * size, number)

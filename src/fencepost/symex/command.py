@@ -28,6 +28,7 @@ class CommandHints:
     indices: dict[Poly, Poly] = field(default_factory=dict)  # in argv, of strings by their offsets in the pool
     operands: dict[Atom, Poly] = field(default_factory=dict)  # the same, of numbers that were read from those
     parsers: dict[Atom, Stack] = field(default_factory=dict)  # numbers that were read from a string
+    values: dict[Atom, tuple[Atom, Stack]] = field(default_factory=dict)  # by the test for a word before each
     settings: dict[Atom, Setting] = field(default_factory=dict)
     lines: set[Object] = field(default_factory=set)  # these hold text from files, not from the command line
     answers: dict[object, Value | None] = field(default_factory=dict)  # see queries.py

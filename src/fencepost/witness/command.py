@@ -39,7 +39,12 @@ class Speller:
             elif (found := self._spelling(setting)) and found not in given:  # one option may set several
                 given.add(found)
                 words += _words(*found, model.atom(atom) if self.signed else max(model.atom(atom), 0))
-        flags += [word for v in variables if (word := self.hints.words.get(v, {}).get(model.atom(v)))]
+        passed = {v: word for v in variables if (word := self.hints.words.get(v, {}).get(model.atom(v)))}
+        flags += passed.values()
+        for test, (number, parser) in self.hints.values.items():
+            if found := self._spelling(Setting(None, parser, tuple(self.hints.words[test].values()))):
+                inputs = {name: n for name, n in inputs.items() if name != number.name}
+                words += _words(*found, model.atom(number)) if test in passed else []
         for flag in (flag.decode(errors="surrogateescape") for flag in dict.fromkeys(flags)):
             if not any(word.lstrip("-").partition("=")[0] == flag.lstrip("-") for word in words):
                 words.append(flag if flag.startswith("-") else f"-{flag}")
