@@ -113,3 +113,23 @@ def test_a_range_ends_when_it_is_unmapped(checked):
 def test_a_work_area_is_not_proved_for_a_plan_whose_need_was_never_asked(checked):
     body = "cufftHandle p; cufftPlan1d(&p, 1 << 20, CUFFT_C2C, 1); cufftSetWorkArea(p, (char*)EXACT(1)); }"
     assert ["work area" in reason for reason in outcome(checked(HEAD + body, defines=("SHORT=0",)))] == [True]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "cublasSgemm('n', 't', 2, 3, 4, 1, a, 2, a, 3, 0, x + «1|0», 2)",
+        "cublasSgemv('T', 9, «7|6», 1, a, 9, a, 1, 0, x, 1)",
+        "cublasSaxpy(«4|3», 2, a, 1, x, 2)",
+        "cublasSscal(«7|6», 2, x, 1)",
+        "cublasSnrm2(«7|6», x, 1)",
+    ],
+)
+def test_the_interface_with_no_handle(checked, call):
+    source = f"""#include <cublas.h>
+        void run() {{
+          float *a, *x; cublasInit(), cublasAlloc(99, 4, (void**)&a), cublasAlloc(6, 4, (void**)&x);
+          {call};
+          if (!cublasGetError()) cublasFree(x), cublasShutdown();
+        }}"""
+    assert_both_versions(checked, source)
