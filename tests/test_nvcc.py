@@ -127,7 +127,7 @@ DIALECT = {
         p += n; cudaMemset(static_cast<char*>(1 + p + n * 2 - 1), 0, «4|3»); }""",
     "a difference of pointers to void": "void run() { char a[9]; void *p = a + «4|3», *q = a; touch(p - q); }",
     "a cleared array of a variable length": """void run(int n) { if (n < 1 || n > 9) return;
-        int a[n] = {0}; touch(a[n - 1] + «4|3»); }""",
+        for (int i = 0; i < 2; i++) { static int s[1] = {0}; int a[n] = {0}; touch(a[n - 1] + s[0]++ + «3|2»); } }""",
     "an extern array with a size": "__global__ void k() { extern __shared__ int s[4]; s[threadIdx.x] = 0; }" + LAUNCH,
     "several shared objects": """struct S { int n; __device__ S() : n(0) {} };
         __global__ void k() { __shared__ S one, s[4]; s[threadIdx.x] = one; }"""

@@ -125,13 +125,8 @@ def _shared_object(text: Text, error: Diagnostic) -> None:
 def _sized_extern(text: Text, error: Diagnostic) -> None:
     """nvcc takes a shared variable that has a size for a definition."""
     at = error.spot.column - 1
-    _edit(
-        text,
-        error.spot,
-        lambda line: (
-            re.sub(r"\bextern\b(?=[^;]*$)", "", line[:at]) + re.sub(r"^(__shared__\s+)extern\b", r"\1", line[at:])
-        ),
-    )
+    _edit_from(text, error.spot, r"(__shared__\s+)extern\b", r"\1")
+    _edit(text, error.spot, lambda line: re.sub(r"\bextern\b(?=[^;]*$)", "", line[:at]) + line[at:])
 
 
 def _no_unrolling(text: Text, error: Diagnostic) -> None:
@@ -162,8 +157,13 @@ def _void_arithmetic(text: Text, error: Diagnostic) -> None:
 
 def _cleared_array(text: Text, error: Diagnostic) -> None:
     """gcc can initialise an array whose length is a variable."""
-    declaration = re.compile(r"(\w+)((?:\[[^]]+\])+)\s*=?\s*\{\s*\{?\s*(?:0\.?0?f?|false)?\s*\}?\s*\}\s*;")
-    _edit(text, error.spot, lambda line: declaration.sub(r"\1\2; __builtin_memset(\1, 0, sizeof \1);", line))
+    declaration = r"(\w+)((?:\[[^]]+\])+)\s*=?\s*\{\s*\{?\s*(?:0\.?0?f?|false)\s*\}?\s*\}\s*;"
+
+    def cleared(found: re.Match[str]) -> str:
+        is_meant = found.start() < error.spot.column <= found.end()
+        return found.expand(r"\1\2; __builtin_memset(\1, 0, sizeof \1);") if is_meant else found[0]
+
+    _edit(text, error.spot, partial(re.sub, declaration, cleared))
 
 
 def _replacing(pattern: str, replacement: str) -> Callable[[Text, Diagnostic], None]:
@@ -243,8 +243,9 @@ def _host_call(text: Text, error: Diagnostic) -> None:
         return
     source = "\n".join(lines := text(error.spot.file))
     for head, _ in islice(_device_functions(lines, error.spot), 1):
-        start, end = head.span()
-        lines[:] = (source[:start] + source[start:end].replace("__device__", " " * 10) + source[end:]).split("\n")
+        if "__host__" in head[0]:
+            start, end = head.span()
+            lines[:] = (source[:start] + source[start:end].replace("__device__", " " * 10) + source[end:]).split("\n")
 
 
 PATCHES: dict[str, Callable[[Text, Diagnostic], None]] = {

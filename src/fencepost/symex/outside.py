@@ -85,8 +85,8 @@ class SymbolicOutside:
         if isinstance(number, Int) and target and (index := run.command.indices.get(target.offset)) and not part:
             run.command.operands[number.poly.top] = index
         is_argument = name and not part and not (target and target.object in run.command.lines)
-        if isinstance(number, Int) and is_argument and run.once and run.command.words:
-            run.command.values[next(reversed(run.command.words))] = number.poly.top, run.stack
+        if isinstance(number, Int) and is_argument and run.once and run.command.words and not run.command.option_ends:
+            run.command.values.setdefault(next(reversed(run.command.words)), (number.poly.top, run.stack))
         return number
 
     def outcome(self, success: object, lo: int, hi: Poly | int, at_end: object = None) -> Value:
