@@ -165,3 +165,7 @@ def test_a_pointer_with_a_stated_length_is_not_null(checked):
     assert checked(source, "a.c", assume=("len(bias) >= 1",)).verdict == "safe"
     assert checked(source, "a.c", assume=("!is_null(bias)",)).verdict == "safe"
     assert checked(source, "a.c", assume=("is_null(bias)",)).verdict == "fault"
+
+
+def test_a_need_of_one_element_is_in_the_singular(checked):
+    assert outcome(checked("void run(int* x) { *x = 0; }", "a.c"))[0].startswith("`x` needs 1 int;")
