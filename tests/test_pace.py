@@ -1,5 +1,6 @@
 """Checks that are short of time. The clock is taken out: each test says which part is slow."""
 
+import itertools
 import math
 import time
 from contextlib import contextmanager
@@ -440,3 +441,15 @@ def test_paths_are_merged_once_one_has_been_slow_in_a_loop(checked, explored, mo
     faulty, fixed = versions(source)
     assert (checked(fixed).verdict, explored()) == ("safe", launches)
     assert checked(faulty).verdict == "fault"
+
+
+def test_paths_are_merged_once_a_later_one_has_been_slow_in_a_loop(checked, monkeypatch):
+    answers = itertools.cycle([True, False])
+    monkeypatch.setattr(Pace, "affords", lambda pace, seconds: next(answers))
+    source = """
+        void run(int mode, int steps) {
+          int a[«31|32»], n = 3;
+          if (mode == 1) n = 7; else if (mode == 2) n = 15; else if (mode == 3) n = 31;
+          for (int i = 0; i < steps; i++) { a[n] = 0; n = i % 8; }
+        }"""
+    assert [checked(text, "a.c").verdict for text in versions(source)] == ["fault", "safe"]

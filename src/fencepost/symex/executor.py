@@ -421,8 +421,9 @@ class Executor:
 
 def _affordable(run: Run, states: list[State]) -> Iterator[State]:
     """The paths that enter a loop. Once one has been slow, the others are merged."""
+    site, frame = run.instr, run.frames[-1]  # a path through the loop leaves other registers live
     for n, state in enumerate(states):
-        start, site, frame = time.monotonic(), run.instr, run.frames[-1]
+        start = time.monotonic()
         yield state
         if len(rest := states[n + 1 :]) > 1 and not run.pace.affords(len(rest) * (time.monotonic() - start)):
             run.instr, run.frames[-1] = site, frame

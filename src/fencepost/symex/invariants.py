@@ -253,6 +253,7 @@ def _uneven(v: Variable, variables: list[Variable], rounds: Poly, born: int, com
                     yield eq(mod(x - v.start, abs(arm.value)))
         for bound in bounds_without(context, change, born, upper=True)[:2]:
             yield le(x, v.start + rounds * bound)
+        yield from _hull(v, context, _arms(new, born))
         for arm in _arms(new, born):
             yield from (le(x, bound) for bound in bounds_without(context, arm, born, upper=True))
             yield from (ge(x, bound) for bound in bounds_without(context, arm, born, upper=False))
@@ -263,6 +264,17 @@ def _uneven(v: Variable, variables: list[Variable], rounds: Poly, born: int, com
                         yield eq(mod(x - v.start, abs(other.step.constant)))
                     swap = Rewriter({other.symbol: x - arm + other.symbol.poly})
                     yield from (ge(swap.poly(p)) for p in comparisons[:_MOST_TESTS] if other.symbol in p.atoms())
+
+
+def _hull(v: Variable, context: Context, arms: list[Poly]) -> Iterator[Cond]:
+    """Where the first value may lie on either side of the later ones, neither bounds the variable alone."""
+    news = [context.range(arm) for arm in arms if v.symbol not in arm.variables()]
+    if news and v.start.value is None:
+        (lo, hi), (least, most) = context.range(v.start), limits(v.bits, True)
+        if least < lo < min(low for low, _ in news):
+            yield ge(v.symbol.poly, lo)
+        if most > hi > max(high for _, high in news):
+            yield le(v.symbol.poly, hi)
 
 
 def _bisection(v: Variable, variables: list[Variable], born: int) -> Iterator[Cond]:
