@@ -1,5 +1,6 @@
 """How the files of a folder are sorted into programs, and what is taken from its build file."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -39,9 +40,18 @@ def test_a_library_takes_a_function_from_its_own_folder_before_one_from_a_port(f
     assert folder(files).verdict == "safe"
 
 
-def test_two_definitions_that_nothing_tells_apart_are_refused(folder):
+@pytest.mark.parametrize(("second", "verdict"), [(2, "safe"), (4, "fault")])
+def test_two_definitions_that_nothing_tells_apart_are_checked_in_turn(folder, second, verdict):
+    report = folder({"main.c": MAIN, "one.c": size(3), "two.c": size(second)})
+    assert (report.entries, report.verdict) == (["main", "main"], verdict)
+    assert any(re.search(r"checked in turn: .*one.c, .*two.c", note) for note in report.assumptions)
+
+
+def test_two_such_choices_are_refused(folder):
+    files = {"main.c": "int size(void), word(void); int main() { return size() + word(); }"}
+    files |= {f"{name}{n}.c": f"int {name}(void) {{ return {n}; }}" for name in ("size", "word") for n in (1, 2)}
     with pytest.raises(UsageError, match="defined in both"):
-        folder({"main.c": MAIN, "one.c": size(3), "two.c": size(4)})
+        folder(files)
 
 
 @pytest.mark.parametrize(("stem", "verdict"), [("one", "safe"), ("two", "fault")])

@@ -149,13 +149,13 @@ def _configured(
 
 
 def _entries(programs: list[LinkedProgram], wanted: str | None) -> list[tuple[LinkedProgram, Function]]:
-    """An entry in a file that several programs share is checked in the first."""
+    """An entry in a file that several programs share is checked in the first, and with each alternative file."""
     found: dict[object, tuple[LinkedProgram, Function]] = {}
     refusals = []
     for program in programs:
         try:
             for entry in entries.choose(program, wanted):
-                found.setdefault((entry.place, entry.title), (program, entry))
+                found.setdefault((entry.place, entry.title, program.variant), (program, entry))
         except UsageError as error:  # the entry may be in a file that did not compile
             refusals.append(UsageError(program.failures[0].message) if program.failures else error)
     if not found:

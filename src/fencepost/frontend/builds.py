@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,6 +28,7 @@ class Build(NamedTuple):
     units: list[Unit]
     failures: list[Failure]
     notes: list[str]
+    variant: Path | None = None  # the file that it has in place of others; see `_variants`
 
 
 class _File(NamedTuple):
@@ -60,13 +62,16 @@ def make(toolchain: Toolchain, options: Options, sources: list[Source]) -> tuple
         unread = [r for r in results if isinstance(r, Failure) and os.path.realpath(r.path) not in read]
         failures += [failure for failure in unread if _may_define(failure.path, names)]
     programs = _programs(files)
+    mains = Counter(program[0].source.path for program in programs)
+    variants = [p[1].source.path if _MAIN in p[0].strong and mains[p[0].source.path] > 1 else None for p in programs]
+    if named := [str(variant) for variant in variants if variant]:
+        notes.append(f"these are alternatives, and each is checked in turn: {', '.join(named)}")
     reported = {file.source.path for program in programs for file in program} | {failure.path for failure in failures}
     if unused := [str(source.path) for source in sources if source.path not in reported]:
         more = f" and {len(unused) - _MOST_LISTED} more" if len(unused) > _MOST_LISTED else ""
         notes.append(f"these are not compiled into any program on their own: {', '.join(unused[:_MOST_LISTED])}{more}")
-    return [_build([u for file in program for u in file.units], failures, notes) for program in programs], _inputs(
-        tried
-    )
+    made = (_build([u for file in program for u in file.units], failures, notes) for program in programs)
+    return [build._replace(variant=variant) for build, variant in zip(made, variants, strict=True)], _inputs(tried)
 
 
 def _inputs(results: list[Unit | Failure]) -> list[Inputs] | None:
@@ -148,21 +153,27 @@ def _programs(files: list[_File]) -> list[list[_File]]:
     rest = [file for file in files if _MAIN not in file.strong]
     if not mains:
         return [_closure(group, rest) for group in _libraries(chosen)]
-    programs = []
-    for main in mains:
-        named = [file for file in rest if file.source.root is None and len(mains) == 1]
-        program = _closure([main, *named], rest)
-        # A file that nothing refers to may still have constructors, or the entry.
-        for file in rest:
-            near = len(mains) == 1 or file.source.path.is_relative_to(main.source.path.parent) or not file.source.root
-            if (
-                near
-                and not file.source.spare
-                and all(file.strong.isdisjoint(f.strong) and file is not f for f in program)
-            ):
-                program = _closure([*program, file], rest)
-        programs.append(program)
-    return programs
+    return [program for main in mains for program in _variants(main, rest, len(mains) == 1)]
+
+
+def _variants(main: _File, rest: list[_File], is_only: bool) -> list[list[_File]]:
+    """Found files that all define one name are alternatives, and each gets a program of its own."""
+    program = _around([main], rest, is_only)
+    rivals = [a for a in program if any(a.strong & b.strong for b in program if b is not a)]
+    if not rivals or not all(file.source.root for file in rivals) or not set.intersection(*(f.strong for f in rivals)):
+        return [program]
+    return [_around([main, rival], [file for file in rest if file not in rivals], is_only) for rival in rivals]
+
+
+def _around(start: list[_File], rest: list[_File], is_only: bool) -> list[_File]:
+    """`start` begins with the file of a `main`, which may be the only one."""
+    program = _closure([*start, *(file for file in rest if file.source.root is None and is_only)], rest)
+    # A file that nothing refers to may still have constructors, or the entry.
+    for file in rest:
+        near = is_only or file.source.path.is_relative_to(start[0].source.path.parent) or not file.source.root
+        if near and not file.source.spare and all(file.strong.isdisjoint(f.strong) and file is not f for f in program):
+            program = _closure([*program, file], rest)
+    return program
 
 
 def _libraries(files: list[_File]) -> list[list[_File]]:

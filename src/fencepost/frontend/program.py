@@ -26,7 +26,7 @@ _NEEDS |= {f"-l{name}": f"{name}[A-Z]" for name in ("cublas", "cublasLt", "cudnn
 
 class LinkedProgram:
     def __init__(self, toolchain: Toolchain, options: Options, build: Build) -> None:
-        units, self.failures, self.notes = build
+        units, self.failures, self.notes, self.variant = build
         self._made_from = options, build
         self.files = list(dict.fromkeys(unit.path for unit in units))
         llvm = self._llvm = binding.load(toolchain.libllvm)
