@@ -302,3 +302,20 @@ def test_a_vector_that_the_first_round_makes_may_grow(checked):
           for (int i = 0; i < n; i++) { if (!seen) seen = new std::vector<int>; seen->push_back(i); }
         }"""
     assert [finding.witness for finding in checked(source, "a.cpp", timeout=20).findings] == [{"n": 4}]
+
+
+def test_a_map_of_handles_may_grow_in_a_loop(checked):
+    body = """
+        std::map<std::string, cudaEvent_t> events; std::map<void*, int> sizes; char a[«4|5»];
+        for (int i = 0; i < n; i++) { cudaEventCreate(&events[i ? "rest" : "first"]); sizes[a + i % 2] = i % 5; }
+        for (auto& each : sizes) a[each.second] = 0;"""
+    assert_both_versions(checked, program(body))
+
+
+@pytest.mark.parametrize("use", ["names.emplace(p, p);", "names[p] = p;", "*names[std::string()];"])
+def test_a_pointer_in_a_map_that_grows_is_not_trusted(checked, use):
+    body = f"""
+        std::map<std::string, const char*> names; char* p = strdup("a");
+        for (int i = 0; i < n; i++) names[i ? "" : "first"] = p;
+        free(p); {use.replace("*names", "char a[256]; a[0] = *names")}"""
+    assert checked(program(body), "a.cpp").verdict != "safe"

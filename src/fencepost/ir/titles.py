@@ -83,9 +83,9 @@ def number_size(type_: str) -> int | None:
 
 
 def leaves(type_: str) -> list[Leaf] | None:
-    """None unless it is a number, a string, or a pair or a simple tuple of such."""
+    """None unless it is a number, a pointer, a string, or a pair or a simple tuple of such."""
     type_ = bare(type_)
-    if size := 32 if type_ == STRING else number_size(type_):
+    if size := 32 if type_ == STRING else 8 if type_.endswith("*") else number_size(type_):
         return [Leaf(0, size, type_)]
     name, args = template(type_)
     if name == "std::tuple" and len(set(map(number_size, args))) == 1:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from fencepost.ir.nodes import Type, int_type
+from fencepost.ir.nodes import PTR, Type, int_type
 from fencepost.ir.titles import STRING, Leaf, size_of
 from fencepost.symex import access, elastic, memory
 from fencepost.symex.history import Layer
@@ -127,4 +127,6 @@ class Bag:
 
 
 def _type(leaf: Leaf) -> Type:
+    if leaf.type.endswith("*"):
+        return PTR
     return Type("float", leaf.size, 8 * leaf.size) if leaf.type in ("float", "double") else int_type(8 * leaf.size)

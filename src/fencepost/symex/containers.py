@@ -174,12 +174,19 @@ class _Call:
         sources: list[Source | None] = []
         for letter, param, arg in zip(self.shape, self.params, self.args, strict=False):
             leaves = (titles.leaves(param) or []) if letter == "V" else []
+            self._refuse_texts(leaves)
             self.machine.inspect(arg, titles.size_of(leaves))
             sources += [(arg, leaf) for leaf in leaves]
             for leaf in leaves if param.endswith("&&") else ():
                 if leaf.type == STRING:
                     cxx_string.may_be_moved(self.machine, self.machine.moved(arg, leaf.offset))
         return sources
+
+    def _refuse_texts(self, given: list[Leaf]) -> None:
+        """The library would read what the pointer leads to."""
+        is_text = any(leaf.type in ("char*", "char const*") for leaf in given)
+        if is_text and any(leaf.type == STRING for leaf in self.member.leaves):
+            raise _Unfollowed("a container of strings that grows in a loop is given a C string")
 
     def _own_position(self, iterator: Value) -> Poly:
         found = _position(self.machine, iterator, self.member.leaves)
@@ -214,6 +221,7 @@ class _Call:
         )
         if not leaves or len(leaves) != len(bag.leaves):
             raise _Unfollowed("a container is filled with values of another form")
+        self._refuse_texts(leaves)
         if is_list:
             count = machine.size(self.args[1])
         else:
