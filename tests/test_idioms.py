@@ -80,3 +80,9 @@ def test_an_assertion_in_a_loop_is_not_its_bound(checked):
     source = """#include <assert.h>
         void run(int n) { for (int i = 0; i < 99; i++) assert(n * n + i != 7); }"""
     assert checked(source, "a.c").verdict == "safe"
+
+
+def test_a_comparison_with_each_element_is_not_a_bound_unless_it_is_the_only_one(checked):
+    source = """int a[8];
+        void run(int n) { for (int i = 0; «|i < 8»; i++) { if (a[i & 7] != n * 4096) break; } }"""
+    assert_both_versions(checked, source, "integer-overflow", name="a.c")

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from fencepost.ir.nodes import Block, Const, Function, Instr, Program, Symbol
+from fencepost.ir.nodes import Block, Const, Function, Instr, Operand, Program, Symbol
 
 RESULT = -1  # the register in which a function leaves its result
 
@@ -145,7 +145,7 @@ class Flow:
     def leaving_side(self, block: Block) -> int | None:
         """If `block` ends in a test that bounds a loop, which of its two ways leaves the loop."""
         loop, last = self.innermost.get(block), block.body[-1]
-        if loop is None or last.op != "branch":
+        if loop is None or last.op != "branch" or (block is not loop.header and self._seeks(loop, last.args[0])):
             return None
         for side, target in enumerate(last.targets):
             if target not in loop.blocks:  # an assertion in the body is no bound
@@ -161,6 +161,23 @@ class Flow:
                 ):
                     return side
         return None
+
+    def _seeks(self, loop: Loop, tested: Operand) -> bool:
+        """`if (a[i] != expected) break`, in a loop whose header has a bound of its own."""
+
+        def made(value: Operand, *ops: str) -> Instr | None:
+            instr = self.definitions.get(value) if isinstance(value, int) else None
+            return instr if instr and instr.op in ops else None
+
+        def is_element(value: Operand) -> bool:
+            load = made(cast.args[0] if (cast := made(value, "sext", "zext")) else value, "load")
+            place = load and made(load.args[0], "offset", "call")
+            indices = place.args[1 + (place.op == "call") :] if place else ()
+            return any(isinstance(index, int) for index in indices)
+
+        test = made(tested, "icmp")
+        is_bounded = not loop.blocks.issuperset(loop.header.body[-1].targets)
+        return test is not None and is_bounded and test.info in ("eq", "ne") and any(map(is_element, test.args))
 
     def is_geometric(self, loop: Loop) -> bool:
         """Whether some variable is multiplied, divided or shifted in each round."""
