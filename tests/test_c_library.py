@@ -89,3 +89,12 @@ def test_a_longjmp_that_cannot_happen_hides_nothing(checked):
 
 def test_a_longjmp_that_can_happen_is_not_proved(checked):
     assert ["longjmp" in reason for reason in outcome(checked(versions(JUMP % "n == 9")[1], "a.c"))] == [True]
+
+
+@pytest.mark.parametrize("fill", ['fread(tag, 4, 1, fopen("a", "rb"))', "memcpy(tag, &n, 4)"])
+def test_a_cleared_string_keeps_its_end_when_a_word_is_put_before_it(checked, fill):
+    source = f"""#include <stdio.h>
+        #include <string.h>
+        int run(int n) {{ char tag[«4|5»] = {{0}}; {fill}; return strlen(tag); }}"""
+    faulty, fixed = (checked(text, "a.c").verdict for text in versions(source))
+    assert faulty != "safe" == fixed

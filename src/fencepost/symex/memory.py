@@ -240,9 +240,17 @@ def record(run: Run, state: State, obj: Object, at: Poly, length: Poly, what: ob
 
 def write(run: Run, state: State, obj: Object, at: Poly, size: int, value: Value, when: Cond = TRUE) -> None:
     at = simplify(state.context, at)
+    text = contents_of(run, state, obj).text if size > 1 and obj.element == 1 and not is_concurrent(run, obj) else None
     if isinstance(value, Pack):
         _write_pack(run, state, obj, at, size, value, when)
-        return
+    else:
+        _write_scalar(run, state, obj, at, size, value, when)
+    if text and (text.end - at).value is not None:  # as when a magic number is read into a cleared array
+        kept = _text_after(state, text, at, const(size), False, when)
+        state.memory[obj] = contents_of(run, state, obj)._replace(text=kept)
+
+
+def _write_scalar(run: Run, state: State, obj: Object, at: Poly, size: int, value: Value, when: Cond) -> None:
     contents, concurrent = contents_of(run, state, obj), is_concurrent(run, obj)
     zero = isinstance(value, Int) and value.poly == ZERO
     text = _text_after(state, contents.text, at, const(1), zero, when) if size == 1 and not concurrent else None
