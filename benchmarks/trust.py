@@ -13,7 +13,7 @@ from pathlib import Path
 import fencepost
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-programs, histories, linkage = map(importlib.import_module, ("programs", "histories", "linkage"))
+programs, histories, linkage, sums = map(importlib.import_module, ("programs", "histories", "linkage", "sums"))
 KERNEL_EVERY, TABLE_EVERY = 20, 5
 SECONDS = {".c": 1, ".cu": 5, ".cpp": 5, "mutant": 10}
 
@@ -48,6 +48,7 @@ def sample(mutate_below: int, seed: int) -> list[tuple[str, ...]]:
     if seed % TABLE_EVERY == 0:
         results.append(("tables", judge(histories.generate(seed // TABLE_EVERY), ".cu", is_wide=True)))
         results.append(("objects", judge(linkage.generate(seed // TABLE_EVERY), ".cpp", is_wide=True)))
+        results.append(("sums", judge(sums.generate(seed // TABLE_EVERY), ".cpp", is_wide=True)))
     for group, result in results:
         if result and result[2]:
             print(f"WRONG: seed {seed} of the {group}: {result[2]}", flush=True)

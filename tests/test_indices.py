@@ -473,3 +473,44 @@ EDGES = {
 @pytest.mark.parametrize("name", EDGES)
 def test_the_edge_of_a_table_is_set_afterwards(checked, name):
     assert_both_versions(checked, program(EDGES[name] + USE), name="a.cpp")
+
+
+LENGTHS = "for (int i = 0; i < n; i++) row[i] = rand() % 9; int total = 0, at = 0;"
+MEASURE = "for (int i = 0; i < n; i++) total += row[i]; char* p = new char[total];"
+FILL = "for (int i = 0; i < n; i++) { memset(p + at, 0, row[i]); at += row[i]; }"
+TOTALS = {
+    "lengths": f"{LENGTHS} {MEASURE} at = «1|0»; {FILL}",
+    "lengths that are added as they are drawn": f"""
+        int total = 0, at = 0; for (int i = 0; i < n; i++) total += row[i] = rand() % 9 + 1;
+        char* p = new char[total «- 1|»]; {FILL}""",
+    "a length that changes in between": f"{LENGTHS} {MEASURE} «row[n - 1] = 9;|» {FILL}",
+    "a length that changes between two fills": f"""{LENGTHS} {MEASURE}
+        for (int pass = 0; pass < n; pass++) {{ at = 0; {FILL} «row[pass] = 9;|» }}""",
+    "a length that changes on the way out": f"""{LENGTHS}
+        for (int i = 0;; i++) {{ if (i == n) {{ «row[n - 1] = 9;|» break; }} total += row[i]; }}
+        char* p = new char[total]; {FILL}""",
+    "a length that a later round changes": f"""int total = 0, at = 0;
+        for (int i = 0; i < n; i++) {{ total += row[i] = rand() % 9; «row[i / 2] = 9;|» }}
+        char* p = new char[total]; {FILL}""",
+    "fewer rounds": f"""{LENGTHS} for (int i = 0; i < n «- 1|»; i++) total += row[i] + 1;
+        char* p = new char[total]; for (int i = 0; i < n; i++) {{ p[at] = 0; at += row[i] + 1; }}""",
+    "products of neighbours": f"""{LENGTHS} for (int i = 1; i < n; i++) total += row[i - 1] * row[i];
+        float *p = new float[total «- (total > 0)|»];
+        for (int i = 1; i < n; i++) {{ memset(p, 0, 4 * row[i - 1] * row[i]); p += row[i - 1] * row[i]; }}""",
+    "the elements of a matrix that are not 0": """
+        float* a = new float[n * n]; for (int i = 0; i < n * n; i++) a[i] = rand() % 2;
+        int total = 0, at = 0;
+        for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) if (a[i * n + j] != 0) total++;
+        int* columns = new int[total];
+        for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) if (a[i * n + j] «>=|!=» 0) columns[at++] = j;""",
+    "the sizes of vectors": """
+        std::vector<std::vector<int>> parts; for (int i = 0; i < n; i++) parts.push_back(std::vector<int>(i % 5 + 1));
+        size_t total = 0, at = 0; for (auto& part : parts) total += part.size();
+        int* p = new int[total «- 1|»];
+        for (auto& part : parts) { memcpy(p + at, part.data(), 4 * part.size()); at += part.size(); }""",
+}
+
+
+@pytest.mark.parametrize("name", TOTALS)
+def test_a_block_is_measured_in_one_loop_and_filled_in_another(checked, name):
+    assert_both_versions(checked, program(TOTALS[name]), name="a.cpp")

@@ -1,6 +1,7 @@
 """One small program for each rule of the language or of the verdicts. Each is the body of `run(int n)`."""
 
 import pytest
+from variants import versions
 
 HEADERS = "#include <math.h>\n#include <stdint.h>\n#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n"
 OVERRUN, OVERFLOW = "out-of-bounds", "integer-overflow"
@@ -241,3 +242,15 @@ def test_a_loop_that_has_divided_by_an_input_shows_that_it_is_not_0(checked):
         char t[8]; for (int i = 0; i < n; i++) t[0] = i % m; if (n && m < 9) t[m - 1] = 0; }"""
     assert checked(source).verdict == "safe"
     assert checked(source.replace("n && ", "")).findings[0].witness == {"n": 0, "m": 0}
+
+
+def test_a_block_that_is_freed_only_on_the_way_out_of_two_loops_stays_alive(checked):
+    source = """#include <stdlib.h>
+        int run(int n) {
+          int* p = (int*)malloc(4);
+          for (int i = 0; i < n; i++)
+            for (int j = 0; j < n; j++) { int k = rand(); *p = k; if (k > 5) { free(p); «|return 1;» } }
+          «|free(p);» return 0;
+        }"""
+    faulty, fixed = (checked(text, "a.c") for text in versions(source))
+    assert "use-after-free" in outcome(faulty) and fixed.verdict == "safe"

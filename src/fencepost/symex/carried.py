@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from fencepost.ir.flow import Loop
 from fencepost.ir.nodes import Space, Type
+from fencepost.prover import Effort, prove
 from fencepost.symex import elastic, memory, packing, rows, strings
 from fencepost.symex.history import Guesses, Layer, Rows, Write
 from fencepost.symex.integers import fits_either_way
@@ -27,7 +28,7 @@ from fencepost.symex.values import (
     joined,
     unknown,
 )
-from fencepost.terms import FALSE, TRUE, Cond, Poly, all_of, const, eq, ite, lt, mod, variable
+from fencepost.terms import FALSE, TRUE, Cond, Poly, all_of, const, eq, lt, mod, variable
 
 Key = int | tuple[Object, int]  # a register, or an object and an offset
 
@@ -58,10 +59,7 @@ class Slot:
         if isinstance(value, Int):
             return value.poly
         assert isinstance(value, Ptr)
-        total = value.targets[-1].offset
-        for target in value.targets[-2::-1]:
-            total = ite(target.when, target.offset, total)
-        return total
+        return value.offset
 
     def value(self, number: Poly, hazards: Hazards, rounds: Poly | None = None) -> Value:
         if isinstance(self.start, Int):
@@ -198,7 +196,8 @@ class Footprint:
             new.text is None or new.text.end != old.text.end or bool(new.text.origin) < bool(old.text.origin)
         ):
             self.unended[obj] = None
-        if old.dead != new.dead:
+        # A join may have brought in the path that frees it and then leaves the loop.
+        if old.dead != new.dead and not (old.dead is FALSE and prove(back.context, ~new.dead, Effort.NORMAL)):
             self.mortal[obj] = None
         if TRUE in (old.dead, new.dead) and old.dead == new.dead:
             return

@@ -208,6 +208,9 @@ class Executor:
                     state.registers = {}
                     returned.append(state)
                 else:
+                    for echo in self.run.echoes if loop and block is loop.header else ():
+                        if echo.loop is loop:
+                            echo.enter(self.run, state)
                     waiting.setdefault(target, []).append(state)
         return result
 

@@ -227,6 +227,8 @@ def _uneven(v: Variable, variables: list[Variable], rounds: Poly, born: int, com
     yield from _cycle(v, rounds)
     if (unit := gcd(v.start.content, v.start.constant)) > 1 and any(new.rank != v.symbol for _, new in v.nexts):
         yield eq(mod(x, unit))
+    if v.takes_data and (unit := unit_of([new - x for _, new in v.nexts], born)) > 1:
+        yield eq(mod(x - v.start, unit))
     for other in variables:
         if other.step is None and v.symbol < other.symbol:  # a count and a cursor that advance together
             for a, b in product(_paces(v, born)[:1], _paces(other, born)[:1]):
@@ -337,6 +339,11 @@ def greatest_step(v: Variable, born: int) -> int | None:
     """Of a count that some rounds raise."""
     changes = _changes(v, born)
     return max(filter(None, changes), default=None) if all(c is not None and c >= 0 for c in changes) else None
+
+
+def unit_of(changes: list[Poly], born: int) -> int:
+    """What all of them are multiples of."""
+    return gcd(*(n for change in changes for arm in _arms(change, born) for n in (arm.content, arm.constant))) or 1
 
 
 def _paces(v: Variable, born: int) -> list[int]:

@@ -190,6 +190,7 @@ def _merge(run: Run, a: State, b: State) -> State | None:
         a.epochs | b.epochs,
         tuple(dict.fromkeys(a.series + b.series)),
         a.vouched & b.vouched,
+        tuple(total for total in a.totals if total in b.totals),
     )
 
 

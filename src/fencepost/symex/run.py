@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Container, Iterable, Iterator
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from fencepost.symex.history import Guesses, Layer, Related, Write
     from fencepost.symex.recursion import Recursion
     from fencepost.symex.repeats import Checked
+    from fencepost.symex.totals import Echo
     from fencepost.symex.traceless import Effect
 
 Savepoint = tuple[int, int, int, int, int]
@@ -156,6 +157,7 @@ class Run:
     related: list[Related] = field(default_factory=list)  # of the loops that have ended, in a deep run
     tails: dict[Object, Layer] = field(default_factory=dict)  # of elastic vectors: where their growth began
     summarising: tuple[int, ...] = ()  # when each loop that is being summarised was entered
+    echoes: Sequence[Echo] = ()  # that serve the innermost of them; see totals.py
     bagged: set[Template] = field(default_factory=set)  # types of containers; see containers.py
     sorting: bool = False  # in the trial of a sort, before its comparison
     recursions: dict[Function, Recursion] = field(default_factory=dict)  # that are being summarised

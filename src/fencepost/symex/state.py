@@ -12,6 +12,7 @@ from fencepost.terms import FALSE, TRUE, ZERO, Cond, Poly, const
 if TYPE_CHECKING:
     from fencepost.symex.history import Layer
     from fencepost.symex.obligations import Summary
+    from fencepost.symex.totals import Total
 
 
 class PathEnds(Exception):
@@ -60,6 +61,7 @@ class State:
     epochs: frozenset[int] = frozenset()  # which barriers may have been the last one passed
     series: tuple[Object, ...] = ()  # objects that unrolled loops have allocated or freed
     vouched: frozenset[object] = frozenset()  # values for whose past an earlier use answers; see overflows.py
+    totals: tuple[Total, ...] = ()  # that the loops on this path have added up
 
     def fork(self) -> State:
         return replace(self, registers=dict(self.registers), memory=dict(self.memory), recent=dict(self.recent))

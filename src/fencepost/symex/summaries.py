@@ -9,7 +9,7 @@ from typing import NamedTuple
 from fencepost.ir.flow import Loop
 from fencepost.ir.nodes import Block
 from fencepost.prover import Context, Effort, bounds_without, prove, simplify
-from fencepost.symex import counts, invariants, overflows, recall, recurrences
+from fencepost.symex import counts, invariants, overflows, recall, recurrences, totals
 from fencepost.symex.carried import Footprint, Key, Slot
 from fencepost.symex.completion import Completion
 from fencepost.symex.history import Layer, Related, Write
@@ -94,6 +94,7 @@ class Summariser:
         self._subtle: list[Cond] = []  # those that are worth every effort
         self._latest: list[Cond] = []  # those on numbers from outside
         self._paces: list[Cond] | None = None  # guesses that only a pass which reads the buffers can make
+        self._echoes: list[totals.Echo] = []
         self._numbers: dict[Cond, tuple[int, int]] = {}
         self._key = loop, run.calls, run.summarising[:1]
         self._failed = run.failed_guesses.get(self._key, set())
@@ -196,11 +197,16 @@ class Summariser:
                 self.variables[slot.key] = self.variables[slot.key]._replace(is_option=True)
                 if isinstance(slot.start, Ptr):  # a name, which no number spells
                     del self.run.command.settings[symbol.top]
-        self.run.links.update(v.symbol for v in self.variables.values() if v.takes_data)
+        self.run.links.update([v.symbol for v in self.variables.values() if v.takes_data or self._takes_sum(v)])
         for key in invariants.exchanged(self.variables):
             self.variables[key] = self.variables[key]._replace(step=ZERO)
         for key in () if self.run.deep else invariants.noisy(self.variables):
             self.variables[key] = self.variables[key]._replace(is_noise=not self.variables[key].is_option)
+
+    def _takes_sum(self, v: Variable) -> bool:
+        """Whether an inner loop adds to it what it reads from a buffer."""
+        inner = (new.top for _, new in v.nexts if new.atom and new.top not in (p.top for p in self.symbols.values()))
+        return v.step is None and not self.run.links.isdisjoint(inner)
 
     def even(self) -> Rewriter:
         return Rewriter(
@@ -211,6 +217,8 @@ class Summariser:
         run = self.run
         if not run.launch and len(self.backs) == 1:
             self._add_recurrences(self.backs[0])
+        if not run.rushed and (cursors := list(self._cursors().values())):
+            self._echoes = totals.echoes(self.entry, self.loop, self.rounds, cursors, self.born)
         guesses = self._guesses()
         point = run.savepoint()
         # While there are variables to learn about, expect guesses to fail, and leave the checks for last.
@@ -230,7 +238,8 @@ class Summariser:
             elif run.rushed:
                 guesses, checking = self._evident(guesses), run.checking and (checking or not self.launches)
             rounds, summarising = (*run.rounds, self.rounds.top), (*run.summarising, self.born)
-            with run.mode(checking=checking, rounds=rounds, summarising=summarising):
+            echoes = [echo for echo in self._echoes if any(guess in guesses for guess in echo.paces)]
+            with run.mode(checking=checking, rounds=rounds, summarising=summarising, echoes=echoes):
                 exits, kept = self._pass(guesses, point)
             if exits is not None and checking == run.checking:
                 if run.summarising:
@@ -241,6 +250,12 @@ class Summariser:
             checking, guesses = run.checking and exits is not None, kept
         run.unsupported(self.entry, "no summary of this loop was found", cuts=True)
         return []
+
+    def _cursors(self) -> dict[Slot, Variable]:
+        """The host's sums, and its other integers and pointers that advance unevenly."""
+        pairs = ((slot, self.variables.get(slot.key)) for slot in (() if self.run.launch else self._numeric()))
+        uneven = {slot: v for slot, v in pairs if v and v.step is None and not (v.is_option or v.is_mark)}
+        return {slot: v for slot, v in uneven.items() if v.bits > 8 and v.start.rank < self.born}
 
     def _add_recurrences(self, back: State) -> None:
         sums = {v.start for v in self.variables.values() if v.step is None}
@@ -288,7 +303,9 @@ class Summariser:
         found += map(self.even().cond, invariants.capacities(sizes, studied, self.born))
         found += () if self.run.launch else invariants.tallies(*self._cursors_and_counts(studied), self.born)
         found += invariants.chased(studied, self.indexed, self.born)
-        at_entry = Rewriter({self.rounds.top: ZERO} | {v.symbol: v.start for v in variables})
+        found += (guess for echo in self._echoes for guess in (*echo.paces, echo.bound))
+        firsts = {v.symbol: v.start for v in variables} | {echo.before: echo.total.first for echo in self._echoes}
+        at_entry = Rewriter({self.rounds.top: ZERO} | firsts)
         # A loop in a loop is summarised once in each pass of the outer one. What failed then is not tried again.
         numbered = {guess: (len(found), n) for n, guess in enumerate(found) if (len(found), n) not in self._failed}
         nexts = {v.symbol: at_entry.poly(v.nexts[0][1]) for v in variables if len(v.nexts) == 1}
@@ -392,6 +409,9 @@ class Summariser:
             self._complete(writes, layers, backs, exits, related)
         for slot, (_, state) in product(self._recurrences, exits):
             slot.leave(run, state, values[slot.key])
+        for back in backs if len(backs) == 1 else ():
+            finished = totals.Finished(self.footprint, back, self.rounds, writes, started)
+            finished.publish(self._cursors(), [state for _, state in exits])
         self._leave(exits, backs, bool(stopped))
         Tables(run, self.rounds, self.born, backs, started, related).publish(writes, [state for _, state in exits])
         return exits, kept
@@ -408,11 +428,12 @@ class Summariser:
         for slot, back in product(slots, backs[:1]):
             v, now = self.variables.get(slot.key), self._symbol(slot)
             step = slot.number(slot.get(self.run, back)) - now
-            if v is None or v.step is not None or now.top in step.variables():
+            if v is None or v.step is not None or (v.takes_data and now.top in step.variables()):
                 continue
-            if v.takes_data:
+            if v.symbol in self.run.links:
                 lo, hi = back.context.range(step)
-                uppers = bounds_without(back.context, step, self.born, upper=True) if hi - lo < 1 << 31 else []
+                is_bounded = hi - lo < 1 << 31 or not v.takes_data
+                uppers = bounds_without(back.context, step, self.born, upper=True) if is_bounded else []
                 yield from (le(now, v.start + self.rounds * bound) for bound in uppers)
                 yield from [ge(now, v.start + self.rounds * lo)] if lo > 0 else []
 
@@ -447,12 +468,15 @@ class Summariser:
         for back in backs:
             uneven = {self._symbol(s).top: s for s in slots if self._now(s) == self._symbol(s)}
             after = {symbol: slot.number(slot.get(self.run, back)) for symbol, slot in uneven.items()}
-            advance = Rewriter(after | {self.rounds.top: self.rounds + 1})
+            echoed = {e.before: e.after for e in self.run.echoes if prove(back.context, e.is_there, Effort.NORMAL)}
+            silent = {echo.before for echo in self._echoes} - echoed.keys()
+            guesses = [guess for guess in guesses if silent.isdisjoint(guess.variables)]
+            advance = Rewriter(after | echoed | {self.rounds.top: self.rounds + 1})
             held: dict[Cond, Cond] = {}
             for guess in sorted(guesses, key=lambda g: (len(g.variables) == 1, _weakness(g))):
                 self.run.keep_pace()
                 cond = advance.cond(guess)
-                if not noise.isdisjoint(guess.variables) and guess not in self._latest:
+                if noise & guess.variables and guess not in self._latest and guess.variables.isdisjoint(echoed):
                     holds = cond == guess
                 elif guess in self._subtle:
                     holds = prove(back.context, cond, Effort.FULL)

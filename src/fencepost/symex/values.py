@@ -128,6 +128,14 @@ class Ptr(NamedTuple):
     targets: tuple[Target, ...]
     hazards: Hazards = ()
 
+    @property
+    def offset(self) -> Poly:
+        """In whichever object it leads to."""
+        total = self.targets[-1].offset
+        for target in self.targets[-2::-1]:
+            total = ite(target.when, target.offset, total)
+        return total
+
 
 @dataclass(eq=False)
 class Flt:
