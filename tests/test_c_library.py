@@ -98,3 +98,15 @@ def test_a_cleared_string_keeps_its_end_when_a_word_is_put_before_it(checked, fi
         int run(int n) {{ char tag[«4|5»] = {{0}}; {fill}; return strlen(tag); }}"""
     faulty, fixed = (checked(text, "a.c").verdict for text in versions(source))
     assert faulty != "safe" == fixed
+
+
+def test_a_name_in_a_folder_has_up_to_255_letters(checked):
+    source = """#include <dirent.h>
+        #include <string.h>
+        void run() {
+          DIR* folder = opendir("."); char name[«255|256»];
+          for (struct dirent* entry; (entry = readdir(folder));) strcpy(name, entry->d_name);
+          closedir(folder);
+        }"""
+    faulty, fixed = (checked(text, "a.c").verdict for text in versions(source))
+    assert faulty != "safe" == fixed

@@ -1,9 +1,11 @@
-// Serves: (getcwd|realpath|readlink|gethostname)$
+// Serves: (getcwd|realpath|readlink|gethostname|(fd)?opendir|readdir(64)?|(close|rewind)dir)$
 // Names that the system writes into a buffer. Each may use all the room that it is told of.
+// And those in a folder.
 #include "contract.h"
 
 extern "C" {
 void* malloc(size_t);
+void free(void*);
 size_t strlen(const char*);
 
 static const size_t PATH_MAX = 4096;
@@ -37,4 +39,34 @@ long readlink(const char* path, char* to, size_t room) {
 }
 
 int gethostname(char* to, size_t room) { return name_in(to, room) ? 0 : -1; }
+
+struct Folder {
+  long left;
+  struct {  // glibc's dirent
+    long inode, offset;
+    unsigned short length;
+    unsigned char type;
+    char name[256];
+  } entry;
+};
+
+void rewinddir(Folder* folder) { folder->left = __fp_choice("files_in_folder()", 0, 1 << 20); }
+int closedir(Folder* folder) { return free(folder), 0; }
+
+Folder* fdopendir(int) {
+  Folder* folder = (Folder*)malloc(sizeof(Folder));
+  return rewinddir(folder), folder;
+}
+
+Folder* opendir(const char* path) { return strlen(path), fdopendir(0); }
+
+void* readdir(Folder* folder) {
+  if (folder->left <= 0) return nullptr;
+  folder->left--;
+  __fp_write(&folder->entry, sizeof folder->entry);
+  name_in(folder->entry.name, sizeof folder->entry.name);
+  return &folder->entry;
+}
+
+void* readdir64(Folder* folder) { return readdir(folder); }
 }
