@@ -24,7 +24,7 @@ static void drop(void* p) {{ if (p) tested(0, !((long*)p)[-1]), ((long*)p)[-1] =
 typedef struct {{ int size; char* data; int spare; }} Item;
 int run(int a, int b) {{
 if (a > {top} || b > {top}) return 0;
-const int n = a + 1, m = b % 4 + {least};
+int n = a + 1, m = b % 4 + {least};
 {body}
 return 0;
 }}
@@ -65,7 +65,20 @@ class _Writer:
         if self.is_nested:
             before = f"IN(t, i) = NEW({self.element}, m);"
             after = f"if (i == 3) {{ {self.change('i', '0')} }}" * (r.random() < 0.2)
-        return f"{table}* t = NEW({table}, n); {self.each(inner, before, after, whole=True)}"
+        loop = self.each(inner, before, after, whole=True) if r.random() < 0.6 else self.sift(inner, before, after)
+        return f"{table}* t = NEW({table}, n); {loop}"
+
+    def sift(self, inner, before, after):
+        """Some rounds add no item, and there are several ways out."""
+        r = self.random
+        inner = f"for (int j = 0; j < m; j++) {{ {inner} }}" if self.is_nested else inner
+        tests = ["q % 3 == 1", "q == b", "i == b", "q > b"]
+        steps = [f"{before} {inner} {after}", "i++;"]
+        for way in r.sample(["continue", "continue", "break", "break"], r.randint(1, 3)):
+            steps.insert(r.choice((0, 0, 1, len(steps))), f"if ({r.choice(tests)}) {way};")
+        if r.random() < 0.15:
+            steps.insert(0, f"if ({r.choice(tests)}) {{ i++; continue; }}")
+        return f"{{ int i = 0; for (int q = 0; q < n; q++) {{ {' '.join(steps)} }} if (!(n = i)) return 0; }}"
 
     def change(self, i, j):
         item, slot = self.item(i, j), self.slot(i, j)

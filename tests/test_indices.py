@@ -503,6 +503,16 @@ TOTALS = {
         for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) if (a[i * n + j] != 0) total++;
         int* columns = new int[total];
         for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) if (a[i * n + j] «>=|!=» 0) columns[at++] = j;""",
+    "a scan in place": f"""{LENGTHS} {MEASURE}
+        for (int i = 0; i < n; i++) {{ int k = row[i]; row[i «+ 1|»] = at + 9; memset(p + at, 0, k); at += k; }}""",
+    "members beside one that is set": """struct Layer { int rows, columns; float* weights; } *l = new Layer[n];
+        for (int i = 0; i < n; i++) l[i].rows = rand() % 9 + 1, l[i].columns = rand() % 9 + 1;
+        size_t total = 0; for (int i = 0; i < n; i++) total += l[i].rows * l[i].columns;
+        float* p = new float[total «- 1|»];
+        for (int i = 0; i < n; i++) {
+          int k = l[i].rows * l[i].columns; memset(l[i].weights = p, 0, 4 * k); p += k; }""",
+    "the largest product": f"""{LENGTHS} for (int i = 1; i < n; i++) total = std::max(total, row[i - 1] * row[i]);
+        char* p = new char[total]; for (int i = 1; i < n; i++) memset(p, 0, row[i - 1] * row[i] «+ 1|»);""",
     "the sizes of vectors": """
         std::vector<std::vector<int>> parts; for (int i = 0; i < n; i++) parts.push_back(std::vector<int>(i % 5 + 1));
         size_t total = 0, at = 0; for (auto& part : parts) total += part.size();
@@ -514,3 +524,11 @@ TOTALS = {
 @pytest.mark.parametrize("name", TOTALS)
 def test_a_block_is_measured_in_one_loop_and_filled_in_another(checked, name):
     assert_both_versions(checked, program(TOTALS[name]), name="a.cpp")
+
+
+def test_a_path_is_traced_back_through_a_table_of_choices(checked):
+    body = """int m = n % 9 + 1, *from = new int[n * m]; float* score = new float[m];
+        for (int i = 0; i < n * m; i++) from[i] = rand() % m «+ 1|»;
+        row[n - 1] = 0; for (int t = n - 2; t >= 0; t--) row[t] = from[t * m + row[t + 1]];"""
+    faulty, fixed = (checked(text, "a.cpp", timeout=10).verdict for text in versions(program(body)))
+    assert faulty != "safe" == fixed

@@ -1,7 +1,7 @@
 """Tables of pointers that a loop of any length fills."""
 
 import pytest
-from variants import OVERRUN, assert_both_versions
+from variants import OVERRUN, assert_both_versions, versions
 
 HEAD = """#include <stdlib.h>
 #include <string.h>
@@ -230,3 +230,35 @@ def test_a_vector_of_null_pointers_is_filled(checked, loop):
           std::vector<float*> rows(m); {loop} new float[n]; rows[m - 1][n «|- 1»] = 0;
         }}"""
     assert_both_versions(checked, source, name="a.cpp")
+
+
+STREAMS = "".join(f"#include <{name}>\n" for name in ("cstring", "fstream", "sstream", "string", "vector"))
+NUMBERS = "std::stringstream in(line); std::vector<float> row; for (float x; in >> x;) row.push_back(x);"
+READERS = {
+    "lines that are not comments": """std::vector<std::string> all;
+        while (getline(file, line)) { if (line.empty() || line[0] == '#') continue; all.push_back(line); }
+        for (auto& each : all) each.data()[each.size() «+ 1|»] = 0;""",
+    "a loop with two ways out": """std::vector<std::string> all;
+        while (all.size() < 99 && getline(file, line)) all.push_back(line);
+        for (auto& each : all) each.data()[each.size() «+ 1|»] = 0;""",
+    "rows that may be empty": f"""std::vector<std::vector<float>> all;
+        while (getline(file, line)) {{ if (line.empty()) continue; {NUMBERS} all.push_back(row); }}
+        for (auto& row : all) for (size_t i = 0; i < row.size(); i++) row[i «+ 1|»] = 0;""",
+    "lines that are padded to the longest": """std::vector<std::string> all; size_t width = 0;
+        while (all.size() < 99 && getline(file, line)) all.push_back(line);
+        for (auto& each : all) if (each.size() > width) width = each.size();
+        char* p = new char[width * all.size()];
+        for (size_t i = 0; i < all.size(); i++) memcpy(p + i * width «+ 1|», all[i].data(), all[i].size());""",
+}
+
+
+@pytest.mark.parametrize("name", READERS)
+def test_a_table_is_read_from_a_file(checked, name):
+    source = f'{STREAMS}void run() {{ std::ifstream file("a"); std::string line; {READERS[name]} }}'
+    assert_both_versions(checked, source, name="a.cpp")
+
+
+def test_a_round_that_counts_a_row_and_makes_none_leaves_a_gap(checked):
+    body = "int c = 0; for (int i = 0; i < n; i++) { if (i % 7 == k) { «c++;|» continue; } a[c++] = new int[m]; }"
+    faulty, fixed = versions(f"{HEAD}{body} for (int i = 0; i < c; i++) a[i][m - 1] = 0; return 0; }}")
+    assert checked(faulty, timeout=10).verdict != "safe" == checked(fixed).verdict

@@ -208,8 +208,8 @@ class Executor:
                     state.registers = {}
                     returned.append(state)
                 else:
-                    for echo in self.run.echoes if loop and block is loop.header else ():
-                        if echo.loop is loop:
+                    for echo in self.run.echoes:
+                        if echo.loop is loop and flow.innermost[block] is loop and flow.leaving_side(block) is not None:
                             echo.enter(self.run, state)
                     waiting.setdefault(target, []).append(state)
         return result

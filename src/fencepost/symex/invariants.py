@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from itertools import combinations, product
 from math import gcd
@@ -15,6 +15,7 @@ from fencepost.terms import ZERO, Atom, Cond, Poly, Rewriter, atoms_in, div, eq,
 
 K = TypeVar("K")
 _MOST_TESTS = 12
+_MOST_LENGTHS = 4  # of the latest buffers, that are tried as bounds
 _MOST_DATA = 8  # values from buffers that a variable may depend on, and still be worth guesses
 _CROWD = 16  # variables that change unevenly in one loop
 _LONGEST_CYCLE = 32
@@ -129,10 +130,11 @@ def tallies(cursors: list[tuple[Variable, int]], counts: list[Variable], born: i
             yield eq((v.symbol.poly - v.start) * pace, (other.symbol.poly - other.start) * unit)
 
 
-def chased(variables: list[Variable], bounds: list[Cond], born: int) -> list[Cond]:
-    """An index that is read from a buffer, as the next of a list is, may stay within what it indexes."""
+def chased(variables: list[Variable], bounds: list[Cond], lengths: Sequence[Poly], born: int) -> list[Cond]:
+    """An index that is read from a buffer, as the next of a list is, may stay within what it indexes, or a row."""
     links = [[v.symbol] for v in variables if v.is_link]
-    return [bound for bound in dict.fromkeys(bounds) if variables_in(bound, above=born) in links]
+    found = [bound for bound in dict.fromkeys(bounds) if variables_in(bound, above=born) in links]
+    return found + [lt(link.poly, length) for (link,) in links for length in lengths[-_MOST_LENGTHS:]]
 
 
 def latest(variables: list[Variable], rounds: Poly, born: int, stay: Cond) -> list[Cond]:
@@ -266,6 +268,17 @@ def _uneven(v: Variable, variables: list[Variable], rounds: Poly, born: int, com
                         yield eq(mod(x - v.start, abs(other.step.constant)))
                     swap = Rewriter({other.symbol: x - arm + other.symbol.poly})
                     yield from (ge(swap.poly(p)) for p in comparisons[:_MOST_TESTS] if other.symbol in p.atoms())
+
+
+def extremes(v: Variable, context: Context, new: Poly, born: int) -> Iterator[Cond]:
+    """For a variable that keeps its value, or takes one that `context` bounds."""
+    (first, last), (least, most) = context.range(v.start), limits(v.bits, True)
+    for arm in (arm for arm in _arms(new, born) if v.symbol not in arm.variables()):
+        lo, hi = context.range(arm)
+        yield from [ge(v.symbol.poly, min(lo, first))] * (lo > least)
+        if hi < most:
+            yield le(v.symbol.poly, max(hi, last))
+            yield from (le(v.symbol.poly, bound) for bound in bounds_without(context, arm, born, upper=True)[:2])
 
 
 def _hull(v: Variable, context: Context, arms: list[Poly]) -> Iterator[Cond]:

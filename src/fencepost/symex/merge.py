@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Container, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from fencepost.ir.flow import flow_of
 from fencepost.ir.nodes import Function, Space
@@ -16,6 +16,7 @@ from fencepost.symex.values import NOTHING, Flt, Int, Object, Pack, Ptr, Value, 
 from fencepost.terms import TRUE, Atom, Cond, all_of, any_of, between, const, ite, sealed
 from fencepost.terms.cond import choose as choose_cond
 
+K = TypeVar("K")
 # Paths that disagree on a constant or an allocation are easier to prove apart, up to these many.
 _MOST_APART_ON_HOST, _MOST_APART_ON_DEVICE = 24, 4
 _HALVING = 800  # blocks run again for paths that are apart, after which half as many may be
@@ -167,6 +168,7 @@ def _merge(run: Run, a: State, b: State) -> State | None:
     frames = [_registers(choice, x, y, function, live) for x, y, (function, live, _) in running]
     changed = [v for new, old in zip(frames, _frames(b), strict=True) for r, v in new.items() if v is not old[r]]
     changed += [cell.value for obj in unlike for cell in merged_memory[obj].cells.values()]
+    recent = {obj: _recent(run, choice, seen, b.recent.get(obj, {}), changed) for obj, seen in a.recent.items()}
     wanted = set(either.variables).union(*map(variables_of, changed))
     facts = any_of([_still_wanted(s, len(base.conds), wanted) for s in (a, b)])
     context = base.assume(all_of(filter(_is_brief, facts.conjuncts)) if run.hasty or run.guessing else facts)
@@ -183,7 +185,7 @@ def _merge(run: Run, a: State, b: State) -> State | None:
         dict(frames[-1]),
         (a.callers[0], *frames[:-1]),
         merged_memory,
-        {obj: {k: v for k, v in seen.items() if b.recent.get(obj, {}).get(k) is v} for obj, seen in a.recent.items()},
+        recent,
         ite(first, a.usage, b.usage),
         a.notes | limits,
         tuple(sorted(dict.fromkeys(a.trail + b.trail), key=lambda summary: summary.born)),
@@ -192,6 +194,16 @@ def _merge(run: Run, a: State, b: State) -> State | None:
         a.vouched & b.vouched,
         tuple(total for total in a.totals if total in b.totals),
     )
+
+
+def _recent(run: Run, choice: _Choice, a: dict[K, Value], b: dict[K, Value], changed: list[Value]) -> dict[K, Value]:
+    """The host also keeps a pointer that each path has stored in its own way, as one that is null for no elements."""
+    kept = {key: value for key, value in a.items() if b.get(key) is value}
+    for key in () if run.launch or len(kept) == len(a) else a:
+        if key not in kept and isinstance(a[key], Ptr) and isinstance(b.get(key), Ptr):
+            kept[key] = choice.of(a[key], b[key], 64)
+            changed.append(kept[key])
+    return kept
 
 
 def _is_limit(note: object) -> bool:
@@ -234,7 +246,7 @@ def _contents(run: Run, choice: _Choice, a: State, b: State, obj: Object) -> Con
     dead = choose_cond(choice.first, x.dead, y.dead)
     if TRUE in (x.dead, y.dead):
         return (y if x.dead is TRUE else x)._replace(dead=dead)
-    layers = rows.merged(x, y, _shared(x.layers, y.layers))
+    layers = rows.merged(a, x, b, y, _shared(x.layers, y.layers))
     cells: dict[int, Cell] = {}
     end, is_cut_differently = -(1 << 70), False
     for at, size in sorted({(at, cell.size) for contents in (x, y) for at, cell in contents.cells.items()}):

@@ -163,10 +163,12 @@ def copied(state: State, write: Write) -> tuple[Layer, ...]:
 def common(first: list[Rows], second: list[Rows]) -> list[Rows]:
     """What holds whichever of the two does."""
     return [
-        a._replace(spoilt=frozenset([*(a.spoilt or ()), *(b.spoilt or ())]))
+        a._replace(
+            spoilt=frozenset([*(a.spoilt or ()), *(b.spoilt or ())]), guards=tuple(dict.fromkeys(a.guards + b.guards))
+        )
         for a in first
         for b in second
-        if a.seen is b.seen and (a.guards, a.start) == (b.guards, b.start)
+        if a.seen is b.seen and a.start == b.start
     ]
 
 
@@ -178,16 +180,23 @@ def as_layers(kept: Iterable[Rows]) -> tuple[Layer, ...]:
     )
 
 
-def merged(x: Contents, y: Contents, shared: int) -> tuple[Layer, ...]:
+def merged(a: State, x: Contents, b: State, y: Contents, shared: int) -> tuple[Layer, ...]:
     """The layers after a join of paths that have the first `shared` in common.
 
     Each write knows its own path, so the two tails can be stacked, unless one path dropped the older layers. A table
-    that has outlasted a write does not know its path, and is kept only if it holds on both.
+    that has outlasted a write or a join does not know its path, and is kept only if it holds on both.
     """
     tails = [*x.layers[shared:], *y.layers[shared:]]
-    own = [layer for layer in tails if not layer.rows or layer.rows.spoilt is None]
+    both = common(_on_path(a, x), _on_path(b, y)) if any(layer.rows for layer in tails) else []
+    seen = [rows.seen for rows in tables(x) + tables(y)]
+    own = [t for t in tails if not t.rows or (t.rows.spoilt is None and sum(t.rows.seen is s for s in seen) < 2)]
     stacked = (*x.layers[:shared], *own) if shared else ()
-    return stacked if len(own) == len(tails) else stacked + as_layers(common(tables(x), tables(y)))
+    return stacked if len(own) == len(tails) else stacked + as_layers(both)
+
+
+def _on_path(state: State, contents: Contents) -> list[Rows]:
+    """Its tables, without the guards that the path has passed. Each way out of a loop has its own."""
+    return [rows._replace(guards=tuple(g for g in rows.guards if g not in state.guards)) for rows in tables(contents)]
 
 
 def _slot(rows: Rows, index: Poly) -> tuple[Pack, Cond]:

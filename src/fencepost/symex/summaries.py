@@ -18,7 +18,7 @@ from fencepost.symex.obligations import Summary
 from fencepost.symex.recurrences import Recurrence
 from fencepost.symex.run import Run, Savepoint
 from fencepost.symex.state import PathEnds, State
-from fencepost.symex.tables import Tables
+from fencepost.symex.tables import Tables, publish_by_cursor
 from fencepost.symex.values import ANYTHING, Carried, Hazard, Int, Ptr, Value, joined, rewritten, signed_range
 from fencepost.terms import (
     FALSE,
@@ -217,8 +217,9 @@ class Summariser:
         run = self.run
         if not run.launch and len(self.backs) == 1:
             self._add_recurrences(self.backs[0])
-        if not run.rushed and (cursors := list(self._cursors().values())):
-            self._echoes = totals.echoes(self.entry, self.loop, self.rounds, cursors, self.born)
+        if not (run.rushed or run.launch):
+            self._echoes = totals.echoes(self.entry, self.loop, self.rounds, [*self._cursors().values()], self.born)
+        read = {o for back in self.backs for o, seen in back.recent.items() for at, _ in seen if at.rank > self.born}
         guesses = self._guesses()
         point = run.savepoint()
         # While there are variables to learn about, expect guesses to fail, and leave the checks for last.
@@ -238,7 +239,7 @@ class Summariser:
             elif run.rushed:
                 guesses, checking = self._evident(guesses), run.checking and (checking or not self.launches)
             rounds, summarising = (*run.rounds, self.rounds.top), (*run.summarising, self.born)
-            echoes = [echo for echo in self._echoes if any(guess in guesses for guess in echo.paces)]
+            echoes = [e for e in self._echoes if read & e.total.objects() or any(guess in guesses for guess in e.paces)]
             with run.mode(checking=checking, rounds=rounds, summarising=summarising, echoes=echoes):
                 exits, kept = self._pass(guesses, point)
             if exits is not None and checking == run.checking:
@@ -302,7 +303,7 @@ class Summariser:
         sizes = [v for key, v in self.variables.items() if not isinstance(key, int) and key[0] in gauges]
         found += map(self.even().cond, invariants.capacities(sizes, studied, self.born))
         found += () if self.run.launch else invariants.tallies(*self._cursors_and_counts(studied), self.born)
-        found += invariants.chased(studied, self.indexed, self.born)
+        found += invariants.chased(studied, self.indexed, [*self.entry.context.lengths] * self.run.deep, self.born)
         found += (guess for echo in self._echoes for guess in (*echo.paces, echo.bound))
         firsts = {v.symbol: v.start for v in variables} | {echo.before: echo.total.first for echo in self._echoes}
         at_entry = Rewriter({self.rounds.top: ZERO} | firsts)
@@ -363,14 +364,18 @@ class Summariser:
             return [], guesses
         for slot in self._recurrences:
             slot.put(run, head, values[slot.key])
+        for echo in run.echoes:
+            echo.begin(self.entry, head)
         started, trapped = run.work, len(run.traps)
         backs, exits = self.body([head.fork()])
         writes = run.log[point[1] :]
-        # Guesses that allow only the first round make its offsets constant, which would pass for cells that it carries.
-        if head.context.range(self.rounds)[1] == 0 and (kept := self._surviving(guesses, slots, backs)) != guesses:
+        # False guesses may keep the round or a cursor small, so its writes would pass for cells that it carries.
+        is_cramped = head.context.range(self.rounds)[1] == 0 or self._has_cursor_of_pointers()
+        if is_cramped and (kept := self._surviving(guesses, slots, backs)) != guesses:
             self._broken.update(set(guesses).difference(kept))
             return None, kept
         stable = self.footprint.widen(head, backs, writes) & self._steps_hold(slots, backs)
+        stable &= all([echo.holds(self.entry, writes, started) for echo in run.echoes])
         # A pass of an outer loop that checks nothing is always followed by one that does, and proves these too.
         kept = self._guesses() if not stable else guesses if self._trusts else self._surviving(guesses, slots, backs)
         if stable and not all(guess in kept or _is_square(guess, self.rounds) for guess in guesses):
@@ -409,12 +414,25 @@ class Summariser:
             self._complete(writes, layers, backs, exits, related)
         for slot, (_, state) in product(self._recurrences, exits):
             slot.leave(run, state, values[slot.key])
-        for back in backs if len(backs) == 1 else ():
-            finished = totals.Finished(self.footprint, back, self.rounds, writes, started)
-            finished.publish(self._cursors(), [state for _, state in exits])
         self._leave(exits, backs, bool(stopped))
-        Tables(run, self.rounds, self.born, backs, started, related).publish(writes, [state for _, state in exits])
+        self._publish(backs, [state for _, state in exits], writes, started, related)
         return exits, kept
+
+    def _has_cursor_of_pointers(self) -> bool:
+        places = variables_in(*(write.offset for write in self.writes if isinstance(write.what, Ptr)))
+        return any(v.symbol in places for v in self._cursors().values())
+
+    def _publish(
+        self, backs: list[State], exits: list[State], writes: list[Write], started: int, related: Related | None
+    ) -> None:
+        """Tells the code after the loop of the tables that it has filled, and of its totals."""
+        run, cursors = self.run, self._cursors()
+        if len(backs) == 1:
+            totals.Finished(self.footprint, backs[0], self.rounds, writes, started).publish(cursors, exits)
+        Tables(run, self.rounds, self.born, backs, started, related).publish(writes, exits)
+        for slot, v in cursors.items() if len(backs) > 1 else ():
+            nexts = {back: slot.number(slot.get(run, back)) for back in backs}
+            publish_by_cursor(run, v, nexts, self.born, started, writes, exits)
 
     def _learn_paces(self, slots: list[Slot], backs: list[State]) -> bool:
         """Whether there are new guesses. Those on the same sums that failed without them get another try."""
@@ -424,13 +442,18 @@ class Summariser:
         return bool(sums)
 
     def _sums(self, slots: list[Slot], backs: list[State]) -> Iterator[Cond]:
-        """A sum of a buffer's elements grows by at least the smallest in each round, and at most the largest."""
+        """A sum of a buffer's elements grows by at least the smallest in each round, and at most the largest.
+
+        A maximum of them, or the latest, is bounded as they are.
+        """
         for slot, back in product(slots, backs[:1]):
             v, now = self.variables.get(slot.key), self._symbol(slot)
             step = slot.number(slot.get(self.run, back)) - now
-            if v is None or v.step is not None or (v.takes_data and now.top in step.variables()):
+            if v is None or v.step is not None or v.symbol not in self.run.links:
                 continue
-            if v.symbol in self.run.links:
+            if v.takes_data and now.top in step.variables():
+                yield from invariants.extremes(v, back.context, step + now, self.born)
+            else:
                 lo, hi = back.context.range(step)
                 is_bounded = hi - lo < 1 << 31 or not v.takes_data
                 uppers = bounds_without(back.context, step, self.born, upper=True) if is_bounded else []

@@ -1,4 +1,7 @@
-"""Finds the tables of pointers that a summarised loop fills: each round writes its own slot, and no other."""
+"""Finds the tables of pointers that a summarised loop fills: each round writes its own slot, and no other.
+
+A round may also write none, as when a line is skipped. The slots are then numbered by a cursor.
+"""
 
 from __future__ import annotations
 
@@ -10,15 +13,54 @@ from fencepost.ir.nodes import Space
 from fencepost.prover import Effort, prove
 from fencepost.symex import elastic, marks, memory, rows, stored_integers
 from fencepost.symex.history import Layer, Related, Rows, Write
+from fencepost.symex.invariants import Variable
 from fencepost.symex.run import Run
 from fencepost.symex.state import FOREIGN, Cell, Contents, State
 from fencepost.symex.stripes import EVERYWHERE, Stripe
 from fencepost.symex.values import Int, Object, Pack, Piece, Ptr, Row, Value, variables_of
-from fencepost.terms import FALSE, ZERO, Atom, Cond, Poly, all_of, const, mark, variables_in
+from fencepost.terms import (
+    FALSE,
+    ZERO,
+    Atom,
+    Cond,
+    Poly,
+    Rewriter,
+    all_of,
+    const,
+    div,
+    le,
+    mark,
+    variable,
+    variables_in,
+)
 from fencepost.terms.poly import Range
 
 _MOST_BLOCKS, _MOST_MEMBERS, _MOST_FACTS = 16, 24, 16  # of one round, and of each block
 _ALLOCATED = (Space.HEAP, Space.DEVICE, Space.MANAGED, Space.PINNED)
+
+
+def publish_by_cursor(
+    run: Run,
+    cursor: Variable,
+    nexts: dict[State, Poly],
+    born: int,
+    started: int,
+    writes: list[Write],
+    exits: list[State],
+) -> None:
+    """`nexts` has the cursor's value at the end of each way through a round."""
+    now = cursor.symbol.poly
+    moving = [back for back, new in nexts.items() if new != now]
+    steps = {nexts[back] - now for back in moving}
+    if len(steps) != 1 or (step := steps.pop().value or 0) <= 0:
+        return
+    if not all(prove(back.context, le(now + step, cursor.symbol.hi), Effort.NORMAL) for back in moving):
+        return
+    filled = div(now - cursor.start, step)
+    number = variable("row", 0, max(1, *(back.context.range(filled)[1] for back in moving)))
+    tables = Tables(run, number, born, moving, started, None)
+    tables.by_number, tables.filled = Rewriter({cursor.symbol: cursor.start + number * step}), filled
+    tables.publish(writes, exits)
 
 
 class Tables:
@@ -28,6 +70,7 @@ class Tables:
         self, run: Run, rounds: Poly, born: int, backs: list[State], started: int, related: Related | None
     ) -> None:
         self.run, self.rounds, self.born, self.backs, self.started = run, rounds, born, backs, started
+        self.by_number, self.filled = Rewriter({}), rounds  # where a cursor stands in for the rounds
         self._related = related
         self._families: dict[Object, Object] = {}
         self._marks: dict[Object, Contents] = {}
@@ -50,7 +93,7 @@ class Tables:
             state.memory = self._marks | state.memory
 
     def _rows(self, table: Object, writes: list[Write]) -> Rows | None:
-        step, first = writes[0].offset.split(self.rounds.top)
+        step, first = self.by_number.poly(writes[0].offset).split(self.rounds.top)
         starts = [(w.offset - writes[0].offset).value for w in writes]
         if not step.value or first.rank > self.born or None in starts:
             return None
@@ -68,7 +111,7 @@ class Tables:
         slot, counts = Pack(tuple(pieces)), Object("", Space.STATIC, ZERO, 8, None, mark(), is_family=True)
         self._marks[counts] = marks.untouched(piece.offset for piece in pieces if isinstance(piece.value, Ptr))
         own, facts = self._own(slot, blocks, made)
-        found = Rows(first + lo, step.value, self.rounds, self.rounds.top, slot, blocks, made, own, facts, {}, counts)
+        found = Rows(first + lo, step.value, self.filled, self.rounds.top, slot, blocks, made, own, facts, {}, counts)
         spacing = marks.NUMBERS // (self.backs[0].context.range(self.rounds)[1] + 1)
         return found._replace(origins=tuple(self._origins(own)), spacing=spacing)
 

@@ -6,12 +6,12 @@ and added, in variables of its own. That the cursor stays behind that sum is a g
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from fencepost.ir.flow import Loop
-from fencepost.ir.nodes import PTR
+from fencepost.ir.nodes import PTR, int_type
 from fencepost.prover import Effort, prove, simplify
 from fencepost.symex import memory
 from fencepost.symex.carried import Footprint, Slot
@@ -25,6 +25,7 @@ from fencepost.terms import ZERO, Atom, Cond, Poly, Rewriter, all_of, between, e
 _MOST_TOTALS, _MOST_CURSORS = 3, 4  # that one loop is tried with
 _MOST_FACTS = 40
 _UNCHANGED = Int(ZERO)
+Seal = tuple[Poly, int]  # a key in `State.recent`, which any write to the object removes
 
 
 class Read(NamedTuple):
@@ -48,7 +49,7 @@ class Total:
     facts: Cond
     reads: tuple[Read, ...]  # which the objects still held when the loop ended
     inner: tuple[Total, ...]  # of the loops in the round
-    seal: tuple[Poly, int]  # a key in `State.recent`, which any write to an object removes
+    seal: Seal  # on the objects that are unchanged since
     given: dict[Atom, Poly] = field(default_factory=dict)  # the variables of one round of the loops around it
 
     def objects(self) -> set[Object]:
@@ -61,6 +62,15 @@ class Total:
     def only_of(self, objects: Container[Object]) -> Total:
         reads = tuple(read for read in self.reads if read.object in objects)
         return replace(self, reads=reads, inner=tuple(each.only_of(objects) for each in self.inner))
+
+
+def _new_seal() -> Seal:
+    return variable("any place", 0, 1 << 62), 0
+
+
+def _put(seal: Seal, objects: Iterable[Object], state: State) -> None:
+    for obj in objects:
+        state.recent[obj] = {**state.recent.get(obj, {}), seal: _UNCHANGED}
 
 
 def _variables(value: Value) -> set[Atom]:
@@ -92,8 +102,7 @@ class Finished(NamedTuple):
                 total = self._total(v, after)
                 for state in exits:
                     state.totals += (total,)
-                    for obj in total.objects():
-                        state.recent[obj] = {**state.recent.get(obj, {}), total.seal: _UNCHANGED}
+                    _put(total.seal, total.objects(), state)
 
     def _total(self, v: Variable, after: Poly) -> Total:
         inner = [t for t in self.back.totals if t.born > self.born and t.before in after.variables()]
@@ -110,7 +119,7 @@ class Finished(NamedTuple):
             all_of([fact for fact in facts if fact.rank > self.born][-_MOST_FACTS:]),
             tuple(self._reads()),
             tuple(total.only_of(kept) for total in inner),
-            (variable("any place", 0, 1 << 62), 0),
+            _new_seal(),
         )
 
     def _reads(self) -> Iterator[Read]:
@@ -136,33 +145,59 @@ class Echo:
     """The round of a total that has the same number as the running one of `loop`."""
 
     def __init__(self, total: Total, loop: Loop, rounds: Poly, cursors: list[Variable], born: int) -> None:
-        self.total, self.loop = total, loop
+        self.total, self.loop, self._rounds, self._born = total, loop, rounds, born
         own = sorted(v for v in total.variables() | {total.before} if v > total.born)
         fresh = {v: variable(v.name, v.lo, v.hi, "data" if v.role == "data" else "vague") for v in own}
         self._values = total.given | fresh | {total.round: rounds}
         self._rewriter = Rewriter(self._values)
         self.before, self.after = fresh[total.before].top, self._rewriter.poly(total.after)
+        self._seal = _new_seal()
+        self._spoilt: set[Object] = set()  # where a round has been seen to write ahead
         self.is_there = lt(rounds, total.count)
         self.bound = le(self.before.poly, total.last)
-        self.paces = [guess for v in cursors[:_MOST_CURSORS] for guess in self._paces(v, born)]
+        self.paces = [guess for v in cursors[:_MOST_CURSORS] for guess in self._paces(v)]
 
-    def _paces(self, cursor: Variable, born: int) -> Iterator[Cond]:
+    def _paces(self, cursor: Variable) -> Iterator[Cond]:
         """One of the two may count bytes, and the other elements."""
         total, now = self.total, cursor.symbol.poly
         term = unit_of([total.after - total.before.poly], total.born)
-        step = unit_of([new - now for _, new in cursor.nexts], born)
+        step = unit_of([new - now for _, new in cursor.nexts], self._born)
         for a, b in dict.fromkeys([(1, 1), (term, step)]):
             yield le((now - cursor.start) * a, (self.before.poly - total.first) * b)
 
+    def _trusted(self, entry: State) -> set[Object]:
+        own = {read.object for read in self.total.reads} - self._spoilt
+        return {obj for obj in own if self.total.seal in entry.recent.get(obj, {})}
+
+    def begin(self, entry: State, head: State) -> None:
+        """Guesses that no earlier round has written what this one reads."""
+        _put(self._seal, self._trusted(entry), head)
+
+    def holds(self, entry: State, writes: list[Write], started: int) -> bool:
+        """Whether that guess is true of a round with these writes. If not, the next `begin` guesses less."""
+        trusted = self._trusted(entry)
+        for obj, at, size, _ in self.total.reads:
+            if obj.last_set > started or not all(self._trails(w, at, size) for w in writes if w.object is obj):
+                self._spoilt.add(obj)
+        return trusted.isdisjoint(self._spoilt)
+
+    def _trails(self, write: Write, at: Poly, size: int) -> bool:
+        """Whether it lies behind what all later rounds read, as in a scan in place."""
+        at = self._rewriter.poly(at)
+        (stride, first), gap, length = at.split(self._rounds.top), (at - write.offset).value, write.length.value
+        if not (stride.value and length and gap is not None and first.rank < self._born):
+            return False
+        return gap + stride.value >= length if stride.value > 0 else gap + stride.value + size <= 0
+
     def enter(self, run: Run, state: State) -> None:
-        """Once the round has passed the loop's test."""
-        total, rewriter = self.total, self._rewriter
-        facts = rewriter.cond(total.facts) & between(self.after, self.before.poly, total.last)
-        if not prove(state.context, self.is_there, Effort.NORMAL):
+        """Each time that the round has passed a test of the loop, until it is known to have a counterpart."""
+        total, rewriter, within = self.total, self._rewriter, le(self.after, self.total.last)
+        if within in state.context.known or not prove(state.context, self.is_there, Effort.NORMAL):
             return
+        facts = rewriter.cond(total.facts) & le(self.before.poly, self.after) & within
         state.context = state.context.assume(facts) or state.context
         for read in total.reads:
-            if total.seal in state.recent.get(read.object, {}):
+            if self._seal in state.recent.get(read.object, {}):
                 self._recall(run, state, read._replace(at=simplify(state.context, rewriter.poly(read.at))))
         for each in total.inner:
             first, last, count = map(rewriter.poly, (each.first, each.last, each.count))
@@ -182,9 +217,21 @@ class Echo:
             value = Flt("unknown", value.bits, stand_ins=(position, nan), is_data=True, origin=value.origin)
         elif isinstance(value, Int):
             value = as_in_round(value, self._rewriter, {})
+            _equate(run, state, read._replace(value=value))
         else:
             return
         state.recent[obj] = {(at, size): value} | state.recent[obj]
+
+
+def _equate(run: Run, state: State, read: Read) -> None:
+    """The object's history may relate this integer to others, as a length to the size of its row."""
+    obj, at, size, value = read
+    has_history = bool(memory.contents_of(run, state, obj).layers)
+    found = memory.read(run, state, obj, at, int_type(8 * size), fresh=True) if has_history else None
+    if isinstance(found, Int) and isinstance(value, Int):
+        gap = found.poly - value.poly  # they have the same bits
+        if max(map(abs, state.context.range(gap))) < 1 << 8 * size:
+            state.context = state.context.assume(eq(gap)) or state.context
 
 
 def echoes(entry: State, loop: Loop, rounds: Poly, cursors: list[Variable], born: int) -> list[Echo]:

@@ -139,6 +139,7 @@ def call(run: Run, function: Function, calls: Calls, invoke: Callable[[Function,
         old, logged, cells = _size(run, state, holder, at), len(run.log), memory.contents_of(run, state, storage).cells
         if member not in _LOOKING:
             run.touch(holder.site, at, _END + 8)  # the real vector, which a replay runs, may move
+            state.context = state.context.assume(le(old, run.options.max_memory)) or state.context
             elastic.set_size(run, state, storage, _ROOM)
             memory.write(run, state, holder, const(at + _END), 8, pointer(storage, _ROOM * 2))
         for after, value in invoke(function, [(state, args)]):
