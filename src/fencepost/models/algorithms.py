@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from fencepost.ir import titles
-from fencepost.models.machine import Call, Machine, Model, Number, Value, family, model
+from fencepost.models.machine import Call, Machine, Model, Number, Order, Value, family, model
 
 SORT = re.compile(r"_ZSt(4sort|11stable_sort|11nth_element|12partial_sort)I")
 _PLAIN_ORDERS = ("std::less", "std::greater")
@@ -42,7 +42,19 @@ def _reorder(machine: Machine, call: Call) -> None:
         machine.unsupported("this form of sorting or shuffling is not followed")
         machine.clobber(call.args)
     else:
-        machine.reorder(call.args[0], reach(machine, call.args[: iterators(call.title)]), size)
+        length = reach(machine, call.args[: iterators(call.title)])
+        machine.reorder(call.args[0], length, size, _order(call.title))
+
+
+def _order(title: str) -> Order | None:
+    """Of a whole sort of integers, whose result is the same in every library."""
+    parsed, element = titles.parse(title), element_of(title)
+    if parsed.function.name not in ("sort", "stable_sort") or element in ("float", "double"):
+        return None
+    orders = [titles.template(order) for order in parsed.params[2:]]
+    if any(order.args not in (("void",), (element,)) for order in orders):
+        return None
+    return Order(not element.startswith(("unsigned", "bool")), any(order.name == "std::greater" for order in orders))
 
 
 _SIZES = {"c": 1, "a": 1, "h": 1, "b": 1, "s": 2, "t": 2, "i": 4, "j": 4, "f": 4, **dict.fromkeys("lmxyd", 8)}

@@ -12,6 +12,13 @@ Value = Any  # a register's value, opaque to models
 Number = Any  # an exact integer, concrete or symbolic, with + - and *
 
 
+class Order(NamedTuple):
+    """Of integers."""
+
+    is_signed: bool
+    descends: bool
+
+
 class Call(NamedTuple):
     title: str
     args: list[Value]
@@ -204,8 +211,8 @@ class Machine(Protocol):
         """Frees all that the CUDA runtime has allocated."""
 
     def fill(self, to: Value, byte: Value | None, length: Number, side: str | None = None, align: int = 1) -> None: ...
-    def reorder(self, first: Value, length: Number, size: int) -> None:
-        """The elements, of `size` bytes (0: not known), come in any order."""
+    def reorder(self, first: Value, length: Number, size: int, order: Order | None = None) -> None:
+        """The elements, of `size` bytes (0: not known), come in any order. A replay may use the one that is given."""
 
     def copy(
         self, to: Value, source: Value, length: Number, sides: tuple[str | None, ...], aligns: tuple[int, ...] = (1, 1)

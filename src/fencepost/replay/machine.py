@@ -16,7 +16,7 @@ from fencepost.ir.nodes import I64, PTR, Function, Instr, Space, Symbol, Type, i
 from fencepost.ir.types import ancestry
 from fencepost.models import Call, Model
 from fencepost.models.cuda import argument_places
-from fencepost.models.machine import THROWN, Thrown
+from fencepost.models.machine import THROWN, Order, Thrown
 from fencepost.replay import grid, integers, memory, reading
 from fencepost.replay.interpreter import Interpreter
 from fencepost.replay.listener import COMPARES, SEARCHES, Listener
@@ -41,6 +41,7 @@ from fencepost.replay.values import (
 from fencepost.replay.world import Finished, World, describe
 
 _HELD_BY = {"host": (Space.HEAP,), "device": (Space.DEVICE, Space.MANAGED), "pinned": (Space.PINNED,)}
+_MOST_SORTED = 1 << 16  # integers; more become unknown
 
 
 class ConcreteMachine:
@@ -261,8 +262,18 @@ class ConcreteMachine:
             number = None if byte is None else self.known(byte)
             p.region.fill(p.offset, length, UNKNOWN if number is None else number & 0xFF)
 
-    def reorder(self, first: Value, length: int, size: int) -> None:
-        self.fill(first, None, length)
+    def reorder(self, first: Value, length: int, size: int, order: Order | None = None) -> None:
+        p = self.checked(first, length, "write") if order and 0 < length <= _MOST_SORTED * size else None
+        values = [p.region.read(at, size) for at in range(p.offset, p.offset + length, size)] if p else []
+        numbers = [self.world.typed(value, int_type(8 * size)) for value in values]
+        if not (p and order) or any(number is UNKNOWN for number in numbers):
+            self.fill(first, None, length)
+            return
+        half = order.is_signed << 8 * size - 1
+        numbers.sort(key=lambda number: (number_of(number) + half) % (1 << 8 * size), reverse=order.descends)
+        for n, number in enumerate(numbers):
+            p.region.write(p.offset + n * size, size, number)
+        self.world.fuel -= len(numbers)
 
     def copy(
         self, to: Value, source: Value, length: int, sides: tuple[str | None, ...], aligns: tuple[int, ...] = (1, 1)

@@ -13,7 +13,7 @@ from fencepost.ir.kernels import exported
 from fencepost.ir.nodes import I8, I64, PINNING, PTR, SHARED_LIMITS, Function, Space, Type, int_type, pack_type
 from fencepost.ir.types import ancestry
 from fencepost.models.cuda import argument_places
-from fencepost.models.machine import THROWN, Thrown
+from fencepost.models.machine import THROWN, Order, Thrown
 from fencepost.symex import (
     access,
     elastic,
@@ -265,7 +265,7 @@ class SymbolicMachine:
         number = None if byte is None else self._as(byte, I8)
         access.fill(self.run, self.state, self._as(to, PTR), number, _poly(length), align, side)
 
-    def reorder(self, first: Value, length: Poly | int, size: int) -> None:
+    def reorder(self, first: Value, length: Poly | int, size: int, order: Order | None = None) -> None:
         access.reorder(self.run, self.state, self._as(first, PTR), _poly(length), size)
 
     def copy(
