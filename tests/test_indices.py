@@ -532,3 +532,31 @@ def test_a_path_is_traced_back_through_a_table_of_choices(checked):
         row[n - 1] = 0; for (int t = n - 2; t >= 0; t--) row[t] = from[t * m + row[t + 1]];"""
     faulty, fixed = (checked(text, "a.cpp", timeout=10).verdict for text in versions(program(body)))
     assert faulty != "safe" == fixed
+
+
+ONE_BASED = "for (int i = 0; i < n; i++) row[i] = rand() % n + 1;"
+IN_PLACE = {
+    "on the host": "for (int i = 0; i < n; i++) row[i] -= «2|1»;",
+    "downward": "for (int i = n - 1; i >= 0; i--) row[i] -= «2|1»;",
+    "from a neighbour": "row[0]--; for (int i = 1; i < n; i++) row[i] = row[i «- 1|»] - 1;",
+    "twice": "for (int k = 0; k < «n|1»; k++) for (int i = 0; i < n; i++) row[i]--;",
+    "by a thread each": "lower<<<n, 1>>>(row, n, «1|0»);",
+    "by threads that stride": "lower<<<3, dim3(32, «2|1»)>>>(row, n, 0);",
+}
+LOWER = """__global__ void lower(int* a, int n, int halves) {
+  for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) a[i >> halves]--;
+}
+"""
+
+
+@pytest.mark.parametrize("name", IN_PLACE)
+def test_a_table_is_changed_in_place(checked, name):
+    body = f"cudaMallocManaged(&row, 4 * n); {ONE_BASED} {IN_PLACE[name]} {USE}"
+    assert_both_versions(checked, LOWER + program(body))
+
+
+@pytest.mark.parametrize("order", ["", ", std::greater<int>()"])
+def test_a_replay_knows_the_order_that_a_sort_leaves(checked, order):
+    body = f"""for (int i = 0; i < n; i++) row[i] = 3 - i; std::sort(row, row + n{order});
+        char a[4]; a[row[{"n - 1" if order else "0"}]] = 0;"""
+    assert [finding.witness for finding in checked(program(body), "a.cpp").findings] == [{"n": 5}]

@@ -232,7 +232,7 @@ def test_a_vector_of_null_pointers_is_filled(checked, loop):
     assert_both_versions(checked, source, name="a.cpp")
 
 
-STREAMS = "".join(f"#include <{name}>\n" for name in ("cstring", "fstream", "sstream", "string", "vector"))
+STREAMS = "".join(f"#include <{name}>\n" for name in ("cstring", "fstream", "iterator", "sstream", "string", "vector"))
 NUMBERS = "std::stringstream in(line); std::vector<float> row; for (float x; in >> x;) row.push_back(x);"
 READERS = {
     "lines that are not comments": """std::vector<std::string> all;
@@ -244,6 +244,8 @@ READERS = {
     "rows that may be empty": f"""std::vector<std::vector<float>> all;
         while (getline(file, line)) {{ if (line.empty()) continue; {NUMBERS} all.push_back(row); }}
         for (auto& row : all) for (size_t i = 0; i < row.size(); i++) row[i «+ 1|»] = 0;""",
+    "numbers that an iterator reads": """std::vector<float> all(std::istream_iterator<float>(file), {});
+        memcpy(new char[4 * all.size()] «+ 1|», all.data(), 4 * all.size());""",
     "lines that are padded to the longest": """std::vector<std::string> all; size_t width = 0;
         while (all.size() < 99 && getline(file, line)) all.push_back(line);
         for (auto& each : all) if (each.size() > width) width = each.size();
@@ -262,3 +264,16 @@ def test_a_round_that_counts_a_row_and_makes_none_leaves_a_gap(checked):
     body = "int c = 0; for (int i = 0; i < n; i++) { if (i % 7 == k) { «c++;|» continue; } a[c++] = new int[m]; }"
     faulty, fixed = versions(f"{HEAD}{body} for (int i = 0; i < c; i++) a[i][m - 1] = 0; return 0; }}")
     assert checked(faulty, timeout=10).verdict != "safe" == checked(fixed).verdict
+
+
+def test_a_table_holds_objects_of_several_classes(checked):
+    source = """#include <vector>
+        struct Layer { int n; char* p; Layer(int n) : n(n), p(new char[n]) {} virtual void clear() { p[n - 1] = 0; } };
+        struct Other : Layer { using Layer::Layer; void clear() override { p[n «|- 1»] = 0; } };
+        void run(int n) {
+          if (n > 999) return;
+          std::vector<Layer*> all;
+          for (int i = 0; i < n; i++) if (i % 2) all.push_back(new Other(n)); else all.push_back(new Layer(n));
+          for (Layer* each : all) each->clear();
+        }"""
+    assert_both_versions(checked, source, name="a.cpp")

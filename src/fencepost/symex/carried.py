@@ -28,7 +28,7 @@ from fencepost.symex.values import (
     joined,
     unknown,
 )
-from fencepost.terms import FALSE, TRUE, Cond, Poly, all_of, const, eq, lt, mod, variable
+from fencepost.terms import FALSE, TRUE, ZERO, Cond, Poly, all_of, const, eq, lt, mod, variable
 
 Key = int | tuple[Object, int]  # a register, or an object and an offset
 
@@ -136,6 +136,8 @@ class Footprint:
             slot.objects = [target.object for target in start.targets]
             slot.rotates = len(slot.objects) == 1
             slot.fixed = {o: at for _, o, at in start.targets if (o.read_only or o is NOTHING) and at.value is not None}
+            if not isinstance(key, int):  # such as the stream of an iterator
+                slot.fixed |= {o: at for _, o, at in start.targets if o.space.is_scoped and at == ZERO}
             slot.fixed |= {o: strings.some_start() for _, o, at in start.targets if strings.is_start(self.run, o, at)}
 
     def widen(self, head: State, backs: list[State], writes: list[Write]) -> bool:

@@ -114,15 +114,22 @@ def executions(write: Write, above: int) -> Poly | None:
 
 def _distinct(context: Context, slack: Poly, digits: list[Atom]) -> Poly | None:
     """For `limit - index >= 0`, where no two executions share an index: at most limit + 1 of them pass."""
+    is_distinct = by_place(context, -slack, digits) is not None
+    return Rewriter(dict.fromkeys(digits, ZERO)).poly(slack) + 1 if is_distinct else None
+
+
+def by_place(context: Context, number: Poly, digits: list[Atom]) -> list[Atom] | None:
+    """The digits from the lowest, if each has a place value above all that the lower ones make."""
     strides = []
     for v in digits:
-        stride, slack = slack.split(v)
-        strides.append((-stride, v))
-    if any(v in digits for v in variables_in(slack, *(stride for stride, _ in strides))):
+        stride, number = number.split(v)
+        strides.append((stride, v))
+    if any(v in digits for v in variables_in(number, *(stride for stride, _ in strides))):
         return None
+    strides.sort(key=lambda s: context.range(s[0])[::-1])
     lower = ZERO
-    for stride, v in sorted(strides, key=lambda s: context.range(s[0])[::-1]):
+    for stride, v in strides:
         if not prove(context, gt(stride, lower), Effort.NORMAL):
             return None
         lower += stride * v.poly
-    return slack + 1
+    return [v for _, v in strides]

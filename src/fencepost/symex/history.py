@@ -95,6 +95,7 @@ class Guess(NamedTuple):
     added: Poly | None = None  # for an atomic addition, the most that all of its executions add
     patience: int = 2  # how many more times a bound that fails may be replaced by a looser one
     stripes: tuple[Stripe, ...] = ()  # all that it may touch
+    course: Limits = Limits()  # of the offset, in terms of the round that writes
 
 
 @dataclass(eq=False)
@@ -102,6 +103,15 @@ class Guesses:
     """For writes that a read may see although they come later in the code: other threads', or earlier rounds'."""
 
     known: dict[tuple[Object, int], dict[Instr, Guess]] = field(default_factory=dict)  # by object and size of read
+    round: Atom | None = None  # of the running one, if they stand for earlier rounds
+
+
+class Element(NamedTuple):
+    """The one of a buffer that belongs to a thread and a round; see in_place.py."""
+
+    size: int
+    number: Poly
+    digits: tuple[Poly, ...]  # of the number, from the lowest
 
 
 class Nest(NamedTuple):

@@ -13,6 +13,7 @@ from fencepost.ir.nodes import I64, Function, Space, pack_type
 from fencepost.prover import Effort, prove, simplify
 from fencepost.symex import (
     access,
+    in_place,
     lone,
     memory,
     omissions,
@@ -249,6 +250,7 @@ def _consistent(run: Run, this: Launch, writes: list[Write]) -> bool:
     if run.deep:
         above = {w.object: this.threads_born if w.object.space == Space.SHARED else this.born for w in writes}
         contested = [w for w in writes if w.site in this.contested.get(w.object, ())]
+        stable &= in_place.verify(this, writes)
         stable &= recall.settle(this.guesses, contested, above, True)
         stable &= recall.settle(this.carried, writes, above, True)
     return stable

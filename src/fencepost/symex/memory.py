@@ -8,7 +8,7 @@ from functools import reduce
 
 from fencepost.ir.nodes import Const, Image, Space, Symbol, Type, int_type, pack_type
 from fencepost.prover import Effort, decided, prove, simplify
-from fencepost.symex import bulk, floats, overflows, packing, rows, stored_floats, stored_integers
+from fencepost.symex import bulk, floats, in_place, overflows, packing, rows, stored_floats, stored_integers
 from fencepost.symex.history import Add, Copy, Fill, Foreign, Layer, Within, Write
 from fencepost.symex.integers import either
 from fencepost.symex.run import Run
@@ -164,6 +164,8 @@ def _racing(run: Run, state: State, obj: Object, contents: Contents, at: Poly, s
         launch.reads.setdefault(obj, set()).update(state.epochs)
     if obj not in launch.contested or launch.spares(obj, Stripe.of(state.context, at, const(size))):
         return None
+    if launch.owned and not run.guessing and in_place.is_untouched(run, state.context, obj, at, size):
+        return None
     return Layer([], guesses=launch.guesses, object=obj)
 
 
@@ -220,13 +222,10 @@ def _at_symbolic(run: Run, state: State, obj: Object, contents: Contents, at: Po
 
 
 def record(run: Run, state: State, obj: Object, at: Poly, length: Poly, what: object, when: Cond = TRUE) -> Write:
-    coordinates = list(run.rounds)
-    if run.launch:
-        coordinates += [p.top for p in (*run.launch.thread.block, *run.launch.thread.thread) if p.value is None]
     context, guards = state.context, state.guards
     if when is not TRUE:
         context, guards = context.assume(when) or context, (*guards, when)
-    write = Write(obj, run.instr, context, guards, at, length, what, state.epochs, tuple(coordinates))  # type: ignore[arg-type]
+    write = Write(obj, run.instr, context, guards, at, length, what, state.epochs, run.coordinates)  # type: ignore[arg-type]
     write.branches, exact = guards, at.value is not None and length.value is not None
     run.log.append(write)
     if obj.row or obj.family:

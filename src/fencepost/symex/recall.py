@@ -109,7 +109,7 @@ class Search(ABC, Generic[Source]):
         if layer.guesses:
             assert layer.object
             for guess in layer.guesses.known.setdefault((layer.object, self.size), {}).values():
-                if self._stripe.meets_any(guess.stripes):
+                if self._stripe.meets_any(guess.stripes) and not self._is_passed(guess, layer.guesses.round):
                     self._guess(guess)
             return FALSE
         covered = FALSE if layer.appended is None else ge(self.at, layer.appended)
@@ -124,6 +124,16 @@ class Search(ABC, Generic[Source]):
                 covered |= surely_writes(self.context, layer, write, self.at, self.size)
         self._patches += [write.offset for write in layer.writes if self._is_patch(layer, write)]
         return covered
+
+    def _is_passed(self, guess: Guess, now: Atom | None) -> bool:
+        """Whether all earlier rounds have written on one side of the read, as when a loop changes a table in place."""
+        if now is None or guess.course == Limits():
+            return False
+        then = variable("round", 0, now.hi)
+        earlier, context = Rewriter({now: then}), self.context.assume(lt(then, now.poly))
+        gaps = [self.at - earlier.poly(p) for p in guess.course.uppers]
+        gaps += [earlier.poly(p) - self.at for p in guess.course.lowers]
+        return context is None or any(prove(context, ge(gap, self.size), Effort.NORMAL) for gap in gaps)
 
     def _is_patch(self, layer: Layer, write: Write) -> bool:
         is_plain = layer.above is None and isinstance(write.what, Int) and write.length.value == self.size
@@ -351,9 +361,19 @@ def settle(guesses: Guesses, writes: list[Write], above: dict[Object, int], coun
         for site, group in sites.items():
             new = _revised(known.get(site), group, above[obj], size, count_additions)
             new = new._replace(stripes=_widened(known[site].stripes if site in known else (), group))
+            if guesses.round:
+                new = new._replace(course=_course(known.get(site), group, guesses.round, size))
             stable &= new == known.get(site)
             known[site] = new
     return stable
+
+
+def _course(old: Guess | None, writes: list[Write], now: Atom, size: int) -> Limits:
+    if any(write.length.value != size for write in writes):
+        return Limits()
+    places = [(write.context, write.offset) for write in writes]
+    found = old.course if old else [bounds_without(*places[0], now, upper) for upper in (False, True)]
+    return kept_by_all(Limits(*(tuple(p for p in side if now in p.variables()) for side in found)), places)
 
 
 def _widened(old: tuple[Stripe, ...], writes: list[Write]) -> tuple[Stripe, ...]:
@@ -394,7 +414,8 @@ def _revised(old: Guess | None, writes: list[Write], above: int, size: int, coun
     if wanted and all(prove(context, between(p, lo, hi), Effort.NORMAL) for context, p in values or ()):
         limits = _loosened(old and old.value, values or [], above, patience)
     new = Guess(offset, limits, stride, phase, None, patience)
-    return new if old is None or new == old._replace(stripes=()) else new._replace(patience=max(patience - 1, 0))
+    is_same = old is None or new == old._replace(stripes=(), course=Limits())
+    return new if is_same else new._replace(patience=max(patience - 1, 0))
 
 
 def _loosened(old: Limits | None, cases: list[Case], above: int, patience: int) -> Limits:

@@ -25,7 +25,7 @@ from fencepost.symex.values import Hazards, Lineage, Object
 from fencepost.terms import TRUE, ZERO, Atom, Cond, Poly, variable
 
 if TYPE_CHECKING:
-    from fencepost.symex.history import Guesses, Layer, Related, Write
+    from fencepost.symex.history import Element, Guesses, Layer, Related, Write
     from fencepost.symex.recursion import Recursion
     from fencepost.symex.repeats import Checked
     from fencepost.symex.totals import Echo
@@ -59,6 +59,7 @@ class Launch:
     published: set[Write] = field(default_factory=set)  # writes that a barrier has made visible
     stripes: dict[Object, set[Stripe]] = field(default_factory=dict)  # that the contested writes may touch
     spared: dict[Object, set[Stripe]] = field(default_factory=dict)  # reads in this pass that were taken to miss those
+    owned: dict[Object, Element | None] = field(default_factory=dict)  # all that a thread writes of each
     is_alone: bool = False  # see lone.py
     stable: bool = True  # no new race has come to light in this pass
 
@@ -196,6 +197,12 @@ class Run:
     def crowd(self) -> Launch | None:
         """The launch, if other threads may run beside this one."""
         return None if self.launch and self.launch.is_alone else self.launch
+
+    @property
+    def coordinates(self) -> tuple[Atom, ...]:
+        """The variables that tell one execution of the running instruction from another."""
+        places = (*self.launch.thread.block, *self.launch.thread.thread) if self.launch else ()
+        return (*self.rounds, *(p.top for p in places if p.value is None))
 
     @property
     def once(self) -> bool:

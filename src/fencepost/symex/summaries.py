@@ -79,6 +79,7 @@ class Summariser:
         self.born = mark()
         self.footprint = Footprint(run, loop, entry, self.born)
         self.rounds = variable("round", 0, _ANY, "round")
+        self.footprint.guesses.round = None if run.launch else self.rounds.top
         self.symbols: dict[Key, Poly] = {}
         self.variables: dict[Key, Variable] = {}
         self.stay: Cond = FALSE

@@ -7,13 +7,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import pairwise, product
+from itertools import pairwise
 
 from fencepost.ir.nodes import Space
 from fencepost.prover import Effort, prove
 from fencepost.symex import elastic, marks, memory, rows, stored_integers
 from fencepost.symex.history import Layer, Related, Rows, Write
 from fencepost.symex.invariants import Variable
+from fencepost.symex.merge import merge_all
 from fencepost.symex.run import Run
 from fencepost.symex.state import FOREIGN, Cell, Contents, State
 from fencepost.symex.stripes import EVERYWHERE, Stripe
@@ -66,10 +67,12 @@ def publish_by_cursor(
 class Tables:
     """`backs` end a round that is numbered `rounds`, and `started` is the run's work before it."""
 
+    back: State  # all of them in one
+
     def __init__(
         self, run: Run, rounds: Poly, born: int, backs: list[State], started: int, related: Related | None
     ) -> None:
-        self.run, self.rounds, self.born, self.backs, self.started = run, rounds, born, backs, started
+        self.run, self.rounds, self.born, self._backs, self.started = run, rounds, born, backs, started
         self.by_number, self.filled = Rewriter({}), rounds  # where a cursor stands in for the rounds
         self._related = related
         self._families: dict[Object, Object] = {}
@@ -77,18 +80,22 @@ class Tables:
         self._put_away: dict[Object, Object] = {}
 
     def publish(self, writes: list[Write], exits: list[State]) -> None:
-        if self.run.launch or not self.backs:
+        written = dict.fromkeys(w.object for w in writes if isinstance(w.what, Ptr))
+        tables = [table for table in written if table.born < self.born and table.last_set <= self.started]
+        if self.run.launch or not tables or any(back.notes != self._backs[0].notes for back in self._backs):
             return
-        for table in dict.fromkeys(w.object for w in writes if isinstance(w.what, Ptr)):
-            if table.born > self.born or table.last_set > self.started:
-                continue
+        if not (merged := merge_all(self.run, self._backs)):
+            return
+        (self.back,) = merged
+        for table in tables:
             if found := self._rows(table, [w for w in writes if w.object is table]):
                 for state in exits:
                     contents = memory.contents_of(self.run, state, table)
                     layer = Layer([], rows=found._replace(guards=state.guards))
                     state.memory[table] = contents._replace(layers=memory.layered(self.run, contents, layer))
-        for block, back in product(self._families, self.backs):
-            stored_integers.retire(self.run, back, block, memory.contents_of(self.run, back, block).cells, {})
+        for block in self._families:
+            cells = memory.contents_of(self.run, self.back, block).cells
+            stored_integers.retire(self.run, self.back, block, cells, {})
         for state in exits:
             state.memory = self._marks | state.memory
 
@@ -112,7 +119,7 @@ class Tables:
         self._marks[counts] = marks.untouched(piece.offset for piece in pieces if isinstance(piece.value, Ptr))
         own, facts = self._own(slot, blocks, made)
         found = Rows(first + lo, step.value, self.filled, self.rounds.top, slot, blocks, made, own, facts, {}, counts)
-        spacing = marks.NUMBERS // (self.backs[0].context.range(self.rounds)[1] + 1)
+        spacing = marks.NUMBERS // (self.back.context.range(self.rounds)[1] + 1)
         return found._replace(origins=tuple(self._origins(own)), spacing=spacing)
 
     def _origins(self, own: Iterable[Atom]) -> Iterator[tuple[Atom, Related, Atom, Poly]]:
@@ -141,22 +148,22 @@ class Tables:
 
     def _interior(self, block: Object) -> Contents:
         """Its integers, pointers, tables and NUL. Only the host's heap is safe from threads that race with a read."""
-        if block.space != Space.HEAP or len(self.backs) > 1:
+        if block.space != Space.HEAP:
             return Contents({})
-        held = memory.contents_of(self.run, self.backs[0], block)
+        held = memory.contents_of(self.run, self.back, block)
         lasting = {at: Cell(size, v) for at, (size, value) in held.cells.items() if (v := self._lasting(value))}
         cells = dict(sorted(lasting.items(), key=lambda item: isinstance(item[1].value, Int))[:_MOST_MEMBERS])
         tables = (
             [table for table in rows.tables(held) if self._is_whole(table)] if len(cells) == len(held.cells) else []
         )
         for table in tables:
-            self._marks |= {row.family: self.backs[0].memory[row.family] for row in table.blocks.values()}
+            self._marks |= {row.family: self.back.memory[row.family] for row in table.blocks.values()}
         layers = rows.as_layers(table._replace(guards=(), marks=None, origins=()) for table in tables)
         return Contents(cells, layers, text=held.text and held.text._replace(origin=held.text.origin and FOREIGN))
 
     def _is_whole(self, table: Rows) -> bool:
         """Whether an inner loop of this round has filled it, and nothing has changed it or its rows since."""
-        (back,) = self.backs
+        back = self.back
         if table.spoilt or table.nest or table.round < self.born or table.blocks.keys() != table.made.keys():
             return False
         if any(held.layers for held in table.made.values()):  # a third level would run out of numbers
@@ -169,8 +176,7 @@ class Tables:
 
     def _last(self, table: Object, key: tuple[Poly, int]) -> Value | None:
         """What every round leaves there."""
-        value, *others = (back.recent.get(table, {}).get(key) for back in self.backs)
-        return None if any(other is not value for other in others) else self._lasting(value)
+        return self._lasting(self.back.recent.get(table, {}).get(key))
 
     def _lasting(self, value: Value | None) -> Value | None:
         if isinstance(value, Ptr):
@@ -180,10 +186,10 @@ class Tables:
 
     def _fixed(self, obj: Object) -> Object:
         """A string or a vector that the round has made and put away keeps its last size. Only its owner can move it."""
-        if obj.gauge is None or obj.born < self.born or obj.keeps or len(self.backs) > 1:
+        if obj.gauge is None or obj.born < self.born or obj.keeps:
             return obj
         if obj not in self._put_away:
-            (back,) = self.backs
+            back = self.back
             self._put_away[obj] = replace(obj, size=elastic.size_of(self.run, back, obj), gauge=None)
             back.memory[self._put_away[obj]] = memory.contents_of(self.run, back, obj)
         return self._put_away[obj]
@@ -195,7 +201,7 @@ class Tables:
             return True
         if obj.row:
             return obj.row.family.born < self.born
-        return obj.space in _ALLOCATED and all(obj in s.memory and s.memory[obj].dead is FALSE for s in self.backs)
+        return obj.space in _ALLOCATED and obj in self.back.memory and self.back.memory[obj].dead is FALSE
 
     def _family(self, block: Object, interior: Contents) -> Object:
         if block not in self._families:
@@ -211,12 +217,11 @@ class Tables:
     ) -> tuple[dict[Atom, Range], Cond]:
         """The variables that each round has for itself, and what relates them."""
         used = {v for v in _variables(slot, blocks, made) if v > self.born and v != self.rounds.top}
-        known = self.backs[0].context.conds if any(held != Contents({}) for held in made.values()) else ()
+        known = self.back.context.conds if any(held != Contents({}) for held in made.values()) else ()
         parts = (part for cond in known for part in cond.conjuncts)
         facts = all_of([part for part in parts if part.size <= 2 and used & part.variables][-_MOST_FACTS:])
         own = {v for v in used | facts.variables if v > self.born and v != self.rounds.top}
-        ranges = {v: [back.context.atom_range(v) for back in self.backs] for v in sorted(own)}
-        return {v: (min(lo for lo, _ in seen), max(hi for _, hi in seen)) for v, seen in ranges.items()}, facts
+        return {v: self.back.context.atom_range(v) for v in sorted(own)}, facts
 
 
 def _variables(slot: Pack, blocks: dict[Object, Row], made: dict[Object, Contents]) -> set[Atom]:
