@@ -110,3 +110,46 @@ def test_a_name_in_a_folder_has_up_to_255_letters(checked):
         }"""
     faulty, fixed = (checked(text, "a.c").verdict for text in versions(source))
     assert faulty != "safe" == fixed
+
+
+def test_the_words_of_each_line_are_taken_in_a_loop(checked):
+    source = """#include <stdio.h>
+        #include <stdlib.h>
+        #include <string.h>
+        void run() {
+          FILE* file = fopen("a", "r"); char line[1024]; int row[«2|3»];
+          while (fgets(line, sizeof line, file)) {
+            int n = 0;
+            for (char* word = strtok(line, " ,"); word; word = strtok(NULL, " ,")) if (n < 3) row[n++] = atoi(word);
+          }
+        }"""
+    faulty, fixed = (checked(text, "a.c", timeout=20).verdict for text in versions(source))
+    assert faulty != "safe" == fixed
+
+
+TEXTS = {
+    "letters that change in place": "for (int i = 0; line[i] «or i == 9|»; i++) line[i] += 32; return strlen(line);",
+    "the place after a number": """float x; int k = 999; char* p = line;
+        while (sscanf(p, "%f«,|»%n", &x, &k) == 1) p += k; return 0;""",
+}
+
+
+@pytest.mark.parametrize("name", TEXTS)
+def test_a_loop_stays_inside_a_line(checked, name):
+    source = f"{HEAD}int run() {{ char line[10]; if (!fgets(line, 10, stdin)) return 0; {TEXTS[name]} }}"
+    faulty, fixed = (checked(text, "a.cpp", timeout=10).verdict for text in versions(source))
+    assert faulty != "safe" == fixed
+
+
+def test_a_witness_does_not_choose_the_place_that_sscanf_reports(checked):
+    source = f"""{HEAD}int main(int argc, char** argv) {{
+          int n, k; return argc > 1 && sscanf(argv[1], "%d%n", &n, &k) == 1 ? argv[1][k] : 0;
+        }}"""
+    assert checked(source, "a.cpp", entry="main").verdict == "safe"
+
+
+def test_the_size_of_a_file_has_room_for_one_more_byte(checked):
+    source = f"""{HEAD}void run() {{
+          FILE* file = fopen("a", "rb"); fseek(file, 0, SEEK_END); «int|long» n = ftell(file); free(malloc(n + 1));
+        }}"""
+    assert_both_versions(checked, source, "integer-overflow", name="a.cpp")

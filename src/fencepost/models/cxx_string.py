@@ -16,7 +16,7 @@ MEMBER = r"_ZNK?St7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE"
 _KINDS = {f"{STRING} const&": "S", f"{STRING}&&": "S", f"{STRING}&": "S", "char const*": "P", "char*": "P"}
 _KINDS |= {"unsigned long": "N", "char": "C", "std::allocator<char> const&": "", "": ""}
 _KINDS |= {"std::forward_iterator_tag": "", "std::initializer_list<char>": "PN"}
-_LONGEST_LINE, _LONGEST_FILE = 1 << 20, 1 << 48
+_LONGEST_LINE, LONGEST_FILE = 1 << 20, 1 << 48
 
 
 class Run(NamedTuple):
@@ -111,7 +111,7 @@ def read_into(machine: Machine, string: Value, foreign: bool, is_word: bool = Fa
 @family(MEMBER + "C[12]")
 def _construct(machine: Machine, call: Call) -> None:
     if "(std::istreambuf_iterator<" in call.title:
-        return create(machine, call.args[0], Run(None, machine.guess(0, _LONGEST_FILE)))
+        return create(machine, call.args[0], Run(None, machine.guess(0, LONGEST_FILE)))
     create(machine, call.args[0], _operand(machine, _kinds(call), call.args[1:]))
     _leave_empty(machine, call)
 

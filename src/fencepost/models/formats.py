@@ -11,6 +11,7 @@ from fencepost.models.machine import Call, Machine, Number, Value, model
 from fencepost.models.strings import leading_integer, length_of
 
 _PRINTED = re.compile(rb"%([-+ #0']*)(\*|\d*)(?:\.(\*|\d*))?([hlLqzjt]*)([a-zA-Z%])|([^%]+)")
+_ENDS_IN_PLACE = re.compile(rb"(?s)(.*(?<!%)%l*[dugfes])?\s*%n")  # which is reached if all fields are read
 _SCANNED = re.compile(rb"%(\*?)(\d*)([hlLqzjt]*)(\[\^?.[^]]*]|[a-zA-Z%])")
 LENGTH_BITS = {b"": 32, b"h": 16, b"hh": 8}
 _VARIABLE_FORMAT = "a format that is not a constant is not followed"
@@ -173,7 +174,7 @@ def _scanf(machine: Machine, call: Call) -> Value | int | None:
     ):
         return _scan_numbers(machine, fields, places, list(map(int, text.split())))
     for part, ((width, size, letter), to) in enumerate(zip(fields, places, strict=False)):
-        if letter in b"diuxXon":
+        if letter in b"diuxXo":
             type_, signed = int_type(LENGTH_BITS.get(size, 64)), letter in b"di"
             # Only a format of one number makes the whole of an argument that number.
             part += len(fields) > 1 or not form.startswith(b"%")
@@ -184,10 +185,19 @@ def _scanf(machine: Machine, call: Call) -> Value | int | None:
         elif letter[:1] in b"s[":
             most = machine.outside.longest(source) if available is None else available
             machine.outside.line(to, machine.smaller(most, int(width)) if width else most, is_word=True)
-        else:
+        elif letter != b"n":
             machine.fill(to, None, int(width or 1) if letter == b"c" else {b"": 4, b"L": 10}.get(size, 8))
     count = sum(letter != b"n" for _, _, letter in fields)
-    return None if text is not None else machine.outside.outcome(count, -1, count)
+    result = None if text is not None else machine.outside.outcome(count, -1, count)
+    for (_, size, letter), to in zip(fields, places, strict=False):
+        if letter == b"n" and text is None and source is not None and available is not None:
+            # It is left as it was if the scan ends before it.
+            missing = count - machine.size(result, 32, signed=True) if _ENDS_IN_PLACE.fullmatch(form) else 1
+            type_, place = int_type(LENGTH_BITS.get(size, 64)), machine.integer(machine.guess(0, available))
+            machine.store(to, type_, machine.maybe(machine.load(to, type_), place, missing))
+        elif letter == b"n":
+            store_number(machine, to, LENGTH_BITS.get(size, 64), None)
+    return result
 
 
 def _scan_numbers(machine: Machine, fields: list[tuple[bytes, ...]], places: list[Value], numbers: list[int]) -> int:

@@ -243,7 +243,7 @@ class Footprint:
         if isinstance(value, Int):
             slot.raw |= value.raw and value.poly.value is None
         elif isinstance(value, Ptr):
-            for target in value.targets:
+            for target in (t for t in value.targets if back.context.truth(t.when) is not False):
                 obj = target.object if target.object.born < self.born else ANYTHING
                 self.keeps_new |= obj is not target.object
                 is_block = obj is not target.object and not target.object.space.is_scoped

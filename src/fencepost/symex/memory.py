@@ -253,6 +253,8 @@ def _write_scalar(run: Run, state: State, obj: Object, at: Poly, size: int, valu
     contents, concurrent = contents_of(run, state, obj), is_concurrent(run, obj)
     zero = isinstance(value, Int) and value.poly == ZERO
     text = _text_after(state, contents.text, at, const(1), zero, when) if size == 1 and not concurrent else None
+    if run.guessing and contents.text and not text and (at, 1) in state.recent.get(obj, {}):
+        text = contents.text._replace(start=None)  # a letter that is changed in place is guessed not to be the end
     if concurrent or at.value is None:
         stored_integers.keep(run, state, obj, value, size)
         entry = record(run, state, obj, at, const(size), value, when)

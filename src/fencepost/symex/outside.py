@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from fencepost.ir.labels import environment_label, label
 from fencepost.ir.nodes import I64, Type
+from fencepost.models.cxx_string import LONGEST_FILE
 from fencepost.models.machine import Option
 from fencepost.symex import access, bulk, floats, memory, packing
 from fencepost.symex.history import Foreign
@@ -25,7 +26,9 @@ class SymbolicOutside:
         return label(self.run.program, self.run.stack, part, target.object.name if target else "")
 
     def number(self, to: Value | None, type_: Type, signed: bool, part: int = 0) -> Value:
-        lo, hi = limits(type_.bits, signed)
+        return self._number(to, *limits(type_.bits, signed), part)
+
+    def _number(self, to: Value | None, lo: int, hi: int, part: int = 0) -> Int:
         if self.run.once:
             return Int(self.run.input(self._label(to, part), lo if self.run.options.allow_negative else 0, hi))
         number = variable(FROM_OUTSIDE, lo if self.run.options.allow_negative else 0, hi, "data")
@@ -115,8 +118,9 @@ class SymbolicOutside:
         return floats.given(self.run, name, bits)
 
     def position(self) -> Value:
-        number = self.number(None, I64, True)
-        if self.run.has_sought and self.run.once and isinstance(number, Int):
+        self.run.assumed["a file has at most 256 TiB"] = None
+        number = self._number(None, -1, LONGEST_FILE)
+        if self.run.has_sought and self.run.once:
             self.run.positions[number.poly.top] = None
         return number
 

@@ -9,6 +9,7 @@ struct Stream {
 };
 
 extern "C" {
+size_t strlen(const char*);
 size_t strspn(const char*, const char*);
 size_t strcspn(const char*, const char*);
 
@@ -47,13 +48,14 @@ int uname(char (*names)[65]) {
   return __fp_copy(names, text, sizeof text, FP_OWN, FP_OWN), 0;
 }
 
+// It compares lengths, since a test of a byte tells the prover less.
 char* strtok_r(char* text, const char* separators, char** next) {
   char* start = text ? text : *next;
   start += strspn(start, separators);
-  *next = start;
-  if (!*start) return nullptr;
-  *next = start + strcspn(start, separators);
-  if (**next) *(*next)++ = 0;
+  const size_t left = strlen(start), length = strcspn(start, separators);
+  *next = start + length + (length < left);
+  if (!left) return nullptr;
+  if (length < left) start[length] = 0;
   return start;
 }
 
