@@ -319,3 +319,10 @@ def test_a_pointer_in_a_map_that_grows_is_not_trusted(checked, use):
         for (int i = 0; i < n; i++) names[i ? "" : "first"] = p;
         free(p); {use.replace("*names", "char a[256]; a[0] = *names")}"""
     assert checked(program(body), "a.cpp").verdict != "safe"
+
+
+def test_a_priority_queue_keeps_its_size(checked):
+    body = """std::priority_queue<std::pair<float, int>> best; char a[«7|8»];
+        for (int i = 0; i < n; i++) { best.push({rand(), i}); if (best.size() > 7) best.pop(); }
+        a[best.size()] = 0;"""
+    assert_both_versions(checked, program(body), name="a.cpp")

@@ -266,6 +266,15 @@ def test_a_round_that_counts_a_row_and_makes_none_leaves_a_gap(checked):
     assert checked(faulty, timeout=10).verdict != "safe" == checked(fixed).verdict
 
 
+def test_a_block_has_the_length_that_its_slot_held_before(checked):
+    body = """Line* l = new Line[n];
+        for (int i = 0; i < n; i++) l[i].length = m / n + 1;
+        for (int i = 0; i < m % n; i++) l[i].length++;
+        for (int i = 0; i < n; i++) l[i].data = new int[l[i].length];
+        for (int i = 0; i < n; i++) l[i].data[l[i].length «|- 1»] = 0;"""
+    assert_both_versions(checked, f"{HEAD}{body} return 0; }}")
+
+
 def test_a_table_holds_objects_of_several_classes(checked):
     source = """#include <vector>
         struct Layer { int n; char* p; Layer(int n) : n(n), p(new char[n]) {} virtual void clear() { p[n - 1] = 0; } };

@@ -23,9 +23,12 @@ def element_of(title: str) -> str:
 
 def sorts_by_function(title: str) -> bool:
     """Such a sort has no model: a replay runs it, and `symex/algorithms.py` follows its comparison."""
-    element, orders = element_of(title), titles.parse(title).params[iterators(title) :]
-    is_plain = all(titles.template(order).name in _PLAIN_ORDERS for order in orders)
-    return bool(element) and not (titles.number_size(element) and is_plain)
+    element = element_of(title)
+    return bool(element) and not (titles.number_size(element) and has_plain_order(title))
+
+
+def has_plain_order(title: str) -> bool:
+    return all(titles.template(order).name in _PLAIN_ORDERS for order in titles.parse(title).params[iterators(title) :])
 
 
 def reach(machine: Machine, ends: list[Value]) -> Number:

@@ -1,4 +1,4 @@
-"""Algorithms whose own loops are too much for a summary: sorts by a function, searches for extremes, and `gcd`.
+"""Algorithms whose own loops are too much for a summary: sorts by a function, heaps, searches for extremes, and `gcd`.
 
 A replay runs the library's code.
 """
@@ -14,7 +14,7 @@ from typing import cast
 
 from fencepost.ir import remainder, titles
 from fencepost.ir.nodes import Function, Program, int_type, link_name
-from fencepost.models.algorithms import SORT, element_of, iterators, reach
+from fencepost.models.algorithms import SORT, element_of, has_plain_order, iterators, reach
 from fencepost.models.machine import THROWN
 from fencepost.prover import Effort, prove
 from fencepost.symex import integers, memory, packing
@@ -29,6 +29,7 @@ Calls = list[tuple[State, list[Value]]]
 Invoke = Callable[[Function, Calls], list[tuple[State, Value]]]
 _FEW = 16  # elements, among which the library's code finds the extreme exactly
 _EXTREME = re.compile(r"_ZSt11m(ax|in)_elementI")
+_HEAP = re.compile(r"_ZSt\d(push|pop|make|sort)_heapI")
 _DIVISOR = re.compile(r"_ZNSt8__detail5__gcdI|_ZSt5__gcdI[ijlmxy]E")  # what std::gcd and std::lcm call, and its elder
 _MOST_TRIED = 4096  # a constant whose divisors are told apart
 _COMPARISON = re.compile(r"_ZNK?9__gnu_cxx5__ops\d+_Iter_(comp|less)_iter.*clI")
@@ -36,7 +37,7 @@ _COMPARISON = re.compile(r"_ZNK?9__gnu_cxx5__ops\d+_Iter_(comp|less)_iter.*clI")
 
 @cache
 def is_special(symbol: str) -> bool:
-    return any(pattern.match(link_name(symbol)) for pattern in (SORT, _EXTREME, _DIVISOR))
+    return any(pattern.match(link_name(symbol)) for pattern in (SORT, _HEAP, _EXTREME, _DIVISOR))
 
 
 def is_comparison(symbol: str) -> bool:
@@ -48,7 +49,10 @@ def answer(run: Run, function: Function, machine: SymbolicMachine, args: list[Va
     """None if the library's code is to be run."""
     if _DIVISOR.match(name := link_name(function.name)):
         return _divisor(machine, function, args)
-    value = _sort(machine, function, args, invoke) if SORT.match(name) else _extreme(machine, function, args)
+    if SORT.match(name):
+        value: Value | None = _sort(machine, function, args, invoke)
+    else:
+        value = (_heap if _HEAP.match(name) else _extreme)(machine, function, args)
     if value is not None:
         run.stand_in(function)
     return value
@@ -71,6 +75,17 @@ def _sort(machine: SymbolicMachine, function: Function, args: list[Value], invok
         for after, _ in invoke(function, [(trial, [*ends, *args[count:]])]):
             run.unsupported(after, "this sort's comparison was not found")
     del run.log[logged:]
+    return UNKNOWN_BYTES
+
+
+def _heap(machine: SymbolicMachine, function: Function, args: list[Value]) -> Value | None:
+    """Of numbers, or pairs of them, in their own order. It is any order here."""
+    leaves = titles.leaves(element_of(function.title))
+    if not leaves or not all(titles.number_size(leaf.type) for leaf in leaves) or not has_plain_order(function.title):
+        return None
+    if machine.run.launch or (length := reach(machine, args[:2])).value is not None:
+        return None
+    machine.reorder(args[0], length, titles.size_of(leaves))
     return UNKNOWN_BYTES
 
 

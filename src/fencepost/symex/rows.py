@@ -19,7 +19,7 @@ from fencepost.symex.history import Copy, Layer, Nest, Rows, Write
 from fencepost.symex.run import Run
 from fencepost.symex.state import Cell, Contents, State, Text
 from fencepost.symex.stripes import EVERYWHERE, Stripe
-from fencepost.symex.values import Object, Pack, Ptr, Row, Value, as_in_round, choose, coin
+from fencepost.symex.values import Object, Pack, Ptr, Row, Value, another, as_in_round, choose, coin
 from fencepost.terms import (
     FALSE,
     TRUE,
@@ -37,7 +37,6 @@ from fencepost.terms import (
     le,
     mark,
     mod,
-    variable,
 )
 
 FREED = 0  # the key of that mark in a family
@@ -203,7 +202,7 @@ def _slot(rows: Rows, index: Poly) -> tuple[Pack, Cond]:
     """What this round stored. The same index gives the same objects, so that their pointers can be compared."""
     if index not in rows.seen:
         values, objects, first = rows.nest or Nest({}, {}, ZERO)
-        values = values | {v: variable(v.name, lo, hi) for v, (lo, hi) in rows.own.items()} | {rows.round: index}
+        values = values | {v: another(v, lo, hi) for v, (lo, hi) in rows.own.items()} | {rows.round: index}
         at_index, facts = Rewriter({rows.round: index}), [rows.facts]
         for v, related, own, number in rows.origins:
             values[v] = related.value(own, at_index.poly(number))

@@ -109,6 +109,9 @@ class Tables:
         if hi - lo > abs(step.value):
             return None
         fields = {(w.offset, w.length.value): n or 0 for w, n in zip(writes, starts, strict=True) if w.length.value}
+        for at, size in self._lengths(table, writes):
+            if (n := (at - writes[0].offset).value) is not None and max(hi, n + size) - min(lo, n) <= abs(step.value):
+                fields[at, size], lo, hi = n, min(lo, n), max(hi, n + size)
         pieces = [Piece(n - lo, key[1], v) for key, n in fields.items() if (v := self._last(table, key)) is not None]
         pieces.sort(key=lambda piece: piece.offset)
         pointers = [piece.value for piece in pieces if isinstance(piece.value, Ptr)]
@@ -121,6 +124,13 @@ class Tables:
         found = Rows(first + lo, step.value, self.filled, self.rounds.top, slot, blocks, made, own, facts, {}, counts)
         spacing = marks.NUMBERS // (self.back.context.range(self.rounds)[1] + 1)
         return found._replace(origins=tuple(self._origins(own)), spacing=spacing)
+
+    def _lengths(self, table: Object, writes: list[Write]) -> list[tuple[Poly, int]]:
+        """The places of the integers there from which the round has made the sizes of its blocks."""
+        sizes = (target.object.size for w in writes if isinstance(w.what, Ptr) for target in w.what.targets)
+        used = {v for v in variables_in(*sizes, above=self.born) if v.role == "data"}
+        seen = self.back.recent.get(table, {}).items()
+        return [key for key, value in seen if isinstance(value, Int) and not used.isdisjoint(value.poly.variables())]
 
     def _origins(self, own: Iterable[Atom]) -> Iterator[tuple[Atom, Related, Atom, Poly]]:
         """A length that another table holds is the same variable as in the size of its row."""
@@ -217,7 +227,8 @@ class Tables:
     ) -> tuple[dict[Atom, Range], Cond]:
         """The variables that each round has for itself, and what relates them."""
         used = {v for v in _variables(slot, blocks, made) if v > self.born and v != self.rounds.top}
-        known = self.back.context.conds if any(held != Contents({}) for held in made.values()) else ()
+        has_numbers = any(isinstance(piece.value, Int) for piece in slot.pieces)
+        known = self.back.context.conds if has_numbers or any(held != Contents({}) for held in made.values()) else ()
         parts = (part for cond in known for part in cond.conjuncts)
         facts = all_of([part for part in parts if part.size <= 2 and used & part.variables][-_MOST_FACTS:])
         own = {v for v in used | facts.variables if v > self.born and v != self.rounds.top}

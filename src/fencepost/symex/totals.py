@@ -19,7 +19,7 @@ from fencepost.symex.history import Write
 from fencepost.symex.invariants import Variable, unit_of
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
-from fencepost.symex.values import ANYTHING, Flt, Int, Object, Ptr, Value, as_in_round, variables_of
+from fencepost.symex.values import ANYTHING, Flt, Int, Object, Ptr, Value, another, as_in_round, variables_of
 from fencepost.terms import ZERO, Atom, Cond, Poly, Rewriter, all_of, between, eq, le, lt, variable, variables_in
 
 _MOST_TOTALS, _MOST_CURSORS = 3, 4  # that one loop is tried with
@@ -147,7 +147,7 @@ class Echo:
     def __init__(self, total: Total, loop: Loop, rounds: Poly, cursors: list[Variable], born: int) -> None:
         self.total, self.loop, self._rounds, self._born = total, loop, rounds, born
         own = sorted(v for v in total.variables() | {total.before} if v > total.born)
-        fresh = {v: variable(v.name, v.lo, v.hi, "data" if v.role == "data" else "vague") for v in own}
+        fresh = {v: another(v, v.lo, v.hi) for v in own}
         self._values = total.given | fresh | {total.round: rounds}
         self._rewriter = Rewriter(self._values)
         self.before, self.after = fresh[total.before].top, self._rewriter.poly(total.after)

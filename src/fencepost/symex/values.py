@@ -238,6 +238,11 @@ def rewritten(value: Value, rewriter: Rewriter) -> Value:
     return value
 
 
+def another(v: Atom, lo: int, hi: int) -> Poly:
+    """The variable as some other round had it."""
+    return variable(v.name, lo, hi, "data" if v.role == "data" else "vague")
+
+
 def as_in_round(value: Value, rewriter: Rewriter, objects: dict[Object, Object]) -> Value:
     """A stored integer or pointer, with the variables and objects of one round or thread, in its hazards too."""
     assert isinstance(value, Int | Ptr)
