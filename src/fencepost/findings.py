@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import time
 from collections import Counter
-from collections.abc import Collection, Container
+from collections.abc import Container
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -23,7 +23,7 @@ from fencepost.symex import lengths, omissions
 from fencepost.symex.obligations import Obligation, Stack
 from fencepost.symex.pace import after
 from fencepost.symex.run import Run
-from fencepost.terms import Atom, all_of, variables_in
+from fencepost.terms import all_of, variables_in
 
 if TYPE_CHECKING:
     from fencepost.witness.confirm import Confirmer
@@ -300,7 +300,7 @@ class Ledger:
             obligation.rests_on("data")
             or _involves_data(obligation)
             or (obligation.is_about_pointer and self.run.moves_pointers)
-            or (obligation.goal is not None and not self.run.links.isdisjoint(_decisive(obligation)))
+            or (obligation.goal is not None and not self.run.links.isdisjoint(obligation.goal.variables))
         )
 
     def _keep(self, confirmed: Confirmed) -> Key:
@@ -447,12 +447,6 @@ def _command(entry: Function, inputs: dict[str, int | float]) -> tuple[str, ...]
 
 def _cost(finding: Finding) -> tuple[int, bool]:
     return finding.memory, not finding.smallest
-
-
-def _decisive(obligation: Obligation) -> Collection[Atom]:
-    """The goal's variables. One that has none, such as a use of null, rests on those of its path."""
-    assert obligation.goal
-    return obligation.goal.variables or variables_in(*obligation.situation.context.conds)
 
 
 def _involves_data(obligation: Obligation) -> bool:

@@ -37,7 +37,9 @@ def is_untouched(run: Run, context: Context, obj: Object, at: Poly, size: int) -
     """Whether only a later write of this thread and round can reach these bytes."""
     launch = run.launch
     assert launch
-    if (owned := launch.owned.get(obj)) is None or any(write.object is obj for write in run.log[launch.log_start :]):
+    if run.recursions or (owned := launch.owned.get(obj)) is None:
+        return False
+    if any(write.object is obj for write in run.log[launch.log_start :]):
         return False
     return _element(launch, context, at, size, run.coordinates) == owned
 

@@ -257,7 +257,7 @@ def _uneven(v: Variable, variables: list[Variable], rounds: Poly, born: int, com
                     yield eq(mod(x - v.start, abs(arm.value)))
         for bound in bounds_without(context, change, born, upper=True)[:2]:
             yield le(x, v.start + rounds * bound)
-        yield from _hull(v, context, _arms(new, born))
+        yield from _hull(v, context, new, born) if v.start.value is None else ()
         for arm in _arms(new, born):
             yield from (le(x, bound) for bound in bounds_without(context, arm, born, upper=True))
             yield from (ge(x, bound) for bound in bounds_without(context, arm, born, upper=False))
@@ -272,24 +272,22 @@ def _uneven(v: Variable, variables: list[Variable], rounds: Poly, born: int, com
 
 def extremes(v: Variable, context: Context, new: Poly, born: int) -> Iterator[Cond]:
     """For a variable that keeps its value, or takes one that `context` bounds."""
-    (first, last), (least, most) = context.range(v.start), limits(v.bits, True)
-    for arm in (arm for arm in _arms(new, born) if v.symbol not in arm.variables()):
-        lo, hi = context.range(arm)
-        yield from [ge(v.symbol.poly, min(lo, first))] * (lo > least)
-        if hi < most:
-            yield le(v.symbol.poly, max(hi, last))
+    yield from _hull(v, context, new, born)
+    for arm in _replacements(v, new, born):
+        if context.range(arm)[1] < limits(v.bits, True)[1]:
             yield from (le(v.symbol.poly, bound) for bound in bounds_without(context, arm, born, upper=True)[:2])
 
 
-def _hull(v: Variable, context: Context, arms: list[Poly]) -> Iterator[Cond]:
-    """Where the first value may lie on either side of the later ones, neither bounds the variable alone."""
-    news = [context.range(arm) for arm in arms if v.symbol not in arm.variables()]
-    if news and v.start.value is None:
-        (lo, hi), (least, most) = context.range(v.start), limits(v.bits, True)
-        if least < lo < min(low for low, _ in news):
-            yield ge(v.symbol.poly, lo)
-        if most > hi > max(high for _, high in news):
-            yield le(v.symbol.poly, hi)
+def _hull(v: Variable, context: Context, new: Poly, born: int) -> Iterator[Cond]:
+    """The first value may lie on either side of the later ones, so that neither bounds the variable alone."""
+    if news := _replacements(v, new, born):
+        ends, (least, most) = [n for p in (v.start, *news) for n in context.range(p)], limits(v.bits, True)
+        yield from [ge(v.symbol.poly, min(ends))] * (min(ends) > least)
+        yield from [le(v.symbol.poly, max(ends))] * (max(ends) < most)
+
+
+def _replacements(v: Variable, new: Poly, born: int) -> list[Poly]:
+    return [arm for arm in _arms(new, born) if v.symbol not in arm.variables()]
 
 
 def _bisection(v: Variable, variables: list[Variable], born: int) -> Iterator[Cond]:

@@ -9,16 +9,14 @@ from typing import NamedTuple
 from fencepost.ir.flow import Loop
 from fencepost.ir.nodes import Block
 from fencepost.prover import Context, Effort, bounds_without, prove, simplify
-from fencepost.symex import counts, invariants, overflows, recall, recurrences, totals
+from fencepost.symex import aftermath, counts, invariants, overflows, recall, recurrences, totals
 from fencepost.symex.carried import Footprint, Key, Slot
-from fencepost.symex.completion import Completion
-from fencepost.symex.history import Layer, Related, Write
+from fencepost.symex.history import Related, Write
 from fencepost.symex.invariants import Variable
 from fencepost.symex.obligations import Summary
 from fencepost.symex.recurrences import Recurrence
 from fencepost.symex.run import Run, Savepoint
 from fencepost.symex.state import PathEnds, State
-from fencepost.symex.tables import Tables, publish_by_cursor
 from fencepost.symex.values import ANYTHING, Carried, Hazard, Int, Ptr, Value, joined, rewritten, signed_range
 from fencepost.terms import (
     FALSE,
@@ -101,15 +99,15 @@ class Summariser:
         self._failed = run.failed_guesses.get(self._key, set())
         self._is_familiar = self._key in run.failed_guesses
 
-    def _numeric(self) -> list[Slot]:
+    def numeric(self) -> list[Slot]:
         return [slot for slot in (*self.footprint.slots.values(), *self._recurrences) if slot.numeric]
 
     def _free(self) -> tuple[int, int]:
         """How many slots have a symbol, and how many pointers into constants, whose offset is fixed until it moves."""
-        slots = self._numeric()
+        slots = self.numeric()
         return len(slots), sum(obj.read_only and obj not in slot.fixed for slot in slots for obj in slot.objects)
 
-    def _symbol(self, slot: Slot) -> Poly:
+    def symbol(self, slot: Slot) -> Poly:
         if slot.key not in self.symbols:
             lo, hi = (0, 1) if slot.type.bits == 1 else signed_range(slot.type.bits + 1)
             self.symbols[slot.key] = variable("a variable that changes in a loop", lo, hi)
@@ -123,7 +121,7 @@ class Summariser:
         with run.mode(guessing=True, checking=False, summarising=(*run.summarising, self.born)):
             for _ in range(_MOST_PASSES):
                 run.roll_back(point)
-                head, _ = self.footprint.head({s.key: s.value(self._symbol(s), ()) for s in self._numeric()})
+                head, _ = self.footprint.head({s.key: s.value(self.symbol(s), ()) for s in self.numeric()})
                 with run.mode(hopes=[], indexed=[]):
                     backs, exits = self.body([head.fork()])
                     self.hopes, self.indexed = run.hopes, run.indexed
@@ -168,7 +166,7 @@ class Summariser:
         ends = {v.symbol: v.start + count * v.step for v in self.variables.values() if v.step is not None}
         final = Rewriter(ends | {x: Rewriter({self.rounds.top: count}).poly(p) for x, p in self._formulas().items()})
         state.registers = {r: rewritten(value, final) for r, value in state.registers.items()}
-        for slot in self._numeric():
+        for slot in self.numeric():
             if not isinstance(slot.key, int):
                 slot.put(self.run, state, rewritten(slot.get(self.run, state), final))
 
@@ -182,8 +180,8 @@ class Summariser:
         depth, self.backs = len(self.entry.guards), backs
         self.stay = any_of(all_of(back.guards[depth:]) for back in backs)
         self.tests = [guard for state in (*backs, *(s for _, s in exits)) for guard in state.guards[depth:]]
-        for slot in self._numeric():
-            symbol = self._symbol(slot)
+        for slot in self.numeric():
+            symbol = self.symbol(slot)
             news = [(back.context, slot.number(slot.get(self.run, back))) for back in backs]
             nexts = [(context, symbol + simplify(context, new - symbol)) for context, new in news]
             start = slot.number(slot.start)
@@ -219,7 +217,7 @@ class Summariser:
         if not run.launch and len(self.backs) == 1:
             self._add_recurrences(self.backs[0])
         if not (run.rushed or run.launch):
-            self._echoes = totals.echoes(self.entry, self.loop, self.rounds, [*self._cursors().values()], self.born)
+            self._echoes = totals.echoes(self.entry, self.loop, self.rounds, [*self.cursors().values()], self.born)
         read = {o for back in self.backs for o, seen in back.recent.items() for at, _ in seen if at.rank > self.born}
         guesses = self._guesses()
         point = run.savepoint()
@@ -229,7 +227,7 @@ class Summariser:
             or all(v.step is not None or not v.is_promising(self.born) for v in self.variables.values())
         )
         # Three buffers or more may well take their turns in another order than the guessed one.
-        checking &= not any(slot.rotates and len(slot.objects) > 2 for slot in self._numeric())
+        checking &= not any(slot.rotates and len(slot.objects) > 2 for slot in self.numeric())
         self._trusts = self._is_familiar and not (run.checking or self.launches)
         # A pass without checks does not enter the kernels.
         checking = checking and (run.deep or not self.launches or self._follow_from_the_test(guesses))
@@ -253,9 +251,9 @@ class Summariser:
         run.unsupported(self.entry, "no summary of this loop was found", cuts=True)
         return []
 
-    def _cursors(self) -> dict[Slot, Variable]:
+    def cursors(self) -> dict[Slot, Variable]:
         """The host's sums, and its other integers and pointers that advance unevenly."""
-        pairs = ((slot, self.variables.get(slot.key)) for slot in (() if self.run.launch else self._numeric()))
+        pairs = ((slot, self.variables.get(slot.key)) for slot in (() if self.run.launch else self.numeric()))
         uneven = {slot: v for slot, v in pairs if v and v.step is None and not (v.is_option or v.is_mark)}
         return {slot: v for slot, v in uneven.items() if v.bits > 8 and v.start.rank < self.born}
 
@@ -263,10 +261,10 @@ class Summariser:
         sums = {v.start for v in self.variables.values() if v.step is None}
         rough = self.run, self.entry, back, self.writes, self.even(), self.rounds, self.born
         for slot in recurrences.steps(*rough):
-            self.variables[slot.key] = Variable(self._symbol(slot).top, slot.number(slot.start), 64, slot.written, [])
+            self.variables[slot.key] = Variable(self.symbol(slot).top, slot.number(slot.start), 64, slot.written, [])
             self._recurrences.append(slot)
         for slot in recurrences.recurrences(*rough, sums) if self.run.deep else ():
-            symbol, old = self._symbol(slot), slot.read.poly.atom if isinstance(slot.read, Int) else None
+            symbol, old = self.symbol(slot), slot.read.poly.atom if isinstance(slot.read, Int) else None
             nexts = [(back.context, Rewriter({old: symbol} if old else {}).poly(slot.written))]
             self.variables[slot.key] = Variable(symbol.top, slot.number(slot.start), slot.type.bits, None, nexts)
             self._recurrences.append(slot)
@@ -324,7 +322,7 @@ class Summariser:
         return list(self._numbers)
 
     def _cursors_and_counts(self, studied: list[Variable]) -> tuple[list[tuple[Variable, int]], list[Variable]]:
-        slots = [(s, v) for s in self._numeric() if (v := self.variables.get(s.key)) in studied and v]
+        slots = [(s, v) for s in self.numeric() if (v := self.variables.get(s.key)) in studied and v]
         cursors = [(v, obj.element) for slot, v in slots for obj in slot.objects if obj.gauge]
         return cursors, [v for slot, v in slots if isinstance(slot.start, Int) and not v.is_option]
 
@@ -332,18 +330,18 @@ class Summariser:
         self.run.keep_pace()
         return prove(self.entry.context, cond, Effort.NORMAL)
 
-    def _now(self, slot: Slot) -> Poly:
+    def now(self, slot: Slot) -> Poly:
         known = self.variables.get(slot.key)
-        return known.start + self.rounds * known.step if known and known.step is not None else self._symbol(slot)
+        return known.start + self.rounds * known.step if known and known.step is not None else self.symbol(slot)
 
     def _pass(self, guesses: list[Cond], point: Savepoint) -> tuple[Exits | None, list[Cond]]:
         """One round from the guessed state. Its exits count only if every guess survives the round."""
-        run, slots = self.run, self._numeric()
+        run, slots = self.run, self.numeric()
         carried = {slot.key: Carried() for slot in slots}
         values: dict[Key, Value] = {}
         for slot in slots:
             hazards = joined(slot.hazards(self.entry, slot.start), (Hazard(TRUE, earlier=carried[slot.key]),))
-            values[slot.key] = slot.value(self._now(slot), hazards, self.rounds)
+            values[slot.key] = slot.value(self.now(slot), hazards, self.rounds)
         head, layers = self.footprint.head(values)
         steps = {k: (v.start, v.step) for k, v in self.variables.items() if isinstance(k, int) and v.step is not None}
         summary = Summary(
@@ -412,28 +410,16 @@ class Summariser:
             layer.writes, layer.guesses = [w for w in writes if w.object is layer.object], None
         related = Related(self.rounds.top) if run.deep else None
         if related:
-            self._complete(writes, layers, backs, exits, related)
+            aftermath.complete(self, writes, layers, backs, exits, related)
         for slot, (_, state) in product(self._recurrences, exits):
             slot.leave(run, state, values[slot.key])
-        self._leave(exits, backs, bool(stopped))
-        self._publish(backs, [state for _, state in exits], writes, started, related)
+        aftermath.leave(self, exits, backs, bool(stopped))
+        aftermath.publish(self, backs, [state for _, state in exits], writes, started, related)
         return exits, kept
 
     def _has_cursor_of_pointers(self) -> bool:
         places = variables_in(*(write.offset for write in self.writes if isinstance(write.what, Ptr)))
-        return any(v.symbol in places for v in self._cursors().values())
-
-    def _publish(
-        self, backs: list[State], exits: list[State], writes: list[Write], started: int, related: Related | None
-    ) -> None:
-        """Tells the code after the loop of the tables that it has filled, and of its totals."""
-        run, cursors = self.run, self._cursors()
-        if len(backs) == 1:
-            totals.Finished(self.footprint, backs[0], self.rounds, writes, started).publish(cursors, exits)
-        Tables(run, self.rounds, self.born, backs, started, related).publish(writes, exits)
-        for slot, v in cursors.items() if len(backs) > 1 else ():
-            nexts = {back: slot.number(slot.get(run, back)) for back in backs}
-            publish_by_cursor(run, v, nexts, self.born, started, writes, exits)
+        return any(v.symbol in places for v in self.cursors().values())
 
     def _learn_paces(self, slots: list[Slot], backs: list[State]) -> bool:
         """Whether there are new guesses. Those on the same sums that failed without them get another try."""
@@ -448,7 +434,7 @@ class Summariser:
         A maximum of them, or the latest, is bounded as they are.
         """
         for slot, back in product(slots, backs[:1]):
-            v, now = self.variables.get(slot.key), self._symbol(slot)
+            v, now = self.variables.get(slot.key), self.symbol(slot)
             step = slot.number(slot.get(self.run, back)) - now
             if v is None or v.step is not None or v.symbol not in self.run.links:
                 continue
@@ -476,7 +462,7 @@ class Summariser:
                 hold &= slot.rotates
             known = self.variables.get(slot.key)
             if known and known.step is not None and slot.numeric:
-                expected = self._now(slot) + known.step
+                expected = self.now(slot) + known.step
                 for back in backs:
                     gap = slot.number(slot.get(self.run, back)) - expected
                     if not prove(back.context, le(gap, 0) & le(-gap, 0), Effort.FULL):
@@ -490,7 +476,7 @@ class Summariser:
     def _surviving(self, guesses: list[Cond], slots: list[Slot], backs: list[State]) -> list[Cond]:
         noise = {v.symbol for v in self.variables.values() if v.is_noise}
         for back in backs:
-            uneven = {self._symbol(s).top: s for s in slots if self._now(s) == self._symbol(s)}
+            uneven = {self.symbol(s).top: s for s in slots if self.now(s) == self.symbol(s)}
             after = {symbol: slot.number(slot.get(self.run, back)) for symbol, slot in uneven.items()}
             echoed = {e.before: e.after for e in self.run.echoes if prove(back.context, e.is_there, Effort.NORMAL)}
             silent = {echo.before for echo in self._echoes} - echoed.keys()
@@ -515,28 +501,3 @@ class Summariser:
                 fits = (_follows(back.context, held.values(), c) for c in (le(new, symbol.hi), ge(new, symbol.lo)))
                 guesses = guesses if others == guesses or all(fits) else others
         return guesses
-
-    def _complete(
-        self, writes: list[Write], layers: list[Layer], backs: list[State], exits: Exits, related: Related
-    ) -> None:
-        completion = Completion(self.entry, self.rounds, self.born, backs, exits)
-        reads = completion.reads(self.run, self.footprint.changed)
-        rest = [*writes, *reads]
-        for slot in self._numeric() if any(isinstance(write.what, Int) for write in rest) else ():
-            if (now := self._now(slot)) == self._symbol(slot):
-                nexts = [slot.number(slot.get(self.run, back)) for back in backs]
-                completion.bound(rest, now, nexts, max((o.element for o in slot.objects if o.gauge), default=1))
-                packed = completion.packed(rest, now, slot.number(slot.start), nexts)
-                rest = [write for write in rest if write not in packed]
-                for layer in layers if not isinstance(slot, Recurrence) or len(layers) > 1 else ():
-                    if isinstance(slot.start, Int) or slot.objects == [layer.object]:
-                        completion.fill(self.run, layer, now, slot.number(slot.start), nexts, bool(slot.objects))
-        completion.relate(self.run, rest, related)
-        completion.generalise(rest)
-        completion.publish(self.run, reads)
-
-    def _leave(self, exits: Exits, backs: list[State], stopped: bool) -> None:
-        for _, state in exits:
-            state.epochs = state.epochs.union(*(back.epochs for back in backs))
-        if len(exits) == 1 and not stopped:
-            exits[0][1].guards = self.entry.guards  # whatever enters the loop comes out here

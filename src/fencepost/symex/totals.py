@@ -1,4 +1,4 @@
-"""A total that one loop of the host adds up bounds the cursor of a later loop that adds the same terms.
+"""A sum or a maximum that one loop of the host has taken bounds a later loop over the same terms.
 
 Programs measure, allocate, and then fill. Round k of the later loop is told what round k of the earlier one has read
 and added, in variables of its own. That the cursor stays behind that sum is a guess, which is proved as any other.
@@ -212,7 +212,7 @@ class Echo:
                 same = eq(self._rewriter.poly(value.offset), found.offset)
                 state.context = state.context.assume(same) or state.context
             return
-        if isinstance(value, Flt) and value.stand_ins:
+        if isinstance(value, Flt) and value.op == "unknown" and value.stand_ins:
             position, nan = map(self._rewriter.poly, value.stand_ins)
             value = Flt("unknown", value.bits, stand_ins=(position, nan), is_data=True, origin=value.origin)
         elif isinstance(value, Int):
@@ -226,7 +226,7 @@ class Echo:
 def _equate(run: Run, state: State, read: Read) -> None:
     """The object's history may relate this integer to others, as a length to the size of its row."""
     obj, at, size, value = read
-    has_history = bool(memory.contents_of(run, state, obj).layers)
+    has_history = size <= 8 and memory.contents_of(run, state, obj).layers  # a longer read is the length of a string
     found = memory.read(run, state, obj, at, int_type(8 * size), fresh=True) if has_history else None
     if isinstance(found, Int) and isinstance(value, Int):
         gap = found.poly - value.poly  # they have the same bits

@@ -1,6 +1,5 @@
 // Serves: (getcwd|realpath|readlink|gethostname|(fd)?opendir|readdir(64)?|(close|rewind)dir)$
-// Names that the system writes into a buffer. Each may use all the room that it is told of.
-// And those in a folder.
+// Names that the system gives: of paths, of the host, and in a folder. Each may use all the room that it is told of.
 #include "contract.h"
 
 extern "C" {
@@ -54,6 +53,7 @@ void rewinddir(Folder* folder) { folder->left = __fp_choice("files_in_folder()",
 int closedir(Folder* folder) { return free(folder), 0; }
 
 Folder* fdopendir(int) {
+  __fp_note("folders open, and hold at most 2^20 files");
   Folder* folder = (Folder*)malloc(sizeof(Folder));
   return rewinddir(folder), folder;
 }
