@@ -218,7 +218,8 @@ class Summariser:
             self._add_recurrences(self.backs[0])
         if not (run.rushed or run.launch):
             self._echoes = totals.echoes(self.entry, self.loop, self.rounds, [*self.cursors().values()], self.born)
-        read = {o for back in self.backs for o, seen in back.recent.items() for at, _ in seen if at.rank > self.born}
+        recent = (item for back in self.backs if self._echoes for item in back.recent.items())
+        read = {obj for obj, seen in recent if any(at.rank > self.born for at, _ in seen)}
         guesses = self._guesses()
         point = run.savepoint()
         # While there are variables to learn about, expect guesses to fail, and leave the checks for last.
@@ -376,7 +377,8 @@ class Summariser:
         stable = self.footprint.widen(head, backs, writes) & self._steps_hold(slots, backs)
         stable &= all([echo.holds(self.entry, writes, started) for echo in run.echoes])
         # A pass of an outer loop that checks nothing is always followed by one that does, and proves these too.
-        kept = self._guesses() if not stable else guesses if self._trusts else self._surviving(guesses, slots, backs)
+        is_sifted = self._trusts or is_cramped
+        kept = self._guesses() if not stable else guesses if is_sifted else self._surviving(guesses, slots, backs)
         if stable and not all(guess in kept or _is_square(guess, self.rounds) for guess in guesses):
             # False guesses may have cut the loop short, and a square of its few rounds is hard to see through.
             kept = [guess for guess in guesses if guess in kept or _is_square(guess, self.rounds)]
