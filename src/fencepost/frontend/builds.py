@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from fencepost.config import Options
 from fencepost.errors import UsageError
-from fencepost.frontend import build_files
+from fencepost.frontend import build_files, parsers
 from fencepost.frontend import llvm as binding
 from fencepost.frontend.clang import Failure, Unit, compile_each
 from fencepost.frontend.inputs import Inputs
@@ -85,6 +85,10 @@ def build_file(options: Options, sources: list[Source]) -> build_files.BuildFile
 
 
 def _build(units: list[Unit], failures: list[Failure], notes: list[str]) -> Build:
+    stand_ins = [unit.stand_in for unit in units if unit.stand_in]
+    notes = [*notes, *parsers.notes(stand_ins)]
+    if all(each.bitcode for each in stand_ins):  # the files may share the library's objects
+        units = [unit._replace(bitcode=(unit.stand_in and unit.stand_in.bitcode) or unit.bitcode) for unit in units]
     return Build(units, failures, list(dict.fromkeys([*notes, *(note for unit in units for note in unit.notes)])))
 
 

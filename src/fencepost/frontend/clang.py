@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from fencepost.config import Options, cache_dir
 from fencepost.errors import UsageError
-from fencepost.frontend import inputs, pytorch, remedies, store
+from fencepost.frontend import inputs, parsers, pytorch, remedies, store
 from fencepost.frontend.inputs import Inputs
 from fencepost.frontend.sources import LANGUAGES, Source
 from fencepost.frontend.toolchain import CUDA_VERSION, LLVM_MAJOR, Toolchain
@@ -49,6 +49,7 @@ class Unit(NamedTuple):
     inputs: Inputs | None = None  # if they are known, and the result may be stored
     flags: tuple[str, ...] = ()
     included: tuple[str, ...] = ()  # the files that it has read, other than the toolchain's
+    stand_in: parsers.StandIn | None = None  # if it includes a library that parses options
 
 
 class Failure(NamedTuple):
@@ -116,14 +117,16 @@ def _compile(toolchain: Toolchain, options: Options, source: Source, side: str) 
         rule, started = Path(scratch, "rule"), os.stat(scratch).st_ctime_ns  # by the clock that stamps files
         try:
             for _ in range(_MOST_REMEDIES):
-                done, header = _attempt(toolchain, options, source._replace(flags=(*source.flags, *extra)), side, rule)
+                mended = source._replace(flags=(*source.flags, *extra))
+                done, header = _attempt(toolchain, options, mended, side, rule)
                 if not done.returncode:
                     paths = inputs.listed_in(rule.read_bytes())
                     read = _inputs(toolchain, [*given, *extra], paths, header, started) if options.cache else None
                     included = tuple(path for path in paths if not path.startswith(_fixed_folders()))
                     flags = (*given, *extra, *(f"-D{define}" for define in options.defines))
                     flags += tuple(f"-std={std}" for std in [options.std or source.std] if std)
-                    return Unit(source.path, side, done.stdout, tuple(remedies.notes(extra)), read, flags, included)
+                    unit = Unit(source.path, side, done.stdout, tuple(remedies.notes(extra)), read, flags, included)
+                    return unit._replace(stand_in=_stand_in(toolchain, options, mended, unit, rule))
                 errors = done.stderr.decode(errors="replace")
                 asked = source._replace(flags=given, std=options.std or source.std)
                 if (more := remedies.remedy(toolchain, asked, extra, errors)) is None:
@@ -132,6 +135,15 @@ def _compile(toolchain: Toolchain, options: Options, source: Source, side: str) 
         finally:
             remedies.discard(extra)
     return Failure(source.path, _explain(source.path, errors))
+
+
+def _stand_in(toolchain: Toolchain, options: Options, source: Source, unit: Unit, rule: Path) -> parsers.StandIn | None:
+    if not (headers := parsers.headers_among(unit.included)):
+        return None
+    remaps = (flag for file, (_, own) in headers.items() for flag in (*remedies.REMAP, f"{file};{own}"))
+    done, _ = _attempt(toolchain, options, source._replace(flags=(*source.flags, *remaps)), unit.side, rule)
+    error = remedies.first_error(done.stderr.decode(errors="replace"))
+    return parsers.StandIn(tuple(name for name, _ in headers.values()), None if done.returncode else done.stdout, error)
 
 
 def _fixed_folders() -> tuple[str, ...]:

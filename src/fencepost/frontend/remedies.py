@@ -10,7 +10,7 @@ from itertools import chain, pairwise
 from pathlib import Path
 
 from fencepost.config import cache_dir
-from fencepost.frontend import cuda_headers, patches, pytorch
+from fencepost.frontend import cuda_headers, parsers, patches, pytorch
 from fencepost.frontend.sources import Source
 from fencepost.frontend.toolchain import CUDA_VERSION, Toolchain, libraries_dir
 
@@ -47,15 +47,19 @@ _UNDECLARED = r"use of undeclared identifier|no matching function|no (member|typ
 _USUAL_FOLDERS = ("include", "inc", "common", "Common")
 _LEVELS_UP = 3
 _MOST_FOLDERS = 20_000
-_REMAP = ("-Xclang", "-remap-file", "-Xclang")
+REMAP = ("-Xclang", "-remap-file", "-Xclang")
 
 
 def remedy(toolchain: Toolchain, source: Source, flags: list[str], errors: str) -> list[str] | None:
     """The flags for the next try, in place of `flags`; None if nothing more can be done."""
-    error = next((line.partition("error: ")[2] for line in errors.splitlines() if "error: " in line), "")
+    error = first_error(errors)
     candidates = chain(pytorch.remedies([*source.flags, *flags], error), _candidates(source, error))
     more = next((more for more in candidates if more[-1] not in flags), None)
     return [*flags, *more] if more else _patched(flags, errors)
+
+
+def first_error(errors: str) -> str:
+    return next((line.partition("error: ")[2] for line in errors.splitlines() if "error: " in line), "")
 
 
 def _candidates(source: Source, error: str) -> Iterator[tuple[str, ...]]:
@@ -64,6 +68,8 @@ def _candidates(source: Source, error: str) -> Iterator[tuple[str, ...]]:
         yield "-isystem", str(cuda_headers.provide(libraries_dir(), package, missing[1], CUDA_VERSION))
     if missing and (folder := _folder_of(missing[1], source)):
         yield "-idirafter", str(folder)
+    if missing and parsers.has_stand_in(missing[1]):
+        yield "-isystem", str(parsers.FOLDER)
     yield from (more for pattern, more in _FLAGS.items() if re.search(pattern, error))
     if source.language != "c" and not source.std:
         yield from ((flag,) for pattern, flag in _STANDARDS.items() if re.search(pattern, error))
@@ -74,6 +80,7 @@ def notes(flags: list[str]) -> list[str]:
     pairs = list(pairwise(flags))
     found = [f"missing headers are those of {folder} (-I)" for flag, folder in pairs if flag == "-idirafter"]
     found += [f"{file} was read with edits that make clang take it as nvcc does" for file in _copies(flags)]
+    found += [parsers.MISSING] * (str(parsers.FOLDER) in flags)
     return found + [f"the language is {flag[5:]} (--std)" for flag in flags if flag in _STANDARDS.values()]
 
 
@@ -114,7 +121,7 @@ def _contents(file: str) -> str:
 
 def _copies(flags: list[str]) -> dict[str, str]:
     """The edited copy that stands in for each file. A later one holds the earlier edits too."""
-    return dict(flags[n + 2].rpartition(";")[::2] for n, flag in enumerate(flags) if flag == _REMAP[1])
+    return dict(flags[n + 2].rpartition(";")[::2] for n, flag in enumerate(flags) if flag == REMAP[1])
 
 
 def _patched(flags: list[str], errors: str) -> list[str] | None:
@@ -136,7 +143,7 @@ def _patched(flags: list[str], errors: str) -> list[str] | None:
     edited = {file: "\n".join(lines) for file, lines in texts.items() if lines}
     edited = {file: new for file, new in edited.items() if new != _contents(copies.get(file, file))}
     return (
-        [*flags, *(f for file, new in edited.items() for f in (*_REMAP, f"{file};{_stored(new)}"))] if edited else None
+        [*flags, *(f for file, new in edited.items() for f in (*REMAP, f"{file};{_stored(new)}"))] if edited else None
     )
 
 
@@ -149,5 +156,5 @@ def _stored(text: str) -> str:
 def discard(flags: list[str]) -> None:
     """Deletes the edited copies that the flags name."""
     for n, flag in enumerate(flags):
-        if flag == _REMAP[1]:
+        if flag == REMAP[1]:
             Path(flags[n + 2].rpartition(";")[2]).unlink(missing_ok=True)

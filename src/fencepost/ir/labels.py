@@ -13,6 +13,7 @@ from fencepost.ir.tensors import describes_layout
 FILLER = "each(number in a file)"  # the value of all that have no name of their own
 SEPARATORS = "xX,:/"  # between the numbers of one argument, as in 640x480
 STANDARD_INPUT = "<stdin>"  # among the names of a witness's files
+_NO_SIZES = ("strlen(", "getenv(", "is_null(", "given(")
 _LABELS: WeakKeyDictionary[Program, dict[tuple[tuple[Instr, ...], int], str]] = WeakKeyDictionary()
 
 
@@ -55,7 +56,7 @@ def size_label(container: str) -> str:
 
 def is_size(name: str) -> bool:
     """Whether the input's being 0 can excuse an empty grid."""
-    return "==" not in name and not describes_layout(name) and not name.startswith(("strlen(", "getenv(", "is_null("))
+    return "==" not in name and not describes_layout(name) and not name.startswith(_NO_SIZES)
 
 
 def chosen_word(inputs: Mapping[str, int | float], name: str) -> str | None:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, NoReturn, Protocol
 
 from fencepost.config import Device
 from fencepost.ir.nodes import Space, Type
+from fencepost.ir.options import Declared
 from fencepost.models.tensors import Tensors
 
 Value = Any  # a register's value, opaque to models
@@ -99,6 +100,18 @@ class Outside(Protocol):
     def option(self, options: list[Option], after: Number) -> tuple[Value, Value]:
         """What getopt may give: any code, and the argument that goes with it. `after` is its next index."""
 
+    def command(self, options: list[Declared], argc: Value, argv: Value) -> list[tuple[Number, Value]] | None:
+        """How often each is given, and its text, with those of a subcommand after it. None if the line is refused."""
+
+    def item(self, text: Value, index: Number) -> Value:
+        """The text of one value of the list that `command` has given this text for."""
+
+    def option_number(self, text: Value, lo: int, hi: int) -> Value:
+        """The integer that such a text spells, which is in lo..hi."""
+
+    def defaulted(self, text: Value, default: bytes) -> Value | None:
+        """One string that is such a text, or else the default. With None the model has to choose."""
+
     def secret(self, name: str, key: list[Value], lo: int, hi: int) -> Value | None:
         """A number in lo..hi that only a closed library knows. Equal keys give equal numbers."""
 
@@ -161,6 +174,9 @@ class Machine(Protocol):
 
     def guess(self, lo: int, hi: Number) -> Number:
         """A number in lo..hi that the model cannot work out. It ends a replay."""
+
+    def either(self, number: Number, yes: Value, no: Value) -> Value:
+        """`yes` where the number is above 0."""
 
     def maybe(self, yes: Value, no: Value, possible: Number = 1) -> Value:
         """One of the two, and the model cannot work out which. It is `no` where `possible` is 0."""

@@ -147,6 +147,9 @@ class ConcreteMachine:
             raise LacksData("a string is not known")
         return lo
 
+    def either(self, number: int, yes: Value, no: Value) -> Value:
+        return yes if number > 0 else no
+
     def maybe(self, yes: Value, no: Value, possible: int = 1) -> Value:
         return UNKNOWN if possible else no
 

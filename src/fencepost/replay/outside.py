@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections import Counter
 from typing import TYPE_CHECKING
 
 from fencepost.ir.labels import FILLER, environment_label, label
 from fencepost.ir.nodes import I8, I64, PTR, Space, Type
-from fencepost.replay import floats, integers
+from fencepost.ir.options import Declared
+from fencepost.replay import floats, integers, options
 from fencepost.replay.memory import Region
 from fencepost.replay.values import NULL, UNKNOWN, LacksData, Pointer, Stack, Stuck, Value, number_of, wrap
 
@@ -18,6 +20,12 @@ if TYPE_CHECKING:
 _LONGEST_VALUE = 1 << 17  # of an environment variable
 _REAL = re.compile(rb"\s*-?\d{1,30}(\.\d*)?(?![\w.])")
 _WORDS = 8  # numbers in a line
+
+
+def _string(text: bytes) -> Pointer:
+    region = Region("", Space.STATIC, len(text) + 1, 1, None)
+    region.fill(0, len(text), (text, 0))
+    return Pointer(region, 0)
 
 
 class ConcreteStrings:
@@ -68,11 +76,7 @@ class ConcreteStrings:
 
     def snapshot(self, value: Value) -> Value:
         p = self.machine.pointer(value)
-        if (text := self.text(p)) is None:
-            return p
-        copy = Region("", Space.STATIC, len(text) + 1, 1, None)
-        copy.fill(0, len(text), (text, 0))
-        return Pointer(copy, 0)
+        return p if (text := self.text(p)) is None else _string(text)
 
     def some(self) -> Value:
         return UNKNOWN
@@ -98,6 +102,7 @@ class ConcreteOutside:
         self._reads: Counter[Stack] = Counter()
         self._environment: dict[bytes, Region] = {}
         self._secrets: dict[object, int] = {}
+        self._lists: dict[Value, list[Pointer]] = {}  # the values of each option, by the first
         self._free, self._has_sought = True, False
         self._sizes: set[int] = set()
 
@@ -181,6 +186,28 @@ class ConcreteOutside:
 
     def option(self, options: object, after: int) -> tuple[Value, Value]:
         return UNKNOWN, UNKNOWN
+
+    def command(self, declared: list[Declared], argc: Value, argv: Value) -> list[tuple[int, Value]] | None:
+        machine = self.machine
+        texts = [machine.text(machine.load(machine.moved(argv, 8 * n), PTR)) for n in range(1, machine.size(argc, 32))]
+        if None in texts or machine.known(argv) == 0:
+            raise LacksData("the words that are parsed as options are not known")
+        try:
+            found = list(options.values(declared, [os.fsdecode(text or b"") for text in texts]))
+        except options.Refused:
+            return None
+        lists = [[_string(os.fsencode(word)) for word in words] for words in found]
+        self._lists |= {items[0]: items for items in lists if items}
+        return [(len(items), items[0] if items else NULL) for items in lists]
+
+    def item(self, text: Value, index: int) -> Value:
+        return self._lists[text][index]
+
+    def option_number(self, text: Value, lo: int, hi: int) -> Value:
+        return int(self.machine.text(text) or b"")
+
+    def defaulted(self, text: Value, default: bytes) -> None:
+        """Whether the option is given is known."""
 
     def secret(self, name: str, key: list[Value], lo: int, hi: int) -> Value | None:
         numbers = tuple(map(self.machine.known, key))

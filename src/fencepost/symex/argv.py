@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from fencepost.ir.nodes import Space
 from fencepost.symex.run import Run
-from fencepost.symex.state import Cell, Contents, Text
+from fencepost.symex.state import Cell, Contents, State, Text
 from fencepost.symex.strings import LONGEST_ARGUMENT, pool
-from fencepost.symex.values import NULL, Object, Value, choose, pointer
+from fencepost.symex.values import NULL, Int, Object, Value, choose, pointer
 from fencepost.terms import ZERO, Poly, gt, mark, variable
 
 ARGUMENTS_FOLLOWED = 16
@@ -26,3 +26,12 @@ def table_of_arguments(run: Run, argc: Poly) -> Value:
     run.initial[table] = Contents(cells)
     run.arguments = table, argc, pool(run)
     return pointer(table)
+
+
+def is_command_line(run: Run, state: State, count: Value, strings: Value) -> bool:
+    """Whether these are `main`'s arguments, and the program has not changed them."""
+    if run.arguments is None or not isinstance(count, Int):
+        return False
+    table, argc, _ = run.arguments
+    is_changed = any(obj.site[0] == "argument" for obj in state.memory if obj in run.initial and obj.site)
+    return count.poly == argc and strings == pointer(table) and not is_changed

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from fencepost.ir.options import Declared
 from fencepost.prover import Context
 from fencepost.symex.obligations import Stack
 from fencepost.symex.values import Object, Value
@@ -19,6 +20,17 @@ class Setting(NamedTuple):
     words: tuple[bytes, ...]  # that may set it, the likeliest first
 
 
+class Slot(NamedTuple):
+    """The inputs of an option that the program has declared to a library."""
+
+    option: Declared
+    commands: str  # the subcommands that lead to it
+    given: Poly  # 0 or 1
+    uses: Poly  # the others matter only if it is given
+    length: Poly
+    number: Poly
+
+
 @dataclass
 class CommandHints:
     words: dict[Atom, dict[int, bytes]] = field(default_factory=dict)  # the values of a variable that mean a word
@@ -30,6 +42,8 @@ class CommandHints:
     parsers: dict[Atom, Stack] = field(default_factory=dict)  # numbers that were read from a string
     values: dict[Atom, tuple[Atom, Stack]] = field(default_factory=dict)  # by the test for a word before each
     settings: dict[Atom, Setting] = field(default_factory=dict)
+    slots: dict[str, Slot] = field(default_factory=dict)  # by the names of their values
+    defaults: dict[str, bytes] = field(default_factory=dict)  # the texts of those that are not given
     lines: set[Object] = field(default_factory=set)  # these hold text from files, not from the command line
     answers: dict[object, Value | None] = field(default_factory=dict)  # see queries.py
 

@@ -27,6 +27,7 @@ _MOST_SHORT_COPIES = 8
 _MOST_LAUNCH_ROUNDS = 3  # that are unrolled before a summary has been tried
 _MOST_FILLING = 4000  # work
 _MOST_NODES, _MOST_SEARCHING = 130, 3000  # rounds, and work
+_MOST_LISTED = 1000  # rounds
 _TANGLED = 24  # atoms in a value
 
 
@@ -48,6 +49,8 @@ def execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Rounds, short:
 
 
 def _execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Rounds, short: bool) -> Exits:
+    if _is_listed(loop) and (exits := _walk(run, entry, body, rounds=_MOST_LISTED, is_single=False)) is not None:
+        return exits
     if _is_constant(flow, loop, entry) and (exits := _walk(run, entry, body)) is not None:
         return exits
     if (
@@ -161,6 +164,11 @@ def _is_constant(flow: Flow, loop: Loop, entry: State) -> bool:
     )
 
 
+def _is_listed(loop: Loop) -> bool:
+    """Whether a contract asks for each round to be run."""
+    return any(instr.op == "call" and callee_name(instr) == "host:__fp_each_round" for instr in loop.header.body)
+
+
 def _is_passed_over(run: Run, summary: Summariser) -> bool:
     """A pass that checks nothing only sifts an outer loop's guesses. A later one proves them."""
     if run.checking or run.deep or not traits.leaves_no_trace(summary) or traits.builds_table(summary):
@@ -212,15 +220,17 @@ def _unroll(
     return None
 
 
-def _walk(run: Run, entry: State, body: Rounds, until: float = math.inf) -> Exits | None:
+def _walk(
+    run: Run, entry: State, body: Rounds, until: float = math.inf, rounds: int = _MOST_ROUNDS, is_single: bool = True
+) -> Exits | None:
     """Follows a list, a tree or a string for as long as it is plain in each round whether the loop goes on."""
     point, states = run.savepoint(), [entry.fork()]
     with run.mode(unrolled=run.unrolled * 2):
-        for _ in range(_MOST_ROUNDS):
+        for _ in range(rounds):
             states, exits = body(states, plain=True)
             if not states:
                 return exits
-            if exits or len(states) > 1 or run.work > until:
+            if exits or (is_single and len(states) > 1) or run.work > until:
                 break
     run.roll_back(point)
     return None

@@ -143,6 +143,9 @@ class SymbolicMachine:
         self.state.assume(le(chosen, hi) | le(_poly(hi), lo - 1))
         return chosen
 
+    def either(self, number: Poly | int, yes: Value, no: Value) -> Value:
+        return choose(ge(_poly(number), 1), yes, no)
+
     def maybe(self, yes: Value, no: Value, possible: Poly | int = 1) -> Value:
         return choose(coin() & ge(_poly(possible), 1), yes, no)
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from fencepost.ir.labels import environment_label, label
 from fencepost.ir.nodes import I64, Type
+from fencepost.ir.options import Declared
 from fencepost.models.cxx_string import LONGEST_FILE
 from fencepost.models.machine import Option
-from fencepost.symex import access, bulk, floats, memory, packing
+from fencepost.symex import access, bulk, floats, memory, options, packing
+from fencepost.symex.argv import is_command_line
 from fencepost.symex.history import Foreign
 from fencepost.symex.integers import limits
 from fencepost.symex.state import FOREIGN
@@ -46,6 +48,18 @@ class SymbolicOutside:
         self.run.command.words[code.top] = {option.code: option.word for option in reversed(options)}
         without, given = (any_of(eq(code, o.code) for o in options if o.takes != takes) for takes in (1, 0))
         return Int(code, (), True), choose(given & (~without | coin()), self.strings.some(), NULL)
+
+    def command(self, declared: list[Declared], argc: Value, argv: Value) -> list[tuple[Poly, Value]]:
+        return options.parse(self.strings, declared, is_command_line(self.run, self.state, argc, argv))
+
+    def item(self, text: Value, index: Poly | int) -> Value:
+        return self.strings.some()
+
+    def option_number(self, text: Value, lo: int, hi: int) -> Value:
+        return options.number(self.strings, text, lo, hi)
+
+    def defaulted(self, text: Value, default: bytes) -> Value | None:
+        return options.defaulted(self.strings, text, default)
 
     def block(self, to: Value, length: Poly | int) -> None:
         run, state, length = self.run, self.state, ZERO + length

@@ -12,10 +12,11 @@ from fencepost.ir.flow import instructions_under
 from fencepost.ir.nodes import Const, Function, Symbol
 from fencepost.prover import Effort, prove
 from fencepost.symex import packing
+from fencepost.symex.argv import is_command_line
 from fencepost.symex.command import Setting
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
-from fencepost.symex.values import Int, Ptr, Value, pointer
+from fencepost.symex.values import Int, Ptr, Value
 from fencepost.terms import ZERO, Poly, ge, mark, variable
 
 Invoke = Callable[[Function, list[tuple[State, list[Value]]]], list[tuple[State, Value]]]
@@ -23,14 +24,11 @@ Invoke = Callable[[Function, list[tuple[State, list[Value]]]], list[tuple[State,
 
 def answer(run: Run, function: Function, state: State, args: list[Value], invoke: Invoke) -> Value | None:
     """None if the call has to be followed as any other."""
-    if run.arguments is None or run.launch or function.returns.kind != "int" or len(args) != 3:
+    if run.launch or function.returns.kind != "int" or len(args) != 3:
         return None
-    table, argc, _ = run.arguments
     count, strings, word = args
-    if not (isinstance(count, Int) and count.poly == argc and strings == pointer(table) and _is_literal(word)):
+    if not (_is_literal(word) and is_command_line(run, state, count, strings)):
         return None
-    if any(obj.site[0] == "argument" for obj in state.memory if obj in run.initial and obj.site):
-        return None  # the program has changed its command line
     assert isinstance(word, Ptr)
     text = run.program.variable(word.targets[0].object.site)
     key = function, text and text.image, word.targets[0].offset

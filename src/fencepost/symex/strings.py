@@ -149,12 +149,14 @@ class SymbolicStrings:
         """Whether there is surely no NUL among the first `length` bytes."""
         if (target := self.only(source)) is None:
             return False
-        _, obj, at = target
+        (_, obj, at), context = target, self.state.context
         seen, text = (
             self.state.recent.get(obj, {}).get((at, _WHOLE)),
             memory.contents_of(self.run, self.state, obj).text,
         )
-        return seen == Int(length) or (text is not None and text.start == at and text.end == at + length)
+        if text is not None and text.start == at and length in (whole := text.end - at, simplify(context, whole)):
+            return True
+        return seen == Int(length)
 
     def mark(self, p: Ptr, length: Poly, dense: bool, origin: str) -> None:
         targets = access.feasible(self.state, p)
@@ -182,6 +184,9 @@ class SymbolicStrings:
         if not (name := self.origin(value)).startswith("argv[") and size_label(name) not in self.run.inputs:
             return self.resembles(value, word)
         same = ge(self.run.input(word_label(name, word), 0, 1, incidental=True), 1)
+        if (default := self.run.command.defaults.get(name)) is not None:
+            is_given = ge(self.run.command.slots[name].given, 1)
+            same = ~is_given | same if default == word else is_given & same
         self.state.assume(~same | eq(self.measure(value), len(word)))
         is_after = self.run.command.orders.setdefault((name, word), coin())
         return Int(ite(same, ZERO, ite(is_after, ONE, -ONE)), (), True)

@@ -6,9 +6,11 @@ from collections.abc import Callable
 from functools import cache
 
 from fencepost.ir.labels import word_label
+from fencepost.ir.options import is_label
 from fencepost.replay.plan import Outcome, Plan
 from fencepost.symex.command import CommandHints, Setting
 from fencepost.terms import Atom, Valuation
+from fencepost.witness.options import Options
 
 Inputs = dict[str, int | float]
 _FORMS = (("{w}", "{n}"), ("-{w}={n}",), ("{w}={n}",), ("{w}{n}",), ("-{w}", "{n}"), ("--{w}={n}",), ("--{w}", "{n}"))
@@ -25,6 +27,9 @@ class Speller:
     def spell(self, inputs: Inputs, model: Valuation, variables: list[Atom]) -> Inputs:
         """The options follow the arguments that are inputs in their own right."""
         inputs = inputs | self._file_names(model, variables)
+        if self.hints.slots:  # the library refuses any other word
+            declared = Options(self.hints, inputs, model, set(variables)).words(int(inputs[self.argc]) - 1)
+            return self._with({name: n for name, n in inputs.items() if not is_label(name)}, 1, declared)
         words: list[str] = []
         flags: list[bytes] = []
         given: set[object] = set()

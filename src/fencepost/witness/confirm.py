@@ -19,7 +19,7 @@ from fencepost.replay.plan import Fault, Outcome, Plan, Suspect
 from fencepost.replay.values import DIVISION_BY_ZERO
 from fencepost.symex.obligations import Obligation
 from fencepost.symex.run import Run
-from fencepost.terms import FALSE, Atom, Cond, Poly, Valuation, eq, ge, le, variables_in
+from fencepost.terms import FALSE, TRUE, Atom, Cond, Poly, Valuation, eq, ge, le, variables_in
 from fencepost.witness import reals
 from fencepost.witness.command import Inputs, Speller
 from fencepost.witness.needs import Needs
@@ -258,7 +258,7 @@ class Confirmer:
 
     def _telling(self, values: Inputs, goal: Cond) -> Inputs:
         """Without the incidental inputs that have their default value, and no part in the fault itself."""
-        idle = self.run.incidental - {atom.name for atom in goal.variables}
+        idle = (self.run.incidental & self.run.inputs.keys()) - {atom.name for atom in goal.variables}
         return {name: n for name, n in values.items() if name not in idle or n != self.run.inputs[name].range()[0]}
 
     def _is_news(self, fault: Fault) -> bool:
@@ -284,7 +284,8 @@ class Confirmer:
             return None
         first = search.shrink(model).model
         for model in islice(chain([first], search.larger(first)), 12):
-            values = self._inputs(model, [c for c in context.conds if not _has_data([c])])
+            conds = [c for c in context.conds if not _has_data([c])]
+            values = self._spelled(TRUE, model, conds) if self.run.command.slots else self._inputs(model, conds)
             outcome = self._run(Plan(inputs=values, steps=_QUICK))
             if outcome.fault:
                 return Confirmed(outcome.fault, values, False, outcome)

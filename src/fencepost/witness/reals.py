@@ -5,6 +5,7 @@ from __future__ import annotations
 from itertools import pairwise
 
 from fencepost.ir.nodes import Function
+from fencepost.ir.options import is_label
 from fencepost.ir.parameters import parts_of
 from fencepost.symex.run import Run
 from fencepost.terms import Atom, Cond, Valuation, between, eq, mod, variables_in
@@ -51,7 +52,7 @@ def chosen(run: Run, entry: Function, model: Valuation, conds: list[Cond], integ
     found: Inputs = {}
     for name, number in values.items():
         if name.startswith("argv["):
-            if int(name[5:-1]) < integers[entry.params[0].name]:
+            if is_label(name) or int(name[5:-1]) < integers[entry.params[0].name]:
                 found[name] = int(number) if number.is_integer() else number
         elif name in buffers or not name.startswith("each("):
             found[name] = number

@@ -32,6 +32,7 @@ class Variations:
         self.has_words = self._argc is not None and not run.stated
         known = dict.fromkeys(word for words in run.command.words.values() for word in words.values())
         self.options = [word.decode(errors="surrogateescape") for word in known]
+        self.options = [slot.option.word for slot in run.command.slots.values()] or self.options
 
     def numbers(self, plan: Plan) -> dict[str, tuple[int, Range]]:
         """Those that may be changed, with their ranges. Those in a word go by the start of its label."""

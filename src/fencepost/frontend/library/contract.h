@@ -50,6 +50,10 @@ void __fp_forget_device();
 // Values of which nothing is known. A replay that depends on one is discarded.
 FP_ANYWHERE long long __fp_unknown();
 FP_ANYWHERE double __fp_unknown_real();
+// Any value. A replay takes the one that is given.
+long long __fp_example(long long value);
+// In the test of a loop over a fixed list: each round is run, however much a summary might spare.
+void __fp_each_round();
 // Adds a sentence to the report's assumptions.
 FP_ANYWHERE void __fp_note(const char* assumption);
 // Forbids `safe` where it is reached.

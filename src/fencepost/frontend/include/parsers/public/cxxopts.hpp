@@ -1,0 +1,1 @@
+#include <parsers/for_cxxopts.h>
