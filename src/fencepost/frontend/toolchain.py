@@ -26,7 +26,7 @@ _SPECS = [
 _UNUSED_PACKAGES = ("compiler-rt", "cuda-cudart-static", "tzdata")
 _FOLDER = f"toolchain-{LLVM_MAJOR}-{CUDA_VERSION}-1"
 _TARGET = "x86_64-conda-linux-gnu"
-# Headers that go in front of NVIDIA's own, and put contracts in place of some of their functions.
+# Headers that go in front of NVIDIA's and the C++ library's own, and put contracts in place of some of their functions.
 _OVERLAY = Path(__file__).parent / "include" / "overlay"
 
 Announce = Callable[[str], None]

@@ -10,12 +10,13 @@ from fencepost.ir.nodes import I8, I64, PTR
 from fencepost.ir.titles import STRING
 from fencepost.models.formats import digits
 from fencepost.models.machine import Call, Machine, Number, Value, family
-from fencepost.models.strings import compared, length_of, order, parsed
+from fencepost.models.strings import compared, length_of, order, ordered, parsed
 
 MEMBER = r"_ZNK?St7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE"
 _KINDS = {f"{STRING} const&": "S", f"{STRING}&&": "S", f"{STRING}&": "S", "char const*": "P", "char*": "P"}
 _KINDS |= {"unsigned long": "N", "char": "C", "std::allocator<char> const&": "", "": ""}
-_KINDS |= {"std::forward_iterator_tag": "", "std::initializer_list<char>": "PN"}
+_KINDS |= {"std::forward_iterator_tag": "", "std::initializer_list<char>": "PN", "view const&": "W"}
+_VIEW = "std::basic_string_view<char, std::char_traits<char> >"
 _LONGEST_LINE, LONGEST_FILE = 1 << 20, 1 << 48
 
 
@@ -24,12 +25,12 @@ class Run(NamedTuple):
 
     start: Value | bytes | None
     length: Number
-    whole: bool = False
+    whole: bool = False  # they may be all of the string at `start`
 
 
 def _kinds(call: Call) -> str:
-    """A letter for each argument after `this`: String, Pointer or iterator, Number, Character."""
-    listed = call.title.removesuffix(" const")[:-1].rpartition("(")[2].replace(STRING, "@")
+    """A letter for each argument after `this`: String, Pointer or iterator, Number, Character, W for a view."""
+    listed = call.title.removesuffix(" const")[:-1].rpartition("(")[2].replace(STRING, "@").replace(_VIEW, "view")
     listed = re.sub(r"__gnu_cxx::__normal_iterator<[^>]*>", "char*", listed)
     return "".join(_KINDS.get(word.replace("@", STRING), "?") for word in listed.split(", "))
 
@@ -66,9 +67,12 @@ def _operand(machine: Machine, kinds: str, args: list[Value]) -> Run:
     if kinds == "P":
         return Run(args[0], length_of(machine, args[0]), True)
     if kinds in ("PN", "PP"):
-        return Run(
-            args[0], machine.size(args[1]) if kinds == "PN" else machine.extent(args[0]) - machine.extent(args[1])
-        )
+        count = machine.size(args[1]) if kinds == "PN" else machine.extent(args[0]) - machine.extent(args[1])
+        return Run(args[0], count, True)
+    if kinds == "W":
+        return _operand(machine, "V", [machine.load(args[0], I64), machine.load(machine.moved(args[0], 8), PTR)])
+    if kinds == "V":
+        return Run(args[1], machine.size(args[0]), True)
     if kinds in ("C", "NC"):
         count = machine.size(args[0]) if kinds == "NC" else 1
         letter, times = machine.bounds(args[len(kinds) - 1], I8, False), machine.known(machine.integer(count))
@@ -202,9 +206,34 @@ def _equals(machine: Machine, call: Call) -> Value | int | None:
     difference = compared(machine, characters(machine, call.args[0]), call.args[1])
     if difference is None or isinstance(difference, int):
         return None if difference is None else int(difference == 0)
-    return machine.integer(
-        1 - machine.positive(number := machine.size(difference, 32, True)) - machine.positive(-number)
+    return _is_0(machine, difference)
+
+
+@family(r"_ZSteqIcSt11char_traitsIcESaIcEEbRKNSt7__cxx1112basic_stringIT_T0_T1_EESA_$")
+@family(r"_ZSteqIcSt11char_traitsIcEEb.*17basic_string_view")
+def _are_equal(machine: Machine, call: Call) -> Value | int | None:
+    """The library's code would hide the comparison of texts of different lengths from a search for witnesses."""
+    kind = "V" if "string_view" in call.title else "S"
+    a, b = _operand(machine, kind, call.args), _operand(machine, kind, call.args[len(call.args) // 2 :])
+    differs = machine.positive(machine.positive(a.length - b.length) + machine.positive(b.length - a.length))
+    for run in (a, b):
+        machine.inspect(
+            run.start, machine.size(machine.either(differs, machine.integer(0), machine.integer(run.length)))
+        )
+    difference = ordered(machine, a.start, b.start, (a.length, b.length))
+    if isinstance(difference, int):
+        return int(difference == 0)
+    same = (
+        machine.maybe(machine.integer(0), machine.integer(1), a.length)
+        if difference is None
+        else _is_0(machine, difference)
     )
+    return machine.either(differs, machine.integer(0), same)
+
+
+def _is_0(machine: Machine, difference: Value) -> Value:
+    number = machine.size(difference, 32, True)
+    return machine.integer(1 - machine.positive(number) - machine.positive(-number))
 
 
 def _among(inside: bool, places: Callable[[int, int], range]) -> Callable[[bytes, bytes, int], int]:

@@ -67,12 +67,6 @@ def _bzero(machine: Machine, call: Call) -> None:
     machine.fill(call.args[0], machine.integer(0), machine.size(call.args[1]))
 
 
-@model("memcmp bcmp")
-def _memcmp(machine: Machine, call: Call) -> None:
-    for pointer in call.args[:2]:
-        machine.inspect(pointer, machine.size(call.args[2]))
-
-
 @model(
     """vfprintf putchar putc fputc fflush fclose ferror clearerr fileno isatty
     clock difftime sleep usleep nanosleep getpid __cxa_atexit atexit __cxa_thread_atexit _ZNSt8ios_base4InitC1Ev

@@ -50,7 +50,13 @@ class Strings(Protocol):
         """Checks that the string ends inside its object, or has `most` bytes there. None if a replay cannot tell."""
 
     def put(self, to: Value, length: Number, source: Value | bytes | None, whole: bool = False) -> None:
-        """Writes `length` bytes and a NUL. `whole` says that they are all of the string at `source`."""
+        """Writes `length` bytes and a NUL. Only if `whole` may they be all of the string at `source`."""
+
+    def prefix(self, pointer: Value, length: Number) -> bytes | None:
+        """So many bytes, if they are known and few. They need no end."""
+
+    def begins(self, pointer: Value, word: bytes) -> Value | None:
+        """The unknown order of the first bytes of a string from outside and a word."""
 
     def snapshot(self, pointer: Value) -> Value:
         """A copy that is never freed."""

@@ -93,6 +93,26 @@ def _compare(machine: Machine, call: Call) -> Value | int | None:
     return order(*((text.lower() if "case" in call.title else text)[:count] for text in (a, b)))
 
 
+def ordered(machine: Machine, first: Value, second: Value, lengths: tuple[Number, Number]) -> Value | int | None:
+    """The order of two runs of bytes, which have been checked. If their lengths differ, it may be anything."""
+    if all(machine.known(machine.integer(length)) == 0 for length in lengths):
+        return 0
+    a, b = (machine.strings.prefix(*run) for run in zip((first, second), lengths, strict=True))
+    if a is not None and b is not None:
+        return order(a, b)
+    if a and (reverse := machine.strings.begins(second, a)) is not None:
+        return machine.integer(-machine.size(reverse, 32, True))
+    return machine.strings.begins(first, b) if b else None
+
+
+@model("memcmp bcmp")
+def _memcmp(machine: Machine, call: Call) -> Value | int | None:
+    first, second, length = *call.args[:2], machine.size(call.args[2])
+    machine.inspect(first, length)
+    machine.inspect(second, length)
+    return ordered(machine, first, second, (length, length))
+
+
 def _span(text: bytes, letters: bytes, inside: bool) -> int:
     return next((at for at, letter in enumerate(text) if (letter in letters) != inside), len(text))
 

@@ -12,7 +12,9 @@ from fencepost.replay.plan import Miss
 from fencepost.replay.values import Pointer, Registers, Step, Value
 from fencepost.replay.world import World
 
-COMPARES = re.compile(r"strn?(case)?cmp$|strstr$|.*basic_string.*::(compare|r?find)\(|bool std::operator==<")
+COMPARES = re.compile(
+    r"strn?(case)?cmp$|strstr$|(mem|b)cmp$|.*basic_string.*::(compare|r?find)\(|bool std::operator==<"
+)
 SEARCHES = ("strstr", "strchr", "strrchr")
 _MOST_KEPT = 400
 

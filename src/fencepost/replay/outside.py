@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from fencepost.replay.machine import ConcreteMachine
 
 _LONGEST_VALUE = 1 << 17  # of an environment variable
+_LONGEST_PREFIX = 4096
 _REAL = re.compile(rb"\s*-?\d{1,30}(\.\d*)?(?![\w.])")
 _WORDS = 8  # numbers in a line
 
@@ -73,6 +74,21 @@ class ConcreteStrings:
             self.machine.copy(p, source, length, (None, None))
         p.region.fill(p.offset + length, 1, 0)
         self.machine.outside.unparsed.pop(p.region, None)
+
+    def prefix(self, value: Value, length: int) -> bytes | None:
+        p = self.world.typed(value, PTR)
+        if p is UNKNOWN or p.region is None or not 0 <= p.offset <= p.offset + length <= (p.region.size or 0):
+            return None
+        found = bytearray()
+        for at in range(p.offset, p.offset + length) if length <= _LONGEST_PREFIX else ():
+            if (byte := self.world.typed(p.region.read(at, 1), I8)) is UNKNOWN:
+                return None
+            found.append(number_of(byte) & 0xFF)
+        self.world.fuel -= len(found)
+        return self.latest.setdefault(value, bytes(found)) if len(found) == length else None
+
+    def begins(self, pointer: Value, word: bytes) -> None:
+        """As `equal`."""
 
     def snapshot(self, value: Value) -> Value:
         p = self.machine.pointer(value)

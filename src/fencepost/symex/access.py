@@ -148,12 +148,15 @@ def fetch(run: Run, state: State, targets: list[Target], type_: Type, fresh: boo
     value = None
     for when, obj, at in reversed(targets):
         before = state.context
+        if when is not TRUE and obj in state.memory and rows.tables(state.memory[obj]):
+            state.context = before.assume(when) or before  # which may be what keeps the index inside the table
+        known = len(state.context.conds)
         found = memory.read(run, state, obj, at, type_, fresh)
         if isinstance(found, Pack):
             found = packing.with_unknown(found, type_.size, obj.bulk_hazards)
         if when is not TRUE:
             # What the read taught holds only if this is the object that was read.
-            learnt, state.context = all_of(state.context.conds[len(before.conds) :]), before
+            learnt, state.context = all_of(state.context.conds[known:]), before
             state.assume(~when | learnt)
             state.recent.pop(obj, None)
             found = packing.as_type(run, state, found, type_)

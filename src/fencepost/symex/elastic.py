@@ -10,7 +10,7 @@ from fencepost.ir.nodes import I64, Space
 from fencepost.symex import memory, packing
 from fencepost.symex.run import Run
 from fencepost.symex.state import Cell, Contents, State
-from fencepost.symex.values import ANYTHING, Int, Object, Pack, Ptr, Target, Value, pointer
+from fencepost.symex.values import ANYTHING, Int, Object, Pack, Ptr, Target, Value, coin, pointer
 from fencepost.terms import FALSE, TRUE, ZERO, Cond, Poly, const, eq, ge, ite, mod, variable
 
 _ALIGN = 16
@@ -44,6 +44,17 @@ def move(run: Run, state: State, obj: Object, owner: tuple[Object, int, int]) ->
         twin = run.statics["moved"] = Object("the old storage of a container", Space.HEAP, const(1 << 62), 16, "", 0)
         run.initial[twin] = Contents({}, (), TRUE)
     redirect(state, obj, ANYTHING if obj.keeps else run.statics["moved"], owner)  # a bag's iterators may still be good
+
+
+def take_back(run: Run, state: State, slots: Object, spared: Object | None = None) -> None:
+    """Frees the blocks that have stood for the strings in a bag, any of which may be the one that is changing."""
+    blocks = [block for block in run.lent.get(slots, ()) if block in state.memory and block is not spared]
+    for block in blocks:
+        state.memory[block] = state.memory[block]._replace(dead=coin())
+    seen = state.recent.get(slots, {})
+    own = [at for (at, _), value in seen.items() if isinstance(value, Ptr) and value.targets[0].object is spared]
+    if run.lent.get(slots):
+        state.recent[slots] = {key: value for key, value in seen.items() if key[0] in own}
 
 
 def align(run: Run, state: State, obj: Object, owner: tuple[Object, int, int]) -> None:

@@ -158,6 +158,12 @@ class SymbolicMachine:
     def resize(self, owner: Value, size: Poly | int | None) -> None:
         assert size is not None
         holder, held = self.strings.only(owner), self.strings.only(self.load(owner, PTR))
+        if holder and held and held.object in self.run.lent.get(holder.object, ()):
+            self.run.touch(None)
+            elastic.take_back(self.run, self.state, holder.object, held.object)
+            elastic.set_size(self.run, self.state, held.object, _poly(size))
+            elastic.move(self.run, self.state, held.object, (holder.object, 0, 0))
+            return
         if holder is None or held is None or holder.offset.value is None or held.object.gauge is None:
             self.unsupported("a container that is one of many, or of unknown origin, changes its size")
             return

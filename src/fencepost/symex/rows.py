@@ -41,6 +41,7 @@ from fencepost.terms import (
 
 FREED = 0  # the key of that mark in a family
 _MOST_CELLS = 6  # that lie over the table, and may be what is read
+_MOST_CHOICES = 4  # in an offset
 
 
 class _Entry(NamedTuple):
@@ -97,8 +98,18 @@ def _entry(run: Run, state: State, contents: Contents, at: Poly, size: int) -> _
 def _phase(run: Run, rows: Rows, at: Poly, size: int) -> int | None:
     """Where in a slot these bytes lie, if they stay inside one."""
     gap, width = at - rows.start, abs(rows.stride)
-    phase = gap.constant % width if run.guessing else mod(gap, width).value  # a rough pass knows no strides
+    phase = gap.constant % width if run.guessing else _residue(gap, width)  # a rough pass knows no strides
     return phase if phase is not None and phase + size <= width else None
+
+
+def _residue(gap: Poly, width: int, depth: int = _MOST_CHOICES) -> int | None:
+    """The remainder, if it is the same however the paths went, as after a search."""
+    choice = next((atom for atom in gap.atoms() if atom.kind == "ite"), None)
+    if (residue := mod(gap, width).value) is not None or choice is None or not depth:
+        return residue
+    factor, rest = gap.split(choice)
+    yes, no = (_residue(factor * arm + rest, width, depth - 1) for arm in choice.args[1:])
+    return yes if yes == no else None
 
 
 def _index(rows: Rows, at: Poly) -> Poly:

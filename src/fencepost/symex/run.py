@@ -160,6 +160,7 @@ class Run:
     summarising: tuple[int, ...] = ()  # when each loop that is being summarised was entered
     echoes: Sequence[Echo] = ()  # that serve the innermost of them; see totals.py
     bagged: set[Template] = field(default_factory=set)  # types of containers; see containers.py
+    lent: dict[Object, list[Object]] = field(default_factory=dict)  # for the strings in each bag, by its slots
     sorting: bool = False  # in the trial of a sort, before its comparison
     recursions: dict[Function, Recursion] = field(default_factory=dict)  # that are being summarised
     folded: dict[Stack, Function] = field(default_factory=dict)  # calls that stand for all the deeper ones

@@ -8,7 +8,7 @@ from fencepost.prover import Effort, prove, simplify
 from fencepost.symex import access, elastic, memory, packing, pointers
 from fencepost.symex.run import Run
 from fencepost.symex.state import FOREIGN, STRING_START, Contents, State, Text
-from fencepost.symex.values import Int, Object, Ptr, Target, Value, coin, pointer
+from fencepost.symex.values import Int, Object, Ptr, Target, Value, choose, coin, pointer
 from fencepost.terms import ONE, TRUE, ZERO, Poly, const, eq, ge, ite, le, lt, minimum, variable
 
 LONGEST_ARGUMENT = 2**17 - 1  # Linux's MAX_ARG_STRLEN, less the NUL
@@ -28,6 +28,10 @@ def pool(run: Run) -> Object:
 def some_start() -> Poly:
     """An offset in the pool. The path has to assume that it lies inside."""
     return variable(STRING_START, 0, LONGEST_ARGUMENT)
+
+
+def _some_order() -> Int:
+    return Int(variable("the order of two strings", -255, 255), (), True)
 
 
 def is_start(run: Run, obj: Object, at: Poly) -> bool:
@@ -169,6 +173,17 @@ class SymbolicStrings:
             text = Text(at + length, at if dense else None, origin if at == ZERO else "")
             self.state.memory[obj] = contents._replace(text=text)
 
+    def prefix(self, value: Value, length: Poly | int) -> bytes | None:
+        count, most = self.state.context.range(ZERO + length)
+        text = self.text(value) if count == most else None
+        return text[:count] if text is not None and 0 <= count <= len(text) else None
+
+    def begins(self, value: Value, word: bytes) -> Value | None:
+        if not self.origin(value).startswith("argv[") or b"\0" in word:
+            return self.resembles(value, word)
+        fits, whole = eq(self.measure(value), len(word)), self.equal(value, word)
+        return whole if whole is None or self.state.context.truth(fits) else choose(fits, whole, _some_order())
+
     def snapshot(self, value: Value) -> Value:
         length = self.measure(value)
         copy = elastic.create(self.run, self.state, length + 1, Space.STATIC)
@@ -194,7 +209,7 @@ class SymbolicStrings:
     def resembles(self, value: Value, word: bytes, lacking: Poly | int = 0) -> Value | None:
         if not word or not self.origin(value):
             return None
-        order = variable("the order of two strings", -255, 255)
+        order = _some_order().poly
         self.state.assume(~eq(order) | le(ZERO + lacking, 0))
         target = self.only(value)
         text = target and memory.contents_of(self.run, self.state, target.object).text

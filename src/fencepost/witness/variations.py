@@ -164,7 +164,8 @@ class Variations:
             places = [
                 n
                 for n, word in enumerate(words)
-                if word == old or (len(old + new) == 2 and old in word and _is_short(word))
+                if old in (word, key := word.partition("=")[0], key.lstrip("-"))
+                or (len(old + new) == 2 and old in word and _is_short(word))
             ]
             for n in dict.fromkeys(places[:1] + places[-1:]) if seen and b"\0" not in wanted else ():
                 changed = [*words[:n], words[n].replace(old, new, 1), *words[n + 1 :]]
