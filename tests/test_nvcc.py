@@ -8,6 +8,13 @@ from fencepost.errors import UsageError
 TOUCH = "__host__ __device__ void touch(int i) { int a[4]; a[i] = 0; }\n"
 LAUNCH = "\nvoid run() { k<<<1, «5|4»>>>(); }"
 DIALECT = {
+    "noinline as gcc spells it": """__attribute__((__noinline__)) __device__ void f(int i) { touch(i); }
+        __noinline__ __device__ void g(int i) { f(i); }
+        __global__ void k() { g(threadIdx.x); }"""
+    + LAUNCH,
+    "a struct for printf": """struct S { int n; }; __device__ S each[4];
+        __global__ void k() { printf("%d %s", each[threadIdx.x], "a"); }"""
+    + LAUNCH,
     "spaced chevrons": "__global__ void k() { touch(threadIdx.x); }\nvoid run() { k << <1, «5|4» >> > (); }",
     "no template keyword": """template <class T> struct A { template <int N> static __device__ void f() { touch(N); } };
         template <class T> __device__ void g() { A<T>::f<«4|3»>(); }

@@ -155,6 +155,10 @@ def _void_arithmetic(text: Text, error: Diagnostic) -> None:
     _edit_from(text, spot, r"[-+]=", r"+ __fp_place() \g<0>")
 
 
+def _printed_struct(text: Text, error: Diagnostic) -> None:
+    _edit_from(text, _spelled(error), r"(?:(?:std)?::)?printf\b", "__fp_printf")
+
+
 def _cleared_array(text: Text, error: Diagnostic) -> None:
     """gcc can initialise an array whose length is a variable."""
     declaration = r"(\w+)((?:\[[^]]+\])+)\s*=?\s*\{\s*\{?\s*(?:0\.?0?f?|false)\s*\}?\s*\}\s*;"
@@ -263,6 +267,7 @@ PATCHES: dict[str, Callable[[Text, Diagnostic], None]] = {
     r"expected (statement|a for, while)|invalid value '.*'; must be positive|\w+ directives '#pragma": _no_unrolling,
     r".*__(cuda_builtin_|fetch_builtin_)|call to '.*' is ambiguous": _coordinates,
     r"arithmetic on (a pointer|pointers) to void": _void_arithmetic,
+    r"cannot compile this non-scalar arg to printf": _printed_struct,
     r"variable-sized object may not be initialized": _cleared_array,
     r"__constant__, __device__, and __managed__ are not allowed": _replacing(r"__(device|constant)__", ""),
     r"ordered comparison between pointer and zero": _replacing(r"([<>]=?\s*)(0|NULL)\b", r"\1(void*)0"),

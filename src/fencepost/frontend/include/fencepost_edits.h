@@ -15,6 +15,13 @@ FENCEPOST_COORDINATES(uint3, blockIdx)
 FENCEPOST_COORDINATES(dim3, blockDim)
 FENCEPOST_COORDINATES(dim3, gridDim)
 #undef FENCEPOST_COORDINATES
+
+// nvcc lets a kernel give printf a struct, such as a half. Its bytes are read, and mean nothing.
+template <class T> FENCEPOST_EITHER T __fp_printed(T value, bool) { return value; }
+template <class T> FENCEPOST_EITHER int __fp_printed(T, int, int T::* = nullptr) { return 0; }
+template <class... T> FENCEPOST_EITHER int __fp_printf(const char* form, T... values) {
+  return printf(form, __fp_printed(values, 0)...);
+}
 #else
 #define FENCEPOST_EITHER inline
 #endif

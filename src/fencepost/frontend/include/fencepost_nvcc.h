@@ -29,6 +29,9 @@
 // As before CUDA 12.
 extern "C" __device__ cudaError_t cudaDeviceSynchronize();
 
+// A keyword to clang. NVIDIA's macro would break `__attribute__((__noinline__))`.
+#undef __noinline__
+
 #undef __managed__
 #define __managed__ __attribute__((device, section("fencepost.managed")))
 #include "fencepost_atomics.h"
