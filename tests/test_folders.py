@@ -119,3 +119,15 @@ def test_a_folder_of_libraries_that_share_names(tmp_path):
         )
     (tmp_path / "loop.h").symlink_to("loop.h")
     assert [Path(f.file).parent.name for f in check(Options(files=(tmp_path,))).findings] == ["two"]
+
+
+@pytest.mark.parametrize(
+    ("use", "own"),
+    [("size()", "int size(void) {{ return {}; }}"), ("count", "int count = {};")],
+    ids=["call", "variable"],
+)
+def test_a_shared_entry_is_checked_with_what_each_program_gives_it(folder, use, own):
+    shared = f"int size(void); extern int count; void work(void) {{ int a[4]; a[{use}] = 0; }}"
+    mains = {f"{n}/main.c": f"{own.format(n)} void work(void); int main() {{ work(); }}" for n in (3, 4)}
+    report = folder({"work.c": shared, **mains}, entry="work")
+    assert (report.verdict, report.entries) == ("fault", ["work", "work"])

@@ -149,18 +149,23 @@ def _configured(
 
 
 def _entries(programs: list[LinkedProgram], wanted: str | None) -> list[tuple[LinkedProgram, Function]]:
-    """An entry in a file that several programs share is checked in the first, and with each alternative file."""
-    found: dict[object, tuple[LinkedProgram, Function]] = {}
+    """An entry in a file that several programs share is checked once for each set of files that it draws on."""
+    found: dict[object, list[tuple[LinkedProgram, Function]]] = {}
     refusals = []
     for program in programs:
         try:
             for entry in entries.choose(program, wanted):
-                found.setdefault((entry.place, entry.title, program.variant), (program, entry))
+                found.setdefault((entry.place, entry.title, program.variant), []).append((program, entry))
         except UsageError as error:  # the entry may be in a file that did not compile
             refusals.append(UsageError(program.failures[0].message) if program.failures else error)
     if not found:
         raise refusals[0]
-    return list(found.values())
+    return [each for copies in found.values() for each in (_distinct(copies) if copies[1:] else copies)]
+
+
+def _distinct(copies: list[tuple[LinkedProgram, Function]]) -> list[tuple[LinkedProgram, Function]]:
+    homes = [program.homes(entry) for program, entry in copies]
+    return [copies[homes.index(own)] for own in dict.fromkeys(homes)]
 
 
 def _not_compiled(failure: Failure) -> Unknown:

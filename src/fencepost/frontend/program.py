@@ -17,6 +17,7 @@ from fencepost.frontend.llvm import EXTERNAL_LINKAGE
 from fencepost.frontend.lower import STUB, lower
 from fencepost.frontend.module import Module
 from fencepost.frontend.toolchain import Toolchain, ensure
+from fencepost.ir import remainder
 from fencepost.ir.nodes import Declared, Function, Global, Recipe, link_name
 from fencepost.ir.types import of_the_runtime
 
@@ -103,6 +104,15 @@ class LinkedProgram:
         handles = {name: module.variables[name] for name, module in self._owners.items()}
         external = [name for name, handle in handles.items() if self._llvm.GetLinkage(handle) == EXTERNAL_LINKAGE]
         return [name for name in external if not self._llvm.IsGlobalConstant(handles[name])]
+
+    def homes(self, entry: Function) -> frozenset[Path]:
+        """The files that the linker has taken the entry's functions and variables from, inline ones aside."""
+        functions = [entry, *remainder.addressed(self, entry)]
+        blocks = remainder.blocks_under(self, [block for function in functions for block in function.blocks])
+        names = [function.name for function in (*functions, *remainder.functions_under(self, blocks))]
+        modules = [self._bodies[n] for n in names if n in self._bodies and self._is_strong(self._bodies[n], n)]
+        modules += [self._owners[name] for name in remainder.variables_under(self, blocks) if name in self._owners]
+        return frozenset(module.path for module in modules)
 
     def title(self, name: str) -> str:
         return self._llvm.demangle(link_name(name))
