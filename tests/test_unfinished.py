@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from fencepost import findings
+from fencepost.prover import OutOfTime
 from fencepost.render import json as json_report
 from fencepost.render import text
 
@@ -64,3 +66,13 @@ def test_a_kernel_that_a_kernel_launches_through_an_unknown_pointer_is_not_finis
         void run() { float* p; cudaMalloc(&p, 128); parent<<<1, 2>>>(p); }
         """)
     assert (report.verdict, report.unfinished) == ("unknown", ["child"])
+
+
+def test_a_count_that_is_cut_short_loses_no_finding(checked, monkeypatch):
+    def too_slow(*_):
+        raise OutOfTime
+
+    monkeypatch.setattr(findings, "access_places", too_slow)
+    report = checked(SOURCE % f"early<<<1, 32>>>(p, n + 1); {CUT} finish(p, n);")
+    assert (len(report.findings), report.unfinished) == (1, ["early", "late"])
+    assert any("were counted" in unknown.reason for unknown in report.unknown)

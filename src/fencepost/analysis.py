@@ -44,7 +44,7 @@ def analyse_function(
     ledger = _check_entry(program, entry, options, stated, deadline)
     if ledger.findings and ledger.run.inputs:
         _add_conditions(ledger, deadline)
-    report = ledger.report()
+    report = ledger.report(deadline)
     if options.sketch and report.findings:
         from fencepost.witness.maps import sketch
 
@@ -80,7 +80,7 @@ def _mapped(program: Program, entry: Function, options: Options, stated: list[As
     names = input_names(program, entry)
     within = [parse(f"{name} >= {lo} && {name} <= {hi}") for name, lo, hi in options.over if name in names]
     ledger = _check_entry(program, entry, options, [*stated, *within], after(0.5, deadline))
-    report = ledger.report()
+    report = ledger.report(deadline)
     report.maps, report.final = [chart(ledger.run, entry, options.over, deadline)], False
     report.assumptions += ["tensors are contiguous, and pass the checks that `check` finds missing"] * bool(
         ledger.run.tensors.arguments

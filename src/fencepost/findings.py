@@ -15,13 +15,13 @@ from fencepost.ir.nodes import Function, Place, is_main, short_title
 from fencepost.ir.parameters import given_to
 from fencepost.ir.remainder import access_places, functions_under, kernels_under
 from fencepost.ir.tensors import Shape, shape_in
-from fencepost.prover import Effort, prove, uncollected
+from fencepost.prover import Effort, OutOfTime, prove, uncollected
 from fencepost.replay.plan import Fault, Outcome, Plan
 from fencepost.results import Finding, Frame, Report, Unknown, is_stricter
 from fencepost.signatures import signature
 from fencepost.symex import lengths, omissions
 from fencepost.symex.obligations import Obligation, Stack
-from fencepost.symex.pace import after
+from fencepost.symex.pace import after, interrupted_after
 from fencepost.symex.run import Run
 from fencepost.terms import all_of, variables_in
 
@@ -53,6 +53,10 @@ def standing_assumptions(options: Options) -> list[str]:
         f"the device has the limits of {options.arch} (--arch)",
         *(f"{text} (--assume)" for text in options.assume),
     ]
+
+
+_COUNTING = 4  # seconds past the deadline, well before the worker is stopped
+_UNCOUNTED = "time ran out before the accesses of the unfinished kernels were counted; raise --timeout"
 
 
 class Ledger:
@@ -382,7 +386,7 @@ class Ledger:
         places = {self.findings[key].place[:2], *(place for place, owner in self._at_place.items() if owner == key)}
         return [o for o in self.run.open if self._place(o.stack)[:2] in places and not o.need]
 
-    def report(self) -> Report:
+    def report(self, deadline: float) -> Report:
         run, entry = self.run, short_title(self.entry.title)
         met = {place: n for n, place in enumerate(dict.fromkeys(map(self._place, run.accesses)))}
         findings = sorted(self.findings.values(), key=lambda finding: met.get(finding.place, len(met)))
@@ -398,7 +402,7 @@ class Ledger:
                 listed.add((place[:2], reason))
                 report.unknown.append(Unknown(place, reason, entry, is_gap=is_gap))
         report.unknown += [Unknown(self._place(()), self.mishap, entry, is_gap=True)] * bool(self.mishap)
-        self._count(report)
+        self._count(report, deadline)
         report.kernels = list(map(short_title, run.kernels))
         notes = list(run.assumed)
         if set(run.buffers) - {tensor.name for tensor in run.tensors.arguments}:
@@ -408,19 +412,24 @@ class Ledger:
         report.assumptions = notes
         return report
 
-    def _count(self, report: Report) -> None:
+    def _count(self, report: Report, deadline: float) -> None:
         """An access is a place in the user's source, however many paths and instances reach it."""
         accesses = {self._place(stack): on_device for stack, on_device in self.run.accesses.items()}
         doubtful, refuted = (
             {self._place(stack) for stack in stacks} for stacks in (self.doubts, self.refuted | self.unchecked)
         )
         doubtful |= set(map(self._place, omissions.accesses(self.run)))
-        for kernel in omissions.unfinished_kernels(self.run, self.entry):
-            places = access_places(self.run.program, kernel)
-            places |= {self._place(stack) for stack in self.run.accesses if kernel in map(self.run.owners.get, stack)}
+        try:
+            with interrupted_after(deadline + _COUNTING):
+                unfinished = [(k.title, self._places_in(k)) for k in omissions.unfinished_kernels(self.run, self.entry)]
+        except OutOfTime:  # to read the code that was not reached can take long
+            names, seen = self.run.program.kernel_names(), {place for place, on in accesses.items() if on}
+            unfinished = [(self.run.program.title(name), seen) for name in names]
+            report.unknown.append(Unknown(self._place(()), _UNCOUNTED, report.entries[0], is_gap=True))
+        for title, places in unfinished:
             accesses |= dict.fromkeys(sorted(places), True)
             doubtful |= places
-            report.unfinished.append(short_title(kernel.title))
+            report.unfinished.append(short_title(title))
         report.marks = {p: "faulty" if p in refuted else "unknown" if p in doubtful else "proved" for p in accesses}
         report.accesses += len(accesses)
         report.proved += sum(place not in doubtful and place not in refuted for place in accesses)
@@ -428,6 +437,10 @@ class Ledger:
         report.device_settled += sum(
             on and (place in refuted or place not in doubtful) for place, on in accesses.items()
         )
+
+    def _places_in(self, kernel: Function) -> set[Place]:
+        met = {self._place(stack) for stack in self.run.accesses if kernel in map(self.run.owners.get, stack)}
+        return access_places(self.run.program, kernel) | met
 
 
 def _key(finding: Finding) -> Key:

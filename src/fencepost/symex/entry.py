@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import difflib
 import math
-import signal
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 
 from fencepost.assumptions import Assumption, Node, names_in
 from fencepost.config import Options
@@ -20,6 +18,7 @@ from fencepost.symex.argv import ARGUMENTS_FOLLOWED, table_of_arguments
 from fencepost.symex.executor import Executor
 from fencepost.symex.history import Within
 from fencepost.symex.obligations import Obligation
+from fencepost.symex.pace import interrupted_after
 from fencepost.symex.run import Run
 from fencepost.symex.state import PathEnds, State
 from fencepost.symex.tensors.arguments import Arguments
@@ -48,8 +47,6 @@ from fencepost.terms import (
     variable,
 )
 
-_OVERTIME = 2  # seconds
-
 
 def explore(run: Run, entry: Function, assumptions: list[Assumption]) -> None:
     """Leaves the outcome in `run`."""
@@ -71,7 +68,7 @@ def explore(run: Run, entry: Function, assumptions: list[Assumption]) -> None:
         args[1] = table_of_arguments(run, run.inputs[entry.params[0].name])
     executor, states = Executor(run), [state]
     try:
-        with uncollected(), _interrupted_after(run.deadline + _OVERTIME):
+        with uncollected(), interrupted_after(run.deadline):
             for constructor in run.program.constructors():
                 states = [s for s, _ in executor.invoke(constructor, [(s, []) for s in states])]
             executor.invoke(entry, [(s, args) for s in states])
@@ -80,22 +77,6 @@ def explore(run: Run, entry: Function, assumptions: list[Assumption]) -> None:
         run.open.append(Obligation("timeout", run.interrupted, reason, None, run.situation(state), cuts=True))
         for instr in run.interrupted:
             run.miss(remainder.blocks_from(run.owners[instr], instr) if instr in run.owners else ())
-
-
-@contextmanager
-def _interrupted_after(moment: float) -> Iterator[None]:
-    """For a step that is long and does not look at the clock. What has been found so far is kept."""
-
-    def interrupt(*_: object) -> None:
-        raise OutOfTime
-
-    before = signal.signal(signal.SIGALRM, interrupt)
-    signal.setitimer(signal.ITIMER_REAL, min(max(moment - time.monotonic(), _OVERTIME), 2**31 - 1))
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, before)
 
 
 def input_names(program: Program, entry: Function) -> set[str]:

@@ -7,6 +7,7 @@ All of these err toward `unknown`. A part that is still too slow is left out; se
 
 from __future__ import annotations
 
+import signal
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
@@ -14,6 +15,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from fencepost.ir.nodes import Function
+from fencepost.prover import OutOfTime
 
 # Shares of the time for exploring.
 _HOST_SHARE = 0.3
@@ -23,12 +25,29 @@ _RUSH_SHARE = 0.4  # of what is left, that any launch may take
 _PART_SHARE = 0.06  # for one call or loop of the host, once it is in haste
 _REPEATING_SHARE = 0.25  # of what is left, for further paths through one loop
 _SLOW_PARTS = 3  # parts of one file that were left out, after which calls into it get little time
+_OVERTIME = 2  # seconds
 _LEAST_SECONDS = 3  # of any share: haste gains too little on what is quicker
 
 
 def after(share: float, deadline: float) -> float:
     """The moment at which this share of the time left will have passed."""
     return (now := time.monotonic()) + (deadline - now) * share
+
+
+@contextmanager
+def interrupted_after(moment: float) -> Iterator[None]:
+    """For a step that is long and does not look at the clock. It gets a little longer, and then `OutOfTime`."""
+
+    def interrupt(*_: object) -> None:
+        raise OutOfTime
+
+    before = signal.signal(signal.SIGALRM, interrupt)
+    signal.setitimer(signal.ITIMER_REAL, min(max(moment - time.monotonic(), 0) + _OVERTIME, 2**31 - 1))
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, before)
 
 
 class Part(NamedTuple):
