@@ -153,3 +153,12 @@ def test_the_size_of_a_file_has_room_for_one_more_byte(checked):
           FILE* file = fopen("a", "rb"); fseek(file, 0, SEEK_END); «int|long» n = ftell(file); free(malloc(n + 1));
         }}"""
     assert_both_versions(checked, source, "integer-overflow", name="a.cpp")
+
+
+@pytest.mark.parametrize(
+    ("call", "verdict"), [("syscall(186)", "safe"), ("sched_getparam(0, &n)", "unknown"), ("mine()", "unknown")]
+)
+def test_the_c_library_changes_a_global_only_if_it_is_given_it(checked, call, verdict):
+    source = f"""long syscall(long, ...); int sched_getparam(int, void*), mine(void), n = 3, a[4];
+        void run(void) {{ {call}; a[n] = 0; }}"""
+    assert checked(source, name="a.c").verdict == verdict

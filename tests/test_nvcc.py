@@ -277,3 +277,8 @@ def test_the_address_that_the_host_takes_of_a_device_function_is_of_no_use_to_a_
         __global__ void k(int (*f)()) { f(); }
         void run() { k<<<1, 1>>>(g); }"""
     assert [finding.kind for finding in checked(source).findings] == ["wrong-space"]
+
+
+def test_a_member_of_cxx20_chooses_that_standard(checked):
+    source = '#include <string>\nvoid run() { int a[4]; a[std::string("ab").starts_with("a") * «4|3»] = 0; }'
+    assert_both_versions(checked, source, name="a.cpp")

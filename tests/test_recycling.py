@@ -129,3 +129,19 @@ def test_a_first_round_that_may_or_may_not_make_a_block_is_summarised(checked):
           }
         }"""
     assert [(f.kind, f.line) for f in checked(source, "program.cpp").findings] == [("out-of-bounds", 6)]
+
+
+@pytest.mark.parametrize(
+    "size",
+    ["static int bytes = 4 * n;", "static int bytes; static bool is_set; if (!is_set) bytes = 4 * n, is_set = 1;"],
+)
+def test_a_static_that_the_first_round_sets_keeps_its_value(checked, size):
+    source = f"""__global__ void k(int n) {{ extern __shared__ int s[];
+          if (threadIdx.x < n + «1|0») s[threadIdx.x] = 0; }}
+        void step(int n) {{ {size} k<<<1, 256, bytes>>>(n); }}
+        void run(int n, int warm, int timed) {{
+          cudaEvent_t start = 0; cudaEventCreate(&start); if (!start || n > 100) throw 1;
+          for (int i = 0; i < warm; ++i) step(n);
+          for (int i = 0; i < timed; ++i) step(n);
+        }}"""
+    assert_both_versions(checked, source)

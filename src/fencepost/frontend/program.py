@@ -99,11 +99,12 @@ class LinkedProgram:
             self._variables |= {v.name: v for v in (of_the_runtime(found) if is_foreign else [found])}
         return self._variables.get(name)
 
-    def exported_variables(self) -> list[str]:
-        """The variables that code in other files can change by name."""
+    def exported_variables(self, by_system: bool = False) -> list[str]:
+        """Those that code in other files can change by name. The system's libraries know none that the user defines."""
         handles = {name: module.variables[name] for name, module in self._owners.items()}
         external = [name for name, handle in handles.items() if self._llvm.GetLinkage(handle) == EXTERNAL_LINKAGE]
-        return [name for name in external if not self._llvm.IsGlobalConstant(handles[name])]
+        own = {n for n in external if self._owners[n].path in self.files and not self._llvm.IsDeclaration(handles[n])}
+        return [n for n in external if not self._llvm.IsGlobalConstant(handles[n]) and not (by_system and n in own)]
 
     def homes(self, entry: Function) -> frozenset[Path]:
         """The files that the linker has taken the entry's functions and variables from, inline ones aside."""

@@ -42,6 +42,8 @@ _FLAGS = {
 _STANDARDS = {
     r"reference to '(byte|data|size|empty|clamp|gcd|lcm|sample)' is ambiguous": "-std=gnu++14",
     r"'(concept|requires|consteval|constinit|span|numbers|ranges|bit_cast)'|<=>|'auto' not allowed": "-std=gnu++20",
+    r"'((starts|ends)_with|contains)' in 'std::|'(format|jthread|erase_if|ssize|midpoint|source_location|popcount|"
+    r"bit_(ceil|floor|width)|count[lr]_zero|has_single_bit|cmp_\w+|remove_cvref_t|to_array)'": "-std=gnu++20",
 }
 _UNDECLARED = r"use of undeclared identifier|no matching function|no (member|type|template) named|unknown type name"
 _USUAL_FOLDERS = ("include", "inc", "common", "Common")

@@ -1,5 +1,6 @@
 """Contracts of library functions."""
 
+import ctypes
 import importlib
 import pkgutil
 import re
@@ -20,6 +21,8 @@ _TOUCHES_BUFFERS = re.compile(
     r"__kmpc_fork|GOMP_|cblas_|MPI_|_ZNSt6thread15_M_start_thread|pthread_mutex_(un)?lock|"
     r"_ZNK?S[tido]\w*EPK?c[lm]"  # a member of the C++ library that is given characters and their count
 )
+_SYSTEM = re.compile(r"_ZN?K?S[tsiod]|nvml[A-Z]|omp_")
+_C_LIBRARY = ctypes.CDLL("libc.so.6")
 # NVTX's header defines these, and calls a profiler through a table.
 _ANNOTATION = re.compile(
     r"(_ZL?\d+)?nvtx(Domain)?((Mark|RangePush|RangeStart|Name[A-Z]\w+?)(A|W|Ex)|RangePop|RangeEnd)"
@@ -47,7 +50,16 @@ def find(program: Program, symbol: str) -> Model | None:
         return None
     if re.match(r"_ZSt\d+__throw_|_ZSt\d+__glibcxx_assert_fail", name):
         return MODELS["__cxa_bad_cast"]
-    return MODELS.get(stem) or (_unmodelled if _TOUCHES_BUFFERS.match(name) else _unknown)
+    if stem in MODELS or _TOUCHES_BUFFERS.match(name):
+        return MODELS.get(stem) or _unmodelled
+    return _of_the_system if _is_of_the_system(name) else _unknown
+
+
+def _is_of_the_system(name: str) -> bool:
+    """Those that load code are not, since that code may be the user's."""
+    return bool(_SYSTEM.match(name)) or (
+        name.isidentifier() and not name.startswith("dl") and hasattr(_C_LIBRARY, name)
+    )
 
 
 def is_modelled(symbol: str) -> bool:
@@ -64,3 +76,8 @@ def _unmodelled(machine: Machine, call: Call) -> None:
 def _unknown(machine: Machine, call: Call) -> None:
     machine.assume(f"`{call.title}` has no body here: it is taken to be safe and to free nothing (add its source file)")
     machine.clobber(call.args)
+
+
+def _of_the_system(machine: Machine, call: Call) -> None:
+    machine.assume(f"`{call.title}` has no body here: it is taken to be safe and to free nothing")
+    machine.clobber(call.args, by_system=True)

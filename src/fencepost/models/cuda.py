@@ -184,7 +184,7 @@ def _set_attribute(machine: Machine, call: Call) -> int:
     "cudaStreamCreate cudaStreamCreateWithFlags cudaStreamCreateWithPriority cudaEventCreate cudaEventCreateWithFlags"
 )
 def _create_handle(machine: Machine, call: Call) -> int:
-    machine.fill(call.args[0], None, 8)
+    machine.give_handle(call.args[0])
     return SUCCESS
 
 

@@ -118,7 +118,7 @@ def _sprintf(machine: Machine, call: Call) -> Value | None:
     to, form, values = call.args[0], machine.text(call.args[1 + limited]), call.args[2 + limited :]
     if form is None:
         machine.unsupported(_VARIABLE_FORMAT)
-        machine.clobber([to])
+        machine.clobber([to], by_system=True)
         return None
     length, text = _printed(machine, form, values)
     written = length
@@ -134,7 +134,7 @@ def _sprintf(machine: Machine, call: Call) -> Value | None:
 def _asprintf(machine: Machine, call: Call) -> Value | None:
     if (form := machine.text(call.args[1])) is None:
         machine.unsupported(_VARIABLE_FORMAT)
-        machine.clobber(call.args[:1])
+        machine.clobber(call.args[:1], by_system=True)
         return None
     length, text = _printed(machine, form, call.args[2:])
     machine.store(call.args[0], PTR, block := machine.allocate(Space.HEAP, length + 1, 16))
@@ -158,7 +158,7 @@ def _scanf(machine: Machine, call: Call) -> Value | int | None:
     fields = [field[1:] for field in _SCANNED.findall(form or b"") if not field[0] and field[3] != b"%"]
     if form is None or len(fields) > len(places):
         machine.unsupported("a format that is not a constant, or has too few places, is not followed")
-        machine.clobber(places)
+        machine.clobber(places, by_system=True)
         return None
     source = call.args[0] if name == "sscanf" else None
     available = _LONGEST_WORD if source is None else machine.strings.measure(source)

@@ -1,6 +1,6 @@
 """The C library, the C++ runtime, and the compiler's memory intrinsics."""
 
-from fencepost.ir.nodes import I32, PTR, Space
+from fencepost.ir.nodes import I8, I32, PTR, Space
 from fencepost.models.machine import Call, Machine, Value, model
 from fencepost.models.strings import null
 
@@ -133,7 +133,7 @@ def _guard_acquire(machine: Machine, call: Call) -> int:
 
 @model("__cxa_guard_release")
 def _guard_release(machine: Machine, call: Call) -> None:
-    machine.fill(call.args[0], machine.integer(1), 1)
+    machine.store(call.args[0], I8, machine.integer(1))
 
 
 @model("setjmp _setjmp __sigsetjmp")

@@ -172,6 +172,9 @@ class Machine(Protocol):
     def example(self, value: Value) -> Value | None:
         """Stands for any value. A replay takes this one."""
 
+    def give_handle(self, to: Value) -> None:
+        """Stores any pointer. In a replay it is not null, and unlike all others."""
+
     def real(self, value: Value) -> float | None:
         """The float in a register, if it is the same on every path."""
 
@@ -242,8 +245,8 @@ class Machine(Protocol):
     def text(self, pointer: Value) -> bytes | None:
         """The C string there, if all its bytes are known."""
 
-    def clobber(self, values: list[Value]) -> None:
-        """Everything that the values lead to may have changed."""
+    def clobber(self, values: list[Value], by_system: bool = False) -> None:
+        """Everything that the values or a global lead to may have changed. The system knows only its own globals."""
 
     def on_the_device(self, name: str) -> Value | None:
         """The kernel or the device's variable with this link name."""

@@ -136,6 +136,9 @@ class ConcreteMachine:
     def example(self, value: Value) -> Value:
         return value
 
+    def give_handle(self, to: Value) -> None:
+        self.store(to, PTR, Pointer(self.world.register(Region("a handle", Space.STATIC, None, 16, None)), 0))
+
     def real(self, value: Value) -> float | None:
         return value if isinstance(value, float) else None
 
@@ -288,9 +291,9 @@ class ConcreteMachine:
     def text(self, pointer: Value) -> bytes | None:
         return self.strings.text(pointer)
 
-    def clobber(self, values: list[Value]) -> None:
-        exported = [n for n in self.world.program.exported_variables() if n.startswith("device") == self.on_device]
-        named = [self.world.address(Symbol(name)) for name in exported]
+    def clobber(self, values: list[Value], by_system: bool = False) -> None:
+        exported = self.world.program.exported_variables(by_system)
+        named = [self.world.address(Symbol(name)) for name in exported if name.startswith("device") == self.on_device]
         given = self._reachable([*values])
         for region in given | self._reachable(named):
             found = self.world.program.variable(region.site) if isinstance(region.site, str) else None

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import math
+import re
 from contextlib import suppress
 from typing import Protocol
 
 from fencepost.ir.flow import Flow, Loop, callee_name, instructions_under
+from fencepost.ir.nodes import link_name
 from fencepost.prover import Effort, prove
 from fencepost.symex import access, recycling, traits
+from fencepost.symex.carried import Key
 from fencepost.symex.containers import Outgrown
 from fencepost.symex.run import Run, TooCoarse
 from fencepost.symex.state import PathEnds, State
@@ -28,6 +31,7 @@ _MOST_LAUNCH_ROUNDS = 3  # that are unrolled before a summary has been tried
 _MOST_FILLING = 4000  # work
 _MOST_NODES, _MOST_SEARCHING = 130, 3000  # rounds, and work
 _MOST_LISTED = 1000  # rounds
+_LOCAL_STATIC = re.compile(r"_Z(GV)?Z|\w+\.\w")  # its link name in C++, its guard's, and its name in C
 _TANGLED = 24  # atoms in a value
 
 
@@ -124,7 +128,7 @@ def _in_haste(run: Run, flow: Flow, loop: Loop, entry: State, body: Rounds) -> E
 
 
 def _summarise(run: Run, summary: Summariser) -> Exits:
-    if summary.footprint.keeps_new and not run.launch and _sets_up_once(run, summary):
+    if not run.launch and _sets_up_once(run, summary):
         with run.mode(unrolled=run.unrolled * 2):
             backs, exits = summary.body([summary.entry.fork()])
             for back in backs:
@@ -140,8 +144,10 @@ def _summarise(run: Run, summary: Summariser) -> Exits:
 
 
 def _sets_up_once(run: Run, summary: Summariser) -> bool:
-    """A guess that only the first round makes a block that outlives it, as a function with a static buffer does."""
-    if not any(slot.start == NULL for slots in summary.footprint.renewed.values() for slot in slots):
+    """A guess that only the first round makes a block that outlives it, or sets a function's static variable."""
+    footprint = summary.footprint
+    makes = footprint.keeps_new and any(slot.start == NULL for slots in footprint.renewed.values() for slot in slots)
+    if not (statics := set(filter(_is_local_static, footprint.slots))) and not makes:
         return False
     point = run.savepoint()
     with run.mode(guessing=True, checking=False):
@@ -149,7 +155,14 @@ def _sets_up_once(run: Run, summary: Summariser) -> bool:
         if rest := Summariser(run, summary.loop, backs[0], summary.body) if len(backs) == 1 else None:
             rest.probe()
     run.roll_back(point)
-    return rest is not None and not rest.footprint.keeps_new
+    if rest is None:
+        return False
+    return (makes and not rest.footprint.keeps_new) or not statics <= rest.footprint.slots.keys()
+
+
+def _is_local_static(key: Key) -> bool:
+    site = None if isinstance(key, int) else key[0].site
+    return isinstance(site, str) and bool(_LOCAL_STATIC.match(link_name(site)))
 
 
 def _is_constant(flow: Flow, loop: Loop, entry: State) -> bool:

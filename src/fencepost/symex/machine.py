@@ -132,6 +132,9 @@ class SymbolicMachine:
     def example(self, value: Value) -> None:
         return None
 
+    def give_handle(self, to: Value) -> None:
+        self.fill(to, None, 8)
+
     def real(self, value: Value) -> float | None:
         return value.args[0] if isinstance(value, Flt) and value.op == "constant" else None
 
@@ -290,9 +293,9 @@ class SymbolicMachine:
     def text(self, p: Value) -> bytes | None:
         return self.strings.text(p)
 
-    def clobber(self, values: list[Value]) -> None:
+    def clobber(self, values: list[Value], by_system: bool = False) -> None:
         run = self.run
-        exported = [name for name in run.program.exported_variables() if name.startswith("device") == self.on_device]
+        exported = [n for n in run.program.exported_variables(by_system) if n.startswith("device") == self.on_device]
         roots = [*values, *(pointer(memory.static(run, name)) for name in exported)]
         given = set(access.reachable(run, self.state, [*values]))
         for obj in access.reachable(run, self.state, roots):

@@ -184,6 +184,7 @@ int cublasGetStream_v2(Out, Out* stream) { return __fp_write(stream, sizeof *str
 int cublasGetMathMode(Out, int* mode) { return __fp_write(mode, sizeof *mode), 0; }
 int cublasGetVersion_v2(Out, int* version) { return __fp_write(version, sizeof *version), 0; }
 int cublasSetWorkspace_v2(Out, Out workspace, size_t bytes) { return __fp_write(workspace, bytes, FP_DEVICE), 0; }
+size_t cublasGetCudartVersion() { return __fp_unknown(); }
 const char* cublasGetStatusString() { return "status"; }
 const char* cublasGetStatusName() { return "status"; }
 
