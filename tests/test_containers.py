@@ -56,6 +56,24 @@ OVERRUNS = {
         for (int i = 0; i < n; ++i) names.push_back(std::to_string(i));
         std::vector<char> t(names.size());
         t[«n|n - 1»] = 0;""",
+    "the parts of a line": """
+        std::vector<std::string> parts; std::string line(n, 'x'); size_t from = 0, to; char t[4];
+        while ((to = line.find(',', from)) != line.npos) parts.push_back(line.substr(from, to - from)), from = to + 1;
+        parts.push_back(line.substr(from));
+        if (parts.back().size() < «5|4») strcpy(t, parts.back().c_str());""",
+    "sorted results with names": """
+        struct Result { std::string name; float time; }; std::vector<Result> all; char t[4];
+        for (int i = 0; i < n; ++i) all.push_back({"name", 1});
+        std::sort(all.begin(), all.end(), [](const Result& a, const Result& b) { return a.time < b.time; });
+        for (auto& each : all) if (each.name.size() < «5|4») strcpy(t, each.name.c_str());""",
+    "a few rows of times": """
+        std::vector<std::vector<double>> times(2); std::vector<char> t(n);
+        for (int i = 0; i < n; ++i) for (int row = 0; row < 2; ++row) times[row].push_back(i);
+        t[std::minmax_element(times[1].begin(), times[1].end()).second - times[1].begin() + «1|0»] = 0;""",
+    "shuffled indices": """
+        std::vector<int> order(n), t(n); for (int i = 0; i < n; ++i) order[i] = i;
+        std::random_shuffle(order.begin(), order.end());
+        for (int i : order) t[i + «1|0»] = 0;""",
     "keys and values": """
         char t[100];
         std::map<int, int> m;
@@ -326,3 +344,29 @@ def test_a_priority_queue_keeps_its_size(checked):
         for (int i = 0; i < n; i++) { best.push({rand(), i}); if (best.size() > 7) best.pop(); }
         a[best.size()] = 0;"""
     assert_both_versions(checked, program(body), name="a.cpp")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "",
+        "all[n / 2] = std::string(99, 1)",
+        "all[0] = std::string(99, 1)",
+        "all.clear()",
+        "std::sort(all.begin(), all.end())",
+    ],
+)
+def test_a_pointer_into_a_lost_string_is_good_until_one_changes(checked, change):
+    body = f"""std::vector<std::string> all = {{"first"}};
+        for (int i = 0; i < n; ++i) all.push_back("a");
+        all.push_back("b");
+        const char* kept = all[n / 2].c_str();
+        {change};
+        malloc(*kept & 1);"""
+    assert (checked(program(body), timeout=8).verdict == "safe") == (not change)
+
+
+@pytest.mark.parametrize("change", ["", "text = std::string(99, 1)"])
+def test_so_is_one_from_before_it_was_lost(checked, change):
+    body = f'std::string text = "a"; const char* kept = text.c_str(); look(text); {change}; malloc(*kept & 1);'
+    assert (checked(program(body, "void look(std::string&);")).verdict == "safe") == (not change)

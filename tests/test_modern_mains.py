@@ -98,12 +98,12 @@ def test_known_paths_are_exact(checked, expression, text):
         'const char* p = all["x"].c_str(); «all.clear();|» return *p;',
         'const char* p = all["x"].c_str(); «all["x"] = string(99, 1);|» return *p;',
         'const char* p = all["x"].c_str(); for (int i = 0; i < argc; ++i) { cells[0] = *p; «all.erase("x");|» }',
-        'string& r = all["x"]; r = "abcdef"; for (int i = 0; i < argc; ++i) { cells[0] = r[6]; «all["x"] = "";|» }',
+        'string& r = all["x"]; auto n = r.size(); for (int i = 0; i < argc; ++i) { *cells = r[n]; «all["x"] = "";|» }',
         'all["x"] = "-1"; int n = std::stoi(all["x"]); if (n < 100« | && n >= 0») cells[n] = 0;',
     ],
 )
 def test_a_string_in_a_map_may_be_any_other_one(checked, use):
     body = f"std::map<string, string> all; for (int i = 1; i + 1 < argc; i += 2) all[argv[i]] = argv[i + 1]; {use} }}"
-    faulty, fixed = (checked(versions(HEAD)[1] + text, name="a.cpp", entry=None) for text in versions(body))
+    faulty, fixed = (checked(versions(HEAD)[1] + text, "a.cpp", None, timeout=8) for text in versions(body))
     assert faulty.verdict != "safe"
     assert outcome(fixed) == []

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from fencepost.ir import titles
-from fencepost.models.machine import Call, Machine, Model, Number, Order, Value, family, model
+from fencepost.models.machine import UNCHANGED, Call, Machine, Model, Number, Order, Value, family, model
 
 SORT = re.compile(r"_ZSt(4sort|11stable_sort|11nth_element|12partial_sort)I")
 _PLAIN_ORDERS = ("std::less", "std::greater")
@@ -50,8 +50,10 @@ def _reorder(machine: Machine, call: Call) -> None:
 
 
 def _order(title: str) -> Order | None:
-    """Of a whole sort of integers, whose result is the same in every library."""
+    """Of a whole sort of integers, whose result is the same in every library, or one that a shuffle may give."""
     parsed, element = titles.parse(title), element_of(title)
+    if parsed.function.name.endswith("shuffle"):
+        return UNCHANGED
     if parsed.function.name not in ("sort", "stable_sort") or element in ("float", "double"):
         return None
     orders = [titles.template(order) for order in parsed.params[2:]]

@@ -36,11 +36,15 @@ def _kinds(call: Call) -> str:
 
 
 def characters(machine: Machine, string: Value) -> Value:
-    return machine.load(string, PTR)
+    return lent[0] if (lent := machine.lent(string)) else machine.load(string, PTR)
 
 
 def size_of(machine: Machine, string: Value) -> Number:
-    return machine.size(machine.load(machine.moved(string, 8), I64))
+    return machine.size(_length(machine, string))
+
+
+def _length(machine: Machine, string: Value) -> Value:
+    return machine.integer(lent[1]) if (lent := machine.lent(string)) else machine.load(machine.moved(string, 8), I64)
 
 
 def _known(machine: Machine, run: Run) -> bytes | None:
@@ -58,7 +62,7 @@ def _operand(machine: Machine, kinds: str, args: list[Value]) -> Run:
     if kinds == "":
         return Run(b"", 0)
     if kinds[0] == "S":
-        start, length = characters(machine, args[0]), size_of(machine, args[0])
+        start, length = machine.lent(args[0]) or (characters(machine, args[0]), size_of(machine, args[0]))
         if kinds == "S":
             return Run(start, length, True)
         skipped = machine.smaller(machine.size(args[1]), length)
@@ -86,11 +90,17 @@ def create(machine: Machine, string: Value, run: Run) -> None:
     block = machine.elastic(run.length + 1)
     machine.strings.put(block, run.length, run.start, run.whole)
     machine.store(string, PTR, block)
+    machine.adopt(string, block)
     machine.store(machine.moved(string, 8), I64, machine.integer(run.length))
 
 
 def _write(machine: Machine, string: Value, at: Number, run: Run) -> Value:
     """Replaces all from `at` on."""
+    if machine.lent(string) and not isinstance(run.start, bytes | None):
+        machine.inspect(run.start, run.length)
+    if machine.give_up(string):
+        machine.fill(machine.moved(string, 8), None, 8)
+        return string
     machine.resize(string, at + run.length + 1)
     machine.strings.put(machine.moved(characters(machine, string), at), run.length, run.start, run.whole)
     machine.store(machine.moved(string, 8), I64, machine.integer(at + run.length))
@@ -103,6 +113,8 @@ def assign(machine: Machine, string: Value, text: bytes) -> None:
 
 def read_into(machine: Machine, string: Value, foreign: bool, is_word: bool = False) -> None:
     """Any text. If it is not `foreign`, from a file, the program made it and a replay may not choose it."""
+    if machine.give_up(string):
+        return machine.fill(machine.moved(string, 8), None, 8)
     machine.resize(string, _LONGEST_LINE + 1)
     length = machine.outside.line(characters(machine, string), _LONGEST_LINE, foreign=foreign, is_word=is_word)
     if length is None:
@@ -131,7 +143,8 @@ def may_be_moved(machine: Machine, string: Value) -> None:
 
 @family(MEMBER + "(D[12]|10_M_dispose)")
 def _destroy(machine: Machine, call: Call) -> None:
-    machine.release(characters(machine, call.args[0]), "host")
+    if not machine.give_up(call.args[0]):
+        machine.release(characters(machine, call.args[0]), "host")
 
 
 @family(MEMBER + "(aSE|6assignE|9_M_assignE)")
@@ -165,6 +178,9 @@ def _resize(machine: Machine, call: Call) -> None:
 
 @family(MEMBER + "4swapE")
 def _swap(machine: Machine, call: Call) -> None:
+    for string, other in (call.args, call.args[::-1]):
+        machine.adopt(string, machine.load(other, PTR))
+        machine.give_up(string)
     for at, type_ in ((0, PTR), (8, I64)):
         a, b = (machine.moved(string, at) for string in call.args)
         x, y = machine.load(a, type_), machine.load(b, type_)
@@ -182,10 +198,12 @@ def _copy_out(machine: Machine, call: Call) -> Value:
 
 @family(MEMBER + "(7reserve|13shrink_to_fit)E")
 def _move(machine: Machine, call: Call) -> None:
-    machine.resize(call.args[0], size_of(machine, call.args[0]) + 1)
+    if not machine.give_up(call.args[0]):
+        machine.resize(call.args[0], size_of(machine, call.args[0]) + 1)
 
 
-family(MEMBER + "8capacityE")(lambda machine, call: machine.load(machine.moved(call.args[0], 8), I64))
+family(MEMBER + "(8capacity|4size|6length)E")(lambda machine, call: _length(machine, call.args[0]))
+family(MEMBER + "7_M_dataEv")(lambda machine, call: characters(machine, call.args[0]))
 
 
 @family(MEMBER + "7compareE")

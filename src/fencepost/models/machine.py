@@ -17,7 +17,10 @@ class Order(NamedTuple):
     """Of integers."""
 
     is_signed: bool
-    descends: bool
+    descends: bool | None
+
+
+UNCHANGED = Order(False, None)
 
 
 class Call(NamedTuple):
@@ -198,6 +201,15 @@ class Machine(Protocol):
 
     def resize(self, owner: Value, size: Number | None) -> None:
         """`owner` is the one place that owns a pointer to an elastic block. Other pointers to it may now dangle."""
+
+    def adopt(self, string: Value, block: Value) -> None:
+        """The block is now that of this std::string."""
+
+    def lent(self, string: Value) -> tuple[Value, Number] | None:
+        """The characters and the length that stand for those of a std::string whose own are no longer known."""
+
+    def give_up(self, string: Value) -> bool:
+        """Before a std::string changes or ends. Gives whether it is such a one, which then needs no more than this."""
 
     def moved(self, pointer: Value, by: Number) -> Value: ...
     def record(self, fields: list[tuple[int, Value]], type_: Type) -> Value:

@@ -15,6 +15,7 @@ from fencepost.replay.world import World
 COMPARES = re.compile(
     r"strn?(case)?cmp$|strstr$|(mem|b)cmp$|.*basic_string.*::(compare|r?find)\(|bool std::operator==<"
 )
+FINDS_LETTER = re.compile(r".*basic_string.*::r?find\(char,")
 SEARCHES = ("strstr", "strchr", "strrchr")
 _MOST_KEPT = 400
 

@@ -16,10 +16,10 @@ from fencepost.ir.nodes import I64, PTR, Function, Instr, Space, Symbol, Type, i
 from fencepost.ir.types import ancestry
 from fencepost.models import Call, Model
 from fencepost.models.cuda import argument_places
-from fencepost.models.machine import THROWN, Order, Thrown
+from fencepost.models.machine import THROWN, UNCHANGED, Order, Thrown
 from fencepost.replay import grid, integers, memory, reading
 from fencepost.replay.interpreter import Interpreter
-from fencepost.replay.listener import COMPARES, SEARCHES, Listener
+from fencepost.replay.listener import COMPARES, FINDS_LETTER, SEARCHES, Listener
 from fencepost.replay.memory import Region
 from fencepost.replay.operations import name_after
 from fencepost.replay.outside import ConcreteOutside, ConcreteStrings
@@ -65,6 +65,8 @@ class ConcreteMachine:
         if self.listener.is_on and self._titles[name] in SEARCHES and (text := self.text(args[0])):
             letter = self.known(args[1]) if "chr" in name else None
             self.listener.search(text, self.text(args[1]) or b"" if letter is None else bytes([letter & 0xFF]))
+        if self.listener.is_on and FINDS_LETTER.match(self._titles[name]) and (letter := self.known(args[1])):
+            self.listener.search(self.text(self.load(args[0], PTR)) or b"", bytes([letter & 0xFF]))
         return UNKNOWN if result is None else result
 
     def _callee(self, name: str) -> Function | Model:
@@ -170,6 +172,15 @@ class ConcreteMachine:
             self.world.usage += (size or 0) - (region.size or 0)
             region.size = size
 
+    def adopt(self, string: Value, block: Value) -> None:
+        """A replay loses no string, and stops at one that it does not know."""
+
+    def lent(self, string: Value) -> None:
+        """As `adopt`."""
+
+    def give_up(self, string: Value) -> bool:
+        return False
+
     def record(self, fields: list[tuple[int, Value]], type_: Type) -> Value:
         fields = [*fields, (type_.size - sum(size for size, _ in fields), UNKNOWN)]
         starts = accumulate((size for size, _ in fields), initial=0)
@@ -269,6 +280,9 @@ class ConcreteMachine:
             p.region.fill(p.offset, length, UNKNOWN if number is None else number & 0xFF)
 
     def reorder(self, first: Value, length: int, size: int, order: Order | None = None) -> None:
+        if order == UNCHANGED:
+            self.checked(first, length, "write")
+            return
         p = self.checked(first, length, "write") if order and 0 < length <= _MOST_SORTED * size else None
         values = [p.region.read(at, size) for at in range(p.offset, p.offset + length, size)] if p else []
         numbers = [self.world.typed(value, int_type(8 * size)) for value in values]
@@ -276,7 +290,7 @@ class ConcreteMachine:
             self.fill(first, None, length)
             return
         half = order.is_signed << 8 * size - 1
-        numbers.sort(key=lambda number: (number_of(number) + half) % (1 << 8 * size), reverse=order.descends)
+        numbers.sort(key=lambda number: (number_of(number) + half) % (1 << 8 * size), reverse=bool(order.descends))
         for n, number in enumerate(numbers):
             p.region.write(p.offset + n * size, size, number)
         self.world.fuel -= len(numbers)

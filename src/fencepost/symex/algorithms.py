@@ -13,11 +13,13 @@ from functools import cache, reduce
 from typing import cast
 
 from fencepost.ir import remainder, titles
-from fencepost.ir.nodes import Function, Program, int_type, link_name
+from fencepost.ir.flow import callee_name
+from fencepost.ir.nodes import Function, Program, Symbol, int_type, link_name
 from fencepost.models.algorithms import SORT, element_of, has_plain_order, iterators, reach
+from fencepost.models.cxx_string import MEMBER
 from fencepost.models.machine import THROWN
 from fencepost.prover import Effort, prove
-from fencepost.symex import integers, memory, packing
+from fencepost.symex import elastic, integers, memory, packing
 from fencepost.symex.history import Layer, Write
 from fencepost.symex.machine import SymbolicMachine
 from fencepost.symex.run import Run
@@ -28,10 +30,11 @@ from fencepost.terms import ONE, ZERO, Poly, all_of, const, div, eq, ge, ite, le
 Calls = list[tuple[State, list[Value]]]
 Invoke = Callable[[Function, Calls], list[tuple[State, Value]]]
 _FEW = 16  # elements, among which the library's code finds the extreme exactly
-_EXTREME = re.compile(r"_ZSt11m(ax|in)_elementI")
+_EXTREME = re.compile(r"_ZSt(11max|11min|14minmax)_elementI")
 _HEAP = re.compile(r"_ZSt\d(push|pop|make|sort)_heapI")
 _DIVISOR = re.compile(r"_ZNSt8__detail5__gcdI|_ZSt5__gcdI[ijlmxy]E")  # what std::gcd and std::lcm call, and its elder
 _MOST_TRIED = 4096  # a constant whose divisors are told apart
+_MOVES = re.compile(rf"{MEMBER}(C[12]|D[12]|aS)E|llvm.memcpy")
 _COMPARISON = re.compile(r"_ZNK?9__gnu_cxx5__ops\d+_Iter_(comp|less)_iter.*clI")
 
 
@@ -64,10 +67,15 @@ def _sort(machine: SymbolicMachine, function: Function, args: list[Value], invok
     length, size = reach(machine, args[:count]), _element_size(run.program, function)
     machine.assume("the comparison of a sort is a strict weak order")
     machine.reorder(args[0], length, size or 0)
-    if size is None or _moves_by_user(run.program, function):
+    movers = _moves_by_user(run.program, function)
+    if size is None or not all(map(_only_moves, movers)):
         machine.unsupported("a sort of elements that have their own constructors is not followed")
         machine.clobber(args)
         return UNKNOWN_BYTES
+    for holder in machine.strings.pointer(args[0]).targets if movers else ():
+        elastic.forfeit(run, state, holder.object)
+    if movers:
+        machine.fill(args[0], None, length)
     trial, logged = state.fork(), len(run.log)
     ends = [machine.moved(args[0], size * n) for n in ((0, 2) if count == 2 else (0, 1, 2))]
     with suppress(PathEnds), run.mode(sorting=True, instr=run.instr):
@@ -112,16 +120,26 @@ def _element_size(program: Program, sort: Function) -> int | None:
     return None
 
 
-def _moves_by_user(program: Program, sort: Function) -> bool:
+def _moves_by_user(program: Program, sort: Function) -> list[Function]:
     under = list(remainder.functions_under(program, sort.blocks))
     comparisons = [block for function in under if is_comparison(function.name) for block in function.blocks]
     compared = set(remainder.functions_under(program, comparisons))
-    return any(f.place and f.place.in_user_code and f not in compared for f in under)
+    return [f for f in under if f.place and f.place.in_user_code and f not in compared]
+
+
+def _only_moves(function: Function) -> bool:
+    """As the members that the compiler writes for a struct of numbers and strings do."""
+    for instr in (instr for block in function.blocks for instr in block.body):
+        callee = link_name(callee_name(instr) or "") if instr.op == "call" else ""
+        operands = instr.args[1:] if instr.op == "call" else instr.args
+        is_plain = instr.op in ("load", "store", "return", "jump") or (instr.op == "offset" and len(instr.args) == 1)
+        if not (is_plain or _MOVES.match(callee)) or any(isinstance(getattr(a, "value", 0), Symbol) for a in operands):
+            return False
+    return True
 
 
 def _extreme(machine: SymbolicMachine, function: Function, args: list[Value]) -> Value | None:
-    """Some element, which no other integer passes."""
-    run, state, title = machine.run, machine.state, titles.parse(function.title)
+    run, title = machine.run, titles.parse(function.title)
     element = element_of(function.title)
     size = titles.number_size(element)
     if run.launch or not size or len(title.params) != 2:
@@ -130,10 +148,20 @@ def _extreme(machine: SymbolicMachine, function: Function, args: list[Value]) ->
     if length.value is not None and length.value <= _FEW * size:
         return None
     machine.inspect(args[0], length)
-    count, index = div(length, size), variable("the place of an extreme", 0, run.options.max_memory)
+    ends = [end == "max" for end in ("min", "max") if end in title.function.name]
+    found = [_some_extreme(machine, args[0], element, size, div(length, size), is_largest) for is_largest in ends]
+    return machine.record([(8, place) for place in found], function.returns) if found[1:] else found[0]
+
+
+def _some_extreme(
+    machine: SymbolicMachine, first: Value, element: str, size: int, count: Poly, is_largest: bool
+) -> Value:
+    """The place of some element, which no other integer passes."""
+    run, state = machine.run, machine.state
+    index = variable("the place of an extreme", 0, run.options.max_memory)
     state.assume(lt(index, count) | le(index, 0))
-    found = machine.moved(args[0], index * size)
-    array = machine.strings.only(args[0])
+    found = machine.moved(first, index * size)
+    array = machine.strings.only(first)
     if not (
         run.deep and array and element not in ("float", "double") and prove(state.context, ge(count, 1), Effort.NORMAL)
     ):
@@ -147,8 +175,8 @@ def _extreme(machine: SymbolicMachine, function: Function, args: list[Value]) ->
     best, born, each = number(machine, found), mark(), machine.on(state.fork())
     other = variable("element", 0, run.options.max_memory)
     each.state.take(lt(other, count))
-    value = number(each, each.moved(args[0], other * size))
-    each.state.assume(le(value, best) if "max" in title.function.name else ge(value, best))
+    value = number(each, each.moved(first, other * size))
+    each.state.assume(le(value, best) if is_largest else ge(value, best))
     _, obj, start = array
     seen = Write(obj, run.instr, each.state.context, each.state.guards, start + other * size, const(size), Int(value))
     seen.coordinates, held = (other.top,), memory.contents_of(run, state, obj)

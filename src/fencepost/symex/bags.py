@@ -70,19 +70,7 @@ class Bag:
         if not isinstance(offset := seen.get((position, 0)), Int):
             offset = Int(self._any_slot())
             state.recent[self.positions] = {**seen, (position, 0): offset}
-        for at in (offset.poly + leaf.offset for leaf in self.leaves if leaf.type == STRING):
-            if (at, 8) not in state.recent.get(self.slots, {}):
-                self._lend_text(at)
         return pointer(self.slots, offset.poly)
-
-    def _lend_text(self, at: Poly) -> None:
-        """The string there is any text. It is known only for as long as the state remembers that it has read it."""
-        machine, state = self.machine, self.machine.state
-        length = variable("the length of a string in a container", 0, machine.run.options.max_memory)
-        block = elastic.create(machine.run, state, length + 1)
-        machine.strings.put(block, length, None)
-        machine.run.lent.setdefault(self.slots, []).append(block.targets[0].object)
-        state.recent[self.slots] = {**state.recent.get(self.slots, {}), (at, 8): block, (at + 8, 8): Int(length)}
 
     def _any_slot(self) -> Poly:
         return variable("slot", 0, _SLOTS) * size_of(self.leaves)
@@ -94,8 +82,6 @@ class Bag:
             assert obj.gauge
             elastic.set_size(run, state, obj, size)
             elastic.move(run, state, obj, (obj.gauge, 0, 0))
-        if removes:
-            elastic.take_back(run, state, self.slots)
         state.memory[self.positions] = Contents({}, (), state.memory[self.positions].dead)
         state.recent.pop(self.positions, None)
 
@@ -136,7 +122,7 @@ class Bag:
             )
 
     def destroy(self) -> None:
-        elastic.take_back(self.machine.run, self.machine.state, self.slots)
+        elastic.forfeit(self.machine.run, self.machine.state, self.slots)
         for obj in (self.positions, self.slots):
             access.release(self.machine.run, self.machine.state, pointer(obj), "host")
 

@@ -40,21 +40,20 @@ def set_size(run: Run, state: State, obj: Object, size: Poly) -> None:
 def move(run: Run, state: State, obj: Object, owner: tuple[Object, int, int]) -> None:
     """`owner` is an object, and the bytes in it whose pointers stay good."""
     run.regrown[obj] = owner
+    forfeit(run, state, obj, only_lent=True)
     if "moved" not in run.statics:
         twin = run.statics["moved"] = Object("the old storage of a container", Space.HEAP, const(1 << 62), 16, "", 0)
         run.initial[twin] = Contents({}, (), TRUE)
     redirect(state, obj, ANYTHING if obj.keeps else run.statics["moved"], owner)  # a bag's iterators may still be good
 
 
-def take_back(run: Run, state: State, slots: Object, spared: Object | None = None) -> None:
-    """Frees the blocks that have stood for the strings in a bag, any of which may be the one that is changing."""
-    blocks = [block for block in run.lent.get(slots, ()) if block in state.memory and block is not spared]
-    for block in blocks:
-        state.memory[block] = state.memory[block]._replace(dead=coin())
-    seen = state.recent.get(slots, {})
-    own = [at for (at, _), value in seen.items() if isinstance(value, Ptr) and value.targets[0].object is spared]
-    if run.lent.get(slots):
-        state.recent[slots] = {key: value for key, value in seen.items() if key[0] in own}
+def forfeit(run: Run, state: State, holder: Object, only_lent: bool = False) -> None:
+    """The blocks of the strings in this object may have been freed; see lost_strings.py."""
+    blocks = (block for block, is_lent in run.texts.get(holder, {}).items() if is_lent or not only_lent)
+    for obj in [each for block in blocks for each in (block, block.family) if each in state.memory]:
+        assert obj
+        run.forfeit.add(obj)
+        state.memory[obj] = state.memory[obj]._replace(dead=state.memory[obj].dead | coin())
 
 
 def align(run: Run, state: State, obj: Object, owner: tuple[Object, int, int]) -> None:

@@ -30,6 +30,7 @@ _MOST_SHORT_COPIES = 8
 _MOST_LAUNCH_ROUNDS = 3  # that are unrolled before a summary has been tried
 _MOST_FILLING = 4000  # work
 _MOST_NODES, _MOST_SEARCHING = 130, 3000  # rounds, and work
+_MOST_VECTORS = 8
 _MOST_LISTED = 1000  # rounds
 _LOCAL_STATIC = re.compile(r"_Z(GV)?Z|\w+\.\w")  # its link name in C++, its guard's, and its name in C
 _TANGLED = 24  # atoms in a value
@@ -55,6 +56,10 @@ def execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Rounds, short:
 def _execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Rounds, short: bool) -> Exits:
     if _is_listed(loop) and (exits := _walk(run, entry, body, rounds=_MOST_LISTED, is_single=False)) is not None:
         return exits
+    if loop in run.over_vectors:
+        if (exits := _walk(run, entry, body, rounds=_MOST_VECTORS + 1, is_single=False)) is not None:
+            return exits
+        run.over_vectors.remove(loop)
     if _is_constant(flow, loop, entry) and (exits := _walk(run, entry, body)) is not None:
         return exits
     if (

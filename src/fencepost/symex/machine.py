@@ -21,6 +21,7 @@ from fencepost.symex import (
     floats,
     integers,
     launch,
+    lost_strings,
     memory,
     overflows,
     packing,
@@ -161,18 +162,21 @@ class SymbolicMachine:
     def resize(self, owner: Value, size: Poly | int | None) -> None:
         assert size is not None
         holder, held = self.strings.only(owner), self.strings.only(self.load(owner, PTR))
-        if holder and held and held.object in self.run.lent.get(holder.object, ()):
-            self.run.touch(None)
-            elastic.take_back(self.run, self.state, holder.object, held.object)
-            elastic.set_size(self.run, self.state, held.object, _poly(size))
-            elastic.move(self.run, self.state, held.object, (holder.object, 0, 0))
-            return
         if holder is None or held is None or holder.offset.value is None or held.object.gauge is None:
             self.unsupported("a container that is one of many, or of unknown origin, changes its size")
             return
         self.run.touch(holder.object.site, holder.offset.value, 8)  # a replay's block keeps its old size
         elastic.set_size(self.run, self.state, held.object, _poly(size))
         elastic.move(self.run, self.state, held.object, (holder.object, holder.offset.value, holder.offset.value + 8))
+
+    def adopt(self, string: Value, block: Value) -> None:
+        lost_strings.adopt(self.strings, string, block)
+
+    def lent(self, string: Value) -> tuple[Value, Poly] | None:
+        return lost_strings.lent(self.strings, string)
+
+    def give_up(self, string: Value) -> bool:
+        return lost_strings.give_up(self.strings, string)
 
     def record(self, fields: list[tuple[int, Value]], type_: Type) -> Value:
         starts = accumulate((size for size, _ in fields), initial=0)

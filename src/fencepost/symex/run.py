@@ -160,11 +160,13 @@ class Run:
     summarising: tuple[int, ...] = ()  # when each loop that is being summarised was entered
     echoes: Sequence[Echo] = ()  # that serve the innermost of them; see totals.py
     bagged: set[Template] = field(default_factory=set)  # types of containers; see containers.py
-    lent: dict[Object, list[Object]] = field(default_factory=dict)  # for the strings in each bag, by its slots
+    texts: dict[Object, dict[Object, bool]] = field(default_factory=dict)  # its strings' blocks, and which are lent
+    forfeit: set[Object] = field(default_factory=set)  # see lost_strings.py
     sorting: bool = False  # in the trial of a sort, before its comparison
     recursions: dict[Function, Recursion] = field(default_factory=dict)  # that are being summarised
     folded: dict[Stack, Function] = field(default_factory=dict)  # calls that stand for all the deeper ones
     rigid: set[tuple[object, int]] = field(default_factory=set)  # vectors that cannot be made elastic, or their sites
+    over_vectors: set[Loop | Stack] = field(default_factory=set)  # loops to unroll, and the growths that asked for it
     failed_guesses: dict[tuple[Loop, Stack, object], set[tuple[int, int]]] = field(default_factory=dict)
     carried_cells: dict[tuple[Loop, Stack], dict[object, list[tuple[int, Type]]]] = field(default_factory=dict)
     effects: dict[tuple[Function | Loop, Stack], Effect | None] = field(default_factory=dict)  # see traceless.py

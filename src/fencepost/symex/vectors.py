@@ -39,6 +39,13 @@ class _Grows(Exception):
         self.holder, self.at = holder, at
 
 
+class _OneOfSeveral(Exception):
+    """A vector grows whose place depends on a loop's round."""
+
+    def __init__(self, at: Poly) -> None:
+        self.at = at
+
+
 @cache
 def _member(symbol: str) -> str:
     found = _MEMBER.match(link_name(symbol))
@@ -57,6 +64,12 @@ def loop(run: Run, loop: Loop, entry: State, execute: Callable[[State], T]) -> T
         run.instr = loop.header.body[-1]
         try:
             return execute(entry.fork())
+        except _OneOfSeveral as row:
+            if row.at.rank < born:
+                raise
+            run.roll_back(point)
+            run.frames = list(frames)
+            run.over_vectors.add(loop)
         except _Grows as grows:
             vector = grows.holder, grows.at
             if run.summarising and grows.holder.born < run.summarising[-1]:
@@ -96,6 +109,7 @@ def _make_elastic(run: Run, state: State, holder: Object, at: int) -> bool:
         if len(olds) == 1:
             state.memory[new], new.stored = memory.contents_of(run, state, old), old.stored
         elastic.redirect(state, old, new)
+        run.texts.setdefault(new, {}).update(run.texts.get(old, {}))
         state.memory[old] = Contents({}, (), TRUE)  # for the pointers in tables and histories, which stay with it
     held, run.tails[new] = memory.contents_of(run, state, new), Layer([], appended=size)
     state.memory[new] = held._replace(layers=memory.layered(run, held, run.tails[new]))
@@ -134,6 +148,8 @@ def call(run: Run, function: Function, calls: Calls, invoke: Callable[[Function,
             grows = holder and member not in _LOOKING and run.summarising and holder.born < run.summarising[-1]
             if holder and grows and run.rigid.isdisjoint([(holder, at), (holder.site, at)]):
                 raise _Grows(holder, at)
+            if holder is None and member not in _LOOKING:
+                _try_each_row(run, state, args[0])
             plain.append((state, args))
             continue
         old, logged, cells = _size(run, state, holder, at), len(run.log), memory.contents_of(run, state, storage).cells
@@ -153,6 +169,16 @@ def call(run: Run, function: Function, calls: Calls, invoke: Callable[[Function,
                     run.tails[storage].appended = None
                 results.append((after, _finish(run, after, member, holder, at, storage, value)))
     return results + invoke(function, plain) if plain else results
+
+
+def _try_each_row(run: Run, state: State, this: Value) -> None:
+    """Once for each place. The few rows of a table of results can each be made elastic if their loop is unrolled."""
+    holders = access.feasible(state, packing.as_type(run, state, this, PTR))  # type: ignore[arg-type]
+    if len(holders) == 1 and run.summarising and run.stack not in run.over_vectors:
+        _, holder, at = holders[0]
+        if holder.size.value and holder.born < run.summarising[0] < at.rank:
+            run.over_vectors.add(run.stack)
+            raise _OneOfSeveral(at)
 
 
 def _storage(run: Run, state: State, this: Value) -> tuple[Object | None, int, Object | None]:
