@@ -258,7 +258,7 @@ class Footprint:
 
     def head(self, values: dict[Key, Value]) -> tuple[State, list[Layer]]:
         """The state at the start of any round, and the layers that stand for the earlier rounds' writes."""
-        run, state, layers = self.run, self.entry.fork(), []
+        run, state, layers = self.run, self.entry.fork(), list[Layer]()
         for obj in self.changed:
             if (contents := memory.contents_of(run, state, obj)).text:
                 kept = Text(contents.text.end, None, contents.text.origin and FOREIGN)
@@ -268,7 +268,7 @@ class Footprint:
             contents = memory.sunk(
                 run, state, obj, contents, [at for own, at in self.sunk if own is obj], predates=True
             )
-            layers.append(Layer([], self.born, guesses=self.guesses, object=obj))
+            layers.append(Layer([], self.born, guesses=self.guesses, object=obj, seen=layers[0].seen if layers else []))
             deep = run.deep and not run.guessing
             below = memory.layered(run, contents, layers[-1]) if deep else ()
             tables = rows.common(rows.tables(contents), self.tables.get(obj, []))

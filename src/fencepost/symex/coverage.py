@@ -15,6 +15,7 @@ from fencepost.terms import (
     Poly,
     Rewriter,
     all_of,
+    any_of,
     between,
     const,
     div,
@@ -52,10 +53,17 @@ def surely_writes(context: Context, layer: Layer, write: Write, at: Poly, size: 
     """A condition under which the write reaches these bytes. It names the thread and round that do it."""
     own = own_variables(layer, write.offset, write.length, *write.guards)
     # The counter of a loop that has ended is not free to choose, and neither is data.
-    if any(v not in write.coordinates for v in own):
-        return FALSE
-    choice = {v: const(v.lo) for v in own}
-    solution = _solve(context, write.offset, at, own)
+    if not (bound := [v for v in own if v not in write.coordinates]):
+        return _reaches(context, write, at, size, own, {})
+    # They are known of a thread that an earlier read has seen, as its row's count is. It chooses only what is newer.
+    fixed, free = [v for v in own if v <= bound[-1]], [v for v in own if v > bound[-1]]
+    threads = [{v: names[v] for v in fixed} for names in layer.seen if all(v in names for v in fixed)]
+    return any_of(_reaches(context, write, at, size, free, thread) for thread in threads)
+
+
+def _reaches(context: Context, write: Write, at: Poly, size: int, own: list[Atom], fixed: dict[Atom, Poly]) -> Cond:
+    choice = {v: const(v.lo) for v in own} | fixed
+    solution = _solve(context, Rewriter(fixed).poly(write.offset), at, own)
     if solution is None:
         return FALSE
     rewrite = Rewriter(choice | solution)
@@ -63,7 +71,7 @@ def surely_writes(context: Context, layer: Layer, write: Write, at: Poly, size: 
     return all_of(
         [
             *(between(p, v.lo, v.hi) for v, p in solution.items()),
-            *(rewrite.cond(guard) for guard in write.guards if own or guard not in context.known),
+            *(rewrite.cond(guard) for guard in write.guards if choice or guard not in context.known),
             le(start, at),
             ge(start + rewrite.poly(write.length), at + size),
         ]

@@ -170,3 +170,5 @@ class Layer:
     rows: Rows | None = None  # what is known of the layers below, and no write of its own
     appended: Poly | None = None  # from this offset on, no byte can be read before a later layer has written it
     covers: tuple[Covered, ...] = ()
+    # The variables of the threads or rounds that reads have lately seen, in any layer of the same launch or loop.
+    seen: list[dict[Atom, Poly]] = field(default_factory=list)

@@ -31,7 +31,7 @@ from fencepost.symex.run import Launch, Run
 from fencepost.symex.state import UNSET, Cell, Contents, PathEnds, State
 from fencepost.symex.stripes import Stripe
 from fencepost.symex.values import Int, Object, Pack, Ptr, Value
-from fencepost.terms import FALSE, Poly, all_of, const, ge, ite, le, lt, mark, ne, variable
+from fencepost.terms import FALSE, Atom, Poly, all_of, const, ge, ite, le, lt, mark, ne, variable
 
 _MOST_PASSES = 10
 Enter = Callable[[Function, State, list[Value]], Results]
@@ -260,6 +260,7 @@ def _publish(
     run: Run, host: State, kernel: Function, writes: list[Write], born: int, counters: list[tickets.Counter]
 ) -> None:
     run.touched.setdefault(run.instr, set())
+    seen: list[dict[Atom, Poly]] = []
     for obj in dict.fromkeys(write.object for write in writes):
         host.recent.pop(obj, None)
         own, contents = [write for write in writes if write.object is obj], memory.contents_of(run, host, obj)
@@ -273,7 +274,8 @@ def _publish(
             rows.change(host, obj, stripe, many=True)
         if run.deep and not run.guessing:
             contents = memory.sunk(run, host, obj, contents, contents.cells.keys() - kept)
-            layer = Layer(own, born, covers=tuple(each.covers[obj] for each in counters if obj in each.covers))
+            covers = tuple(each.covers[obj] for each in counters if obj in each.covers)
+            layer = Layer(own, born, covers=covers, seen=seen)
             host.memory[obj] = contents._replace(layers=memory.layered(run, contents, layer) + tables, text=None)
         else:
             stored_integers.retire(run, host, obj, contents.cells, kept)

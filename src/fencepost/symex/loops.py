@@ -133,7 +133,7 @@ def _in_haste(run: Run, flow: Flow, loop: Loop, entry: State, body: Rounds) -> E
 
 
 def _summarise(run: Run, summary: Summariser) -> Exits:
-    if not run.launch and _sets_up_once(run, summary):
+    if not run.launch and (_sets_up_once(run, summary) or (run.deep and traits.fills_spare(summary))):
         with run.mode(unrolled=run.unrolled * 2):
             backs, exits = summary.body([summary.entry.fork()])
             for back in backs:

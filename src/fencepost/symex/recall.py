@@ -66,6 +66,7 @@ class Search(ABC, Generic[Source]):
         self.born = mark()
         self.sources: list[Source] = []
         self._stripe = Stripe.of(context, at, const(size))
+        self._seen: list[tuple[Layer, dict[Atom, Poly]]] = []
         self._patches: list[Poly] = []  # places that a later write surely has to itself
 
     @abstractmethod
@@ -159,7 +160,9 @@ class Search(ABC, Generic[Source]):
         what = write.what
         terms = [what.poly] if isinstance(what, Int) else [what.offset] if isinstance(what, Copy) else []
         own = own_variables(layer, write.offset, write.length, *terms, *facts)
-        rewrite = Rewriter(renamed_for(layer, write, self.at, self.size, own))
+        rewrite = Rewriter(names := renamed_for(layer, write, self.at, self.size, own))
+        if isinstance(what, Int) and any(v.name == LAST_VALUE for v in own):
+            self._seen.append((layer, names))
         if isinstance(what, Int):
             what = Int(rewrite.poly(what.poly))
         elif isinstance(what, Copy) and layer.above is not None:
@@ -208,6 +211,8 @@ class Reader(Search[Recalled]):
         if not self.search(contents) or not self.sources:
             return None
         found = self.sources[0] if len(self.sources) == 1 else self._hull()
+        for layer, names in self._seen if len(self.sources) == 1 else ():
+            layer.seen[:] = [names, *layer.seen[:1]]
         if self.added == ZERO:
             return found
         count = variable("count", 0, max(self.context.range(self.added)[1], 0), "data")

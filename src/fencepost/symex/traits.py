@@ -5,6 +5,7 @@ from __future__ import annotations
 from fencepost.ir.tensors import LISTED
 from fencepost.prover import Effort, prove
 from fencepost.symex import invariants, memory
+from fencepost.symex.history import Copy, Fill
 from fencepost.symex.state import FOREIGN
 from fencepost.symex.summaries import Summariser
 from fencepost.symex.values import Int, Ptr
@@ -80,6 +81,17 @@ def hands_on_buffers(rough: Summariser) -> bool:
     stored = any(isinstance(w.what, Ptr) and w.object.born < rough.born for w in rough.writes)
     freed = any(not obj.space.is_scoped for obj in rough.footprint.mortal)
     return is_structural(rough) and (stored or freed or rough.footprint.keeps_new)
+
+
+def fills_spare(rough: Summariser) -> bool:
+    """Whether it swaps a buffer of integers with one that only its first round fills."""
+    for slot in rough.footprint.slots.values():
+        held = [memory.contents_of(rough.run, rough.entry, obj) for obj in slot.objects]
+        writes = [write for contents in held for layer in contents.layers for write in layer.writes]
+        is_followed = any(isinstance(write.what, Int | Copy | Fill) for write in writes)
+        if len(held) == 2 and slot.rotates and is_followed and not all(each.layers or each.cells for each in held):
+            return True
+    return False
 
 
 def _fills_array(rough: Summariser) -> bool:
