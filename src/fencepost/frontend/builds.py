@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from fencepost.config import Options
 from fencepost.errors import UsageError
-from fencepost.frontend import build_files, parsers
+from fencepost.frontend import build_files, stand_ins
 from fencepost.frontend import llvm as binding
 from fencepost.frontend.clang import Failure, Unit, compile_each
 from fencepost.frontend.inputs import Inputs
@@ -50,7 +50,7 @@ def make(toolchain: Toolchain, options: Options, sources: list[Source]) -> tuple
     if len(failures) == len(results):
         raise UsageError(failures[0].message)
     if len(sources) == 1:
-        return [_build([u for u in results if isinstance(u, Unit)], [], notes)], _inputs(results)
+        return [_build([u for u in results if isinstance(u, Unit)], [], notes, options.entry)], _inputs(results)
     tried = list(results)
     files, spare = _files(toolchain, chosen, results), [source for source in sources if source not in chosen]
     if spare and (_lacking(files) or not any(_MAIN in file.strong for file in files)):
@@ -70,7 +70,7 @@ def make(toolchain: Toolchain, options: Options, sources: list[Source]) -> tuple
     if unused := [str(source.path) for source in sources if source.path not in reported]:
         more = f" and {len(unused) - _MOST_LISTED} more" if len(unused) > _MOST_LISTED else ""
         notes.append(f"these are not compiled into any program on their own: {', '.join(unused[:_MOST_LISTED])}{more}")
-    made = (_build([u for file in program for u in file.units], failures, notes) for program in programs)
+    made = (_build([u for file in program for u in file.units], failures, notes, options.entry) for program in programs)
     return [build._replace(variant=variant) for build, variant in zip(made, variants, strict=True)], _inputs(tried)
 
 
@@ -84,10 +84,10 @@ def build_file(options: Options, sources: list[Source]) -> build_files.BuildFile
     return build_files.read(homes.pop()) if len(homes) == 1 and not options.build_dir else None
 
 
-def _build(units: list[Unit], failures: list[Failure], notes: list[str]) -> Build:
-    stand_ins = [unit.stand_in for unit in units if unit.stand_in]
-    notes = [*notes, *parsers.notes(stand_ins)]
-    if all(each.bitcode for each in stand_ins):  # the files may share the library's objects
+def _build(units: list[Unit], failures: list[Failure], notes: list[str], entry: str | None) -> Build:
+    are_used, said = stand_ins.judge([unit.stand_in for unit in units if unit.stand_in], entry)
+    notes = [*notes, *said]
+    if are_used:
         units = [unit._replace(bitcode=(unit.stand_in and unit.stand_in.bitcode) or unit.bitcode) for unit in units]
     return Build(units, failures, list(dict.fromkeys([*notes, *(note for unit in units for note in unit.notes)])))
 

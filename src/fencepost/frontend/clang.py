@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from fencepost.config import Options, cache_dir
 from fencepost.errors import UsageError
-from fencepost.frontend import inputs, parsers, pytorch, remedies, store
+from fencepost.frontend import inputs, pytorch, remedies, stand_ins, store
 from fencepost.frontend.inputs import Inputs
 from fencepost.frontend.sources import LANGUAGES, Source
 from fencepost.frontend.toolchain import CUDA_VERSION, LLVM_MAJOR, Toolchain
@@ -36,6 +36,7 @@ _SYSTEM_MACROS = (
     "-std=",
     "-fgpu-rdc",
 )  # prefixes of those that can change the prelude
+_ONLY_A_STAND_IN = "The header of a library was not found, and its stand-in may lack this. Pass -I with its folder."
 _MOST_HEADERS = 32
 _MOST_REMEDIES = 24
 _NEEDS_CUDA = re.compile(r"<<\s*<|undeclared identifier '(threadIdx|blockIdx|blockDim|gridDim|atomic[A-Z]\w+|__\w+)'")
@@ -49,7 +50,7 @@ class Unit(NamedTuple):
     inputs: Inputs | None = None  # if they are known, and the result may be stored
     flags: tuple[str, ...] = ()
     included: tuple[str, ...] = ()  # the files that it has read, other than the toolchain's
-    stand_in: parsers.StandIn | None = None  # if it includes a library that parses options
+    stand_in: stand_ins.StandIn | None = None  # if it includes a library that has one
 
 
 class Failure(NamedTuple):
@@ -125,7 +126,8 @@ def _compile(toolchain: Toolchain, options: Options, source: Source, side: str) 
                     included = tuple(path for path in paths if not path.startswith(_fixed_folders()))
                     flags = (*given, *extra, *(f"-D{define}" for define in options.defines))
                     flags += tuple(f"-std={std}" for std in [options.std or source.std] if std)
-                    unit = Unit(source.path, side, done.stdout, tuple(remedies.notes(extra)), read, flags, included)
+                    notes = (*remedies.notes(extra), *stand_ins.missing(paths))
+                    unit = Unit(source.path, side, done.stdout, notes, read, flags, included)
                     return unit._replace(stand_in=_stand_in(toolchain, options, mended, unit, rule))
                 errors = done.stderr.decode(errors="replace")
                 asked = source._replace(flags=given, std=options.std or source.std)
@@ -134,16 +136,19 @@ def _compile(toolchain: Toolchain, options: Options, source: Source, side: str) 
                 extra = more
         finally:
             remedies.discard(extra)
-    return Failure(source.path, _explain(source.path, errors))
+    hints = [_ONLY_A_STAND_IN] * (str(stand_ins.FOLDER) in extra)
+    return Failure(source.path, "\n".join([_explain(source.path, errors), *hints]))
 
 
-def _stand_in(toolchain: Toolchain, options: Options, source: Source, unit: Unit, rule: Path) -> parsers.StandIn | None:
-    if not (headers := parsers.headers_among(unit.included)):
+def _stand_in(
+    toolchain: Toolchain, options: Options, source: Source, unit: Unit, rule: Path
+) -> stand_ins.StandIn | None:
+    if not (headers := stand_ins.among(unit.included)):
         return None
-    remaps = (flag for file, (_, own) in headers.items() for flag in (*remedies.REMAP, f"{file};{own}"))
+    remaps = (flag for file, own in headers.items() for flag in (*remedies.REMAP, f"{file};{own}"))
     done, _ = _attempt(toolchain, options, source._replace(flags=(*source.flags, *remaps)), unit.side, rule)
     error = remedies.first_error(done.stderr.decode(errors="replace"))
-    return parsers.StandIn(tuple(name for name, _ in headers.values()), None if done.returncode else done.stdout, error)
+    return stand_ins.StandIn(tuple(headers), None if done.returncode else done.stdout, error)
 
 
 def _fixed_folders() -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from itertools import chain, pairwise
 from pathlib import Path
 
 from fencepost.config import cache_dir
-from fencepost.frontend import cuda_headers, parsers, patches, pytorch
+from fencepost.frontend import cuda_headers, patches, pytorch, stand_ins
 from fencepost.frontend.sources import Source
 from fencepost.frontend.toolchain import CUDA_VERSION, Toolchain, libraries_dir
 
@@ -70,8 +70,8 @@ def _candidates(source: Source, error: str) -> Iterator[tuple[str, ...]]:
         yield "-isystem", str(cuda_headers.provide(libraries_dir(), package, missing[1], CUDA_VERSION))
     if missing and (folder := _folder_of(missing[1], source)):
         yield "-idirafter", str(folder)
-    if missing and parsers.has_stand_in(missing[1]):
-        yield "-isystem", str(parsers.FOLDER)
+    if missing and stand_ins.has(missing[1]):
+        yield "-idirafter", str(stand_ins.FOLDER)
     yield from (more for pattern, more in _FLAGS.items() if re.search(pattern, error))
     if source.language != "c" and not source.std:
         yield from ((flag,) for pattern, flag in _STANDARDS.items() if re.search(pattern, error))
@@ -79,10 +79,9 @@ def _candidates(source: Source, error: str) -> Iterator[tuple[str, ...]]:
 
 def notes(flags: list[str]) -> list[str]:
     """What the reader of a report should know of these remedies."""
-    pairs = list(pairwise(flags))
-    found = [f"missing headers are those of {folder} (-I)" for flag, folder in pairs if flag == "-idirafter"]
+    folders = [folder for flag, folder in pairwise(flags) if flag == "-idirafter"]
+    found = [f"missing headers are those of {folder} (-I)" for folder in folders if folder != str(stand_ins.FOLDER)]
     found += [f"{file} was read with edits that make clang take it as nvcc does" for file in _copies(flags)]
-    found += [parsers.MISSING] * (str(parsers.FOLDER) in flags)
     return found + [f"the language is {flag[5:]} (--std)" for flag in flags if flag in _STANDARDS.values()]
 
 

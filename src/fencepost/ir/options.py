@@ -1,4 +1,4 @@
-"""An option, as a program has declared it to a parsing library. `frontend/include/parsers/declared.h` fills it in."""
+"""An option, as a program has declared it to a parsing library. `frontend/include/stand_ins/options.h` fills it in."""
 
 from __future__ import annotations
 

@@ -6,7 +6,7 @@ import pkgutil
 import re
 
 from fencepost.ir.nodes import Program, link_name
-from fencepost.models import algorithms, streams, torch
+from fencepost.models import algorithms, formatting, streams, torch
 from fencepost.models.machine import MODELS, Call, Machine, Model
 
 __all__ = ["Call", "Machine", "Model", "find"]
@@ -41,6 +41,8 @@ def find(program: Program, symbol: str) -> Model | None:
     stem = ".".join(name.split(".")[:2]) if re.match(r"llvm\.(?!nvvm)", name) else re.sub(r"_(v2|ptsz|ptds)$", "", name)
     if _ANNOTATION.match(name):
         return lambda machine, call: machine.assume("NVTX's annotations do nothing")
+    if found := formatting.find(name):
+        return found
     function = program.function(symbol)
     if torch.NAMESPACE.match(name) and not (function and function.place and function.place.in_user_code):
         return torch.find(program.title(symbol), function is not None)

@@ -1,4 +1,4 @@
-"""What the stand-ins for option parsers stand on. The layout is that of `frontend/include/parsers/declared.h`."""
+"""What the stand-ins for option parsers stand on. The layout is that of `frontend/include/stand_ins/options.h`."""
 
 from __future__ import annotations
 

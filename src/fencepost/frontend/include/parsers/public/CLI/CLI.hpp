@@ -1,1 +1,0 @@
-#include <parsers/for_cli11.h>
