@@ -47,6 +47,15 @@ PROGRAMS = {
         cv::Mat out(in.size(), CV_8UC1); convert(out.data, in.ptr(), in.cols, in.rows, in.channels());
         cv::imwrite("out.png", out);""",
     ),
+    "a matrix on the device": (
+        """#include <opencv4/opencv2/core/cuda.hpp>
+        __global__ void k(cv::cuda::PtrStepSz<uchar3> image) {
+          int x = blockIdx.x * 32 + threadIdx.x, y = blockIdx.y;
+          if (x < image.cols«| && y < image.rows») image(y, x).z = 0;
+        }""",
+        """cv::Mat in = cv::imread(argv[1]); if (in.rows > 999 || in.cols < 2) return 1; cv::cuda::GpuMat there(in);
+        k<<<dim3(cv::cuda::device::divUp(in.cols, 32), in.rows + 1), 32>>>(there); there.download(in);""",
+    ),
     "a part of a matrix": (
         "#include <opencv2/core.hpp>\n#include <opencv2/imgcodecs.hpp>",
         """cv::Mat in = cv::imread(argv[1]); if (in.cols < 2) return 1;
@@ -91,6 +100,7 @@ MATRICES = [
     "a.convertTo(b, CV_32F), b.type() == CV_32FC3 && b.elemSize() == 12 && b.step1() == 18",
     "resize(a, b, Size(5, 3)), b.rows == 3 && b.cols == 5",
     "copyMakeBorder(a, b, 1, 2, 3, 4, BORDER_REPLICATE), b.size() == Size(13, 7)",
+    "Sobel(a, b, CV_16S, 1, 0), b.type() == CV_16SC3 && (Canny(a, b, 1, 2), b.type() == CV_8UC1)",
     "b = a(Rect(1, 1, 2, 2)), !b.isContinuous() && b.data == a.data + 21 && b.clone().step == 6",
     "b = a, b.create(4, 6, CV_8UC3), b.data == a.data",
     "b = a, b.create(4, 6, CV_16SC1), b.data != a.data && b.step[1] == 2",
@@ -107,7 +117,7 @@ def test_matrices_have_the_shapes_that_opencv_gives_them(checked):
 
 
 def test_what_a_missing_library_lacks_says_so(checked):
-    with pytest.raises(UsageError, match="not found, and its stand-in may lack this"):
+    with pytest.raises(UsageError, match=r"(?s)opencv.hpp' file not found.*falls short: .*VideoCapture"):
         checked("#include <opencv2/opencv.hpp>\nvoid run() { cv::VideoCapture camera; }", name="a.cpp")
 
 

@@ -169,3 +169,11 @@ def test_a_pointer_with_a_stated_length_is_not_null(checked):
 
 def test_a_need_of_one_element_is_in_the_singular(checked):
     assert outcome(checked("void run(int* x) { *x = 0; }", "a.c"))[0].startswith("`x` needs 1 int;")
+
+
+def test_a_copy_of_a_size_that_has_wrapped_is_replayed(checked):
+    source = """void run(char* to, char* from, int n, int m) { int a[1];
+        if (n > 1 << 30) cudaMemcpy(to, from, 2 * n, cudaMemcpyDefault), a[m] = 0; }"""
+    report = checked(source)
+    assert not any("was lost" in unknown.reason for unknown in report.unknown)
+    assert report.findings

@@ -245,3 +245,11 @@ def test_a_witness_has_the_number_after_a_word_that_std_find_has_found(checked):
         }"""
     (finding,) = assert_both_versions(checked, source, name="main.cpp", entry="main").findings
     assert [name.partition("==")[2] for name in finding.witness if name != "argc"] == ["-w", "4097", "-h", "613"]
+
+
+def test_getopt_on_a_vast_count_ends(checked):
+    source = f"""{HEAD}void run(int count, char** words) {{ int a[1];
+        if (count > 1 << 30) a[getopt(count, words, "a")] = 0; }}"""
+    report = checked(source, name="a.c", timeout=5)
+    assert report.verdict == "unknown"
+    assert not any("was lost" in unknown.reason for unknown in report.unknown)

@@ -36,7 +36,6 @@ _SYSTEM_MACROS = (
     "-std=",
     "-fgpu-rdc",
 )  # prefixes of those that can change the prelude
-_ONLY_A_STAND_IN = "The header of a library was not found, and its stand-in may lack this. Pass -I with its folder."
 _MOST_HEADERS = 32
 _MOST_REMEDIES = 24
 _NEEDS_CUDA = re.compile(r"<<\s*<|undeclared identifier '(threadIdx|blockIdx|blockDim|gridDim|atomic[A-Z]\w+|__\w+)'")
@@ -113,6 +112,7 @@ def _stored_or_compiled(toolchain: Toolchain, options: Options, source: Source, 
 
 def _compile(toolchain: Toolchain, options: Options, source: Source, side: str) -> Unit | Failure:
     extra: list[str] = []
+    not_found = ""  # the errors before a stand-in took the place of a header
     given = (*source.flags, *(f"-I{folder}" for folder in options.include_dirs))
     with tempfile.TemporaryDirectory(prefix="fencepost-") as scratch:
         rule, started = Path(scratch, "rule"), os.stat(scratch).st_ctime_ns  # by the clock that stamps files
@@ -133,11 +133,14 @@ def _compile(toolchain: Toolchain, options: Options, source: Source, side: str) 
                 asked = source._replace(flags=given, std=options.std or source.std)
                 if (more := remedies.remedy(toolchain, asked, extra, errors)) is None:
                     break
+                not_found = not_found or errors * remedies.is_stand_in(more[-1])
                 extra = more
         finally:
             remedies.discard(extra)
-    hints = [_ONLY_A_STAND_IN] * (str(stand_ins.FOLDER) in extra)
-    return Failure(source.path, "\n".join([_explain(source.path, errors), *hints]))
+    if not_found and "file not found" not in errors:
+        lack = f"A stand-in for it falls short: {remedies.first_error(errors)}"
+        return Failure(source.path, f"{_explain(source.path, not_found)}\n{lack}")
+    return Failure(source.path, _explain(source.path, errors))
 
 
 def _stand_in(

@@ -70,8 +70,8 @@ def _candidates(source: Source, error: str) -> Iterator[tuple[str, ...]]:
         yield "-isystem", str(cuda_headers.provide(libraries_dir(), package, missing[1], CUDA_VERSION))
     if missing and (folder := _folder_of(missing[1], source)):
         yield "-idirafter", str(folder)
-    if missing and stand_ins.has(missing[1]):
-        yield "-idirafter", str(stand_ins.FOLDER)
+    if missing and (folder := stand_ins.folder_with(missing[1])):
+        yield "-idirafter", str(folder)
     yield from (more for pattern, more in _FLAGS.items() if re.search(pattern, error))
     if source.language != "c" and not source.std:
         yield from ((flag,) for pattern, flag in _STANDARDS.items() if re.search(pattern, error))
@@ -80,9 +80,13 @@ def _candidates(source: Source, error: str) -> Iterator[tuple[str, ...]]:
 def notes(flags: list[str]) -> list[str]:
     """What the reader of a report should know of these remedies."""
     folders = [folder for flag, folder in pairwise(flags) if flag == "-idirafter"]
-    found = [f"missing headers are those of {folder} (-I)" for folder in folders if folder != str(stand_ins.FOLDER)]
+    found = [f"missing headers are those of {folder} (-I)" for folder in folders if not is_stand_in(folder)]
     found += [f"{file} was read with edits that make clang take it as nvcc does" for file in _copies(flags)]
     return found + [f"the language is {flag[5:]} (--std)" for flag in flags if flag in _STANDARDS.values()]
+
+
+def is_stand_in(flag: str) -> bool:
+    return Path(flag).parent == stand_ins.folder()
 
 
 def _folder_of(header: str, source: Source) -> Path | None:

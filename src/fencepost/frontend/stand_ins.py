@@ -7,36 +7,36 @@ from __future__ import annotations
 
 import os
 import re
+import tempfile
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-# Each file here only forwards: the code of one that replaces a header would be taken for the user's.
-FOLDER = Path(__file__).parent / "include" / "stand_ins" / "public"
+from fencepost.config import cache_dir
+
 _PARSER = ", and a command line that it refuses ends the program"
 
 
 class Library(NamedTuple):
     name: str
-    files: str  # how their names in FOLDER start
-    mark: bytes  # a pattern for text that tells them from others of those names
+    stand_in: str  # in include/stand_ins
+    files: str  # a pattern for their names, as they are included
+    mark: bytes  # and one for text that tells them from others of those names
     assumed: str = ""
 
 
 _LIBRARIES = (
-    Library("CLI11", "CLI", rb"define CLI11_VERSION|CLI Library includes", _PARSER),
-    Library("cxxopts", "cxxopts", rb"define CXXOPTS__VERSION_MAJOR", _PARSER),
-    Library("argparse", "argparse", rb"p-ranav/argparse", _PARSER),
-    Library("gflags", "gflags", rb"define GFLAGS_GFLAGS_H_", _PARSER),
-    Library("Boost.Program_options", "boost", rb"define PROGRAM_OPTIONS_VP_", _PARSER),
-    Library("stb", "stb", rb"define (STBI_)?INCLUDE_STB_IMAGE"),
-    Library("LodePNG", "lodepng", rb"LodePNG version"),
-    Library("OpenCV", "opencv2", rb"(?i)opencv"),
+    Library("CLI11", "cli11.h", r"CLI11\.hpp|CLI/CLI\.hpp", rb"define CLI11_VERSION|CLI Library includes", _PARSER),
+    Library("cxxopts", "cxxopts.h", r"cxxopts\.hpp", rb"define CXXOPTS__VERSION_MAJOR", _PARSER),
+    Library("argparse", "argparse.h", r"argparse\.hpp", rb"p-ranav/argparse", _PARSER),
+    Library("gflags", "gflags.h", r"gflags/gflags\.h", rb"define GFLAGS_GFLAGS_H_", _PARSER),
+    Library("Boost.Program_options", "boost.h", r"boost/program_options\.hpp", rb"define PROGRAM_OPTIONS_VP_", _PARSER),
+    Library("stb_image", "stb_read.h", r"stb_image\.h", rb"define STBI_INCLUDE_STB_IMAGE_H"),
+    Library("stb_image_write", "stb_write.h", r"stb_image_write\.h", rb"define INCLUDE_STB_IMAGE_WRITE_H"),
+    Library("LodePNG", "png.h", r"lodepng\.(h|c|cpp)", rb"LodePNG version"),
+    Library("OpenCV", "opencv.h", r"opencv2/[\w/]+\.h(pp)?", rb"(?i)opencv"),
 )
-_FILES = {
-    name: next(library for library in _LIBRARIES if name.startswith(library.files))
-    for name in sorted(str(path.relative_to(FOLDER)) for path in FOLDER.rglob("*.*"))
-}
 
 
 class StandIn(NamedTuple):
@@ -45,27 +45,46 @@ class StandIn(NamedTuple):
     error: str
 
 
-def has(header: str) -> bool:
-    return header in _FILES
+def _library_of(file: str) -> Library | None:
+    return next((library for library in _LIBRARIES if re.search(f"(^|/)({library.files})$", file)), None)
 
 
-def _name_of(file: str) -> str | None:
-    return next((name for name in _FILES if f"/{file}".endswith(f"/{name}")), None)
+def _libraries(files: Iterable[str]) -> list[Library]:
+    return list(dict.fromkeys(filter(None, map(_library_of, files))))
+
+
+def folder() -> Path:
+    """Of the files that clang is given. They only forward, since their own code would be taken for the user's."""
+    return cache_dir() / "stand-ins"
+
+
+def _forward(path: Path, library: Library) -> bool:
+    """Gives whether the file is there."""
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as partial:
+            partial.write(f"#include <stand_ins/{library.stand_in}>\n")
+        os.replace(partial.name, path)
+    return path.exists()
+
+
+def folder_with(header: str) -> Path | None:
+    """For a header that is missing. The folder has no other."""
+    library, own = _library_of(header), folder() / header.replace("/", "+")
+    return own if library and re.fullmatch(r"([\w-]+/)*[\w.]+", header) and _forward(own / header, library) else None
 
 
 def among(files: Iterable[str]) -> dict[str, Path]:
     """Those that have a stand-in, with it. Clang cannot replace a file with a `;` in its path."""
-    named = ((file, name) for file in files if (name := _name_of(file)) and ";" not in file)
-    return {file: FOLDER / name for file, name in named if re.search(_FILES[name].mark, Path(file).read_bytes())}
-
-
-def _libraries(files: Iterable[str]) -> list[Library]:
-    return list(dict.fromkeys(_FILES[name] for file in files if (name := _name_of(file))))
+    known = {file: library for file in files if (library := _library_of(file)) and ";" not in file}
+    marked = {file: library for file, library in known.items() if re.search(library.mark, Path(file).read_bytes())}
+    there = {library for library in set(marked.values()) if _forward(folder() / library.stand_in, library)}
+    return {file: folder() / library.stand_in for file, library in marked.items() if library in there}
 
 
 def missing(included: Iterable[str]) -> list[str]:
     """Notes on the headers that were found only here."""
-    own = _libraries(file for file in included if Path(file).is_relative_to(FOLDER))
+    own = _libraries(file for file in included if Path(file).is_relative_to(folder()))
     return [f"{library.name} was not found: a stand-in takes its place{library.assumed}" for library in own]
 
 

@@ -12,6 +12,7 @@ from fencepost.ir.tensors import describes_layout
 
 FILLER = "each(number in a file)"  # the value of all that have no name of their own
 SEPARATORS = "xX,:/"  # between the numbers of one argument, as in 640x480
+MOST_ARGUMENTS = 4096  # of `main`
 STANDARD_INPUT = "<stdin>"  # among the names of a witness's files
 _NO_SIZES = ("strlen(", "getenv(", "is_null(", "given(")
 _LABELS: WeakKeyDictionary[Program, dict[tuple[tuple[Instr, ...], int], str]] = WeakKeyDictionary()

@@ -16,7 +16,8 @@ for _module in pkgutil.iter_modules(__path__):  # each registers its models
 
 # Libraries whose functions read or write buffers. Passing over one of them could hide a fault.
 _TOUCHES_BUFFERS = re.compile(
-    r"cu(da|blas|dnn|rand|sparse|fft|solver)?[A-Z]|nccl|(__)?(str|stp|wcs|w?mem|v?sn?printf)|llvm\.|__cuda|"
+    r"cu(da|blas|dnn|rand|sparse|fft|solver)?[A-Z]|nccl|npp[is][A-Z]|nvjpeg[A-Z]|"
+    r"(__)?(str|stp|wcs|w?mem|v?sn?printf)|llvm\.|__cuda|"
     r"(p?read|p?write|recv|send|f?gets|qsort|bsearch|mremap|_?longjmp|_?setjmp|pthread_create|bcopy)$|"
     r"__kmpc_fork|GOMP_|cblas_|MPI_|_ZNSt6thread15_M_start_thread|pthread_mutex_(un)?lock|"
     r"_ZNK?S[tido]\w*EPK?c[lm]"  # a member of the C++ library that is given characters and their count

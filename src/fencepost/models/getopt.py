@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from fencepost.ir.labels import MOST_ARGUMENTS
 from fencepost.ir.nodes import I32, PTR
 from fencepost.models.machine import Call, Machine, Option, Value, model
 from fencepost.models.strings import null
@@ -16,7 +17,8 @@ def _getopt(machine: Machine, call: Call) -> Value | int | None:
     argc, argv, letters, *long = call.args
     index, count = machine.variable("optind"), machine.known(argc)
     at = machine.known(machine.load(index, I32))
-    rest = None if at is None or count is None else _arguments(machine, argv, max(at, 1), count)
+    is_known = at is not None and count is not None and count <= MOST_ARGUMENTS
+    rest = _arguments(machine, argv, max(at or 0, 1), count or 0) if is_known else None
     dashes = b"-" if call.title.endswith("only") else b"--"
     if rest is not None and not any(word is None or word.startswith(dashes) for word in map(machine.text, rest)):
         long = []  # the table is read only for a long option

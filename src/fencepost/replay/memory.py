@@ -97,9 +97,8 @@ class Region:
     def _overlapping(self, at: int, size: int) -> list[tuple[int, tuple[int, Value]]]:
         cells, unit = self.cells, self.unit
         places = range(at - at % unit, at + size, unit) if unit > 0 else range(at - 15, at + size)
-        starts = (
-            [p for p in places if p in cells] if len(places) < len(cells) else sorted(p for p in cells if p in places)
-        )
+        is_long = places[len(cells) :]  # `len` takes no range of 2^63 places
+        starts = sorted(p for p in cells if p in places) if is_long else [p for p in places if p in cells]
         return [(start, cells[start]) for start in starts if start + cells[start][0] > at]
 
     def _background(self, lo: int, hi: int, origin: int, below: int | None = None) -> list[tuple[int, int, Value]]:

@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from fencepost.ir.labels import FILLER, environment_label, label
+from fencepost.ir.labels import FILLER, MOST_ARGUMENTS, environment_label, label
 from fencepost.ir.nodes import I8, I64, PTR, Space, Type
 from fencepost.ir.options import Declared
 from fencepost.replay import floats, integers, options
@@ -205,8 +205,10 @@ class ConcreteOutside:
 
     def command(self, declared: list[Declared], argc: Value, argv: Value) -> list[tuple[int, Value]] | None:
         machine = self.machine
-        texts = [machine.text(machine.load(machine.moved(argv, 8 * n), PTR)) for n in range(1, machine.size(argc, 32))]
-        if None in texts or machine.known(argv) == 0:
+        count = machine.size(argc, 32)
+        places = (machine.moved(argv, 8 * n) for n in range(1, min(count, MOST_ARGUMENTS)))
+        texts = [machine.text(machine.load(place, PTR)) for place in places]
+        if None in texts or count > MOST_ARGUMENTS or machine.known(argv) == 0:
             raise LacksData("the words that are parsed as options are not known")
         try:
             found = list(options.values(declared, [os.fsdecode(text or b"") for text in texts]))

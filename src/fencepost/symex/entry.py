@@ -10,6 +10,7 @@ from contextlib import suppress
 from fencepost.assumptions import Assumption, Node, names_in
 from fencepost.config import Options
 from fencepost.ir import remainder
+from fencepost.ir.labels import MOST_ARGUMENTS
 from fencepost.ir.nodes import Function, Program, is_main
 from fencepost.ir.parameters import given_to
 from fencepost.prover import Effort, OutOfTime, prove, uncollected
@@ -92,7 +93,7 @@ def _declare(run: Run, entry: Function, assumptions: list[Assumption]) -> tuple[
     for n, parameter in enumerate(given_to(run.program, entry, run.plain)):
         if is_main(entry) and n < 2:
             for name in [parameter.name] if n == 0 else [f"argv[{i}]" for i in range(1, ARGUMENTS_FOLLOWED)]:
-                lo, hi = (1, 4096) if n == 0 else (-(2**31) * run.options.allow_negative, 2**31 - 1)
+                lo, hi = (1, MOST_ARGUMENTS) if n == 0 else (-(2**31) * run.options.allow_negative, 2**31 - 1)
                 names[name] = variable(name, lo, hi, "input")
                 (run.inputs if n == 0 or name in used else run.unread)[name] = names[name]
         else:

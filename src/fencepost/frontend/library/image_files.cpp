@@ -9,6 +9,7 @@ size_t hash(const void*, size_t, size_t) __asm__("_ZSt11_Hash_bytesPKvmm");
 
 void __fp_image_shape(const char* name, int* width, int* height, int* channels) {
   __fp_note("an image file can be read and written, and has 1 to 2^24 pixels on each side and 1 to 4 channels");
+  __fp_image_demand(strlen(name) > 0);
   const long long key = hash(name, strlen(name), 0);  // so that a witness gives one file one size
   *width = __fp_secret("image_width", 1, 1 << 24, &key, 1);
   *height = __fp_secret("image_height", 1, 1 << 24, &key, 1);

@@ -90,9 +90,13 @@ struct Scalar : Vec<double, 4> {
   static Scalar all(double each) { return {each, each, each, each}; }
 };
 
+struct Point {
+  int x, y;
+  Point(int x = 0, int y = 0) : x(x), y(y) {}
+};
+
 class Mat {
   int depth_ = 0, channels_ = 1;
-  std::shared_ptr<void> block;  // none if the memory is the caller's
 
  public:
   struct Step {
@@ -124,10 +128,7 @@ class Mat {
 
   void create(Size size, int type) { create(size.height, size.width, type); }
   void create(int new_rows, int new_cols, int new_type) {
-    if (data && new_rows == rows && new_cols == cols && new_type == type()) return;
-    release();
-    shape(new_rows, new_cols, new_type);
-    if (rows && cols) block.reset(data = static_cast<uchar*>(aligned_alloc(64, step * rows)), free);
+    if (reshape(new_rows, new_cols, new_type)) block.reset(data = static_cast<uchar*>(aligned_alloc(64, step * rows)), free);
   }
   void release() { block.reset(), data = nullptr, rows = cols = 0; }
   Mat operator()(Rect part) const {
@@ -174,7 +175,16 @@ class Mat {
     to.__touch(true);
   }
 
- private:
+ protected:
+  std::shared_ptr<void> block;  // none if the memory is the caller's
+
+  // Gives whether it needs a new block.
+  bool reshape(int new_rows, int new_cols, int new_type) {
+    if (data && new_rows == rows && new_cols == cols && new_type == type()) return false;
+    release();
+    shape(new_rows, new_cols, new_type);
+    return rows && cols;
+  }
   void shape(int new_rows, int new_cols, int type) {
     CV_Assert(new_rows >= 0 && new_cols >= 0);
     rows = new_rows, cols = new_cols, depth_ = type & 7, channels_ = type / 8 + 1;
@@ -219,8 +229,27 @@ inline void copyMakeBorder(const Mat& from, Mat& to, int top, int bottom, int le
   from.__derive(to, Size(from.cols + left + right, from.rows + top + bottom), from.type());
 }
 inline void flip(const Mat& from, Mat& to, int) { from.copyTo(to); }
+
+inline void __filter(const Mat& from, Mat& to, int depth = -1) {
+  from.__derive(to, from.size(), depth < 0 ? from.type() : CV_MAKETYPE(depth, from.channels()));
+}
 inline void GaussianBlur(const Mat& from, Mat& to, Size window, double, double = 0, int = BORDER_DEFAULT) {
-  CV_Assert((window.width <= 0 || window.width % 2) && (window.height <= 0 || window.height % 2));
-  from.__derive(to, from.size(), from.type());
+  CV_Assert((window.width <= 0 || window.width % 2) && (window.height <= 0 || window.height % 2)), __filter(from, to);
+}
+inline void blur(const Mat& from, Mat& to, Size, Point = Point(), int = BORDER_DEFAULT) { __filter(from, to); }
+inline void medianBlur(const Mat& from, Mat& to, int window) { CV_Assert(window % 2), __filter(from, to); }
+inline void bilateralFilter(const Mat& from, Mat& to, int, double, double, int = BORDER_DEFAULT) { __filter(from, to); }
+inline void equalizeHist(const Mat& from, Mat& to) { CV_Assert(from.type() == CV_8UC1), from.copyTo(to); }
+inline void Sobel(const Mat& from, Mat& to, int depth, int, int, int = 3, double = 1, double = 0, int = BORDER_DEFAULT) {
+  __filter(from, to, depth);
+}
+inline void filter2D(const Mat& from, Mat& to, int depth, const Mat& mask, Point = Point(), double = 0, int = 0) {
+  mask.__touch(false), __filter(from, to, depth);
+}
+inline void Canny(const Mat& from, Mat& to, double, double, int = 3, bool = false) { from.__derive(to, from.size(), CV_8UC1); }
+inline void absdiff(const Mat& a, const Mat& b, Mat& to) {
+  CV_Assert(a.size() == b.size() && a.type() == b.type()), b.__touch(false), a.copyTo(to);
 }
 }  // namespace cv
+
+#include "opencv_cuda.h"

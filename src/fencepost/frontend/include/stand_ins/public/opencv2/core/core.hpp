@@ -1,1 +1,0 @@
-#include <stand_ins/for_opencv.h>
