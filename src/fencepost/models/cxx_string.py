@@ -232,21 +232,20 @@ def _equals(machine: Machine, call: Call) -> Value | int | None:
 def _are_equal(machine: Machine, call: Call) -> Value | int | None:
     """The library's code would hide the comparison of texts of different lengths from a search for witnesses."""
     kind = "V" if "string_view" in call.title else "S"
-    a, b = _operand(machine, kind, call.args), _operand(machine, kind, call.args[len(call.args) // 2 :])
-    differs = machine.positive(machine.positive(a.length - b.length) + machine.positive(b.length - a.length))
+    halves = call.args[: len(call.args) // 2], call.args[len(call.args) // 2 :]
+    if any(
+        machine.bounds(half[0] if kind == "V" else _length(machine, half[0]), I64, False) is None for half in halves
+    ):
+        return None
+    a, b = (_operand(machine, kind, half) for half in halves)
+    differs, no = machine.positive(a.length - b.length) + machine.positive(b.length - a.length), machine.integer(0)
     for run in (a, b):
-        machine.inspect(
-            run.start, machine.size(machine.either(differs, machine.integer(0), machine.integer(run.length)))
-        )
+        machine.inspect(run.start, machine.size(machine.either(differs, no, machine.integer(run.length))))
     difference = ordered(machine, a.start, b.start, (a.length, b.length))
     if isinstance(difference, int):
         return int(difference == 0)
-    same = (
-        machine.maybe(machine.integer(0), machine.integer(1), a.length)
-        if difference is None
-        else _is_0(machine, difference)
-    )
-    return machine.either(differs, machine.integer(0), same)
+    same = machine.maybe(no, machine.integer(1), a.length) if difference is None else _is_0(machine, difference)
+    return machine.either(differs, no, same)
 
 
 def _is_0(machine: Machine, difference: Value) -> Value:

@@ -66,6 +66,7 @@ def give_up(strings: SymbolicStrings, string: Value) -> bool:
     run, is_lost = strings.run, _is_lost(strings, string)
     if is_lost:
         run.touch(None)
+        run.allocations += 1  # so that a short loop is unrolled, which may know the string
         run.assumed.update([(_ASSUMPTION, None)] * run.checking)
         adopt(strings, string, access.load(run, strings.state, strings.pointer(string), PTR))
     for holder in _holders(strings, string):
