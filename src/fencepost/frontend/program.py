@@ -103,8 +103,11 @@ class LinkedProgram:
         """Those that code in other files can change by name. The system's libraries know none that the user defines."""
         handles = {name: module.variables[name] for name, module in self._owners.items()}
         external = [name for name, handle in handles.items() if self._llvm.GetLinkage(handle) == EXTERNAL_LINKAGE]
-        own = {n for n in external if self._owners[n].path in self.files and not self._llvm.IsDeclaration(handles[n])}
-        return [n for n in external if not self._llvm.IsGlobalConstant(handles[n]) and not (by_system and n in own)]
+        if by_system:
+            external = [
+                n for n in external if self._owners[n].path not in self.files or self._llvm.IsDeclaration(handles[n])
+            ]
+        return [name for name in external if not self._llvm.IsGlobalConstant(handles[name])]
 
     def homes(self, entry: Function) -> frozenset[Path]:
         """The files that the linker has taken the entry's functions and variables from, inline ones aside."""

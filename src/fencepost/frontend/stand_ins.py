@@ -84,7 +84,8 @@ def among(files: Iterable[str]) -> dict[str, Path]:
 
 def missing(included: Iterable[str]) -> list[str]:
     """Notes on the headers that were found only here."""
-    own = _libraries(file for file in included if Path(file).is_relative_to(folder()))
+    inside = os.path.join(folder(), "")
+    own = _libraries(file for file in included if file.startswith(inside))
     return [f"{library.name} was not found: a stand-in takes its place{library.assumed}" for library in own]
 
 

@@ -64,12 +64,22 @@ def order(a: bytes, b: bytes) -> int:
 
 
 def compared(machine: Machine, first: Value, second: Value) -> Value | int | None:
-    a, b = machine.text(first), machine.text(second)
+    return _order_of(machine, (first, second), machine.text(first), machine.text(second), machine.strings.equal)
+
+
+def _order_of(
+    machine: Machine,
+    places: tuple[Value, Value],
+    a: bytes | None,
+    b: bytes | None,
+    against: Callable[[Value, bytes], Value | None],
+) -> Value | int | None:
+    """`a` and `b` are the bytes at the places, where known. `against` compares unknown ones with a word."""
     if a is not None and b is not None:
         return order(a, b)
-    if a and (reverse := machine.strings.equal(second, a)) is not None:
+    if a and (reverse := against(places[1], a)) is not None:
         return machine.integer(-machine.size(reverse, 32, True))
-    return machine.strings.equal(first, b) if b else None
+    return against(places[0], b) if b else None
 
 
 @model("strcmp strcoll strncmp strcasecmp strncasecmp")
@@ -97,12 +107,8 @@ def ordered(machine: Machine, first: Value, second: Value, lengths: tuple[Number
     """The order of two runs of bytes, which have been checked. If their lengths differ, it may be anything."""
     if all(machine.known(machine.integer(length)) == 0 for length in lengths):
         return 0
-    a, b = (machine.strings.prefix(*run) for run in zip((first, second), lengths, strict=True))
-    if a is not None and b is not None:
-        return order(a, b)
-    if a and (reverse := machine.strings.begins(second, a)) is not None:
-        return machine.integer(-machine.size(reverse, 32, True))
-    return machine.strings.begins(first, b) if b else None
+    a, b = machine.strings.prefix(first, lengths[0]), machine.strings.prefix(second, lengths[1])
+    return _order_of(machine, (first, second), a, b, machine.strings.begins)
 
 
 @model("memcmp bcmp")

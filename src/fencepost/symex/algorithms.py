@@ -72,9 +72,9 @@ def _sort(machine: SymbolicMachine, function: Function, args: list[Value], invok
         machine.unsupported("a sort of elements that have their own constructors is not followed")
         machine.clobber(args)
         return UNKNOWN_BYTES
-    for holder in machine.strings.pointer(args[0]).targets if movers else ():
-        elastic.forfeit(run, state, holder.object)
     if movers:
+        for holder in machine.strings.pointer(args[0]).targets:
+            elastic.forfeit(run, state, holder.object)
         machine.fill(args[0], None, length)
     trial, logged = state.fork(), len(run.log)
     ends = [machine.moved(args[0], size * n) for n in ((0, 2) if count == 2 else (0, 1, 2))]

@@ -104,9 +104,10 @@ def _phase(run: Run, rows: Rows, at: Poly, size: int) -> int | None:
 
 def _residue(gap: Poly, width: int, depth: int = _MOST_CHOICES) -> int | None:
     """The remainder, if it is the same however the paths went, as after a search."""
-    choice = next((atom for atom in gap.atoms() if atom.kind == "ite"), None)
-    if (residue := mod(gap, width).value) is not None or choice is None or not depth:
+    if (residue := mod(gap, width).value) is not None or not depth:
         return residue
+    if (choice := next((atom for atom in gap.atoms() if atom.kind == "ite"), None)) is None:
+        return None
     factor, rest = gap.split(choice)
     yes, no = (_residue(factor * arm + rest, width, depth - 1) for arm in choice.args[1:])
     return yes if yes == no else None
