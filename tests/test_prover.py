@@ -217,3 +217,13 @@ def test_no_bound_on_a_parabola_is_tighter_than_the_truth(c, gap):
     values = [parabola(y, x, lambda x: x // 2) for x in range(8) for y in range(x - gap + 1)]
     assert not nonnegative(context, p - min(values) - 1, Budget(300))
     assert not nonnegative(context, max(values) - 1 - p, Budget(300))
+
+
+@pytest.mark.parametrize("least", [0, 1])
+def test_a_part_of_a_product_is_bounded_only_where_the_other_factors_are_positive(least):
+    n, c, h, w = (variable(name, 0, 2**37, "input") for name in "nchw")
+    context = Context().assume(le(n * c * h * w, 1000)).assume(ge(n * c * h * w, least))
+    for part in (n, c * h * w, n * w):
+        assert prove(context, le(part, 1000), Effort.GLANCE) == bool(least)
+        assert not prove(context, le(part, 999), Effort.FULL)
+    assert not prove(context, le(c * c, 1000), Effort.FULL)

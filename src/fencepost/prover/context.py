@@ -95,6 +95,7 @@ class Context:
         self.known: set[Cond] = set(parent.known) if parent else set()
         self.memo: dict[Any, Any] = {}
         self._limits: dict[Atom, Range] = dict(parent._limits) if parent else {}
+        self._products: dict[Atom, tuple[tuple[Monomial, int], ...]] = parent._products if parent else {}  # see _cap
         self._ranges: _Ranges = _Ranges(parent._ranges if parent else ())
         self._ranges.owner = self
         self._truths: dict[Cond, bool | None] = {}
@@ -131,12 +132,30 @@ class Context:
         if 2 < len(p.terms) < 12:
             (a, b), (c, d) = self.range(Poly(p.terms[:1])), self.narrow_range(Poly(p.terms[1:]))
             lo, hi = a + c, b + d
+        elif self._products and p.value is None:
+            lo, hi = self.capped_range(p, lo, hi)
         for fact in self.facts.get(p.top, ()) if len(p.terms) > 1 or p.degree > 1 else ():
             (monomial, c), (other, d) = p.terms[0], fact.terms[0]
             if monomial == other and c * d < 0:
                 hi = min(hi, self.range(p * abs(d) + fact * abs(c))[1] // abs(d))
             elif monomial == other:
                 lo = max(lo, -(-self.range(p * abs(d) - fact * abs(c))[0] // abs(d)))
+        return lo, hi
+
+    def capped_range(self, p: Poly, lo: int, hi: int) -> Range:
+        """Improves the range of one term and a constant. A product is at most one that has further positive factors."""
+        (monomial, c), *rest = p.terms
+        if rest and rest[0][0]:
+            return lo, hi
+        for whole, most in self._products.get(monomial[0], ()):
+            others = list(whole)
+            for atom in monomial:
+                if atom in others:
+                    others.remove(atom)
+            is_part = len(others) + len(monomial) == len(whole)
+            if is_part and all(self._limits.get(atom, (atom.lo,))[0] > 0 for atom in others):
+                end = c * max(most, 0) + p.constant
+                lo, hi = (lo, min(hi, end)) if c > 0 else (max(lo, end), hi)
         return lo, hi
 
     def is_positive(self, divisor: Poly) -> bool:
@@ -285,8 +304,17 @@ class Context:
                 return False
             self.facts[atom] = (*([f for f in filed if f not in same] if same else filed), fact)
             self._changed(atom + 1)
+            if len(body) == 1 and body[0][1] < 0:
+                self._cap(body[0][0], fact.constant // -body[0][1])
         self._narrow(fact)
         return True
+
+    def _cap(self, monomial: Monomial, most: int) -> None:
+        """Files the limit of a product under each factor, since it limits them only once the others are positive."""
+        self._products = self._products | {
+            atom: (*(each for each in self._products.get(atom, ()) if each[0] != monomial), (monomial, most))
+            for atom in monomial
+        }
 
     def _narrow(self, fact: Poly) -> None:
         for atom in fact.atoms():
@@ -299,6 +327,8 @@ class Context:
                 lo = max(lo, min(-(most // a_lo), -(most // a_hi)))
             elif a_hi < 0:
                 hi = min(hi, max(most // -a_lo, most // -a_hi))
+            elif a_lo == 0 < a_hi and most < 0:  # a product that is positive has no factor of 0
+                lo = max(lo, -(most // a_hi))
             if lo > hi:
                 raise _Contradiction
             if (lo, hi) != old:

@@ -20,6 +20,8 @@ def nonnegative(context: Context, p: Poly, budget: Budget) -> bool:
     if p.value is not None:
         return p.value >= 0
     lo, hi = context.range(p := p.primitive())
+    if lo < 0 <= hi and len(p.terms) == 2:
+        lo, hi = context.capped_range(p, lo, hi)
     if lo >= 0 or hi < 0:
         return lo >= 0
     if context.states(p) or any(map(context.extends, context.proved.get(p, ()))):
