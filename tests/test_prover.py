@@ -227,3 +227,11 @@ def test_a_part_of_a_product_is_bounded_only_where_the_other_factors_are_positiv
         assert prove(context, le(part, 1000), Effort.GLANCE) == bool(least)
         assert not prove(context, le(part, 999), Effort.FULL)
     assert not prove(context, le(c * c, 1000), Effort.FULL)
+
+
+@pytest.mark.parametrize("slack", [0, 1])
+def test_the_start_of_a_row_is_bounded_by_a_product_of_four_sizes(slack):
+    n, c, h, w = (variable(name, 1, 2**30, "input") for name in "nchw")
+    row = variable("row", 0, 2**40, "thread")
+    context = Context().assume(le(n * c * h * w, 2**30)).assume(lt(row, n * c * h))
+    assert prove(context, lt(row * w + slack, 2**30), Effort.GLANCE) == (not slack)

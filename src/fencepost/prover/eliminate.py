@@ -45,6 +45,9 @@ def _eliminate(context: Context, p: Poly, budget: Budget) -> bool:
         rest, without = p.split(factor)
         if not without.terms and context.atom_range(factor)[0] > 0:
             return nonnegative(context, rest, budget)
+    rests = _without_product(context, p)
+    if any(context.range(rest)[0] >= 0 for rest in rests):
+        return True
     atom = p.top
     a, _ = p.split(atom)
     if nonnegative(context, a, budget):
@@ -54,7 +57,16 @@ def _eliminate(context: Context, p: Poly, budget: Budget) -> bool:
     else:
         proved = all(_any_bound(context, p, a, budget, upper, sign_known=False) for upper in (False, True))
     proved = proved or (atom in a.atoms() and _by_slope(context, p, budget))
-    return proved or (atom.kind == "ite" and _both_arms(context, p, atom, budget))
+    proved = proved or (atom.kind == "ite" and _both_arms(context, p, atom, budget))
+    return proved or any(nonnegative(context, rest, budget) for rest in rests[:2])
+
+
+def _without_product(context: Context, p: Poly) -> list[Poly]:
+    """What is left of p after each fact that starts with the same product, even where a factor may be 0."""
+    monomial, c = p.terms[0]
+    facts = reversed(context.facts.get(p.top, ())) if len(monomial) > 1 else ()
+    alike = [(fact, abs(d)) for fact in facts for other, d in fact.terms[:1] if other == monomial and c * d > 0]
+    return [p * d + (d - 1) - fact * abs(c) for fact, d in alike]
 
 
 def _by_slope(context: Context, p: Poly, budget: Budget) -> bool:

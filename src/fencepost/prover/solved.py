@@ -37,7 +37,7 @@ def extend(known: Solved, conds: tuple[Cond, ...]) -> Solved:
         for cond in conds:
             if (context := context.assume(rewriter.cond(cond))) is None:
                 return Solved(None, replacements, rewriter)
-        found = _settled(context) or _equation(context)
+        found = _settled(context) or _equations(context)
         found = {atom: p for atom, p in found.items() if atom not in replacements}
         if not found:
             break
@@ -81,12 +81,14 @@ def _settled(context: Context) -> dict[Atom, Poly]:
     return found
 
 
-def _equation(context: Context) -> dict[Atom, Poly]:
+def _equations(context: Context) -> dict[Atom, Poly]:
     zeros = [part.poly for cond in context.conds for part in cond.conjuncts if part.kind == "eq"]
     zeros += [f for filed in context.facts.values() for f in filed if -f in filed]
-    for p in zeros:
-        if found := _isolate(p):
-            return found
+    found: dict[Atom, Poly] = {}
+    for p in dict.fromkeys(zeros):  # all at once, since each round builds the context anew
+        found |= _isolate(Rewriter(found, repeat=True).poly(p))
+    if found:
+        return found
     for atom in atoms_in(*context.conds):
         lo, hi = context.atom_range(atom)
         if atom.kind == "mod" and lo == hi and context.range(atom.args[1])[0] > 0:
