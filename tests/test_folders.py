@@ -100,6 +100,21 @@ def test_a_makefiles_macros_serve_where_they_are_needed(folder):
     assert report.verdict == "fault" and any("-DN=4" in note for note in report.assumptions)
 
 
+@pytest.mark.parametrize(
+    "setup", ["setup(flags={'nvcc': ['-DN=4']})", "define_macros += [('USE_ROCM', None), ('N', '4')]"]
+)
+def test_the_macros_of_setup_py_serve_too(folder, setup):
+    report = folder({"main.c": "#ifdef USE_ROCM\n#error\n#endif\n" + MAIN + size("N"), "setup.py": setup})
+    assert report.verdict == "fault" and any(note.endswith("setup.py: -DN=4") for note in report.assumptions)
+
+
+def test_setup_py_adds_to_the_files_that_cmake_names(tmp_path):
+    (tmp_path / "CMakeLists.txt").write_text("add_library(core core.cu)")
+    (tmp_path / "setup.py").write_text("CUDAExtension(sources=['core.cu', 'ext.cpp'])")
+    build = build_files.read(tmp_path)
+    assert [build.names(tmp_path / name) for name in ("core.cu", "ext.cpp", "demo.cu")] == [True, True, False]
+
+
 def test_a_makefile_is_read_and_not_run(tmp_path):
     (tmp_path / "more.mk").write_text("include Makefile\nDIRS = a b\nA = $(A) $(A)\n")
     (tmp_path / "Makefile").write_text(

@@ -1,4 +1,4 @@
-"""What a folder's Makefile or CMakeLists.txt says of its sources. Nothing is run, so this is a hint and no more."""
+"""What a folder's Makefile, CMakeLists.txt or setup.py says of its sources. Nothing is run, so it is only a hint."""
 
 from __future__ import annotations
 
@@ -10,8 +10,11 @@ from typing import NamedTuple
 
 _LONGEST_TEXT = 2**20
 _DEEPEST = 12
+_SETUP_LEVELS = 2  # folders above the sources in which setup.py is looked for
 _ASSIGNMENT = re.compile(r"(?:export\s+|override\s+)?([\w.-]+)\s*([:?+]?)=\s*(.*)")
 _CONDITIONAL = re.compile(r"(else\s+)?if(n?)(eq|def)\b\s*(.*)")
+_SOURCE = re.compile(r"""[^\s()"';]+\.(?:cu|cpp|cc|cxx|c|C)\b""")
+_FOR_AMD = re.compile(r"ROCM|[D_]HIP")
 _INNERMOST = re.compile(r"\$[({]([^(){}]*)[)}]")
 
 
@@ -34,12 +37,33 @@ class BuildFile(NamedTuple):
 
 
 def read(folder: Path) -> BuildFile | None:
+    """An extension's setup.py builds what its other build file leaves out, such as the bindings."""
+    setups = (home / "setup.py" for home in (folder, *folder.resolve().parents[:_SETUP_LEVELS]))
+    native, setup = _native(folder), next(filter(Path.is_file, setups), None)
+    if setup is None:
+        return native
+    text = " ".join(_lines(setup))
+    macros = [macro for macro in _setup_macros(text) if not _FOR_AMD.search(macro)]
+    if native is None:
+        return BuildFile(setup, tuple(macros))
+    return native._replace(words=(*native.words, *_SOURCE.findall(text))) if setup.parent == folder else native
+
+
+def _native(folder: Path) -> BuildFile | None:
     for name in ("GNUmakefile", "makefile", "Makefile"):
         if (folder / name).is_file():
             return BuildFile(folder / name, tuple(_Makefile(folder).words(folder / name)))
-    if (path := folder / "CMakeLists.txt").is_file():
-        return BuildFile(path, tuple(re.findall(r'[^\s()";]+\.(?:cu|cpp|cc|cxx|c|C)\b', " ".join(_lines(path)))))
-    return None
+    path = folder / "CMakeLists.txt"
+    return BuildFile(path, tuple(_SOURCE.findall(" ".join(_lines(path))))) if path.is_file() else None
+
+
+def _setup_macros(text: str) -> Iterator[str]:
+    """Those that a Python extension spells out, as `"-DA=1"` or as `("A", "1")` in `define_macros`."""
+    for quoted in re.findall(r"""(?<![\w"'])["'](-D[\w =.-]+)["']""", text):
+        yield from quoted.split()
+    for listed in re.findall(r"define_macros\s*(?:\+?=|\.append|\.extend)[\s(]*(\[.*?]|.*?\))", text):
+        for name, value in re.findall(r"""["'](\w+)["']\s*,\s*(?:None|["']([\w.-]+)["'])""", listed):
+            yield f"-D{name}={value or 1}"
 
 
 def _lines(path: Path) -> list[str]:
