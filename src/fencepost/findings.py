@@ -17,7 +17,7 @@ from fencepost.ir.remainder import access_places, functions_under, kernels_under
 from fencepost.ir.tensors import Shape, shape_in
 from fencepost.prover import Effort, OutOfTime, prove, uncollected
 from fencepost.replay.plan import Fault, Outcome, Plan
-from fencepost.results import Finding, Frame, Report, Unknown, is_stricter
+from fencepost.results import Finding, Frame, Report, Unknown, burden, is_stricter
 from fencepost.signatures import signature
 from fencepost.symex import lengths, omissions
 from fencepost.symex.obligations import Obligation, Stack
@@ -67,6 +67,7 @@ class Ledger:
         self.unchecked: set[Stack] = set(earlier.unchecked) if earlier else set()  # refuted by ill-formed tensors
         self.replays: dict[object, Outcome] = earlier.replays if earlier else {}
         self._starts: dict[object, Plan] = earlier._starts if earlier else {}
+        self._reported: set[str] = earlier._reported if earlier else set()  # missing checks
         self._subjects: dict[object, int] = earlier._subjects if earlier else {}
         self.hurried: bool = run.timed_out or run.pace.was_hasty or bool(earlier and earlier.hurried)
         self._at_place: dict[Key, Key] = dict(earlier._at_place) if earlier else {}
@@ -102,7 +103,7 @@ class Ledger:
         from fencepost.witness.tensors import confirmer_for
 
         confirmer = confirmer_for(self.run)(self.run, self.entry, deadline, self.replays)
-        confirmer.starts = self._starts
+        confirmer.starts, confirmer.reported = self._starts, self._reported
         return confirmer
 
     def _scout(self, deadline: float) -> Confirmer | None:
@@ -136,7 +137,9 @@ class Ledger:
         # Cheap attempts come first and each has a share of the time, so that one hard place hides no easy one.
         repeats: list[Obligation] = []  # at a place that is known to fault, which they can only make smaller
         self._trials_due = after(_BEFORE_TRIALS, deadline)
+        confirmer.defers = True
         waiting = self._attempt_each(confirmer, waiting, deadline, reasons, repeats)
+        confirmer.defers = False
         if len(waiting) > _FEW or self.run.arguments or self.run.reads_file:
             self._try_variations(confirmer, waiting, deadline)
         confirmer.thorough = True
@@ -256,11 +259,12 @@ class Ledger:
             confirmed, doubt = None, "not searched"
         else:
             at_most, followed = rival.memory - 1 if rival else None, obligation.followed()
-            confirmed, doubt = confirmer.settle(followed, at_most) if followed else (None, None)
+            confirmed, doubt, _ = confirmer.settle(followed, at_most) if followed else (None, None, False)
             if confirmed and not doubt:
                 confirmed = confirmed._replace(smallest=False)
             else:
-                confirmed, doubt = confirmer.settle(obligation, at_most)
+                confirmed, doubt, is_excused = confirmer.settle(obligation, at_most)
+                self.unchecked.update([obligation.stack] * is_excused)
         if confirmed and confirmed.outcome.steps > _LONG_REPLAY:
             self._costly.add(place)
         if confirmed and doubt:  # a fault elsewhere
@@ -283,7 +287,8 @@ class Ledger:
         if (check, 0) in self.findings or (check := self._strictest(check), 0) in self.findings:
             self.unchecked.add(obligation.stack)
             return None
-        confirmed, doubt = confirmer.settle(obligation)
+        confirmed, doubt, is_excused = confirmer.settle(obligation)
+        self.unchecked.update([obligation.stack] * is_excused)
         if confirmed:
             self._keep(confirmed)
         return doubt and f"{doubt} (it relies on {check})"
@@ -310,6 +315,7 @@ class Ledger:
     def _keep(self, confirmed: Confirmed) -> Key:
         finding = self._finding(*confirmed)
         key = _key(finding)
+        self._reported.update(finding.missing)
         (self.unchecked if finding.missing else self.refuted).add(confirmed.fault.stack)
         arithmetic = confirmed.fault.cause.stack[-1].place if confirmed.fault.cause and not finding.missing else None
         self._overflows.update([arithmetic] if arithmetic and arithmetic.in_user_code else [])
@@ -458,8 +464,8 @@ def _command(entry: Function, inputs: dict[str, int | float]) -> tuple[str, ...]
     return tuple(spelled(inputs, index) for index in range(1, int(inputs.get(entry.params[0].name, 1))))
 
 
-def _cost(finding: Finding) -> tuple[int, bool]:
-    return finding.memory, not finding.smallest
+def _cost(finding: Finding) -> tuple[bool, int, bool]:
+    return *burden(finding), not finding.smallest
 
 
 def _involves_data(obligation: Obligation) -> bool:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Hashable
 from dataclasses import replace
 
-from fencepost.results import GROUPS, Finding, Report, is_stricter
+from fencepost.results import GROUPS, Finding, Report, burden, is_stricter
 
 _LEAST_ROW = 4  # findings; fewer are taken for separate defects
 _WORSE = ("proved", "unknown", "faulty")
@@ -39,7 +39,7 @@ def _arranged(findings: list[Finding]) -> list[Finding]:
     """`findings` are in the order in which the program meets them."""
     cheapest: dict[Hashable, Finding] = {}
     for finding in findings:
-        if finding.memory < cheapest.setdefault(key := _defect(finding), finding).memory and not finding.recorded:
+        if burden(finding) < burden(cheapest.setdefault(key := _defect(finding), finding)) and not finding.recorded:
             cheapest[key] = finding
     merged: dict[Hashable, Finding] = {}
     rows = Counter(map(_row, {_overrun(finding): finding for finding in cheapest.values()}.values()))

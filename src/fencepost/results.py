@@ -183,6 +183,11 @@ class Report:
         return "fault" if self.findings else "unknown" if self.unknown else "safe"
 
 
+def burden(finding: Finding) -> tuple[bool, int]:
+    """Orders the witnesses of one defect. An empty tensor of vast dimensions needs no memory, but convinces nobody."""
+    return any(0 in shape.sizes for shape in finding.tensors.values()), finding.memory
+
+
 def is_stricter(strong: str, weak: str) -> bool:
     """`p.numel() >= 3 * m` makes `p.numel() >= 3 * m - 1` needless, and `p.size(1) >= 2` does `p.size(1) >= 1`."""
     (size, _, more), (same, _, less) = (check.partition(" >= ") for check in (strong, weak))

@@ -48,9 +48,11 @@ def remedies(flags: Sequence[str], error: str) -> Iterator[tuple[str, ...]]:
         yield _python_headers()
     if "unknown type name 'extension'" in error:  # PYBIND11_MODULE, which <torch/torch.h> brings to an extension
         yield "-include", str(_OVERLAY / "pybind11" / "pybind11.h")
-    if re.search(r"pybind11|'py'|'_?Py[A-Z_]", error):
+    if re.search(r"pybind11|enumeration redeclared|'py'|'_?Py[A-Z_]", error):
         yield *_python_headers(), "-DFENCEPOST_WHOLE_TORCH", "-DFENCEPOST_WHOLE_PYBIND"
-    if re.search(r"torch|'(at|c10)\b|autograd|AutogradContext|variable_list", error):
+    if re.search(
+        r"torch|'(at|c10)\b|autograd|AutogradContext|variable_list|unknown template name|expected class", error
+    ):
         yield ("-DFENCEPOST_WHOLE_TORCH",)
 
 

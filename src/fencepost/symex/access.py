@@ -211,7 +211,7 @@ def copy(
         ):
             state.memory[obj] = memory.contents_of(run, state, obj)._replace(text=held.text)
         if held and what and length.value is None:
-            _copy_pointers(run, state, held, what.offset, Target(when, obj, at), length)
+            _copy_cells(run, state, held, what.offset, Target(when, obj, at), length)
 
 
 def reorder(run: Run, state: State, p: Ptr, length: Poly, size: int) -> None:
@@ -226,12 +226,15 @@ def _has_history(contents: Contents) -> bool:
     return any(layer.above or not all(isinstance(w.what, Fill) for w in layer.writes) for layer in contents.layers)
 
 
-def _copy_pointers(run: Run, state: State, held: Contents, start: Poly, to: Target, length: Poly) -> None:
-    """Layers hold no pointers, so those of a table are copied one by one."""
+def _copy_cells(run: Run, state: State, held: Contents, start: Poly, to: Target, length: Poly) -> None:
+    """Layers hold no pointers, so those of a table are copied one by one. So are the words of a shape or the like."""
+    is_short = state.context.range(length)[1] <= memory.SHORT and length.content % 8 == 0
     for at, cell in held.cells.items():
-        if isinstance(cell.value, Ptr) and (place := to.offset + at - start).value is not None:
+        is_word = is_short and isinstance(cell.value, Int) and cell.size == 8
+        if (is_word or isinstance(cell.value, Ptr)) and (place := to.offset + at - start).value is not None:
             inside = ge(const(at), start) & le(const(at + cell.size), start + length)
-            memory.write(run, state, to.object, place, cell.size, cell.value, to.when & inside)
+            if state.context.truth(inside) is not False:
+                memory.write(run, state, to.object, place, cell.size, cell.value, to.when & inside)
 
 
 def release(run: Run, state: State, p: Ptr, owner: str) -> None:

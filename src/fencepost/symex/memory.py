@@ -34,6 +34,7 @@ from fencepost.symex.values import (
 from fencepost.terms import FALSE, TRUE, ZERO, Cond, Poly, between, const, div, eq, ge, gt, le, lt, mark, mod, variable
 
 _MOST_CHOICES = 72  # cells that a symbolic offset is told apart among
+SHORT = 64  # bytes of a block, such as a vector of sizes, whose words stay apart whatever its length
 _MOST_APART = 16  # cells, of which each is proved to lie apart from a store
 _MOST_LAYERS = 96
 SMALL = 4096  # bytes that are copied cell by cell
@@ -341,6 +342,7 @@ def _scatter(run: Run, state: State, contents: Contents, entry: Write, value: Va
     hit = []  # cells of a buffer, which are better taken as part of its bulk data
     tally = len(cells) > 4 and any(v.role == "data" for v in at.variables())  # choices would nest with every store
     few = len(cells) <= _MOST_CHOICES * 4
+    is_buffer = entry.object.size.value is None and state.context.range(entry.object.size)[1] > SHORT
     # A rough pass knows no bounds on the offset. It guesses that a buffer's header is left alone.
     for start, cell in () if run.guessing and entry.object.size.value is None else contents.cells.items():
         phase = (start - at.constant) % at.content
@@ -352,7 +354,7 @@ def _scatter(run: Run, state: State, contents: Contents, entry: Write, value: Va
             state.context, ~between(at, start - size + 1, start + cell.size - 1), Effort.GLANCE
         ):
             continue
-        if (entry.object.size.value is None or tally) and not isinstance(value, Ptr):
+        if (is_buffer or tally) and not isinstance(value, Ptr):
             hit.append(start)
         elif few and cell.size == size and phase == 0 and at.content >= size:
             type_ = type_like(cell.value if isinstance(value, Flt) else value, size)

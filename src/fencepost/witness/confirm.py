@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from fencepost.ir.labels import FILLER
 from fencepost.ir.nodes import Function
+from fencepost.prover import Context
 from fencepost.prover.climb import Climber
 from fencepost.prover.samples import mended
 from fencepost.prover.tactics import degree
@@ -49,6 +50,7 @@ class Verdict(NamedTuple):
 
     confirmed: Confirmed | None = None
     doubt: str | None = None
+    is_excused: bool = False  # it holds only for arguments that pass the checks which are reported as missing
 
 
 def _has_data(conds: list[Cond]) -> bool:
@@ -62,6 +64,8 @@ class Confirmer:
         self._fillers = list(_FILLERS)
         self.steps_left = _TOTAL
         self.thorough = False  # else only cheap searches and short replays are made
+        self.defers = False  # ill-formed arguments are not searched, since more missing checks may be reported
+        self.reported: Container[str] = ()  # the missing checks that are findings
         self.frugal = False  # no long replays, and few larger sizes
         self.shrinking = math.inf  # the seconds in which to make a witness smaller
         self.hurried = False  # they have not been enough
@@ -94,7 +98,8 @@ class Confirmer:
         if (obligation, limit) not in self._candidates:
             inputs = [p.top for p in self._relevant_inputs(conds).values() if p.value is None]
             inputs += [atom for atom in variables_in(*conds) if atom in run.command.settings]
-            search = Search(conds, situation.context, inputs, situation.usage, self.deadline)
+            followers = self._followers(situation.context)
+            search = Search(conds, situation.context, inputs, situation.usage, self.deadline, followers)
             is_curved = search.is_steep or degree(obligation.goal) > 1
             model = Climber(situation.context, obligation.goal, conds[-1:]).counterexample() if is_curved else None
             if model is None and (is_curved or len(conds) > _MANY_FACTS):
@@ -108,7 +113,9 @@ class Confirmer:
             same = self._uniform(conds)
             for floats in reals.wishes(run, conds):
                 if uniform := [*same, *floats]:
-                    search = Search([*conds, *uniform], situation.context, inputs, situation.usage, self.deadline)
+                    search = Search(
+                        [*conds, *uniform], situation.context, inputs, situation.usage, self.deadline, followers
+                    )
                     if plain := search.first(self.thorough):
                         model = plain
                         break
@@ -149,6 +156,10 @@ class Confirmer:
                 smallest &= FILLER not in values
                 return Verdict(Confirmed(outcome.fault, values, smallest, outcome))
         return Verdict(doubt=f"{obligation.reason}; {self._why(obligation, outcome)}")
+
+    def _followers(self, context: Context) -> dict[Atom, Poly]:
+        """See `Search`."""
+        return {}
 
     def _is_beyond_replay(self, goal: Cond) -> bool:
         """Whether it rests on values that no witness gives."""

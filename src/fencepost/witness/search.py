@@ -11,11 +11,12 @@ from typing import NamedTuple
 from fencepost.prover import Context, smt
 from fencepost.prover.climb import nearby
 from fencepost.prover.tactics import degree
-from fencepost.terms import Atom, Cond, Poly, Rewriter, Valuation, const, ge, le, lt, variables_in
+from fencepost.terms import TRUE, Atom, Cond, Poly, Rewriter, Valuation, between, const, ge, le, lt, variables_in
 
 _STEEP = 4  # factors in a term, from which Z3 answers at once or not at all
 _SMALL_RANGE, _MOST_TRADES = 64, 3
 _MOST_CORNERS = 48
+_MANY_INPUTS = 4
 _MOST_MEMORY_QUERIES = 48
 
 
@@ -25,8 +26,22 @@ class Candidate(NamedTuple):
 
 
 class Search:
-    def __init__(self, conds: list[Cond], context: Context, inputs: list[Atom], usage: Poly, deadline: float) -> None:
-        self.conds, self.usage, self.inputs, self.deadline = conds, usage, inputs, deadline
+    def __init__(
+        self,
+        conds: list[Cond],
+        context: Context,
+        inputs: list[Atom],
+        usage: Poly,
+        deadline: float,
+        followers: Mapping[Atom, Poly] | None = None,
+    ) -> None:
+        """`followers` are inputs that the conditions make equal to a formula of the others, and move with them."""
+        self.followers = followers or {}
+        limits = [between(p, atom.lo, atom.hi) for atom, p in self.followers.items()]
+        plain = Rewriter(self.followers)
+        self.conds = conds = [c for c in map(plain.cond, (*conds, *limits)) if c is not TRUE]
+        self.inputs = inputs = [atom for atom in inputs if atom not in self.followers]
+        self.usage, self.deadline = plain.poly(usage), deadline
         self.ranges = {atom: context.atom_range(atom) for atom in (*inputs, *variables_in(*conds))}
         self.context, self.impossible = context, False
         self.is_steep = max(map(degree, conds), default=0) >= _STEEP
@@ -39,8 +54,16 @@ class Search:
         answer = smt.satisfy([rewrite.cond(cond) for cond in (*self.conds, *extra)], limit)
         if answer.model is None:
             return answer
-        model = Valuation(answer.model.given | dict(pins))
+        model = self._whole(Valuation(answer.model.given | dict(pins)))
         return smt.Answer("sat", model) if model.satisfies((*self.conds, *extra)) else smt.Answer("unknown")
+
+    def _whole(self, model: Valuation) -> Valuation:
+        return Valuation(model.given | {atom: model.poly(p) for atom, p in self.followers.items()})
+
+    def _nearby(self, model: Valuation, pins: Mapping[Atom, int], conds: Sequence[Cond]) -> Valuation | None:
+        moved = Valuation(model.given | dict(pins))
+        found = nearby(self.context, model, {**pins, **{a: moved.poly(p) for a, p in self.followers.items()}}, conds)
+        return found and self._whole(found)
 
     def first(self, thorough: bool = True) -> Valuation | None:
         """With all inputs fixed the query is nearly linear, so corners succeed where the whole query does not."""
@@ -70,7 +93,7 @@ class Search:
         return self._lower_each(model, self.inputs)
 
     def shrink(self, model: Valuation) -> Candidate:
-        first, model = model, self.lowered(model)
+        first, model = model, self.lowered(self._slid(model) if len(self.inputs) > _MANY_INPUTS else model)
         model = self._traded(model) if self.is_steep else model
         best, floor, smallest = model, 0, False
         for n in range(_MOST_MEMORY_QUERIES):
@@ -98,6 +121,14 @@ class Search:
         for atom in sorted(order):
             model = self._lower(model, atom, pins)
             pins[atom] = model.atom(atom)
+        return model
+
+    def _slid(self, model: Valuation) -> Valuation:
+        """Lowers every input by evaluation, so that a search that runs out of time leaves none of them large."""
+        for atom in (*self.inputs, *self.inputs):
+            pins = {other: model.atom(other) for other in self.inputs}
+            floor = max(self.ranges[atom][0], min(0, model.atom(atom)))
+            model = self._slide(model, atom, floor, pins, (le(self.usage, model.poly(self.usage)),))
         return model
 
     def _lower_each(self, model: Valuation, atoms: list[Atom]) -> Valuation:
@@ -137,7 +168,7 @@ class Search:
         """Bisects by evaluation alone, which spares most queries."""
         conds, middle = (*extra, *reversed(self.conds)), floor
         while model.atom(atom) > floor and time.monotonic() < self.deadline:
-            if found := nearby(self.context, model, pins | {atom: middle}, conds):
+            if found := self._nearby(model, pins | {atom: middle}, conds):
                 model = found
             else:
                 floor = middle + 1
@@ -157,7 +188,7 @@ class Search:
 
     def _raised(self, model: Valuation, atom: Atom) -> Valuation | None:
         pins = {a: model.atom(a) + (a is atom) for a in self.inputs}
-        trial = nearby(self.context, model, pins, self.conds) if pins[atom] <= self.ranges[atom][1] else None
+        trial = self._nearby(model, pins, self.conds) if pins[atom] <= self.ranges[atom][1] else None
         if trial is None:
             return None
         for other in self.inputs:

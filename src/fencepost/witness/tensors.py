@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from fencepost.ir.tensors import CODES, MAX_RANK, describe
-from fencepost.prover import Context
+from fencepost.prover import Context, Effort, prove
+from fencepost.prover.solved import solved
 from fencepost.replay.plan import Fault
 from fencepost.symex.obligations import Obligation
 from fencepost.symex.run import Run
 from fencepost.symex.tensors.shapes import Argument, Check
-from fencepost.terms import TRUE, Cond, Valuation, all_of, between, eq, ge, le, variables_in
+from fencepost.terms import TRUE, Atom, Cond, Poly, Valuation, all_of, between, eq, ge, le, variables_in
 from fencepost.witness.confirm import Confirmer, Verdict
 
 
@@ -26,26 +27,67 @@ class TensorConfirmer(Confirmer):
             return Verdict()
         own = tensors.checks.get(obligation.kind)
         checks = [check for check in self._expected() if not own or not _is_part(check, own)]
-        checks += self._on_contents(base)
+        checks += [*self._on_contents(base), *self._unstated(obligation)]
+        news = _assuming(base, (check.holds for check in checks if check.text in self.reported))
+        if news is not base and _is_ruled_out(news, obligation.goal):
+            return Verdict(is_excused=True)
+        assert news
         if self._is_beyond_replay(self._goal):
-            return super().settle(_within(obligation, base), at_most)
-        formed = _assuming(base, (check.holds for check in checks))
-        plain = formed and self._plain(formed)
+            return super().settle(_within(obligation, news), at_most)
+        formed = _assuming(news, (check.holds for check in checks))
         if obligation.goal is None:
-            return super().settle(_within(obligation, plain or base), at_most)
-        small = (
-            _small(plain, tensors.arguments) if obligation.kind not in ("integer-overflow", "invalid-launch") else None
-        )
-        for context in dict.fromkeys(
-            filter(None, (small, plain, _usual(formed, tensors.arguments), _usual(base, tensors.arguments), base))
-        ):
-            verdict = super().settle(_within(obligation, context), at_most)
-            if found := verdict.confirmed:
-                broken = [own] if own and not verdict.doubt else [c for c in checks if not self._model.holds(c.holds)]
+            return super().settle(_within(obligation, self._plain(formed) if formed else news), at_most)
+        verdict = Verdict(doubt=f"{obligation.reason}; time ran out; raise --timeout")
+        for context in self._ladder(obligation, news, formed, at_most):
+            found, doubt, _ = super().settle(_within(obligation, context), at_most)
+            if found:
+                broken = [own] if own and not doubt else [c for c in checks if not self._model.holds(c.holds)]
                 broken = self._relevant(broken) or self._unsized(found.fault)
                 missing = tuple(check.text for check in broken[:1])  # which is enough to refuse this witness
-                return verdict._replace(confirmed=found._replace(smallest=False, missing=missing))
+                return Verdict(found._replace(smallest=False, missing=missing), doubt)
+            if doubt or context is news:
+                verdict = Verdict(None, doubt, not doubt and news is not base)
         return verdict
+
+    def _ladder(
+        self, obligation: Obligation, news: Context, formed: Context | None, at_most: int | None
+    ) -> Iterator[Context]:
+        """From the arguments that are easiest to believe to any that the reported checks let through."""
+        tensors, contexts = self.run.tensors.arguments, list[Context | None]()
+        if formed and not _is_ruled_out(formed, obligation.goal):
+            plain, is_vast = self._plain(formed), obligation.kind in ("integer-overflow", "invalid-launch")
+            contexts += [None if is_vast else _small(plain, tensors, self._numbers()), plain]
+            contexts += [_usual(formed, tensors)] * (at_most is None)
+        is_pending = any(check.text not in self.reported for check in self.run.tensors.checks.values())
+        if at_most is None and not (self.defers and is_pending):
+            contexts += [_usual(news, tensors), news]
+        return iter(dict.fromkeys(filter(None, contexts)))
+
+    def _followers(self, context: Context) -> dict[Atom, Poly]:
+        """Such as the strides of a contiguous tensor."""
+        known = solved(context)
+        found = {atom: known.rewriter.poly(atom.poly) for atom in known.replacements if atom.role == "input"}
+        inputs = {p.top for p in self.run.inputs.values() if p.value is None}
+        return {a: p for a, p in found.items() if a in inputs and inputs.issuperset(p.variables())}
+
+    def _unstated(self, obligation: Obligation) -> list[Check]:
+        """A size with no formula must at least hold this thread's accesses, up to this one, in exact arithmetic."""
+        tensors, context = self.run.tensors, obligation.situation.context
+        known = {*variables_in(self._goal, *context.conds), *(p.top for p in self.run.inputs.values() if p.atom)}
+        found = []
+        for other in self.run.open:
+            check, is_here = tensors.checks.get(other.kind), other.stack == obligation.stack
+            if is_here and (obligation.kind, other.kind) == ("integer-overflow", "out-of-bounds"):
+                check = tensors.unsized.get(other.stack)
+            if check and check.holds is TRUE and other.goal and other.kind != obligation.kind:
+                is_passed = is_here or context.extends(other.situation.context)
+                found += [check._replace(holds=other.goal)] * (is_passed and other.goal.variables <= known)
+        return found
+
+    def _numbers(self) -> list[Poly]:
+        """The inputs that are no part of a tensor."""
+        parts = {name for tensor in self.run.tensors.arguments for name in tensor.inputs}
+        return [p for name, p in self.run.inputs.items() if name not in parts and p.range()[1] > _TINY]
 
     def _is_beyond_replay(self, goal: Cond) -> bool:
         read, bounded = {v.name for v in goal.variables}, {atom.name for atom in self.run.contents_assumed}
@@ -103,19 +145,19 @@ class TensorConfirmer(Confirmer):
     def _wished(self, context: Context, is_possible: Callable[[Context | None], bool]) -> tuple[Context, Context]:
         """With the wishes that are granted; and with the goal broken too."""
         tensors, start = self.run.tensors.arguments, context
-        context = context.assume(~self._goal) or context
+        context, wishes = context.assume(~self._goal) or context, list[list[Cond]]()
         for tensor in tensors:
             dtypes = [eq(tensor.dtype, other.dtype) for other in tensors[:1] if other is not tensor]
-            wishes = [[eq(tensor.on_device, 1)], [*dtypes, *(eq(tensor.dtype, CODES[name]) for name in _USUAL)]]
+            wishes += [[eq(tensor.on_device, 1)], [*dtypes, *(eq(tensor.dtype, CODES[name]) for name in _USUAL)]]
             wishes.append(_ranks(tensor))
             wishes += [[ge(slot.size, 1)] for slot in tensor.slots]
             read = [v for v in variables_in(*context.conds) if v.name == f"`{tensor.name}`"]
             wishes += [[between(v.poly, 0, 1)] for v in read if v not in self._goal.variables]
-            for choices in wishes:
-                for wish in choices:
-                    if is_possible(context.assume(wish)):
-                        context, start = context.assume(wish) or context, start.assume(wish) or start
-                        break
+        for choices in (*wishes, *([ge(number, 1)] for number in self._numbers())):
+            for wish in choices:
+                if is_possible(context.assume(wish)):
+                    context, start = context.assume(wish) or context, start.assume(wish) or start
+                    break
         return start, context
 
     def _inputs(self, model: Valuation, conds: list[Cond]) -> dict[str, int | float]:
@@ -147,10 +189,10 @@ def _ranks(tensor: Argument) -> list[Cond]:
     return [eq(tensor.rank, rank) for rank in ([natural] if tensor.leading < MAX_RANK else range(1, MAX_RANK + 1))]
 
 
-def _small(context: Context | None, tensors: list[Argument]) -> Context | None:
+def _small(context: Context | None, tensors: list[Argument], numbers: list[Poly]) -> Context | None:
     """Where there are many dimensions, a search among tiny ones is much quicker than shrinking them all."""
     sizes = [slot.size for tensor in tensors for slot in tensor.slots]
-    for size in sizes:
+    for size in (*sizes, *numbers):
         context = context and (context.assume(le(size, _TINY)) or context)
     return context if len(sizes) > _FEW_DIMENSIONS else None
 
@@ -162,15 +204,21 @@ def _usual(context: Context | None, tensors: list[Argument]) -> Context | None:
 
 
 def _is_consistent(context: Context | None) -> bool:
-    from fencepost.prover.solved import solved
-
     return context is not None and solved(context).context is not None
 
 
+def _is_ruled_out(context: Context | None, goal: Cond | None) -> bool:
+    if context is None or (known := solved(context)).context is None:
+        return True
+    return goal is not None and prove(known.context, known.rewriter.cond(goal), Effort.NORMAL)
+
+
 def _is_part(check: Check, own: Check) -> bool:
-    return check.text in own.text.split(" && ") or (
-        check.tensor == own.tensor and "contig" not in check.text + own.text
-    )
+    """Whether a witness for `own` may have to break it too. The checks of different dimensions stand apart."""
+    subjects = {text.split()[0] for text in (check.text, own.text)}
+    is_apart = len(subjects) > 1 and all(".size(" in subject or ".dim(" in subject for subject in subjects)
+    is_alike = check.tensor == own.tensor and "contig" not in check.text + own.text and not is_apart
+    return is_alike or check.text in own.text.split(" && ")
 
 
 def _assuming(context: Context | None, conds: Iterable[Cond]) -> Context | None:

@@ -207,13 +207,15 @@ def is_readable(title: str) -> bool:
     return all(_kinds(title))
 
 
-def read_sizes(torch: Torch, first: Value, count: Number) -> Sizes:
+def read_sizes(torch: Torch, first: Value, count: Number, is_used: bool = True) -> Sizes:
+    """A list that is only compared may hold numbers that have wrapped."""
     e = torch.engine
     torch.limit_rank(count)
     most, is_padded = min(e.limits(count)[1], MAX_RANK), e.is_record(first)
     if not is_padded:
         torch.machine.inspect(first, 8 * count)
-    items = [torch.machine.size(e.peek(first, 8 * n, I64), signed=True) for n in range(most)]
+    values = [e.peek(first, 8 * n, I64) for n in range(most)]
+    items = [torch.machine.size(value, signed=True) if is_used else e.number(value) for value in values]
     items = items if is_padded else [e.pick(e.le(n + 1, count), item, 1) for n, item in enumerate(items)]
     return Sizes(count, (*items, *[1] * (MAX_RANK - most)))
 

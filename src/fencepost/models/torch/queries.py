@@ -118,7 +118,13 @@ def _is_packed(torch: Torch, a: Arguments) -> Value:
 
 @query("canUse32BitIndexMath")
 def _is_small(torch: Torch, a: Arguments) -> Value:
-    return _if_contiguous(torch, a, torch.flag(torch.engine.le(a.self.numel + 1, a.integers[0])))
+    """Both the count and the last offset are below the limit."""
+    e, tensor, limit = torch.engine, a.self, a.integers[0]
+    is_few = e.le(tensor.numel + 1, limit)
+    if tensor.is_contiguous or tensor.has_unknown_strides:
+        return _if_contiguous(torch, a, torch.flag(is_few))
+    last = sum((size - 1) * stride for size, stride in zip(tensor.shape.items, tensor.strides, strict=True))
+    return torch.machine.integer(torch.flag(is_few & (e.eq(tensor.numel, 0) | e.le(last + 1, limit))))
 
 
 def _if_contiguous(torch: Torch, a: Arguments, answer: Number) -> Value:

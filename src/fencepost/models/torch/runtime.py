@@ -62,8 +62,8 @@ def _item_size(machine: Machine, call: Call) -> Value:
 @support(r"^c10::(HeaderOnly)?ArrayRef<long>::equals\(")
 def _equal_sizes(machine: Machine, call: Call) -> Value:
     torch, e, (mine, first, count) = Torch(machine), machine.tensors, call.args
-    own = read_sizes(torch, e.peek(mine, 0, PTR), e.number(e.peek(mine, 8, I64)))
-    return machine.integer(torch.flag(torch.same(own, read_sizes(torch, first, e.number(count)))))
+    own = read_sizes(torch, e.peek(mine, 0, PTR), e.number(e.peek(mine, 8, I64)), is_used=False)
+    return machine.integer(torch.flag(torch.same(own, read_sizes(torch, first, e.number(count), is_used=False))))
 
 
 @support(r"^c10::cuda::(get(Current|Default)CUDAStream|getStreamFrom(Pool|External))\(")

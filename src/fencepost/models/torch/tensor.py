@@ -198,6 +198,11 @@ class Tensor:
         return self.torch.fixed(self._field("strides_of")) not in (None, 0)
 
     @property
+    def has_unknown_strides(self) -> bool:
+        """Unless it is contiguous."""
+        return self.engine.limits(self._field("strides_of"))[0] < 0
+
+    @property
     def header(self) -> Header:
         self.need()
         return Header(*map(self._field, Header._fields))
@@ -241,10 +246,10 @@ class Tensor:
         self.need()
         if self.is_contiguous:
             return 0
-        if self.engine.limits(origin := self._field("strides_of"))[0] < 0:
+        if self.has_unknown_strides:
             self.torch.insist_contiguous(self, "the stride of a view")
             return 0
-        return origin
+        return self._field("strides_of")
 
     def size(self, index: Number) -> Number:
         place = self.torch.wrapped(index, self.rank)

@@ -17,7 +17,22 @@ from fencepost.symex.tensors.settling import settled
 from fencepost.symex.tensors.shapes import Argument, Check, Slot
 from fencepost.symex.tensors.subscripts import subscripts
 from fencepost.symex.values import Object
-from fencepost.terms import TRUE, Atom, Cond, Poly, Rewriter, all_of, atoms_in, const, ge, le, lt, variables_in
+from fencepost.terms import (
+    TRUE,
+    ZERO,
+    Atom,
+    Cond,
+    Poly,
+    Rewriter,
+    all_of,
+    atoms_in,
+    const,
+    eq,
+    ge,
+    le,
+    lt,
+    variables_in,
+)
 
 _REASON = "the access may leave its tensor"
 _LARGEST_FIXED_NEED = 1 << 24  # bytes
@@ -99,6 +114,9 @@ def _fit(run: Run, state: State, tensor: Argument, indices: dict[Slot, Poly], wh
 
 def _dimension_check(run: Run, context: Context, tensor: Argument, slot: Slot, index: Poly) -> Check | None:
     """What a caller would make sure of. It leaves out a rounding, or the 1 of `n + 1`, which are the code's faults."""
+    if slot.place is None and index == ZERO:  # the code knows of no such dimension
+        rank = tensor.leading + tensor.trailing
+        return Check(tensor.name, f"{tensor.name}.dim() == {rank}", eq(tensor.rank, rank))
     sizes = (v.poly for v in variables_in(index) if v.role == "input")  # such as the h of `i % (h * w) / w`
     need = next((size for size in sizes if prove(context, lt(index, size), Effort.NORMAL)), None)
     if need is None:
@@ -125,11 +143,13 @@ def _large_enough(run: Run, state: State, tensor: Argument, end: Poly, size: Pol
     goal, context = le(end, size), state.context.assume(when)
     if context is None or prove(context, goal, Effort.GLANCE):
         return goal
-    if any(v.role == "data" for v in goal.variables):
+    # However the launch is shaped, a loop that strides by it ends at the same place.
+    shaping = variables_in(*run.launch.grid, *run.launch.block) if run.launch else ()
+    if any(v.role == "data" and v not in shaping for v in goal.variables):
         if _idle(run, context, tensor, size, end):
             run.tensors.unsized[run.stack] = Check(tensor.name, f"the size of {tensor.name}", TRUE)
         return goal
-    is_vague = any(v.role == "vague" for v in end.variables())
+    is_vague = any(v.role == "vague" and v not in shaping for v in end.variables())
     need, rounded = (None, False) if is_vague else _need(run, context, end)
     if need is not None and prove(context, le(need, size), Effort.NORMAL):
         return TRUE
@@ -143,7 +163,7 @@ def _large_enough(run: Run, state: State, tensor: Argument, end: Poly, size: Pol
     if need is None:
         unread = own & _unread(tensor) if is_its_own and not (is_vague or rounded) else set()
         inner = {slot.size.top for slot in tensor.slots[1:] if slot.place is None}  # a rank that is not checked
-        if (idle | unread) - inner or (idle and _has_records(end, length)):
+        if (idle | unread) - inner or (idle and (_has_records(end, length) or _has_others_rows(run, tensor, end))):
             if prove(context, goal, Effort.NORMAL):
                 return TRUE
             _set_aside(run, state, Check(tensor.name, f"the size of {tensor.name}", TRUE), ~when | goal)
@@ -185,6 +205,12 @@ def _has_records(end: Poly, length: Poly) -> bool:
     if len(end.atoms()) == 1 and end.top.kind == "ite" and end.content == length.value:  # a product that may wrap
         return end.top.args[1].content > 1  # type: ignore[no-any-return]
     return end.content > (length.value or end.content)
+
+
+def _has_others_rows(run: Run, tensor: Argument, end: Poly) -> bool:
+    """Whether an index steps by the size of another tensor, which suggests a dimension of that size."""
+    others = {slot.size.top for other in run.tensors.arguments if other is not tensor for slot in other.slots}
+    return any(len(monomial) > 1 and not others.isdisjoint(monomial) for monomial, _ in end.terms)
 
 
 def _unread(tensor: Argument) -> set[Atom]:

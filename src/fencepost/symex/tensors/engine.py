@@ -164,6 +164,8 @@ class SymbolicTensors:
 
     def storage(self, space: Space, size: Poly | int, item: Poly | int, holder: Value | None) -> Value:
         made = self.machine.allocate(space, size, ALIGNMENT)
+        if self.limits(item)[0] > 0 and not (count := (ZERO + size).divide(ZERO + item))[1].terms:
+            self.state.assume(le(count[0], self.run.options.max_memory))  # hard to see while the dtype is open
         (target,) = self._targets(made)
         target.object.site = ("tensor", target.object.site)
         name = next((t.object.name for t in self._targets(holder)), "") if holder else ""

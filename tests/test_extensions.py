@@ -1,0 +1,97 @@
+"""Idioms of PyTorch extensions, and how their faults are sorted into ordinary ones and missing checks."""
+
+import pytest
+from variants import assert_both_versions
+
+HEAD = """#include <torch/extension.h>
+#include <ATen/cuda/detail/IndexUtils.cuh>
+#define DENSE(t) TORCH_CHECK(t.is_cuda() && t.is_contiguous())
+#define SMALL(t) TORCH_CHECK(t.numel() > 0 && t.numel() < (1 << 30))
+#define LOOP(i, n) for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < (n); i += blockDim.x * gridDim.x)
+inline int blocks(int64_t n) { return std::min<int64_t>((n + 255) / 256, 4096); }
+"""
+PROGRAMS = {
+    "a depthwise convolution": """
+        __global__ void k(int n, const float* x, float* o, int C, int H, int W,
+                          int oh, int ow, int size, int s, int pad) {
+          LOOP(i, n) { int w = i % ow, h = i / ow % oh, c = i / ow / oh % C, b = i / ow / oh / C;
+            for (int a = 0; a < size; a++) for (int d = 0; d < size; d++) {
+              int y = h * s - pad + a, z = w * s - pad + d;
+              if (y >= 0 && y «<=|<» H && z >= 0 && z < W) o[i] += x[((b * C + c) * H + y) * W + z]; } } }
+        torch::Tensor run(torch::Tensor x, int size, int s, int pad) {
+          DENSE(x); SMALL(x); TORCH_CHECK(x.dim() == 4 && size > 0 && size < 16 && s > 0 && s < 16 && pad < 16);
+          int H = x.size(2), W = x.size(3); TORCH_CHECK(H + 2 * pad >= size && W + 2 * pad >= size);
+          int oh = (H + 2 * pad - size) / s + 1, ow = (W + 2 * pad - size) / s + 1;
+          auto o = at::zeros({x.size(0), x.size(1), oh, ow}, x.options()); SMALL(o);
+          k<<<blocks(o.numel()), 256>>>(o.numel(), x.data_ptr<float>(), o.data_ptr<float>(),
+                                        x.size(1), H, W, oh, ow, size, s, pad);
+          return o; }""",
+    "a copy of the sizes with another last one": """
+        __global__ void k(float* o, const float* x, int d) { int64_t t = blockIdx.x;
+          for (int i = threadIdx.x; i < d; i += blockDim.x) o[t * d + i] = x[t * 2 * d + i] * x[t * 2 * d + d + i]; }
+        torch::Tensor run(torch::Tensor x) {
+          DENSE(x); SMALL(x); TORCH_CHECK(x.dim() >= 1 && x.size(-1) % 2 == 0);
+          int d = x.size(-1) / 2; auto sizes = x.sizes().vec(); sizes.back() = d«- 1|»;
+          auto o = torch::empty(sizes, x.options());
+          k<<<x.numel() / x.size(-1), 64>>>(o.data_ptr<float>(), x.data_ptr<float>(), d); return o; }""",
+    "32-bit indices where PyTorch allows them": """
+        template <class I> __global__ void k(torch::GenericPackedTensorAccessor<float, 2, at::RestrictPtrTraits, I> x) {
+          for (I j = 0; j «<=|<» x.size(1); j++) x[blockIdx.x][j] = 0; }
+        template <class I> void launch(torch::Tensor x) {
+          k<I><<<x.size(0), 1>>>(x.generic_packed_accessor<float, 2, at::RestrictPtrTraits, I>()); }
+        void run(torch::Tensor x) {
+          TORCH_CHECK(x.is_cuda() && x.dim() == 2 && x.size(0) > 0 && x.size(0) < 1000);
+          at::cuda::detail::canUse32BitIndexMath(x) ? launch<int>(x) : launch<int64_t>(x); }""",
+    "a shape that is narrowed, and then compared": """
+        __global__ void k(float* x, int n) { for (int i = 0; i «<=|<» n; i++) x[i] = 0; }
+        void run(torch::Tensor x) {
+          DENSE(x); const int n = x.size(0); TORCH_CHECK(x.sizes() == torch::IntArrayRef({n}));
+          k<<<1, 1>>>(x.data_ptr<float>(), n); }""",
+}
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_an_idiom_is_proved_and_its_fault_is_found(checked, name):
+    for finding in assert_both_versions(checked, HEAD + PROGRAMS[name]).findings:
+        assert (finding.group, finding.missing) == ("ordinary", ())
+
+
+def test_each_missing_check_gets_the_plainest_witness_that_breaks_it(checked):
+    source = """__global__ void k(int n, const float* x, long2 stride, float* o, int W) {
+          LOOP(i, n) o[i] = x[i / W * stride.x + i % W * stride.y]; }
+        void run(torch::Tensor x, torch::Tensor o) {
+          DENSE(o); SMALL(o); TORCH_CHECK(o.dim() == 2 && x.is_cuda());
+          k<<<blocks(o.numel()), 256>>>(
+              o.numel(), x.data_ptr<float>(), make_long2(x.stride(0), x.stride(1)),
+              o.data_ptr<float>(), o.size(1)); }"""
+    report = checked(HEAD + source)
+    assert {f.missing: (f.tensors["x"].sizes, f.tensors["o"].sizes) for f in report.findings} == {
+        ("x.size(0) >= o.size(0)",): ((1, 1), (2, 1)),
+        ("x.size(1) >= o.size(1)",): ((1, 1), (1, 2)),
+        ("x.dim() == 2",): ((1, 1, 0), (1, 1)),
+    }
+    assert report.unknown == []
+
+
+def test_an_overflow_is_shown_on_tensors_that_are_large_enough_and_not_empty(checked):
+    source = """int threads(int n) {
+          int log = std::log((double)n) / std::log(2.0); return std::max(std::min(1 << log, 512), 1); }
+        __global__ void k(const float* x, float* y, int m) {
+          y += (int)blockIdx.x * m;
+          for (int64_t i = threadIdx.x; i < m; i += blockDim.x) y[i] = x[blockIdx.x]; }
+        void run(torch::Tensor x, torch::Tensor y) {
+          DENSE(x); DENSE(y); TORCH_CHECK(x.dim() == 1 && y.dim() == 2);
+          TORCH_CHECK(x.size(0) < (1 << 20) && y.size(1) < (1 << 20));
+          k<<<x.size(0), threads(y.size(1))>>>(x.data_ptr<float>(), y.data_ptr<float>(), y.size(1)); }"""
+    large, mismatched = checked(HEAD + source).findings
+    assert (large.group, large.cause_detail.endswith("overflows a signed 32-bit integer")) == ("large", True)
+    assert large.tensors["y"].sizes[0] >= large.tensors["x"].sizes[0]
+    assert mismatched.group == "arguments" and mismatched.memory < 100
+
+
+def test_an_overflow_does_not_take_the_place_of_a_missing_checks_witness(checked):
+    source = """__global__ void k(double* x, unsigned n) {
+          unsigned i = blockIdx.x * 128 + threadIdx.x; if (i < n) x[8l * i] = 0; }
+        void run(torch::Tensor x, unsigned n) { DENSE(x); k<<<(n + 127) / 128, 128>>>(x.data_ptr<double>(), n); }"""
+    (finding,) = [f for f in checked(HEAD + source).findings if f.missing]
+    assert finding.kind == "out-of-bounds" and finding.witness["n"] <= 2
