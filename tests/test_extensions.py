@@ -1,7 +1,7 @@
 """Idioms of PyTorch extensions, and how their faults are sorted into ordinary ones and missing checks."""
 
 import pytest
-from variants import assert_both_versions
+from variants import assert_both_versions, outcome, versions
 
 HEAD = """#include <torch/extension.h>
 #include <ATen/cuda/detail/IndexUtils.cuh>
@@ -95,3 +95,49 @@ def test_an_overflow_does_not_take_the_place_of_a_missing_checks_witness(checked
         void run(torch::Tensor x, unsigned n) { DENSE(x); k<<<(n + 127) / 128, 128>>>(x.data_ptr<double>(), n); }"""
     (finding,) = [f for f in checked(HEAD + source).findings if f.missing]
     assert finding.kind == "out-of-bounds" and finding.witness["n"] <= 2
+
+
+AUTOGRAD = """using namespace torch::autograd;
+    __global__ void stretch(int n, const float* x, float* o, int s) { LOOP(i, n) o[i] = x[i / s]; }
+    __global__ void gather(int n, const float* g, float* o, int s) { LOOP(i, n) atomicAdd(o + i / s, g[i]); }
+    struct Stretch : Function<Stretch> {
+      static variable_list forward(AutogradContext* ctx, Variable x, int64_t s) {
+        DENSE(x); TORCH_CHECK(x.dim() == 2 && x.numel() > 0 && x.numel() < 100000 && s > 0 && s < 9);
+        ctx->saved_data["scale"] = s; ctx->saved_data["shape"] = x.sizes(); ctx->save_for_backward({x});
+        auto o = torch::empty({x.size(0), x.size(1) * s}, x.options()), tally = torch::zeros({2}, x.options());
+        stretch<<<blocks(o.numel()), 256>>>(o.numel(), x.data_ptr<float>(), o.data_ptr<float>(), s);
+        ctx->mark_non_differentiable({tally}); return {o, tally}; }
+      static variable_list backward(AutogradContext* ctx, variable_list grads) {
+        if (!ctx->needs_input_grad(0)) return {Variable(), Variable()};
+        auto g = grads[0]«|.contiguous()», x = ctx->get_saved_variables()[0];
+        auto o = torch::zeros(ctx->saved_data["shape"].toIntVector(), x.options());
+        stretch<<<1, 2>>>(2, grads[1].data_ptr<float>(), grads[1].data_ptr<float>(), 1);
+        gather<<<blocks(g.numel()), 256>>>(
+            g.numel(), g.data_ptr<float>(), o.data_ptr<float>(), ctx->saved_data["scale"].toInt());
+        return {o, Variable()}; } };
+    torch::Tensor run(torch::Tensor x, int64_t s) { return Stretch::apply(x, s)[0]; }"""
+
+
+def test_an_autograd_function_is_followed_into_its_backward_pass(checked):
+    (finding,) = assert_both_versions(checked, HEAD + AUTOGRAD).findings
+    assert finding.frames[0].function == "gather" and not finding.missing
+    assert (finding.witness["backward"], finding.witness["broadcast_gradient"]) == (1, 1)
+
+
+def test_gradients_that_may_be_undefined_forbid_safe(checked):
+    source = versions(AUTOGRAD)[1].replace("ctx->mark_non", "ctx->set_materialize_grads(false); ctx->mark_non")
+    assert outcome(checked(HEAD + source)) == ["`backward` is not checked with undefined gradients"]
+
+
+def test_operators_that_are_registered_the_old_way_are_checked(checked):
+    source = (
+        PROGRAMS["a shape that is narrowed, and then compared"]
+        + """
+        static auto registry = torch::RegisterOperators().op("a::run", &run).op("a::again", &run);"""
+    )
+    assert_both_versions(checked, HEAD + source, entry=None)
+
+
+def test_pythons_header_may_come_before_pytorchs(checked):
+    source = "#include <Python.h>\n" + HEAD + versions(PROGRAMS["a shape that is narrowed, and then compared"])[1]
+    assert checked(source).verdict == "safe"

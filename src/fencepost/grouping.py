@@ -55,8 +55,12 @@ def _arranged(findings: list[Finding]) -> list[Finding]:
 
 
 def _implies(strong: Finding, weak: Finding) -> bool:
-    is_alike = strong.entry == weak.entry and len(strong.missing) == len(weak.missing) == 1
-    return is_alike and is_stricter(strong.missing[0], weak.missing[0])
+    """A formula for a tensor's size also says more than that its size is wrong."""
+    if not (strong.entry == weak.entry and len(strong.missing) == len(weak.missing) == 1):
+        return False
+    (precise,), (other,) = strong.missing, weak.missing
+    is_vaguer = strong.place == weak.place and " >= " in precise and other == f"the size of {precise.partition('.')[0]}"
+    return is_vaguer or is_stricter(precise, other)
 
 
 def _defect(finding: Finding) -> Hashable:

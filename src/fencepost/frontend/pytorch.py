@@ -29,6 +29,8 @@ def _python_headers() -> tuple[str, str]:
 
 def remedies(flags: Sequence[str], error: str) -> Iterator[tuple[str, ...]]:
     """Further flags for a file that has failed with this error, and that has `flags` so far."""
+    if "'Python.h'" in error:
+        yield _python_headers()
     if root_in(flags) is None:
         if any(os.path.isfile(_folder(flag) / "ATen" / "ATen.h") for flag in flags if flag.startswith("-I")):
             return  # a source tree of PyTorch, whose headers do not mix with an installation's
@@ -44,15 +46,11 @@ def remedies(flags: Sequence[str], error: str) -> Iterator[tuple[str, ...]]:
         yield _NO_HALF_OPERATORS
     if re.search(r"(?i)cublas|cusparse|cusolver|cudnn|at::cuda", error):
         yield ("-DFENCEPOST_WHOLE_CUDA_CONTEXT",)
-    if "'Python.h'" in error:
-        yield _python_headers()
     if "unknown type name 'extension'" in error:  # PYBIND11_MODULE, which <torch/torch.h> brings to an extension
         yield "-include", str(_OVERLAY / "pybind11" / "pybind11.h")
     if re.search(r"pybind11|enumeration redeclared|'py'|'_?Py[A-Z_]", error):
         yield *_python_headers(), "-DFENCEPOST_WHOLE_TORCH", "-DFENCEPOST_WHOLE_PYBIND"
-    if re.search(
-        r"torch|'(at|c10)\b|autograd|AutogradContext|variable_list|unknown template name|expected class", error
-    ):
+    if re.search(r"torch|'(at|c10)\b|autograd|AutogradContext|variable_list|no viable overloaded", error):
         yield ("-DFENCEPOST_WHOLE_TORCH",)
 
 

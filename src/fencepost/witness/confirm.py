@@ -119,7 +119,7 @@ class Confirmer:
                     if plain := search.first(self.thorough):
                         model = plain
                         break
-            search.deadline = min(self.deadline, time.monotonic() + self.shrinking)
+            search.deadline = min(self._patience(), time.monotonic() + self.shrinking)
             candidate = search.shrink(model)
             self.hurried |= time.monotonic() > search.deadline
             self._candidates[obligation, limit] = (
@@ -385,7 +385,7 @@ class Confirmer:
         return outcome
 
     def _patience(self) -> float:
-        """A search that has used up its share is still worth a short replay."""
+        """A search that has used up its share is still worth a little shrinking, and a short replay."""
         return max(self.deadline, min(time.monotonic() + _GRACE, self._last_moment))
 
     def _run(self, plan: Plan) -> Outcome:

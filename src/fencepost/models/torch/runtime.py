@@ -29,6 +29,7 @@ def _throw(machine: Machine, call: Call) -> None:
 @support(r"^c10::cuda::(CUDAStream::synchronize|setCurrentCUDAStream|set_device|device_synchronize)\(")
 @support(r"^c10::cuda::CUDACachingAllocator::(emptyCache|recordStream)\(|^torch::cuda::synchronize|::record_stream\(")
 @support(r"^at::Context::(alertNotDeterministic|lazyInit\w+)\(|^c10::Scalar::~Scalar|^at::TensorBase::print")
+@support(r"^c10::RegisterOperators::~?RegisterOperators\(")
 def _nothing(machine: Machine, call: Call) -> None:
     return None
 
@@ -36,7 +37,7 @@ def _nothing(machine: Machine, call: Call) -> None:
 @support(
     r"^at::Tensor(Base)?::(set_requires_grad|requires_grad_)\(|^(c10|at|caffe2)::operator<<\(std::(basic_)?ostream"
 )
-@support(r"ostream.*& c10::operator<<")
+@support(r"ostream.*& c10::operator<<|c10::RegisterOperators::op[<(]")
 def _first(machine: Machine, call: Call) -> Value:
     return call.args[0]
 

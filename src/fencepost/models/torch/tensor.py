@@ -108,9 +108,8 @@ class Torch:
         self.engine.restrict(self.engine.le(rank, MAX_RANK), f"a tensor may have more than {MAX_RANK} dimensions")
 
     def insist_contiguous(self, tensor: Tensor, what: str) -> None:
-        self.engine.restrict(
-            self.engine.eq(tensor.contiguous, 1), f"{what} of a tensor that is not contiguous has no model"
-        )
+        reason = f"{what} of a tensor that is not contiguous has no model (--assume can rule that out)"
+        self.engine.restrict(self.engine.eq(tensor.contiguous, 1), reason)
 
     def held(self, holder: Value) -> Tensor:
         """The tensor of an `at::Tensor`, which is the user's object and may lie past the end of a list."""

@@ -1,4 +1,4 @@
-// Tensors are in the precompiled header. Modules, optimisers and autograd are compiled only for a file that needs them.
+// Tensors are in the precompiled header. Modules and optimisers are compiled only for a file that needs them.
 #pragma once
 #ifdef FENCEPOST_WHOLE_TORCH
 #include_next <torch/all.h>
@@ -7,6 +7,8 @@
 #include <torch/version.h>
 
 #include <ATen/Parallel.h>
+
+#include "../fencepost_autograd.h"
 
 namespace torch {
 using NoGradGuard = at::NoGradGuard;
