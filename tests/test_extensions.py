@@ -42,6 +42,13 @@ PROGRAMS = {
         void run(torch::Tensor x) {
           TORCH_CHECK(x.is_cuda() && x.dim() == 2 && x.size(0) > 0 && x.size(0) < 1000);
           at::cuda::detail::canUse32BitIndexMath(x) ? launch<int>(x) : launch<int64_t>(x); }""",
+    "an accessor of a reshaped tensor that may not be contiguous": """
+        __global__ void k(torch::PackedTensorAccessor64<float, 3> x) {
+          for (int b = 0; b < x.size(0); b++) for (int j = 0; j «<=|<» x.size(2); j++) x[b][blockIdx.x][j] = 0; }
+        void run(torch::Tensor x) {
+          SMALL(x); TORCH_CHECK(x.is_cuda() && x.dim() >= 2);
+          auto flat = x.reshape({x.size(0), x.size(1), -1});
+          k<<<flat.size(1), 1>>>(flat.packed_accessor64<float, 3>()); }""",
     "a shape that is narrowed, and then compared": """
         __global__ void k(float* x, int n) { for (int i = 0; i «<=|<» n; i++) x[i] = 0; }
         void run(torch::Tensor x) {
@@ -54,6 +61,15 @@ PROGRAMS = {
 def test_an_idiom_is_proved_and_its_fault_is_found(checked, name):
     for finding in assert_both_versions(checked, HEAD + PROGRAMS[name]).findings:
         assert (finding.group, finding.missing) == ("ordinary", ())
+
+
+def test_a_reshaped_view_is_not_taken_to_have_the_usual_strides(checked):
+    source = """__global__ void k(float* x, int64_t stride) { x[blockIdx.x * stride + threadIdx.x] = 0; }
+        void run(torch::Tensor x) {
+          SMALL(x); TORCH_CHECK(x.is_cuda());
+          auto rows = x.view({-1, 4}); k<<<rows.size(0), 4>>>(rows.data_ptr<float>(), rows.stride(0)); }"""
+    assert checked(HEAD + source, timeout=20).verdict != "safe"
+    assert checked(HEAD + source, assume=("x.is_contiguous()",)).verdict == "safe"
 
 
 def test_each_missing_check_gets_the_plainest_witness_that_breaks_it(checked):

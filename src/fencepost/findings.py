@@ -68,6 +68,7 @@ class Ledger:
         self.replays: dict[object, Outcome] = earlier.replays if earlier else {}
         self._starts: dict[object, Plan] = earlier._starts if earlier else {}
         self._reported: set[str] = earlier._reported if earlier else set()  # missing checks
+        self._shown: set[str] = earlier._shown if earlier else set()  # of those, by an access that relies on them
         self._subjects: dict[object, int] = earlier._subjects if earlier else {}
         self.hurried: bool = run.timed_out or run.pace.was_hasty or bool(earlier and earlier.hurried)
         self._at_place: dict[Key, Key] = dict(earlier._at_place) if earlier else {}
@@ -284,13 +285,14 @@ class Ledger:
 
     def _settle_check(self, confirmer: Confirmer, obligation: Obligation, check: str) -> str | None:
         """One witness is enough for a check that is missing, however many accesses rely on it."""
-        if (check, 0) in self.findings or (check := self._strictest(check), 0) in self.findings:
+        if check in self._shown or (check := self._strictest(check)) in self._shown:
             self.unchecked.add(obligation.stack)
             return None
         confirmed, doubt, is_excused = confirmer.settle(obligation)
         self.unchecked.update([obligation.stack] * is_excused)
         if confirmed:
             self._keep(confirmed)
+            self._shown.update(() if doubt else confirmed.missing)
         return doubt and f"{doubt} (it relies on {check})"
 
     def _strictest(self, check: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, Protocol
 
 from fencepost.ir.nodes import Space, Type
@@ -63,6 +64,9 @@ class Tensors(Protocol):
 
     def expose(self, origin: Number, strides: bool) -> None:
         """All the sizes in the record, and perhaps the strides, are about to be read."""
+
+    def view_strides(self, data: Value, sizes: Sequence[Number], is_dense: Truth) -> Sequence[Number] | None:
+        """Any with which a view of these sizes stays inside the entry's tensor that starts here, if one does."""
 
     def packed(self, data: Value, size: Number) -> Value | None:
         """The contiguous copy of the entry's tensor that starts here, if one does."""

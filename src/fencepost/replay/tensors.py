@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from math import prod
 from typing import TYPE_CHECKING
 
@@ -136,6 +137,9 @@ class ConcreteTensors:
 
     def expose(self, origin: int, strides: bool) -> None:
         """A concrete record is whole."""
+
+    def view_strides(self, data: Value, sizes: Sequence[int], is_dense: bool) -> None:
+        return None
 
     def packed(self, data: Value, size: int) -> Value | None:
         source, _ = self._at(data)

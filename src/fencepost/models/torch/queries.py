@@ -121,7 +121,7 @@ def _is_small(torch: Torch, a: Arguments) -> Value:
     """Both the count and the last offset are below the limit."""
     e, tensor, limit = torch.engine, a.self, a.integers[0]
     is_few = e.le(tensor.numel + 1, limit)
-    if tensor.is_contiguous or tensor.has_unknown_strides:
+    if tensor.is_contiguous or not tensor.learn_strides():
         return _if_contiguous(torch, a, torch.flag(is_few))
     last = sum((size - 1) * stride for size, stride in zip(tensor.shape.items, tensor.strides, strict=True))
     return torch.machine.integer(torch.flag(is_few & (e.eq(tensor.numel, 0) | e.le(last + 1, limit))))

@@ -196,10 +196,14 @@ class Tensor:
         """Whether it has all the elements of one of the entry's tensors, in their order."""
         return self.torch.fixed(self._field("strides_of")) not in (None, 0)
 
-    @property
-    def has_unknown_strides(self) -> bool:
-        """Unless it is contiguous."""
-        return self.engine.limits(self._field("strides_of"))[0] < 0
+    def learn_strides(self) -> bool:
+        """Whether they are known, even if it is not contiguous. A reshaped argument's become variables."""
+        if self.is_contiguous or self.engine.limits(self._field("strides_of"))[0] >= 0:
+            return True
+        sizes = self.shape.items
+        if strides := self.engine.view_strides(self.data, sizes, self.engine.eq(self.contiguous, 1)):
+            self.set(self.header._replace(strides_of=0), sizes, strides, self.data)
+        return bool(strides)
 
     @property
     def header(self) -> Header:
@@ -245,7 +249,7 @@ class Tensor:
         self.need()
         if self.is_contiguous:
             return 0
-        if self.has_unknown_strides:
+        if not self.learn_strides():
             self.torch.insist_contiguous(self, "the stride of a view")
             return 0
         return self._field("strides_of")

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from fencepost.ir.nodes import PTR, Space, Type, int_type, link_name
 from fencepost.ir.tensors import ALIGNMENT, MAX_RANK
+from fencepost.models.torch.tensor import dense_strides
 from fencepost.prover import Context, Effort, decided, prove, simplify
 from fencepost.prover.solved import solved
 from fencepost.symex import access, integers, memory, packing
@@ -16,7 +18,7 @@ from fencepost.symex.state import PathEnds
 from fencepost.symex.tensors.settling import settled
 from fencepost.symex.tensors.shapes import Argument
 from fencepost.symex.values import Int, Piece, Ptr, Target, Value, pointer
-from fencepost.terms import ONE, TRUE, ZERO, Cond, Poly, all_of, any_of, between, const, div, eq, ite, le, variable
+from fencepost.terms import ONE, TRUE, ZERO, Cond, Poly, all_of, any_of, between, const, div, eq, ite, le, lt, variable
 
 if TYPE_CHECKING:
     from fencepost.symex.machine import SymbolicMachine
@@ -203,7 +205,7 @@ class SymbolicTensors:
         if (tensor.use.leading, tensor.use.trailing, tensor.use.strides) != (
             tensor.leading,
             tensor.trailing,
-            tensor.loose,
+            tensor.strided,
         ):
             self._restart()
             return variable("a size", 0, self.run.options.max_memory)
@@ -214,8 +216,26 @@ class SymbolicTensors:
             most = min(self.limits(tensor.rank)[1], MAX_RANK)
             folded = [tensor.use.widen(index) for index in range(most)]
             tensor.use.strides |= strides
-            if any(folded) or tensor.use.strides != tensor.loose:
+            if any(folded) or tensor.use.strides != tensor.strided:
                 self._restart()
+
+    def view_strides(self, data: Value, sizes: Sequence[Poly | int], is_dense: Cond) -> list[Poly] | None:
+        targets, most = self._targets(data), self.run.options.max_memory
+        tensor = self.run.tensors.owners.get(targets[0].object) if len(targets) == 1 else None
+        if tensor is None or targets[0][1:] != (tensor.storage, ZERO):
+            return None
+        if tensor.use.strides:  # a test of those may leave too little room for the strides of a copy
+            self.machine.assume("`reshape` does not copy a tensor whose elements overlap")
+        tensor.use.viewed = True
+        if not tensor.loose:
+            self._restart()
+        pairs = [(ZERO + size, ZERO + dense) for size, dense in zip(sizes, dense_strides(sizes), strict=True)]
+        strides = [dense if size == ONE else variable("the stride of a view", 0, most) for size, dense in pairs]
+        reaches = [(size - 1) * stride for (size, _), stride in zip(pairs, strides, strict=True)]
+        self.state.assume(~is_dense | all_of(eq(s, dense) for (_, dense), s in zip(pairs, strides, strict=True)))
+        for reach in (*reaches, sum(reaches, ZERO)):
+            self.state.assume(le(tensor.numel, 0) | (lt(reach, tensor.extent) & lt(reach, most)))
+        return strides
 
     def packed(self, data: Value, size: Poly | int) -> Value | None:
         targets = self._targets(data)

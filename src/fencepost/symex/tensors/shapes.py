@@ -43,6 +43,7 @@ class Use:
     leading: int = 0
     trailing: int = 0
     strides: bool = False
+    viewed: bool = False  # it reads the strides of a reshaped view, which may reach as far as the tensor's own
     read: set[int] = field(default_factory=set)  # the indices whose sizes it reads
 
     def widen(self, index: int) -> bool:
@@ -70,7 +71,8 @@ class Argument:
 
     def __init__(self, name: str, use: Use, most: int, present: Cond = TRUE) -> None:
         self.name, self.use, self.present, self.inputs = name, use, present, dict[str, Poly]()
-        self.leading, self.trailing, self.loose = use.leading, use.trailing, use.strides
+        self.leading, self.trailing, self.strided = use.leading, use.trailing, use.strides
+        self.loose = use.strides or use.viewed  # its strides are variables
         self.dtype = self._input("dtype", len(DTYPES) - 1)
         self.on_device, self.flag = self._input("is_cuda()", 1), self._input("is_contiguous()", 1)
         self.rank = rank = self._input("dim()", MAX_RANK)
