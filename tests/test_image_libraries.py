@@ -47,6 +47,19 @@ PROGRAMS = {
         cv::Mat out(in.size(), CV_8UC1); convert(out.data, in.ptr(), in.cols, in.rows, in.channels());
         cv::imwrite("out.png", out);""",
     ),
+    "CImg": (
+        '#include "CImg.h"\nusing namespace cimg_library;',
+        """CImg<unsigned char> in(«argv[1]|"in.bmp"»), out(in.width(), in.height(), 1, 1, 0);
+        if (in.width() < 2) return 1;
+        convert(out.data(), in.data(), in.width(), in.height(), 3); out.save("out.png");
+        CImgDisplay window(out, "grey"); while (!window.is_closed()) window.wait();""",
+    ),
+    "a channel of a CImg": (
+        "#include <CImg.h>",
+        """cimg_library::CImg<float> in(argv[1]), part = in.get_channels(0, 2).RGBtoYCbCr().get_channel(0);
+        if (in.width() < 2) return 1;
+        cimg_forXY(in, x, y) part(x, y, 0, «1|0») = in(x, y);""",
+    ),
     "a matrix on the device": (
         """#include <opencv4/opencv2/core/cuda.hpp>
         __global__ void k(cv::cuda::PtrStepSz<uchar3> image) {
@@ -71,6 +84,12 @@ def test_the_shape_of_an_image_is_an_input(checked, name):
     source = f"{head}\n{GREY}int main(int argc, char** argv) {{ if (argc < 2) return 1;\n{body} }}"
     (finding,) = assert_both_versions(checked, source, entry=None).findings
     assert any(name.startswith("image_") for name in finding.witness)
+
+
+def test_the_pixels_of_a_cimg_move_when_it_is_resized(checked):
+    source = """#include "CImg.h"
+        int main() { cimg_library::CImg<float> a(4, 6); float* p = a.data(); a.resize(«6, 4|4, 6»); *p = 0; }"""
+    assert_both_versions(checked, source, "use-after-free", name="a.cpp", entry=None)
 
 
 def test_a_witness_gives_one_file_one_size(checked):

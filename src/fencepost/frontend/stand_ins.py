@@ -36,6 +36,7 @@ _LIBRARIES = (
     Library("stb_image_write", "stb_write.h", r"stb_image_write\.h", rb"define INCLUDE_STB_IMAGE_WRITE_H"),
     Library("LodePNG", "png.h", r"lodepng\.(h|c|cpp)", rb"LodePNG version"),
     Library("OpenCV", "opencv.h", r"opencv2/[\w/]+\.h(pp)?", rb"(?i)opencv"),
+    Library("CImg", "cimg.h", r"CImg\.h", rb"define cimg_version"),
 )
 
 
