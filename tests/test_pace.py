@@ -453,3 +453,22 @@ def test_paths_are_merged_once_a_later_one_has_been_slow_in_a_loop(checked, monk
           for (int i = 0; i < steps; i++) { a[n] = 0; n = i % 8; }
         }"""
     assert [checked(text, "a.c").verdict for text in versions(source)] == ["fault", "safe"]
+
+
+def test_under_one_deadline_the_entry_with_fewer_launches_goes_first(checked, monkeypatch, tmp_path):
+    (tally := tmp_path / "tally").touch()
+    real = omissions.kernel
+
+    def noted(run, host, function, *rest):
+        tally.write_text(tally.read_text() + short_title(function.title))
+        return real(run, host, function, *rest)
+
+    monkeypatch.setattr(omissions, "kernel", noted)
+    source = """
+        __global__ void a() {}
+        __global__ void b() {}
+        __global__ void c() {}
+        void heavy() { a<<<1, 1>>>(); b<<<1, 1>>>(); }
+        void light() { c<<<1, 1>>>(); }"""
+    report = checked(source, entry=None, timeout=60, jobs=1)
+    assert (tally.read_text(), report.entries) == ("cab", ["heavy", "light"])

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import sys
 import time
+from contextlib import suppress
 from dataclasses import replace
 
 from fencepost.assumptions import Assumption, parse
@@ -12,11 +13,12 @@ from fencepost.config import Options
 from fencepost.findings import Ledger
 from fencepost.ir.nodes import Function, Program
 from fencepost.ir.titles import Template
+from fencepost.prover import OutOfTime
 from fencepost.results import Report
 from fencepost.symex.containers import Outgrown
 from fencepost.symex.entry import explore, input_names
 from fencepost.symex.obligations import Obligation
-from fencepost.symex.pace import after
+from fencepost.symex.pace import after, interrupted_after
 from fencepost.symex.run import Run
 from fencepost.symex.tensors.shapes import Tensors, Use
 from fencepost.workers import explained
@@ -43,7 +45,8 @@ def analyse_function(
         return _mapped(program, entry, options, stated, deadline)
     ledger = _check_entry(program, entry, options, stated, deadline)
     if ledger.findings and ledger.run.inputs:
-        _add_conditions(ledger, deadline)
+        with suppress(OutOfTime), interrupted_after(deadline):
+            _add_conditions(ledger, deadline)
     report = ledger.report(deadline)
     if options.sketch and report.findings:
         from fencepost.witness.maps import sketch

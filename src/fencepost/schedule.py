@@ -23,6 +23,7 @@ from fencepost.frontend.program import LinkedProgram
 from fencepost.frontend.toolchain import Toolchain
 from fencepost.grouping import joined
 from fencepost.ir.nodes import Function, Place, short_title
+from fencepost.ir.remainder import functions_under
 from fencepost.record.trace import Trace
 from fencepost.results import Progress, Report, Unknown
 from fencepost.symex.entry import input_names
@@ -33,6 +34,7 @@ class _Task(NamedTuple):
     place: Place | None
     function: Callable[..., Report]  # takes its seconds, and then the arguments
     args: tuple[object, ...]
+    weight: Callable[[], int] = lambda: 0  # a guess at how long it takes, beside the others
 
 
 def check_all(
@@ -73,8 +75,14 @@ def _checks(programs: list[LinkedProgram], options: Options, common: Report) -> 
         own = [a for a in stated if _applies(a, names[entry]) or not any(_applies(a, o) for o in names.values())]
         own += map(assumptions.parse, configured)
         common.assumptions += [f"{text} (in {short_title(entry.title)})" for text in configured]
-        tasks.append(_Task(short_title(entry.title), entry.place, analyse, (program, entry.name, options, own)))
+        args, weight = (program, entry.name, options, own), partial(_weight, program, entry)
+        tasks.append(_Task(short_title(entry.title), entry.place, analyse, args, weight))
     return tasks
+
+
+def _weight(program: LinkedProgram, entry: Function) -> int:
+    """The launches that it may come to."""
+    return sum(function.is_stub for function in functions_under(program, entry.blocks))
 
 
 def _calls(trace: Trace, programs: list[LinkedProgram], options: Options, common: Report) -> list[_Task]:
@@ -87,20 +95,23 @@ def _calls(trace: Trace, programs: list[LinkedProgram], options: Options, common
 
 
 def _run(tasks: list[_Task], options: Options, deadline: float | None, progress: Progress | None) -> list[Report]:
-    futures: list[Future[Report]] = []
+    """Where they share a deadline, the light ones run first, so that the time which they leave goes to the heavy."""
+    futures: dict[int, Future[Report]] = {}
     running: set[Future[Report]] = set()
     if progress:
         progress(0, len(tasks))
     with _pool(options) as (submit, width):
-        for n, task in enumerate(tasks):
+        order = sorted(range(len(tasks)), key=lambda n: tasks[n].weight() if deadline and len(tasks) > width else 0)
+        for started, n in enumerate(order):
             if len(running) >= width:  # so that its share is of the time that is then left
                 running = wait(running, return_when=FIRST_COMPLETED).not_done
-            seconds = (deadline - time.monotonic()) / -(-(len(tasks) - n) // width) if deadline else DEFAULT_SECONDS
-            futures.append(submit(task.function, max(seconds, 0), *task.args))
-            running.add(futures[-1])
+            turns = -(-(len(tasks) - started) // width)
+            seconds = (deadline - time.monotonic()) / turns if deadline else DEFAULT_SECONDS
+            futures[n] = submit(tasks[n].function, max(seconds, 0), *tasks[n].args)
+            running.add(futures[n])
             if progress:
-                futures[-1].add_done_callback(lambda _: progress(sum(f.done() for f in futures), len(tasks)))
-        return [_result(future, task) for future, task in zip(futures, tasks, strict=True)]
+                futures[n].add_done_callback(lambda _: progress(sum(f.done() for f in [*futures.values()]), len(tasks)))
+        return [_result(futures[n], task) for n, task in enumerate(tasks)]
 
 
 @contextmanager

@@ -4,23 +4,31 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 
 from fencepost.ir.tensors import CODES, MAX_RANK, describe
-from fencepost.prover import Context, Effort, prove
+from fencepost.prover import Context, Effort, OutOfTime, prove
 from fencepost.prover.solved import solved
 from fencepost.replay.plan import Fault
 from fencepost.symex.obligations import Obligation
+from fencepost.symex.pace import interrupted_after
 from fencepost.symex.run import Run
 from fencepost.symex.tensors.shapes import Argument, Check
 from fencepost.terms import TRUE, Atom, Cond, Poly, Valuation, all_of, between, eq, ge, le, variables_in
 from fencepost.witness.confirm import Confirmer, Verdict
 
+_LATE = "; time ran out; raise --timeout"
+
 
 class TensorConfirmer(Confirmer):
     def settle(self, obligation: Obligation, at_most: int | None = None) -> Verdict:
+        if obligation.goal is None or time.monotonic() < self._last_moment:
+            with suppress(OutOfTime), interrupted_after(self._patience()):  # to solve for many strides can take long
+                return self._settle(obligation, at_most)
+        return Verdict(doubt=obligation.reason + _LATE * (obligation.goal is not None))
+
+    def _settle(self, obligation: Obligation, at_most: int | None) -> Verdict:
         """Only the last search, which is not restricted, can show that the obligation holds."""
-        if obligation.goal is not None and time.monotonic() > self._last_moment:
-            return super().settle(obligation)
         tensors = self.run.tensors
         self._goal = obligation.goal or TRUE
         if (base := _assuming(obligation.situation.context, (t.realisable for t in tensors.arguments))) is None:
@@ -37,7 +45,7 @@ class TensorConfirmer(Confirmer):
         formed = _assuming(news, (check.holds for check in checks))
         if obligation.goal is None:
             return super().settle(_within(obligation, self._plain(formed) if formed else news), at_most)
-        verdict = Verdict(doubt=f"{obligation.reason}; time ran out; raise --timeout")
+        verdict = Verdict(doubt=obligation.reason + _LATE)
         for context in self._ladder(obligation, news, formed, at_most):
             found, doubt, _ = super().settle(_within(obligation, context), at_most)
             if found:
