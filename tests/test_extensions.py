@@ -11,6 +11,13 @@ HEAD = """#include <torch/extension.h>
 inline int blocks(int64_t n) { return std::min<int64_t>((n + 255) / 256, 4096); }
 """
 PROGRAMS = {
+    "an accessor of a tensor that may have been given a batch": """
+        __global__ void k(at::PackedTensorAccessor64<float, 3> x) {
+          if (threadIdx.x «<=|<» x.size(2)) x[0][blockIdx.x][threadIdx.x] = 0; }
+        void run(torch::Tensor x) {
+          DENSE(x); SMALL(x); auto batched = x.contiguous();
+          if (x.dim() == 2) batched = batched.unsqueeze(0);
+          k<<<batched.size(1), 64>>>(batched.packed_accessor64<float, 3>()); }""",
     "a depthwise convolution": """
         __global__ void k(int n, const float* x, float* o, int C, int H, int W,
                           int oh, int ow, int size, int s, int pad) {
@@ -157,3 +164,10 @@ def test_operators_that_are_registered_the_old_way_are_checked(checked):
 def test_pythons_header_may_come_before_pytorchs(checked):
     source = "#include <Python.h>\n" + HEAD + versions(PROGRAMS["a shape that is narrowed, and then compared"])[1]
     assert checked(source).verdict == "safe"
+
+
+@pytest.mark.parametrize(("rank", "verdict"), [("x.dim() > 0", "safe"), ("x.dim() == 6", "unknown")])
+def test_an_added_dimension_is_a_gap_only_if_no_rank_is_left(checked, rank, verdict):
+    report = checked(HEAD + f"void run(torch::Tensor x) {{ TORCH_CHECK({rank}); x.unsqueeze(0); }}")
+    is_assumed = "a tensor that is given another dimension has fewer than 6" in report.assumptions
+    assert (report.verdict, is_assumed) == (verdict, verdict == "safe")

@@ -28,8 +28,11 @@ class Tensors(Protocol):
     def require(self, truth: Truth) -> None:
         """PyTorch throws otherwise."""
 
-    def restrict(self, truth: Truth, reason: str) -> None:
-        """The model covers no other case, and the code after the call is not checked for one."""
+    def restrict(self, truth: Truth, reason: str, assumption: str = "") -> None:
+        """The model covers no other case, and the code after the call is not checked for one.
+
+        With an assumption, that is no gap in the check unless no case is left.
+        """
 
     def some(self, what: str, least: int, most: Number) -> Number:
         """A number that the model cannot work out. It ends a replay."""

@@ -63,7 +63,7 @@ class ConcreteTensors:
         if not truth:
             self.machine.throw()
 
-    def restrict(self, truth: bool, reason: str) -> None:
+    def restrict(self, truth: bool, reason: str, assumption: str = "") -> None:
         if not truth:
             raise Stuck(reason)
 

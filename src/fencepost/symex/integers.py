@@ -137,7 +137,7 @@ def ring(run: Run, state: State, instr: Instr, a: Int, b: Int) -> Int:
     if signed:
         a, b = (read(run, state, v, bits, True) if v.raw or v.poly in run.signless else v for v in (a, b))
     if op == "add" or op == "sub":
-        p = a.poly + b.poly if op == "add" else a.poly - b.poly
+        p = a.poly + b.poly if op == "add" else _difference(a.poly, b.poly)
     elif len(a.poly.terms) * len(b.poly.terms) > _LARGEST_POLY or a.poly.degree + b.poly.degree > _HIGHEST_DEGREE:
         return opaque(bits, () if a.raw or b.raw else (Hazard(ge(variable("overflow", 0, 1), 1)),))
     else:
@@ -159,6 +159,16 @@ def ring(run: Run, state: State, instr: Instr, a: Int, b: Int) -> Int:
     if raw and p.value is not None:
         p = const(pattern(run, state, Int(p), bits, True).value or 0)
     return Int(p, hazards, raw)
+
+
+def _difference(a: Poly, b: Poly) -> Poly:
+    """Between pointers into one of several objects, it is taken for each object apart, so that the addresses cancel."""
+    x, y = a.atom, b.atom
+    if x and y and x.kind == y.kind == "ite" and any(v.role == "address" for v in x.variables):
+        for cond, arms in ((y.args[0], y.args[1:]), (~y.args[0], y.args[:0:-1])):
+            if cond == x.args[0]:
+                return ite(cond, *map(_difference, x.args[1:], arms))
+    return a - b
 
 
 def _is_jumbled(state: State, p: Poly, bits: int) -> bool:

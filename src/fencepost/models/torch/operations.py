@@ -279,7 +279,7 @@ def _join(torch: Torch, a: Arguments) -> Tensor:
     dtype = _dtype_if(torch, torch.all(e.eq(t.dtype, a.self.dtype) for t in a.tensors), a.self.dtype)
     rank, sizes = shapes[0]
     if a.name == "stack":
-        torch.limit_rank(rank + 1)
+        torch.limit_rank(rank + 1, is_added=True)
         e.require(torch.all(torch.same(shape, shapes[0]) for shape in shapes))
         sizes = inserted(torch, sizes, torch.wrapped(a.integers[0], rank + 1), len(shapes))
         return _result(torch, a.self, Sizes(rank + 1, sizes), dtype)

@@ -104,8 +104,11 @@ class Torch:
     def give_up(self, what: str) -> NoReturn:
         self.machine.abandon(f"{what} has no model")
 
-    def limit_rank(self, rank: Number) -> None:
-        self.engine.restrict(self.engine.le(rank, MAX_RANK), f"a tensor may have more than {MAX_RANK} dimensions")
+    def limit_rank(self, rank: Number, is_added: bool = False) -> None:
+        """Where a dimension is added to a tensor of any rank, the limit on arguments falls by one."""
+        assumption = f"a tensor that is given another dimension has fewer than {MAX_RANK}" * is_added
+        reason = f"a tensor may have more than {MAX_RANK} dimensions"
+        self.engine.restrict(self.engine.le(rank, MAX_RANK), reason, assumption)
 
     def insist_contiguous(self, tensor: Tensor, what: str) -> None:
         reason = f"{what} of a tensor that is not contiguous has no model (--assume can rule that out)"

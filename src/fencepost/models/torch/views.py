@@ -114,7 +114,7 @@ def inserted(torch: Torch, items: Sequence[Number], place: Number, new: Number) 
 def _unsqueeze(torch: Torch, a: Arguments) -> Tensor:
     (rank, sizes), strides, e = a.self.shape, a.self.strides, torch.engine
     place = torch.wrapped(a.integers[0], rank + 1)
-    torch.limit_rank(rank + 1)
+    torch.limit_rank(rank + 1, is_added=True)
     step = e.pick(e.eq(place, rank), 1, torch.at(sizes, place) * torch.at(strides, place))
     shape = Sizes(rank + 1, inserted(torch, sizes, place, 1))
     return torch.view(a.self, shape, inserted(torch, strides, place, step), contiguous=a.self.contiguous)

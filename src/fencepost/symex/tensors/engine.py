@@ -76,13 +76,16 @@ class SymbolicTensors:
         if not self.run.rounds and not self.run.guessing:
             pin_inputs(self.state, truth)
 
-    def restrict(self, truth: Cond, reason: str) -> None:
-        if not self.surely(truth):
-            self.run.unsupported(
-                self.state, f"{reason}, and the code after it was not checked for that", ~truth, cuts=True
-            )
-            self.run.touch(None)
-            self.state.take(truth)
+    def restrict(self, truth: Cond, reason: str, assumption: str = "") -> None:
+        if self.surely(truth):
+            return
+        if assumption and not prove(self._context, ~truth, Effort.FULL):
+            self.machine.assume(assumption)
+        else:
+            gap = f"{reason}, and the code after it was not checked for that"
+            self.run.unsupported(self.state, gap, ~truth, cuts=True)
+        self.run.touch(None)
+        self.state.take(truth)
 
     def some(self, what: str, least: int, most: Poly | int) -> Poly:
         chosen = variable(what, least, max(least, self.limits(most)[1]))
