@@ -18,6 +18,11 @@ PROGRAMS = {
           DENSE(x); SMALL(x); auto batched = x.contiguous();
           if (x.dim() == 2) batched = batched.unsqueeze(0);
           k<<<batched.size(1), 64>>>(batched.packed_accessor64<float, 3>()); }""",
+    "comparisons under their old names": """
+        __global__ void k(float* x) { x[threadIdx.x] = 0; }
+        void run(torch::Tensor x) {
+          DENSE(x); auto o = at::zeros({32}, x.options()); CHECK_EQ(x.dim(), 1); CHECK_GT(x.size(0), 0) << "empty";
+          «CHECK_LE|CHECK_LT»(x.size(0), 33); k<<<1, x.size(0)>>>(o.data_ptr<float>()); }""",
     "a depthwise convolution": """
         __global__ void k(int n, const float* x, float* o, int C, int H, int W,
                           int oh, int ow, int size, int s, int pad) {

@@ -135,6 +135,9 @@ DIALECT = {
     "a difference of pointers to void": "void run() { char a[9]; void *p = a + «4|3», *q = a; touch(p - q); }",
     "a cleared array of a variable length": """void run(int n) { if (n < 1 || n > 9) return;
         for (int i = 0; i < 2; i++) { static int s[1] = {0}; int a[n] = {0}; touch(a[n - 1] + s[0]++ + «3|2»); } }""",
+    "a cleared pair of halves": """#include <cuda_fp16.h>
+        __global__ void k() { half2 s[4]; s[threadIdx.x] = {}; }"""
+    + LAUNCH,
     "an extern array with a size": "__global__ void k() { extern __shared__ int s[4]; s[threadIdx.x] = 0; }" + LAUNCH,
     "several shared objects": """struct S { int n; __device__ S() : n(0) {} };
         __global__ void k() { __shared__ S one, s[4]; s[threadIdx.x] = one; }"""

@@ -46,6 +46,8 @@ def remedies(flags: Sequence[str], error: str) -> Iterator[tuple[str, ...]]:
         yield _NO_HALF_OPERATORS
     if re.search(r"(?i)cublas|cusparse|cusolver|cudnn|at::cuda", error):
         yield ("-DFENCEPOST_WHOLE_CUDA_CONTEXT",)
+    if re.search(r"undeclared identifier 'CHECK_(EQ|NE|[LG][ET])'", error):
+        yield "-include", str(_OVERLAY / "fencepost_torch_comparisons.h")
     if "unknown type name 'extension'" in error:  # PYBIND11_MODULE, which <torch/torch.h> brings to an extension
         yield "-include", str(_OVERLAY / "pybind11" / "pybind11.h")
     if re.search(r"pybind11|enumeration redeclared|'py'|'_?Py[A-Z_]", error):
