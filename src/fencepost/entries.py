@@ -8,6 +8,7 @@ from fencepost.ir.flow import callee_name, instructions_under
 from fencepost.ir.nodes import Const, Function, Symbol, link_name, short_title
 
 _MOST_LISTED = 20
+_CONTEXT = "(torch::autograd::AutogradContext*"
 _BINDINGS = "__fp_bindings"  # see fencepost_bindings.h
 
 
@@ -60,6 +61,9 @@ def _with_bound(program: LinkedProgram, functions: list[Function], bindings: lis
 
 def _outermost_launchers(program: LinkedProgram, functions: list[Function]) -> list[Function]:
     reached = {f: {callee_name(i) for i in instructions_under(program, f.blocks) if i.op == "call"} for f in functions}
+    for forward, backward in _autograd_pairs(functions):
+        for names in reached.values():
+            names |= {backward.name, *reached[backward]} if forward.name in names else set()
     launchers = [f for f, names in reached.items() if any(n and link_name(n).startswith("cudaLaunch") for n in names)]
     # Of functions that call each other in a cycle, all count as outermost.
     return [
@@ -67,3 +71,14 @@ def _outermost_launchers(program: LinkedProgram, functions: list[Function]) -> l
         for f in launchers
         if not any(f.name in reached[g] and g.name not in reached[f] for g in launchers if g is not f)
     ]
+
+
+def _autograd_pairs(functions: list[Function]) -> list[tuple[Function, Function]]:
+    """PyTorch calls `backward` for whoever has called `forward`, so it does not get arbitrary arguments."""
+
+    def by_class(method: str) -> dict[str, Function]:
+        mark = f"::{method}{_CONTEXT}"
+        return {f.title.partition(mark)[0]: f for f in functions if mark in f.title}
+
+    backwards = by_class("backward")
+    return [(f, backwards[owner]) for owner, f in by_class("forward").items() if owner in backwards]

@@ -69,6 +69,10 @@ class __fp_saved_data {
   }
 };
 
+inline bool __fp_can_have_gradient(const at::Tensor& tensor) {
+  return tensor.defined() && (tensor.is_floating_point() || tensor.is_complex());
+}
+
 struct AutogradContext {
   __fp_saved_data saved_data;
   void save_for_backward(variable_list tensors) { __fp_tensors = std::move(tensors); }
@@ -81,13 +85,19 @@ struct AutogradContext {
   bool __fp_is_differentiable(const at::Tensor& output) const {
     for (size_t n = 0; __fp_each_round(), n < __fp_constants.size(); n++)
       if (__fp_constants[n].is_same(output)) return false;
-    return output.defined() && (output.is_floating_point() || output.is_complex());
+    return __fp_can_have_gradient(output);
   }
 
   variable_list __fp_tensors, __fp_constants;
   bool __fp_has_all_gradients = true;
   unsigned long long __fp_needed = __fp_example(-1);
 };
+
+inline bool any_variable_requires_grad(const variable_list& variables) {
+  bool can = false;
+  for (size_t n = 0; __fp_each_round(), n < variables.size(); n++) can |= __fp_can_have_gradient(variables[n]);
+  return can && __fp_example(1);
+}
 
 template <class T>
 struct Function {
@@ -123,6 +133,6 @@ struct Function {
 }  // namespace __fp_autograd
 
 namespace torch::autograd {
-using __fp_autograd::AutogradContext, __fp_autograd::Function;
+using __fp_autograd::any_variable_requires_grad, __fp_autograd::AutogradContext, __fp_autograd::Function;
 using __fp_autograd::tensor_list, __fp_autograd::Variable, __fp_autograd::variable_list;
 }  // namespace torch::autograd
