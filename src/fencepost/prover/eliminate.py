@@ -1,6 +1,6 @@
 """Proves `p >= 0` by cancelling the newest atom of p against one of its bounds, again and again."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 
 from fencepost.prover.context import Context
@@ -145,7 +145,14 @@ def _quotient_bounds(context: Context, atom: Atom) -> list[tuple[Poly, Poly]]:
     return [(const(-1), bound - atom.poly) for bound in found[:3]]
 
 
-def _weakenings(context: Context, p: Poly, upper: bool, limit: int, down_to: int = 0) -> Iterator[Poly]:
+def _weakenings(
+    context: Context,
+    p: Poly,
+    upper: bool,
+    limit: int,
+    down_to: int = 0,
+    is_useful: Callable[[Poly], bool] | None = None,
+) -> Iterator[Poly]:
     """Bounds on p, each with one more of its atoms replaced, depth first."""
     work, seen = [(p, 0)], {p}
     while work and limit:
@@ -161,15 +168,17 @@ def _weakenings(context: Context, p: Poly, upper: bool, limit: int, down_to: int
                 times, rest = a.divide(m)
                 if not rest.terms and (bound := p.minus_product(times, fact)) not in seen:
                     seen.add(bound)
-                    work.append((bound, depth + 1))
+                    work += [(bound, depth + 1)] * (not is_useful or is_useful(bound))
 
 
-def bounds_without(context: Context, p: Poly, above: int, upper: bool) -> list[Poly]:
+def bounds_without(
+    context: Context, p: Poly, above: int, upper: bool, is_useful: Callable[[Poly], bool] | None = None
+) -> list[Poly]:
     """A few proved bounds on p in atoms that rank no higher than `above`. The last is a constant."""
-    found = [b for b in _weakenings(context, p, upper, 80, above) if b.rank <= above and b.value is None]
+    found = [b for b in _weakenings(context, p, upper, 80, above, is_useful) if b.rank <= above and b.value is None]
     if not found:
         sign, cases = 1 if upper else -1, list(islice(_cases(context, p, above), 8))
-        guesses = [b for case in cases for b in _weakenings(*case, upper, 40, above) if b.rank <= above]
+        guesses = [b for case in cases for b in _weakenings(*case, upper, 40, above, is_useful) if b.rank <= above]
         guesses = [b for b in dict.fromkeys(guesses) if b.value is None and len(cases) > 1]
         found = [b for b in guesses[:6] if nonnegative(context, (b - p) * sign, Budget(200))]
     return [*found[:4], const(context.range(p)[upper])]

@@ -69,6 +69,16 @@ def with_plain_divisors(known: Solved, goal: Cond) -> Solved | None:
     return extend(fresh, (*limits, *known.context.conds))
 
 
+def with_choices_made(context: Context) -> Context:
+    """Restates each fact about a settled choice, such as an index that has not wrapped, for its arm. Variables stay."""
+    arms = {atom: arm for atom, arm in _settled(context).items() if atom.kind == "ite"}
+    rewriter = Rewriter(arms, repeat=True)
+    for cond in context.conds if arms else ():
+        if (restated := rewriter.cond(cond)) != cond:
+            context = context.assume(restated) or context
+    return context
+
+
 def _settled(context: Context) -> dict[Atom, Poly]:
     found = {}
     for atom in atoms_in(*context.conds):

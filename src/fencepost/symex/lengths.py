@@ -5,6 +5,7 @@ from __future__ import annotations
 from fencepost.ir.labels import size_label
 from fencepost.ir.nodes import Declared
 from fencepost.prover import Context, Effort, bounds_without, prove
+from fencepost.prover.solved import with_choices_made
 from fencepost.symex.formulas import NoFormula, formula
 from fencepost.symex.obligations import Need, Obligation
 from fencepost.symex.run import Run
@@ -35,8 +36,13 @@ def is_natural(bound: Poly) -> bool:
     return all(abs(c) <= _LARGEST_FIXED for _, c in bound.terms)
 
 
+def natural_bounds(run: Run, context: Context, end: Poly) -> list[Poly]:
+    """Upper bounds in the inputs, as a person might state them. The last is a constant."""
+    return bounds_without(with_choices_made(context), end, run.tensors.newest_input, upper=True, is_useful=is_natural)
+
+
 def _bound(run: Run, context: Context, end: Poly) -> Poly | None:
-    *bounds, fixed = bounds_without(context, end, run.tensors.newest_input, upper=True)
+    *bounds, fixed = natural_bounds(run, context, end)
     bounds = [b for b in bounds if is_natural(b) and all(v.role == "input" for v in b.variables())]
     bounds.sort(key=lambda b: len(atoms_in(b)))
     bounds += [fixed] * is_natural(fixed)

@@ -6,10 +6,10 @@ changes the heading of a finding and never the verdict.
 
 from __future__ import annotations
 
-from fencepost.prover import Context, Effort, bounds_without, prove
+from fencepost.prover import Context, Effort, prove
 from fencepost.prover.solved import solved
 from fencepost.symex.formulas import NoFormula, formula
-from fencepost.symex.lengths import is_natural
+from fencepost.symex.lengths import is_natural, natural_bounds
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
 from fencepost.symex.tensors.formulas import size_check
@@ -236,7 +236,7 @@ def _is_contract(tensor: Argument, need: Poly, own: set[Atom], item: Poly, exact
 
 def _need(run: Run, context: Context, end: Poly) -> tuple[Poly | None, bool]:
     """A bound on `end` in the inputs, and whether it comes of rounding a size up or down to whole blocks."""
-    *bounds, largest = bounds_without(context, end, run.tensors.newest_input, upper=True)
+    *bounds, largest = natural_bounds(run, context, end)
     bounds = [settled(context, bound) for bound in bounds]
     bounds = [bound for bound in bounds if is_natural(bound)]
     grid = run.launch.grid if run.launch else ()
