@@ -101,6 +101,31 @@ def test_each_missing_check_gets_the_plainest_witness_that_breaks_it(checked):
     assert report.unknown == []
 
 
+def test_a_row_number_that_comes_of_a_division_asks_for_no_more_rows_than_there_are(checked):
+    source = """__global__ void k(const float* basis, float* o, int64_t m, int64_t width, int64_t n) {
+          int64_t t = blockIdx.x * blockDim.x + threadIdx.x, row = t / m;
+          if (t < n) for (int64_t s = 0; s < width; s++) o[t] += basis[row * width + s]; }
+        void run(torch::Tensor x, torch::Tensor basis, torch::Tensor w) {
+          DENSE(basis); auto o = at::empty({x.size(0), w.size(2)}, x.options());
+          k<<<(o.numel() + 1023) / 1024, 1024>>>(
+              basis.data_ptr<float>(), o.data_ptr<float>(), w.size(2), basis.size(1), o.numel()); }"""
+    missing = [check for finding in checked(HEAD + source).findings for check in finding.missing]
+    assert missing == ["basis.numel() >= x.size(0) * basis.size(1)"]
+
+
+def test_a_missing_check_does_not_put_off_what_rests_on_contents(checked, monkeypatch):
+    monkeypatch.setattr("fencepost.findings._COSTLY_RUN", 0)
+    source = """__global__ void fill(int* order) { order[threadIdx.x] = 31 - threadIdx.x; }
+        __global__ void k(const float* x, const int* order, float* o) {
+          float value = x[threadIdx.x]; o[order[threadIdx.x]] = value; }
+        void run(torch::Tensor x) {
+          DENSE(x); auto o = at::empty({32}, x.options()), order = at::empty({32}, x.options().dtype(at::kInt));
+          fill<<<1, 32>>>(order.data_ptr<int>());
+          k<<<1, 32>>>(x.data_ptr<float>(), order.data_ptr<int>(), o.data_ptr<float>()); }"""
+    report = checked(HEAD + source)
+    assert ([finding.missing for finding in report.findings], list(report.unknown)) == ([("x.numel() >= 32",)], [])
+
+
 def test_an_overflow_is_shown_on_tensors_that_are_large_enough_and_not_empty(checked):
     source = """int threads(int n) {
           int log = std::log((double)n) / std::log(2.0); return std::max(std::min(1 << log, 512), 1); }
@@ -150,6 +175,25 @@ def test_an_autograd_function_is_followed_into_its_backward_pass(checked):
     (finding,) = assert_both_versions(checked, HEAD + AUTOGRAD).findings
     assert finding.frames[0].function == "gather" and not finding.missing
     assert (finding.witness["backward"], finding.witness["broadcast_gradient"]) == (1, 1)
+
+
+def test_backward_may_ask_a_saved_tensor_whether_it_needs_a_gradient(checked):
+    source = AUTOGRAD.replace("ctx->needs_input_grad(0)", "any_variable_requires_grad(ctx->get_saved_variables())")
+    assert_both_versions(checked, HEAD + source)
+
+
+def test_backward_is_no_entry_where_pytorchs_own_autograd_is_compiled(checked):
+    report = checked(HEAD + versions(AUTOGRAD)[1] + "void unused(torch::nn::Linear) {}", entry=None)
+    assert (report.verdict, list(report.entries)) == ("unknown", ["run"])
+
+
+def test_a_fault_that_a_blind_run_meets_on_mismatched_tensors_is_a_missing_check(checked):
+    source = """__global__ void k(float* x, int n) {
+          int i = 0; if (n & 1) goto odd;
+          while (i < n) { x[i++] = 0; odd: x[i++] = 0; } }
+        void run(torch::Tensor x) {
+          SMALL(x); TORCH_CHECK(x.is_cuda()); if (!x.is_contiguous()) k<<<1, 1>>>(x.data_ptr<float>(), x.numel()); }"""
+    assert [finding.missing for finding in checked(HEAD + source).findings] == [("x.is_contiguous()",)]
 
 
 def test_gradients_that_may_be_undefined_forbid_safe(checked):

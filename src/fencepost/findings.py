@@ -17,7 +17,7 @@ from fencepost.ir.remainder import access_places, functions_under, kernels_under
 from fencepost.ir.tensors import Shape, shape_in
 from fencepost.prover import Effort, OutOfTime, prove, uncollected
 from fencepost.replay.plan import Fault, Outcome, Plan
-from fencepost.results import Finding, Frame, Report, Unknown, burden, is_stricter
+from fencepost.results import GROUPS, Finding, Frame, Report, Unknown, burden, is_stricter
 from fencepost.signatures import signature
 from fencepost.symex import lengths, omissions
 from fencepost.symex.obligations import Obligation, Stack
@@ -227,30 +227,26 @@ class Ledger:
         """Gives the doubt that remains."""
         if _cause(obligation) in self._causes:
             return None
-        confirmer.frugal = bool(near := self._finding_near(obligation))
+        confirmer.frugal = bool(self._finding_near(obligation))
         is_data = obligation.rests_on("data") or (confirmer.thorough and _involves_data(obligation))
-        if near and self._postpones and is_data and self.run.work > _COSTLY_RUN:
+        if self._postpones and is_data and (near := self._awaited_repair(obligation)):
             return f"{obligation.reason}; it is looked into once the fault at line {near.line} is repaired"
         if self._postpones and is_data and not (self.run.reads_file and not confirmer.thorough):
             return f"{obligation.reason}; it depends on the contents of a buffer, and time ran out; raise --timeout"
         check = self.run.tensors.checks.get(obligation.kind)
         return self._settle_check(confirmer, obligation, check.text) if check else self._settle(confirmer, obligation)
 
-    def _finding_near(self, obligation: Obligation) -> Finding | None:
+    def _awaited_repair(self, obligation: Obligation) -> Finding | None:
+        """The fault that spares a costly deep run. Most extensions have some of other groups, which stay unrepaired."""
+        groups = ("ordinary",) if self.run.tensors.arguments else GROUPS
+        return self._finding_near(obligation, groups) if self.run.work > _COSTLY_RUN else None
+
+    def _finding_near(self, obligation: Obligation, groups: Container[str] = GROUPS) -> Finding | None:
         """One in the same function, which may be the reason for the doubt too."""
         here = [frame.function for frame in self._frames(obligation.stack)][:2]
-        return (
-            next(
-                (
-                    f
-                    for f in self.findings.values()
-                    if f.frames and f.frames[0].function in here[: 1 + ("operator()" in here[0])]
-                ),
-                None,
-            )
-            if here
-            else None
-        )
+        here = here[: 1 + ("operator()" in "".join(here[:1]))]
+        near = (f for f in self.findings.values() if f.frames and f.frames[0].function in here)
+        return next((f for f in near if f.group in groups), None)
 
     def _settle(self, confirmer: Confirmer, obligation: Obligation) -> str | None:
         place = self._place(obligation.stack)[:2]
@@ -306,8 +302,7 @@ class Ledger:
         self.needs_contents |= self._may_need_contents(obligation)
 
     def _may_need_contents(self, obligation: Obligation) -> bool:
-        is_put_off = self.run.work > _COSTLY_RUN and self._finding_near(obligation)
-        return not (self.run.deep or is_put_off) and (
+        return not (self.run.deep or self._awaited_repair(obligation)) and (
             obligation.rests_on("data")
             or _involves_data(obligation)
             or (obligation.is_about_pointer and self.run.moves_pointers)

@@ -16,6 +16,7 @@ from fencepost.symex.run import Run
 from fencepost.symex.tensors.shapes import Argument, Check
 from fencepost.terms import TRUE, Atom, Cond, Poly, Valuation, all_of, between, eq, ge, le, variables_in
 from fencepost.witness.confirm import Confirmer, Verdict
+from fencepost.witness.sightings import Confirmed
 
 _LATE = "; time ran out; raise --timeout"
 
@@ -35,7 +36,7 @@ class TensorConfirmer(Confirmer):
             return Verdict()
         own = tensors.checks.get(obligation.kind)
         checks = [check for check in self._expected() if not own or not _is_part(check, own)]
-        checks += [*self._on_contents(base), *self._unstated(obligation)]
+        checks += [*self._on_contents(base), *self._unstated(obligation)] if obligation.goal is not None else []
         news = _assuming(base, (check.holds for check in checks if check.text in self.reported))
         if news is not base and _is_ruled_out(news, obligation.goal):
             return Verdict(is_excused=True)
@@ -44,18 +45,25 @@ class TensorConfirmer(Confirmer):
             return super().settle(_within(obligation, news), at_most)
         formed = _assuming(news, (check.holds for check in checks))
         if obligation.goal is None:
-            return super().settle(_within(obligation, self._plain(formed) if formed else news), at_most)
+            found, doubt, _ = super().settle(_within(obligation, self._plain(formed) if formed else news), at_most)
+            return Verdict(found and self._blamed(found, self._broken(checks)), doubt)
         verdict = Verdict(doubt=obligation.reason + _LATE)
         for context in self._ladder(obligation, news, formed, at_most):
             found, doubt, _ = super().settle(_within(obligation, context), at_most)
             if found:
-                broken = [own] if own and not doubt else [c for c in checks if not self._model.holds(c.holds)]
-                broken = self._relevant(broken) or self._unsized(found.fault)
-                missing = tuple(check.text for check in broken[:1])  # which is enough to refuse this witness
-                return Verdict(found._replace(smallest=False, missing=missing), doubt)
+                return Verdict(self._blamed(found, [own] if own and not doubt else self._broken(checks)), doubt)
             if doubt or context is news:
                 verdict = Verdict(None, doubt, not doubt and news is not base)
         return verdict
+
+    def _broken(self, checks: list[Check]) -> list[Check]:
+        """By the latest witness."""
+        return [check for check in checks if not self._model.holds(check.holds)]
+
+    def _blamed(self, found: Confirmed, broken: list[Check]) -> Confirmed:
+        broken = self._relevant(broken) or self._unsized(found.fault)
+        missing = tuple(check.text for check in broken[:1])  # which is enough to refuse this witness
+        return found._replace(smallest=False, missing=missing)
 
     def _ladder(
         self, obligation: Obligation, news: Context, formed: Context | None, at_most: int | None
