@@ -86,3 +86,13 @@ def test_a_comparison_with_each_element_is_not_a_bound_unless_it_is_the_only_one
     source = """int a[8];
         void run(int n) { for (int i = 0; «|i < 8»; i++) { if (a[i & 7] != n * 4096) break; } }"""
     assert_both_versions(checked, source, "integer-overflow", name="a.c")
+
+
+@pytest.mark.parametrize("test", ["(1 << u) < 256", "(1 << u) < blockDim.x", "256 >> (u + 1) > 0"])
+@pytest.mark.parametrize("counter", ["int", "long"])
+def test_a_tree_reduction_may_count_its_levels(checked, counter, test):
+    source = f"""__global__ void k() {{ __shared__ float d[256]; {counter} t = threadIdx.x;
+          for ({counter} u = 0; {test}; u++) {{
+            __syncthreads(); if (t «<=|<» (256 >> (u + 1))) d[(t * 2) << u] += d[(t * 2 + 1) << u]; }} }}
+        void run() {{ k<<<1, 256>>>(); }}"""
+    assert_both_versions(checked, source)

@@ -180,12 +180,22 @@ class Flow:
         return test is not None and is_bounded and test.info in ("eq", "ne") and any(map(is_element, test.args))
 
     def is_geometric(self, loop: Loop) -> bool:
-        """Whether some variable is multiplied, divided or shifted in each round."""
+        """Whether some variable is multiplied, divided or shifted in each round, or the test is as `(1 << i) < n`."""
         for phi in loop.header.phis:
             for block, value in phi.incoming.items():
                 if block in loop.blocks and phi.type.kind == "int" and self._scales(value, phi.dest, 3):
                     return True
-        return False
+        shifts = (i for i in loop.header.body if i.op in ("shl", "lshr", "ashr"))
+        tested = self._operands(loop.header.body[-1], 3) if not loop.blocks.issuperset(loop.header.ways) else set()
+        return any(
+            i.dest in tested and not self._operands(i, 3, first=1).isdisjoint(self.counters(loop)) for i in shifts
+        )
+
+    def _operands(self, instr: Instr, depth: int, first: int = 0) -> set[int]:
+        """The registers that it is computed from, in so many steps, and not through memory or a call."""
+        found = {arg for arg in instr.args[first:] if isinstance(arg, int)}
+        steps = (step for arg in found if (step := self.definitions.get(arg)) and step.op not in ("load", "call"))
+        return found.union(*(self._operands(step, depth - 1) for step in steps)) if depth > 1 else found
 
     def only_stirs(self, loop: Loop) -> bool:
         """Whether it mixes bits and touches no memory, as a checksum does. Its formula would be of no use."""
