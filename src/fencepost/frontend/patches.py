@@ -275,7 +275,7 @@ PATCHES: dict[str, Callable[[Text, Diagnostic], None]] = {
     r"arithmetic on (a pointer|pointers) to void": _void_arithmetic,
     r"cannot compile this non-scalar arg to printf": _printed_struct,
     r"variable-sized object may not be initialized": _cleared_array,
-    r"use of overloaded operator '=' is ambiguous \(with operand types '\w+'.* and 'void'": _cleared_half,
+    r"use of overloaded operator '=' is ambiguous \(with operand types '\w*(half|bfloat)\w*'.* 'void'": _cleared_half,
     r"__constant__, __device__, and __managed__ are not allowed": _replacing(r"__(device|constant)__", ""),
     r"ordered comparison between pointer and zero": _replacing(r"([<>]=?\s*)(0|NULL)\b", r"\1(void*)0"),
     r"cast from pointer to smaller type": _replacing(r"\([\w\s]+\)", r"\g<0>(__SIZE_TYPE__)"),
