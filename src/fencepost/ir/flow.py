@@ -185,8 +185,13 @@ class Flow:
             for block, value in phi.incoming.items():
                 if block in loop.blocks and phi.type.kind == "int" and self._scales(value, phi.dest, 3):
                     return True
-        shifts = (i for i in loop.header.body if i.op in ("shl", "lshr", "ashr"))
-        tested = self._operands(loop.header.body[-1], 3) if not loop.blocks.issuperset(loop.header.ways) else set()
+        return self._test_shifts_by_counter(loop)
+
+    def _test_shifts_by_counter(self, loop: Loop) -> bool:
+        shifts = [i for i in loop.header.body if i.op in ("shl", "lshr", "ashr")]
+        if not shifts or loop.blocks.issuperset(loop.header.ways):
+            return False
+        tested = self._operands(loop.header.body[-1], 3)
         return any(
             i.dest in tested and not self._operands(i, 3, first=1).isdisjoint(self.counters(loop)) for i in shifts
         )
