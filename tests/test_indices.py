@@ -24,6 +24,18 @@ TABLES = {
           if (j < n - 1) p[m++] = 0;
           if (i < n - 1) p[m++] = 0;
         }""",
+    "two cursors of which each round moves one or both": """
+        int m = n % 7, i = n, j = m, at = 0; char* p = new char[n + m «- 1|»];
+        while (i > 0 || j > 0) {
+          if (i > 0 && j > 0 && rand() % 3 == 1) i--, j--;
+          else if (i > 0) i--;
+          else j--;
+          p[at++] = 0;
+        }""",
+    "bits that are taken in one by one": """
+        int bits = n % 24, r = 0; char* p = new char[1 << bits];
+        for (int j = 0; j «<=|<» bits; j++) r = r << 1 | (n >> j & 1);
+        p[r] = 0;""",
     "a count of multiples": """
         int m = 0; for (int i = «1|0»; i < n; i++) m += i % 3 == 0;
         char* p = new char[m]; m = 0; for (int i = 0; i < n; i++) if (i % 3 == 0) p[m++] = 0;""",
@@ -560,3 +572,24 @@ def test_a_replay_knows_the_order_that_a_sort_leaves(checked, order):
     body = f"""for (int i = 0; i < n; i++) row[i] = 3 - i; std::sort(row, row + n{order});
         char a[4]; a[row[{"n - 1" if order else "0"}]] = 0;"""
     assert [finding.witness for finding in checked(program(body), "a.cpp").findings] == [{"n": 5}]
+
+
+def test_strides_are_worked_out_for_any_rank(checked):
+    source = """
+        struct Shape { int rank, size[4], stride[4]; };
+        __global__ void flip(float* p, Shape s, int n) {
+          int i = blockIdx.x * 128 + threadIdx.x, at = 0;
+          if (i >= n) return;
+          for (int d = s.rank - 1; d >= 0; i /= s.size[d--]) at += (s.size[d] «|- 1» - i % s.size[d]) * s.stride[d];
+          p[at] = 0;
+        }
+        void run(int rank, int a, int b, int c, int d) {
+          if (rank < 1 || rank > 4 || a < 1 || b < 1 || c < 1 || d < 1 || a > 99 || b > 99 || c > 99 || d > 99) return;
+          Shape s = {rank, {a, b, c, d}};
+          int n = 1;
+          for (int i = rank - 1; i >= 0; n *= s.size[i--]) s.stride[i] = n;
+          float* p;
+          cudaMalloc(&p, 4 * n);
+          flip<<<(n + 127) / 128, 128>>>(p, s, n);
+        }"""
+    assert_both_versions(checked, source)

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 from fencepost.prover import Context, bounds_without
 from fencepost.symex.integers import limits
 from fencepost.symex.values import FROM_OUTSIDE, UNINITIALISED
-from fencepost.terms import ZERO, Atom, Cond, Poly, Rewriter, atoms_in, div, eq, ge, le, lt, mod, variables_in
+from fencepost.terms import ZERO, Atom, Cond, Poly, Rewriter, atoms_in, div, eq, ge, le, lt, mod, power, variables_in
 
 K = TypeVar("K")
 _MOST_TESTS = 12
@@ -240,6 +240,7 @@ def _uneven(v: Variable, variables: list[Variable], rounds: Poly, born: int, com
             yield from (le(x, y), lt(x, y), le(x, y + 1), le(x - v.start, y - other.start), ge(x, y))
             if other.step is None and v.symbol < other.symbol:
                 yield from (eq(x - v.start + y - other.start, rounds * n) for n in (0, 1))
+                yield from _turns(v, other, rounds, born)
     yield from _bisection(v, variables, born)
     yield from _quotients(v, variables)
     yield from _triangle(v, variables, rounds, born)
@@ -288,6 +289,24 @@ def _hull(v: Variable, context: Context, new: Poly, born: int) -> Iterator[Cond]
 
 def _replacements(v: Variable, new: Poly, born: int) -> list[Poly]:
     return [arm for arm in _arms(new, born) if v.symbol not in arm.variables()]
+
+
+def _turns(a: Variable, b: Variable, rounds: Poly, born: int) -> Iterator[Cond]:
+    """Each round moves one of two cursors or both, as in a merge or in the way back through an alignment."""
+    ways = [set(_changes(v, born)) for v in (a, b)]
+    if all(way in ({0, 1}, {0, -1}) for way in ways):
+        first, second = (
+            (v.symbol.poly - v.start) * (1 if 1 in way else -1) for v, way in zip((a, b), ways, strict=True)
+        )
+        yield ge(first + second, rounds)
+
+
+def digits(variables: list[Variable], rounds: Poly, born: int) -> Iterator[Cond]:
+    """A number that takes in one more bit in each round, as a reversed index does."""
+    for v in variables:
+        arms = [arm for _, new in v.nexts for arm in _arms(new, born)] if v.start == ZERO and not v.is_noise else []
+        if {arm.split(v.symbol)[0].value for arm in arms} == {2}:
+            yield lt(v.symbol.poly, power(rounds))
 
 
 def _bisection(v: Variable, variables: list[Variable], born: int) -> Iterator[Cond]:

@@ -36,6 +36,7 @@ from fencepost.terms import FALSE, TRUE, ZERO, Cond, Poly, between, const, div, 
 _MOST_CHOICES = 72  # cells that a symbolic offset is told apart among
 SHORT = 64  # bytes of a block, such as a vector of sizes, whose words stay apart whatever its length
 _MOST_APART = 16  # cells, of which each is proved to lie apart from a store
+_MOST_DIMENSIONS = 8
 _MOST_LAYERS = 96
 SMALL = 4096  # bytes that are copied cell by cell
 _GONE = Contents({}, (), TRUE)
@@ -362,8 +363,9 @@ def _scatter(run: Run, state: State, contents: Contents, entry: Write, value: Va
             cells[start] = Cell(size, either(state, when & eq(at, start), new, old, 8 * size))
         else:
             cells[start] = Cell(cell.size, entry.object.unknown_bytes)
-    if isinstance(value, Ptr) and (places := _places(state, entry.object, at, size)):
-        # Layers do not hold pointers, so give a small table its cells.
+    is_stride = isinstance(value, Int) and size >= 4 and not (is_buffer or tally) and _is_by_rank(run, state, at)
+    if (is_stride or isinstance(value, Ptr)) and (places := _places(state, entry.object, at, size)):
+        # Layers do not hold pointers, and blur which stride goes with which size, so give a small table its cells.
         for place in places:
             if not any(start < place + size and start + cell.size > place for start, cell in cells.items()):
                 old = _like(run, state, entry.object, place, size, value)
@@ -374,6 +376,13 @@ def _scatter(run: Run, state: State, contents: Contents, entry: Write, value: Va
     contents = sunk(run, state, entry.object, contents._replace(cells=cells), hit)
     kept = rows.outlasting(run, state, contents, [entry])
     return contents._replace(layers=(layered(run, contents, Layer([entry])) if run.deep else ()) + kept)
+
+
+def _is_by_rank(run: Run, state: State, at: Poly) -> bool:
+    """Whether the host's inputs choose among a few places, as the last of `rank` dimensions is."""
+    lo, hi = state.context.range(at)
+    is_chosen = not (run.launch or run.summarising) and all(v.role == "input" for v in at.variables())
+    return is_chosen and hi - lo < _MOST_DIMENSIONS * at.content
 
 
 def _narrowed(state: State, at: Poly, size: int, starts: list[int], lo: int, hi: int) -> tuple[int, int]:

@@ -297,6 +297,7 @@ class Summariser:
         found = invariants.candidates(studied, self.rounds, self.born, self.stay, self.tests, self.hopes)
         self._subtle = list(invariants.padding(self.even().cond(self.stay), self.rounds))
         self._subtle += [] if self.run.hasty else [eq(x.poly, p) for x, p in self._formulas().items()]
+        self._subtle += () if self.run.hasty else invariants.digits(studied, self.rounds, self.born)
         self._latest = invariants.latest(studied, self.rounds, self.born, self.stay)
         found += [*self._subtle, *self._latest, *(self._paces or ())]
         gauges = {obj.gauge for obj in self.footprint.changed if obj.is_recycled}
