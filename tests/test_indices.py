@@ -593,3 +593,29 @@ def test_strides_are_worked_out_for_any_rank(checked):
           flip<<<(n + 127) / 128, 128>>>(p, s, n);
         }"""
     assert_both_versions(checked, source)
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        "if (n > 0) add<<<(n + 127) / 128, 128>>>(count, n); add<<<1, 128>>>(count, m); use<<<1, 1>>>(count, p);",
+        "both<<<8, 128>>>(count, n, m, p);",
+    ],
+)
+def test_additions_that_are_not_made_take_nothing_from_a_counter(checked, work):
+    source = f"""
+        __global__ void add(int* count, int n) {{ if (int(blockIdx.x * 128 + threadIdx.x) < n) atomicAdd(count, 1); }}
+        __global__ void use(int* count, char* p) {{ p[*count] = 0; }}
+        __global__ void both(int* count, int n, int m, char* p) {{
+          int i = blockIdx.x * 128 + threadIdx.x;
+          if (n > 0 && i < n) atomicAdd(count, 1);
+          if (i < m) p[atomicAdd(count, 1) + 1] = 0;
+        }}
+        void run(int x, int m) {{
+          if (m < 9 || m > 128 || x > 999) return;
+          int n = x - 5, *count;
+          char* p;
+          cudaMalloc(&count, 4), cudaMemset(count, 0, 4), cudaMalloc(&p, m + 1 + «n|max(n, 0)»);
+          {work}
+        }}"""
+    assert_both_versions(checked, source)

@@ -162,13 +162,13 @@ def _begin(run: Run, state: State, kernel: Function, shape: list[Poly]) -> Launc
     _, name, aligns = shared_use(run.program, kernel)
     run.kernels[kernel.title] = None
     run.launch_sites.add(run.instr)
-    born = mark()
+    born, start = mark(), state.context
     blocks = _coordinates(state, "block", grid)
     threads_born = mark()
     thread = Thread(run.stack, blocks, _coordinates(state, "thread", block), run.launch is not None)
     shared = Object(name, Space.SHARED, dynamic, 16, run.instr, born)
     state.epochs, state.recent = frozenset([born]), {}
-    return Launch(thread, grid, block, shared, born, threads_born, Guesses(), Guesses(), len(run.log), aligns)
+    return Launch(thread, grid, block, shared, start, born, threads_born, Guesses(), Guesses(), len(run.log), aligns)
 
 
 def _likely_outputs(run: Run, kernel: Function, args: list[Value]) -> list[Object]:
@@ -251,8 +251,8 @@ def _consistent(run: Run, this: Launch, writes: list[Write]) -> bool:
         above = {w.object: this.threads_born if w.object.space == Space.SHARED else this.born for w in writes}
         contested = [w for w in writes if w.site in this.contested.get(w.object, ())]
         stable &= in_place.verify(this, writes)
-        stable &= recall.settle(this.guesses, contested, above, True)
-        stable &= recall.settle(this.carried, writes, above, True)
+        stable &= recall.settle(this.guesses, contested, above, this.start)
+        stable &= recall.settle(this.carried, writes, above, this.start)
     return stable
 
 

@@ -230,7 +230,7 @@ class Reader(Search[Recalled]):
         return True
 
     def _addition(self, write: Write, layer: Layer, is_replaced: bool) -> None:
-        if (most := ZERO if is_replaced else total_added(write, layer.above, self.size)) is None:
+        if (most := ZERO if is_replaced else total_added(self.context, write, layer.above, self.size)) is None:
             raise Anything
         self.added += most
 
@@ -344,19 +344,22 @@ def _is_size(atom: Atom) -> bool:
     return atom.role in ("input", "block") or atom.name == LAST_VALUE
 
 
-def total_added(write: Write, above: int | None, size: int) -> Poly | None:
+def total_added(context: Context, write: Write, above: int | None, size: int) -> Poly | None:
+    """The most that all of its executions add, on any path that has passed `context`."""
     assert isinstance(write.what, Add)
     lo, hi = write.context.range(write.what.amount)
     if above is None or write.length.value != size or lo < 0 or (count := executions(write, above)) is None:
         return None
     total = count * (hi if lo == hi else bounds_without(write.context, write.what.amount, above, upper=True)[0])
     # The bound was derived for a write that happens; where none does, it may be negative.
-    outside = next(c for c in reversed(write.context.ancestors) if all(cond.rank <= above for cond in c.conds))
-    return total if prove(outside, ge(total), Effort.NORMAL) else maximum(total, ZERO)
+    return total if prove(context, ge(total), Effort.NORMAL) else maximum(total, ZERO)
 
 
-def settle(guesses: Guesses, writes: list[Write], above: dict[Object, int], count_additions: bool) -> bool:
-    """Makes a guess for each write that lacks one, and weakens those that fail. Returns whether all held."""
+def settle(guesses: Guesses, writes: list[Write], above: dict[Object, int], launch: Context | None = None) -> bool:
+    """Makes a guess for each write that lacks one, and weakens those that fail. Returns whether all held.
+
+    Additions are counted if the context in which their `launch` starts is given.
+    """
     stable = True
     for (obj, size), known in list(guesses.known.items()):
         sites: dict[Instr, list[Write]] = {}
@@ -364,7 +367,7 @@ def settle(guesses: Guesses, writes: list[Write], above: dict[Object, int], coun
             if write.object is obj:
                 sites.setdefault(write.site, []).append(write)
         for site, group in sites.items():
-            new = _revised(known.get(site), group, above[obj], size, count_additions)
+            new = _revised(known.get(site), group, above[obj], size, launch)
             new = new._replace(stripes=_widened(known[site].stripes if site in known else (), group))
             if guesses.round:
                 new = new._replace(course=_course(known.get(site), group, guesses.round, size))
@@ -389,9 +392,9 @@ def _widened(old: tuple[Stripe, ...], writes: list[Write]) -> tuple[Stripe, ...]
     return (EVERYWHERE,) if old or len(news) > _MOST_SOURCES else tuple(sorted(news))
 
 
-def _revised(old: Guess | None, writes: list[Write], above: int, size: int, count_additions: bool) -> Guess:
-    if count_additions and isinstance(writes[0].what, Add) and (old is None or old.added is not None):
-        totals = [total_added(write, above, size) for write in writes]
+def _revised(old: Guess | None, writes: list[Write], above: int, size: int, launch: Context | None) -> Guess:
+    if launch and isinstance(writes[0].what, Add) and (old is None or old.added is not None):
+        totals = [total_added(launch, write, above, size) for write in writes]
         added = sum((t for t in totals if t is not None), ZERO)
         if None not in totals and (old is None or old.added == added):
             return Guess(Limits(), None, 1, 0, added)

@@ -47,6 +47,7 @@ class Launch:
     grid: tuple[Poly, ...]
     block: tuple[Poly, ...]
     dynamic: Object
+    start: Context  # what holds for all of its threads
     born: int  # below the block's coordinates
     threads_born: int  # between the block's coordinates and the thread's
     guesses: Guesses  # for the contested writes

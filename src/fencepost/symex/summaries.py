@@ -386,9 +386,7 @@ class Summariser:
         self._broken.update(set(guesses).difference(kept) if stable else ())
         if run.deep:
             own = [w for w in writes if w.object in self.footprint.smeared]
-            stable &= recall.settle(
-                self.footprint.guesses, own, dict.fromkeys(self.footprint.smeared, self.born), False
-            )
+            stable &= recall.settle(self.footprint.guesses, own, dict.fromkeys(self.footprint.smeared, self.born))
         if not stable or kept != guesses:
             return None, kept
         if run.deep and self._paces is None and self._learn_paces(slots, backs):

@@ -43,7 +43,7 @@ def counters(run: Run, host: State, writes: list[Write], born: int) -> Iterator[
         fillings = [list(_fillings(add, writes, born)) for add in adds]
         if not (common := [each for each in fillings[0] if all(each in own for own in fillings)]):
             continue
-        totals, type_ = [total_added(add, born, size) for add in adds], int_type(8 * size)
+        totals, type_ = [total_added(host.context, add, born, size) for add in adds], int_type(8 * size)
         first = packing.as_type(run, host, memory.read(run, host, obj, adds[0].offset, type_), type_)
         if None in totals or not isinstance(first, Int):
             continue
