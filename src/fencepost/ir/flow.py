@@ -229,6 +229,17 @@ class Flow:
         passes = scaled or instr.op in ("add", "sub", "sext", "zext", "trunc")
         return passes and any(self._scales(a, variable, depth - 1, scaled) for a in instr.args)
 
+    @cached_property
+    def increments(self) -> dict[Instr, int]:
+        """The stores of the form `a[i]++`, and the constant that each adds."""
+        found: dict[Instr, int] = {}
+        for block in self.order:
+            for load, add, store in zip(block.body, block.body[1:], block.body[2:], strict=False):
+                if (load.op, add.op, store.op) == ("load", "add", "store") and isinstance(by := add.args[1], Const):
+                    is_one = add.args[0] == load.dest and store.args == (add.dest, load.args[0])
+                    found |= {store: by.value} if is_one and isinstance(by.value, int) else {}
+        return found
+
     def counters(self, loop: Loop) -> dict[int, int]:
         """The integer variables of the loop that take a constant step in each round, and their steps."""
         found: dict[int, int] = {}

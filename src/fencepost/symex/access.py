@@ -194,7 +194,8 @@ def copy(
         for when, obj, at in targets:
             memory.write(run, state, obj, at, length.value, value, when)
         return
-    what = Copy(held, sources[0].offset) if held and not memory.is_concurrent(run, sources[0].object) else None
+    is_followed = held and not memory.is_concurrent(run, sources[0].object)
+    what = Copy(held, sources[0].offset, origin=sources[0].object) if held and is_followed else None
     for when, obj, at in targets:
         memory.write_range(run, state, obj, at, length, what, when)
         for each in sources:

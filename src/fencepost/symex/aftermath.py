@@ -25,7 +25,7 @@ def complete(
     for slot in summary.numeric() if any(isinstance(write.what, Int) for write in rest) else ():
         if (now := summary.now(slot)) == summary.symbol(slot):
             nexts = [slot.number(slot.get(summary.run, back)) for back in backs]
-            completion.bound(rest, now, nexts, max((o.element for o in slot.objects if o.gauge), default=1))
+            completion.bound(rest, now, nexts, max((o.element for o in slot.objects if o.gauge), default=1), related)
             packed = completion.packed(rest, now, slot.number(slot.start), nexts)
             rest = [write for write in rest if write not in packed]
             for layer in layers if not isinstance(slot, Recurrence) or len(layers) > 1 else ():

@@ -5,7 +5,7 @@ from __future__ import annotations
 from fencepost.ir.labels import field_label
 from fencepost.ir.nodes import I32, Image, Instr, Type
 from fencepost.prover import Effort, prove
-from fencepost.symex import packing, rows, stored_floats, stored_integers, stored_pointers
+from fencepost.symex import packing, prefixes, rows, stored_floats, stored_integers, stored_pointers
 from fencepost.symex.history import Fill, Foreign, Layer
 from fencepost.symex.recall import Reader
 from fencepost.symex.run import Run
@@ -30,7 +30,7 @@ def read(
     if type_.kind == "int" and worthwhile and (run.deep or obj.read_only or contents is run.initial.get(obj)):
         found = Reader(state.context, at, type_.size, *_ignored(run, obj, racing)).recall(contents, racing, run.adding)
         if found and (context := state.context.assume(found.facts)):
-            state.context = context
+            state.context = context = prefixes.ordered(run, context, found.value)
             lo, hi = context.range(found.value)
             return Int(found.value, hazards, lo < 0 or hi >> type_.bits > 0)
     if type_.kind == "float":

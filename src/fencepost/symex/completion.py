@@ -7,13 +7,14 @@ name it though a read renames all that belongs to the write's round.
 from __future__ import annotations
 
 from collections.abc import Container, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from fencepost.ir.nodes import Block
 from fencepost.prover import Effort, prove
 from fencepost.symex import memory
 from fencepost.symex.coverage import surely_writes
-from fencepost.symex.history import Covered, Layer, Related, Write
+from fencepost.symex.history import Copy, Covered, Layer, Related, Rising, Write
 from fencepost.symex.invariants import short_of_end
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
@@ -63,7 +64,7 @@ class Completion:
 
     def reads(self, run: Run, changed: Container[Object]) -> list[Write]:
         """Each integer that an outermost loop of the host reads, as if the round wrote it back at its end."""
-        if run.launch or len(run.rounds) > 1 or len(self._backs) != 1:
+        if run.crowd or len(run.rounds) > 1 or len(self._backs) != 1:
             return []
         (back,), own = self._backs, [self._rounds.top]
         return [
@@ -81,10 +82,12 @@ class Completion:
             assert isinstance(read.what, Int)
             is_tested = any(v.role == "data" for v in read.what.poly.variables() & self._stay.variables)
             for state in self._exits if is_tested or read.context is not self._backs[0].context else ():
-                held = memory.contents_of(run, state, read.object)
-                state.memory[read.object] = held._replace(layers=memory.layered(run, held, Layer([read], self._born)))
+                for each in (read, *_at_source(run, state, read)):
+                    held = memory.contents_of(run, state, each.object)
+                    layers = memory.layered(run, held, Layer([each], self._born))
+                    state.memory[each.object] = held._replace(layers=layers)
 
-    def bound(self, writes: list[Write], now: Poly, nexts: list[Poly], unit: int) -> None:
+    def bound(self, writes: list[Write], now: Poly, nexts: list[Poly], unit: int, related: Related) -> None:
         """What a round stores below a variable that never falls is at most its last value, as a row's start is.
 
         The variable counts in `unit`s, as the end of a vector does in bytes.
@@ -93,6 +96,8 @@ class Completion:
         values = {w: w.what.poly for w in writes if isinstance(w.what, Int) and linked & w.what.poly.variables()}
         if not values or not self._always([between(new, now, now.top.hi) for new in nexts]):
             return
+        if len(nexts) == 1 and any(v.role == "data" for v in nexts[0].variables()):
+            related.sums.append(Rising(now.top, nexts[0], self._last(self._rounds)))
         # If only the loop's test leaves it, a round that has passed the test is followed by another.
         test = all_of(self._own(self._backs[0].guards)[:1]) if self._backs else FALSE
         only_test = all(~test in state.guards for state in self._exits)
@@ -200,6 +205,24 @@ class Completion:
                 return None
             parts.append(part)
         return all_of(parts)
+
+
+def _at_source(run: Run, state: State, read: Write) -> list[Write]:
+    """The same read of the buffer from which its object was copied, if neither has changed since."""
+    held = memory.contents_of(run, state, read.object)
+    if held.cells or not held.layers or held.layers[-1].above is not None or len(held.layers[-1].writes) != 1:
+        return []
+    (copy,) = held.layers[-1].writes
+    if (
+        not isinstance(what := copy.what, Copy)
+        or what.origin is None
+        or state.memory.get(what.origin) is not what.source
+    ):
+        return []
+    gap = read.offset - copy.offset
+    if not prove(read.context, all_of([*copy.guards, between(gap, 0, copy.length - read.length)]), Effort.NORMAL):
+        return []
+    return [] if what.origin.row or what.origin.keeps else [replace(read, object=what.origin, offset=what.offset + gap)]
 
 
 def _older_part(p: Poly, above: int) -> Poly:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import reduce
 from math import gcd
 
 from fencepost.prover import Context, Effort, bounds_without, prove
@@ -114,9 +115,9 @@ def executions(write: Write, above: int) -> Poly | None:
         if len(digits) > 1 and all(v in left for v in digits) and (count := _distinct(context, part.poly, digits)):
             total, left = total * count, [v for v in left if v not in digits]
     for v in left:
-        bounds = bounds_without(context, v.poly, above, upper=True)
-        is_tight = prove(context, le(bounds[0], bounds[-1]), Effort.NORMAL)
-        total *= (bounds[0] if is_tight else minimum(bounds[0], bounds[-1])) + 1
+        *bounds, fixed = bounds_without(context, v.poly, above, upper=True)
+        least = reduce(lambda a, b: b if prove(context, le(b, a), Effort.NORMAL) else a, bounds) if bounds else fixed
+        total *= (least if prove(context, le(least, fixed), Effort.NORMAL) else minimum(least, fixed)) + 1
     return total
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ class Copy(NamedTuple):
     source: Contents
     offset: Poly
     shuffled: int = 0  # if so, the size of the elements that arrive in any order
+    origin: Object | None = None  # that held the source
 
 
 class Foreign(NamedTuple):
@@ -46,12 +47,22 @@ class Within(NamedTuple):
     holds: Cond
 
 
+class Rising(NamedTuple):
+    """A variable of a loop that none of its `rounds` lowers."""
+
+    before: Atom
+    after: Poly
+    rounds: Poly
+
+
 @dataclass(eq=False)
 class Related:
     """The values that a loop's own variables had in the rounds that have been asked for, so that all readers agree."""
 
     round: Atom
     origins: dict[Atom, tuple[Atom, Poly]] = field(default_factory=dict)  # the variable and the round of each value
+    sums: list[Rising] = field(default_factory=list)
+    asked: dict[Poly, None] = field(default_factory=dict)  # the rounds of those that reads have seen, oldest first
     _values: dict[tuple[Atom, Poly], Poly] = field(default_factory=dict)
 
     def value(self, own: Atom, number: Poly) -> Poly:
@@ -73,7 +84,12 @@ class Write:
     epochs: frozenset[int] = frozenset()
     coordinates: tuple[Atom, ...] = ()  # the block, thread and loop counters that tell its executions apart
     related: Related | None = None  # once its innermost loop has ended
+    added: Poly | None = None  # by a plain store that increments what is there
     branches: tuple[Cond, ...] = ()  # the guards, for a thread that has reached the round; a loop does not change them
+
+    def as_addition(self) -> Write:
+        assert self.added is not None
+        return replace(self, what=Add(self.added), guards=self.branches)
 
     @cached_property
     def stripe(self) -> Stripe:

@@ -74,6 +74,7 @@ def launch(run: Run, host: State, kernel: Function, shape: list[Poly], args: lis
 
 def _run_alone(run: Run, host: State, kernel: Function, shape: list[Poly], args: list[Value], enter: Enter) -> None:
     this = replace(_begin(run, state := host.fork(), kernel, shape), is_alone=True)
+    state.recent = dict(host.recent)
 
     def explore() -> list[State]:
         ended = len(run.ended)

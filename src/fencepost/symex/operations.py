@@ -12,7 +12,7 @@ from fencepost.symex import access, floats, integers, memory, overflows, packing
 from fencepost.symex.run import Run
 from fencepost.symex.state import Contents, State
 from fencepost.symex.values import Flt, Int, Pack, Piece, Ptr, Value, pointer, truth, unknown
-from fencepost.terms import ZERO
+from fencepost.terms import ZERO, const
 
 Handler = Callable[..., Value | None]
 _ODD_WIDTHS = (24, 40, 48, 56)
@@ -84,7 +84,11 @@ def _integer(run: Run, state: State, instr: Instr, value: Value) -> Int:
 
 
 def _store(run: Run, state: State, instr: Instr, value: Value, p: Ptr) -> None:
+    logged = len(run.log)
     access.store(run, state, p, instr.source.size, value, instr.info.align)
+    if run.deep and not run.crowd and (step := flow_of(run.frames[-1][0]).increments.get(instr)):
+        for write in run.log[logged:]:
+            write.added = const(step) if write.what is value else None
     for target in p.targets:
         if isinstance(value, Ptr) and len(value.targets) == 1 and not value.targets[0].object.name:
             value.targets[0].object.name = target.object.name if target.object.element == 8 else ""

@@ -67,6 +67,7 @@ class Search(ABC, Generic[Source]):
         self.sources: list[Source] = []
         self._stripe = Stripe.of(context, at, const(size))
         self._seen: list[tuple[Layer, dict[Atom, Poly]]] = []
+        self._overwritten = FALSE  # where the layers above the present one surely hide it
         self._patches: list[Poly] = []  # places that a later write surely has to itself
 
     @abstractmethod
@@ -102,6 +103,7 @@ class Search(ABC, Generic[Source]):
         for layer in reversed(contents.layers):
             if covered != tried and prove(self.context, tried := covered, Effort.FULL):
                 return
+            self._overwritten = covered
             covered |= self._layer(layer)
         if not prove(self.context, covered, Effort.FULL):
             raise Anything
@@ -177,6 +179,8 @@ class Search(ABC, Generic[Source]):
         overlaps = eq(gap) if whole and length.value == self.size else between(gap, 1 - self.size, length - 1)
         if _never_overlap(gap, length, self.size) or (inner := self.context.assume(when & overlaps)) is None:
             return False
+        if self._overwritten is not FALSE and prove(inner, self._overwritten, Effort.NORMAL):
+            return False
         if not whole and isinstance(what, Int | Ptr) and length.value == self.size:  # a cursor that counts bytes
             whole = all(prove(inner, eq(mod(place, self.size)), Effort.NORMAL) for place in (offset, self.at))
             overlaps = eq(gap) if whole else overlaps
@@ -228,6 +232,19 @@ class Reader(Search[Recalled]):
             raise Anything
         self.sources.append(Recalled(found.value, when & found.facts))
         return True
+
+    def _write(self, layer: Layer, write: Write) -> bool:
+        """An increment that data has placed and nothing bounds is counted, as an atomic one is."""
+        is_counted = (
+            write.added is not None
+            and isinstance(write.what, Int)
+            and write.context.range(write.what.poly)[1] > signed_range(8 * self.size)[1]
+            and not set(own_variables(layer, write.offset)).issubset(write.coordinates)
+            and mod(self.at - write.offset, self.size) == ZERO
+        )
+        if is_counted:
+            self._addition(write.as_addition(), layer, False)
+        return not is_counted and super()._write(layer, write)
 
     def _addition(self, write: Write, layer: Layer, is_replaced: bool) -> None:
         if (most := ZERO if is_replaced else total_added(self.context, write, layer.above, self.size)) is None:

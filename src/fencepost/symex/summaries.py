@@ -9,7 +9,7 @@ from typing import NamedTuple
 from fencepost.ir.flow import Loop
 from fencepost.ir.nodes import Block
 from fencepost.prover import Context, Effort, bounds_without, prove, simplify
-from fencepost.symex import aftermath, counts, invariants, overflows, recall, recurrences, totals
+from fencepost.symex import aftermath, counts, histograms, invariants, overflows, recall, recurrences, totals
 from fencepost.symex.carried import Footprint, Key, Slot
 from fencepost.symex.history import Related, Write
 from fencepost.symex.invariants import Variable
@@ -77,7 +77,7 @@ class Summariser:
         self.born = mark()
         self.footprint = Footprint(run, loop, entry, self.born)
         self.rounds = variable("round", 0, _ANY, "round")
-        self.footprint.guesses.round = None if run.launch else self.rounds.top
+        self.footprint.guesses.round = None if run.crowd else self.rounds.top
         self.symbols: dict[Key, Poly] = {}
         self.variables: dict[Key, Variable] = {}
         self.stay: Cond = FALSE
@@ -214,10 +214,13 @@ class Summariser:
 
     def summarise(self) -> Exits:
         run = self.run
-        if not run.launch and len(self.backs) == 1:
+        if not run.crowd and len(self.backs) == 1:
             self._add_recurrences(self.backs[0])
-        if not (run.rushed or run.launch):
-            self._echoes = totals.echoes(self.entry, self.loop, self.rounds, [*self.cursors().values()], self.born)
+        if not (run.rushed or run.crowd):
+            cursors, terms = [*self.cursors().values()], self._terms()
+            useful = totals.useful(self.entry, {obj for obj, _, _ in terms})
+            useful += histograms.totals(run, self.entry, terms, self.even().cond(self.stay), self.rounds, self.born)
+            self._echoes = [totals.Echo(total, self.loop, self.rounds, cursors, self.born) for total in useful]
         recent = (item for back in self.backs if self._echoes for item in back.recent.items())
         read = {obj for obj, seen in recent if any(at.rank > self.born for at, _ in seen)}
         guesses = self._guesses()
@@ -254,9 +257,20 @@ class Summariser:
 
     def cursors(self) -> dict[Slot, Variable]:
         """The host's sums, and its other integers and pointers that advance unevenly."""
-        pairs = ((slot, self.variables.get(slot.key)) for slot in (() if self.run.launch else self.numeric()))
+        pairs = ((slot, self.variables.get(slot.key)) for slot in (() if self.run.crowd else self.numeric()))
         uneven = {slot: v for slot, v in pairs if v and v.step is None and not (v.is_option or v.is_mark)}
         return {slot: v for slot, v in uneven.items() if v.bits > 8 and v.start.rank < self.born}
+
+    def _terms(self) -> list[histograms.Place]:
+        """Where it reads integers, if it may be a prefix sum of them."""
+        sums = {v.symbol for v in self.cursors().values() if v.takes_data} if self.run.deep else set()
+        stored = variables_in(*(write.what.poly for write in self.writes if isinstance(write.what, Int)))
+        if len(self.backs) != 1 or not sums or (sums.isdisjoint(stored) and not self._recurrences):
+            return []
+        even, own = self.even(), {(slot.table, slot.now) for slot in self._recurrences}
+        recent = ((obj, seen) for obj, seen in self.backs[0].recent.items() if obj.born < self.born)
+        places = [(obj, even.poly(at), size) for obj, seen in recent for at, size in seen if size in (4, 8)]
+        return [place for place in places if place[:2] not in own]
 
     def _add_recurrences(self, back: State) -> None:
         sums = {v.start for v in self.variables.values() if v.step is None}

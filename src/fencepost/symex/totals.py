@@ -73,6 +73,11 @@ def _put(seal: Seal, objects: Iterable[Object], state: State) -> None:
         state.recent[obj] = {**state.recent.get(obj, {}), seal: _UNCHANGED}
 
 
+def sealed_in(state: State, objects: Iterable[Object]) -> Seal:
+    _put(seal := _new_seal(), objects, state)
+    return seal
+
+
 def _variables(value: Value) -> set[Atom]:
     if isinstance(value, Flt):
         return {*variables_in(*value.stand_ins or ())}
@@ -234,8 +239,7 @@ def _equate(run: Run, state: State, read: Read) -> None:
             state.context = state.context.assume(eq(gap)) or state.context
 
 
-def echoes(entry: State, loop: Loop, rounds: Poly, cursors: list[Variable], born: int) -> list[Echo]:
-    """Of the latest totals from which some buffer has its size, and of those inside one."""
+def useful(entry: State, scanned: set[Object]) -> list[Total]:
+    """The latest from which some buffer has its size, those inside one, and those of what is now `scanned`."""
     sizes = {v for obj in entry.memory for v in obj.size.variables()} if entry.totals else set()
-    useful = [total for total in entry.totals if total.given or total.before in sizes]
-    return [Echo(total, loop, rounds, cursors, born) for total in useful[-_MOST_TOTALS:]]
+    return [t for t in entry.totals if t.given or t.before in sizes or scanned & t.objects()][-_MOST_TOTALS:]

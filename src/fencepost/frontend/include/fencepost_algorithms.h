@@ -1,5 +1,6 @@
 // Plain kernels that stand for the device-wide algorithms of CUB and Thrust. They use the caller's iterators and functors.
 #pragma once
+#include <cuda/std/functional>
 #include <cuda/std/iterator>
 #include <cuda/std/type_traits>
 
@@ -48,6 +49,21 @@ FP_ANYWHERE cudaError_t each(Long n, F f) {
   return cudaSuccess;
 }
 
+template <class F>
+__global__ void alone_kernel(F f) { f(); }
+
+// In a launch of one thread, whose sums and counts the host's code can then rely on.
+template <class F>
+FP_ANYWHERE cudaError_t alone(F f) {
+#ifdef __CUDA_ARCH__
+  (void)&alone_kernel<F>;
+  f();
+#else
+  alone_kernel<<<1, 1>>>(f);
+#endif
+  return cudaSuccess;
+}
+
 // What one thread of the device works out, which lies in least..most.
 template <class Work>
 FP_ANYWHERE Long counted(Long most, Work work, Long least = 0) {
@@ -55,7 +71,7 @@ FP_ANYWHERE Long counted(Long most, Work work, Long least = 0) {
 #ifndef __CUDA_ARCH__
   cudaMalloc(&cell, sizeof found);
 #endif
-  each(1, [=] __device__(Long) mutable { *cell = work(); });
+  alone([=] __device__() mutable { *cell = work(); });
 #ifndef __CUDA_ARCH__
   cudaMemcpy(&found, cell, sizeof found, cudaMemcpyDeviceToHost);
   cudaFree(cell);
@@ -97,7 +113,7 @@ inline bool is_query(void* storage, size_t& bytes, Long algorithm, Long items, L
 
 template <class In, class Out, class Op, class Map, class T>
 cudaError_t fold(In in, Out out, Long n, Op op, Map map, T start) {
-  return each(1, [=] __device__(Long) mutable {
+  return alone([=] __device__() mutable {
     ::cuda::std::decay_t<decltype(op(start, map(::cuda::std::declval<Item<In>>())))> total = start;
     for (Long i = 0; i < n; ++i) total = op(total, map(Item<In>(in[i])));
     *out = total;
@@ -106,7 +122,7 @@ cudaError_t fold(In in, Out out, Long n, Op op, Map map, T start) {
 
 template <class In, class Out, class Op, class T>
 FP_ANYWHERE cudaError_t scan(In in, Out out, Long n, Op op, T total, bool inclusive) {
-  return each(n > 0, [=] __device__(Long) mutable {
+  return alone([=] __device__() mutable {
     for (Long i = 0; i < n; ++i) {
       const T before = total;
       total = op(total, Item<In>(in[i]));
@@ -116,12 +132,26 @@ FP_ANYWHERE cudaError_t scan(In in, Out out, Long n, Op op, T total, bool inclus
 }
 
 template <class In, class Out, class Op>
-FP_ANYWHERE cudaError_t scan(In in, Out out, Long n, Op op) {
-  return each(n > 0, [=] __device__(Long) mutable {
+FP_ANYWHERE cudaError_t scan(In in, Out out, Long n, Op op, ::cuda::std::false_type) {
+  return alone([=] __device__() mutable {
+    if (n <= 0) return;
     Item<In> total = in[0];
     out[0] = total;
     for (Long i = 1; i < n; ++i) out[i] = total = op(total, Item<In>(in[i]));
   });
+}
+
+// A sum of integers may start from 0, so that one loop writes every place.
+template <class In, class Out, class Op>
+FP_ANYWHERE cudaError_t scan(In in, Out out, Long n, Op op, ::cuda::std::true_type) {
+  return __fp::scan(in, out, n, op, Item<In>(), true);
+}
+
+template <class In, class Out, class Op>
+FP_ANYWHERE cudaError_t scan(In in, Out out, Long n, Op op) {
+  using namespace ::cuda::std;
+  constexpr bool adds = is_same<Op, Plus>::value || is_base_of<plus<>, Op>::value || is_base_of<plus<Item<In>>, Op>::value;
+  return __fp::scan(in, out, n, op, integral_constant<bool, adds && is_integral<Item<In>>::value>());
 }
 
 // Each place gets some item of the input, which errs toward more orders.
@@ -138,7 +168,7 @@ FP_ANYWHERE cudaError_t permute(In in, Out out, Long n, Order order = {}) {
 
 template <class In, class Out, class Count, class Keep>
 cudaError_t select(In in, Out out, Count count, Long n, Keep keep) {
-  return each(1, [=] __device__(Long) mutable { *count = __fp::compact(in, out, n, keep); });
+  return alone([=] __device__() mutable { *count = __fp::compact(in, out, n, keep); });
 }
 
 template <class In, class Order>
