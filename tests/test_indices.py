@@ -147,6 +147,12 @@ COUNTERS = {
         __syncthreads();
         if (blockIdx.x * 128 + threadIdx.x < n) kept[atomicAdd(&count, 1)] = 1;"""
     ),
+    "in a loop that steps over its end": (
+        """for (int i = blockIdx.x * 128 + threadIdx.x; i «!=|<» n; i += gridDim.x * 128) {
+          if (i >= 4 * n) break;
+          out[atomicAdd(total, 1)] = i;
+        }"""
+    ),
     "in a grid-stride loop": (
         """for (int i = blockIdx.x * 128 + threadIdx.x; i «<=|<» n; i += gridDim.x * 128)
           out[atomicAdd(total, 1)] = i;"""
@@ -618,4 +624,23 @@ def test_additions_that_are_not_made_take_nothing_from_a_counter(checked, work):
           cudaMalloc(&count, 4), cudaMemset(count, 0, 4), cudaMalloc(&p, m + 1 + «n|max(n, 0)»);
           {work}
         }}"""
+    assert_both_versions(checked, source)
+
+
+def test_a_loop_that_steps_over_its_end_goes_on_counting(checked):
+    source = """
+        __global__ void add(int* count, int n) {
+          for (int i = threadIdx.x; i «!=|<» n; i += 128) {
+            if (i >= 2 * n) break;
+            atomicAdd(count, 1);
+          }
+        }
+        __global__ void use(int* count, char* p) { p[*count] = 0; }
+        void run(int n) {
+          if (n < 1 || n > 999) return;
+          int* count;
+          char* p;
+          cudaMalloc(&count, 4), cudaMemset(count, 0, 4), cudaMalloc(&p, n + 1);
+          add<<<1, 128>>>(count, n), use<<<1, 1>>>(count, p);
+        }"""
     assert_both_versions(checked, source)

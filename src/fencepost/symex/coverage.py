@@ -109,7 +109,7 @@ def executions(write: Write, above: int) -> Poly | None:
     context = write.context
     left = [v for v in write.coordinates if v > above]
     total = ONE
-    parts = [part for guard in write.guards for part in guard.conjuncts if part.kind == "ge"]
+    parts = [part for guard in write.branches for part in guard.conjuncts if part.kind == "ge"]
     for part in reversed(sorted(parts, key=lambda part: len(part.variables.intersection(left)))):
         digits = variables_in(part.poly, above=above)
         if len(digits) > 1 and all(v in left for v in digits) and (count := _distinct(context, part.poly, digits)):

@@ -89,7 +89,7 @@ class Write:
 
     def as_addition(self) -> Write:
         assert self.added is not None
-        return replace(self, what=Add(self.added), guards=self.branches)
+        return replace(self, what=Add(self.added))
 
     @cached_property
     def stripe(self) -> Stripe:
