@@ -13,7 +13,13 @@ from pathlib import Path
 import fencepost
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-programs, histories, linkage, sums = map(importlib.import_module, ("programs", "histories", "linkage", "sums"))
+programs, proofs = map(importlib.import_module, ("programs", "proofs"))
+FAMILIES = {
+    "tables": ("histories", ".cu"),
+    "objects": ("linkage", ".cpp"),
+    "sums": ("sums", ".cpp"),
+    "counts": ("tallies", ".cpp"),
+}
 KERNEL_EVERY, TABLE_EVERY = 20, 5
 SECONDS = {".c": 1, ".cu": 5, ".cpp": 5, "mutant": 10}
 
@@ -39,16 +45,17 @@ def judge(
     )
 
 
-def sample(mutate_below: int, seed: int) -> list[tuple[str, ...]]:
+def sample(mutate_below: int, only_faulty: bool, seed: int) -> list[tuple[str, ...]]:
     is_kernel = seed % KERNEL_EVERY == KERNEL_EVERY - 1
     source = programs.generate_kernel(seed) if is_kernel else programs.generate(seed)
-    results = [("kernels" if is_kernel else "programs", first := judge(source, ".cu" if is_kernel else ".c"))]
+    results = [
+        ("kernels" if is_kernel else "programs", first := judge(source, ".cu" if is_kernel else ".c", only_faulty))
+    ]
     if seed < mutate_below and not is_kernel and first == ("sound", "safe", None):
         results += [("mutants", judge(mutant, ".c", only_faulty=True)) for mutant in programs.mutants(source, seed)]
-    if seed % TABLE_EVERY == 0:
-        results.append(("tables", judge(histories.generate(seed // TABLE_EVERY), ".cu", is_wide=True)))
-        results.append(("objects", judge(linkage.generate(seed // TABLE_EVERY), ".cpp", is_wide=True)))
-        results.append(("sums", judge(sums.generate(seed // TABLE_EVERY), ".cpp", is_wide=True)))
+    for group, (module, suffix) in FAMILIES.items() if seed % TABLE_EVERY == 0 else ():
+        source = importlib.import_module(module).generate(seed // TABLE_EVERY)
+        results.append((group, judge(source, suffix, only_faulty, is_wide=True)))
     for group, result in results:
         if result and result[2]:
             print(f"WRONG: seed {seed} of the {group}: {result[2]}", flush=True)
@@ -60,13 +67,16 @@ def main() -> None:
     parser.add_argument("--programs", type=int, default=5000)
     parser.add_argument("--first", type=int, default=0, help="the seed to start from")
     parser.add_argument("--mutate", type=int, default=300, help="the seed below which proved programs are mutated")
+    parser.add_argument("--proofs-alone", action="store_true", help="check the faulty programs, with no replays")
     parser.add_argument("--jobs", type=int)
     args, counts = parser.parse_args(), Counter[tuple[str, ...]]()
     for module in ("schedule", "witness.tensors", "witness.conditions"):  # once, and not in each check
         importlib.import_module(f"fencepost.{module}")
+    if args.proofs_alone:
+        proofs.leave_proofs_alone()
     with ProcessPoolExecutor(args.jobs) as pool:
         for n, results in enumerate(
-            pool.map(partial(sample, args.mutate), range(args.first, args.first + args.programs)), 1
+            pool.map(partial(sample, args.mutate, args.proofs_alone), range(args.first, args.first + args.programs)), 1
         ):
             counts.update(results)
             if n % 250 == 0 or n == args.programs:

@@ -1,7 +1,7 @@
 """Objects that a kernel of one thread makes with `new`, which later kernels use and delete."""
 
 import pytest
-from variants import OVERRUN, assert_both_versions, outcome
+from variants import OVERRUN, assert_both_versions, outcome, versions
 
 SOURCE = """
 struct Shape { __device__ virtual float at(const float* p, int i) = 0; __device__ virtual ~Shape() {} };
@@ -60,3 +60,18 @@ def test_the_host_goes_on_after_a_thread_that_exits(checked):
         __global__ void make(void** p, int n) { *p = malloc(4); if (n > 5) asm("exit;"); }
         void run(int n) { void** p; cudaMalloc(&p, 8); make<<<1, 1>>>(p, n); ((int*)malloc(24))[n] = 0; }""")
     assert report.verdict != "safe"
+
+
+def test_a_lone_thread_that_may_exit_is_run_as_any_other(checked):
+    source = """
+        __global__ void mark(int* table, int n) { if (n > 5) asm volatile("exit;"); table[0] = 1; }
+        void run(int n) {
+          if (n < 1 || n > 99) return;
+          int *table, *copy = new int[n];
+          cudaMalloc(&table, 4 * n), cudaMemset(table, 0, 4 * n);
+          mark<<<1, 1>>>(table, n);
+          cudaMemcpy(copy, table, 4 * n, cudaMemcpyDeviceToHost);
+          (new char[«7|n + 1»])[n - 1 + copy[n - 1]] = 0;
+        }"""
+    faulty, fixed = (checked(text).verdict for text in versions(source))
+    assert faulty != "safe" == fixed

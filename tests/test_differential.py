@@ -6,6 +6,7 @@ import histories
 import linkage
 import pytest
 import sums
+import tallies
 from programs import contradiction, generate, generate_kernel, mutants, native_results
 
 from fencepost import entries
@@ -63,8 +64,8 @@ def test_no_false_verdict_on_a_mutant(tmp_path, seed):
 @pytest.mark.parametrize("seed", range(12))
 @pytest.mark.parametrize(
     ("kind", "name"),
-    [(histories, "program.cu"), (linkage, "program.c"), (sums, "program.c")],
-    ids=["entries", "objects", "sums"],
+    [(histories, "program.cu"), (linkage, "program.c"), (sums, "program.c"), (tallies, "program.c")],
+    ids=["entries", "objects", "sums", "counts"],
 )
 def test_no_false_verdict_on_what_a_table_holds(tmp_path, kind, name, seed):
     (path := tmp_path / name).write_text(kind.generate(seed))

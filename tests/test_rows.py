@@ -1,6 +1,7 @@
 """Tables of pointers that a loop of any length fills."""
 
 import pytest
+from proofs import leave_proofs_alone
 from variants import OVERRUN, assert_both_versions, versions
 
 HEAD = """#include <stdlib.h>
@@ -286,3 +287,12 @@ def test_a_table_holds_objects_of_several_classes(checked):
           for (Layer* each : all) each->clear();
         }"""
     assert_both_versions(checked, source, name="a.cpp")
+
+
+def test_sorted_rows_are_no_longer_at_their_places(checked, monkeypatch):
+    leave_proofs_alone(monkeypatch.setattr)
+    body = """for (int i = 0; i < n; ++i) a[i] = new int[i + 1];
+        «std::sort(a, a + n, [](int* x, int* y) { return x > y; });|»
+        for (int i = 0; i < n; ++i) a[i][i] = 0; return 0; }"""
+    verdicts = [checked(text).verdict for text in versions("#include <algorithm>\n" + HEAD + body)]
+    assert verdicts == ["unknown", "safe"]

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from fencepost.ir.effects import written_parameters
-from fencepost.ir.kernels import shared_use
+from fencepost.ir.kernels import manages_memory, shared_use
 from fencepost.ir.labels import is_size
 from fencepost.ir.nodes import I64, Function, Space, pack_type
 from fencepost.prover import Effort, prove, simplify
@@ -41,8 +41,7 @@ def launch(run: Run, host: State, kernel: Function, shape: list[Poly], args: lis
     """`shape` holds the grid's three sizes, the block's three, and the bytes of dynamic shared memory."""
     run.accepted = run.accepted or host.context
     run.launches += 1
-    if lone.applies(run, host, kernel, shape):
-        _run_alone(run, host, kernel, shape, args, enter)
+    if lone.applies(run, host, kernel, shape) and _run_alone(run, host, kernel, shape, args, enter):
         return
     if (run.guessing or not (run.checking or run.deep)) and (kernel in run.outputs or not run.deep):
         # A later pass runs it for real.
@@ -72,20 +71,24 @@ def launch(run: Run, host: State, kernel: Function, shape: list[Poly], args: lis
     run.outputs[kernel] = [n for n, arg in enumerate(args) if not written.isdisjoint(_objects(arg))]
 
 
-def _run_alone(run: Run, host: State, kernel: Function, shape: list[Poly], args: list[Value], enter: Enter) -> None:
+def _run_alone(run: Run, host: State, kernel: Function, shape: list[Poly], args: list[Value], enter: Enter) -> bool:
+    """False if it is better run as any other launch, since its thread may stop before it returns."""
     this = replace(_begin(run, state := host.fork(), kernel, shape), is_alone=True)
-    state.recent = dict(host.recent)
+    state.recent, point = dict(host.recent), run.savepoint()
 
     def explore() -> list[State]:
-        ended = len(run.ended)
         with run.mode(launch=this):
-            ends = [end for end, _ in enter(kernel, state, args)]
-        del run.ended[ended:]
-        return ends
+            return [end for end, _ in enter(kernel, state, args)]
 
-    if (ends := omissions.kernel(run, host, kernel, args, explore)) is not None:
-        run.touched.setdefault(run.instr, set())
-        lone.hand_over(run, host, ends)
+    if (ends := omissions.kernel(run, host, kernel, args, explore)) is None:
+        return True
+    if run.ended[point[2] :] and not manages_memory(run.program, kernel):
+        run.roll_back(point)
+        return False
+    del run.ended[point[2] :]
+    run.touched.setdefault(run.instr, set())
+    lone.hand_over(run, host, ends)
+    return True
 
 
 def child(run: Run, parent: State, kernel: Function, shape: list[Poly], args: list[Value], enter: Enter) -> None:

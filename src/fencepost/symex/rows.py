@@ -65,9 +65,8 @@ def read(run: Run, state: State, contents: Contents, at: Poly, type_: Type) -> V
 def _is_table(contents: Contents) -> bool:
     if not contents.layers or (top := contents.layers[-1]).above or top.guesses:
         return False
-    return bool(top.rows) or (
-        len(top.writes) == 1 and isinstance(copy := top.writes[0].what, Copy) and _is_table(copy.source)
-    )
+    copy = top.writes[0].what if len(top.writes) == 1 else None
+    return bool(top.rows) or (isinstance(copy, Copy) and not copy.shuffled and _is_table(copy.source))
 
 
 def _entry(run: Run, state: State, contents: Contents, at: Poly, size: int) -> _Entry | None:
