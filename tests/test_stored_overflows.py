@@ -1,7 +1,8 @@
 """A narrowed size stays narrowed wherever it is stored or copied. None of these programs leaves a buffer."""
 
 import pytest
-from variants import assert_both_versions
+from proofs import leave_proofs_alone
+from variants import assert_both_versions, versions
 
 HEAD = """
 #include <cstdlib>
@@ -48,6 +49,12 @@ WAYS = {
 @pytest.mark.parametrize("way", WAYS)
 def test_a_narrowed_size_is_followed(checked, way):
     assert_both_versions(checked, HEAD + WAYS[way] + "}", "integer-overflow")
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_deep_run_does_not_lose_it(checked, monkeypatch, way):
+    leave_proofs_alone(monkeypatch.setattr)
+    assert checked(versions(HEAD + WAYS[way] + "}")[0]).verdict == "unknown"
 
 
 def test_a_stored_overflow_is_replayed_in_a_grid_that_is_too_large_to_run(checked):

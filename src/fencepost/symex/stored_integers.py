@@ -15,7 +15,7 @@ Cells = dict[int, Cell]
 
 
 def keep(run: Run, state: State, obj: Object, value: Value, size: int) -> None:
-    overflows.keep_with(run, obj, state, _hazards(state, value, size))
+    overflows.keep_with(run, obj, state, hazards_of(state, value, size))
 
 
 def retire(run: Run, state: State, obj: Object, old: Cells, kept: Cells) -> None:
@@ -39,10 +39,10 @@ def within(state: State, obj: Object, cells: Cells, at: Poly, length: Poly) -> H
 
 
 def _of_cells(state: State, cells: list[Cell]) -> Hazards:
-    return reduce(joined, (_hazards(state, cell.value, cell.size) for cell in cells), ())
+    return reduce(joined, (hazards_of(state, cell.value, cell.size) for cell in cells), ())
 
 
-def _hazards(state: State, value: Value, size: int) -> Hazards:
+def hazards_of(state: State, value: Value, size: int) -> Hazards:
     """Those of arithmetic on sizes, not on data. A byte in a buffer is taken modulo 256 on purpose."""
     if not isinstance(value, Int) or size == 1:
         return ()

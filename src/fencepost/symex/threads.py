@@ -8,7 +8,7 @@ from fencepost.symex import access, integers, memory, packing, stored_integers
 from fencepost.symex.history import Add, Layer
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
-from fencepost.symex.values import Int, Object, Ptr, Value, boolean, choose, coin, truth, unknown
+from fencepost.symex.values import Int, Object, Ptr, Value, boolean, choose, coin, joined, truth, unknown
 from fencepost.terms import ZERO, all_of, const, eq, ge, le, mark, mod, variable
 
 WARP = 32
@@ -106,7 +106,8 @@ def _updated(run: Run, state: State, instr: Instr, old: Value, operand: Value) -
     if not isinstance(old, Int) or not isinstance(operand, Int):
         return unknown(instr.type)
     if update in ("add", "sub"):
-        return Int(old.poly + operand.poly * (1 if update == "add" else -1), (), True)
+        hazards = joined(old.hazards, stored_integers.hazards_of(state, operand, instr.type.size))
+        return Int(old.poly + operand.poly * (1 if update == "add" else -1), hazards, True)
     if update in ("compare", "smin", "smax", "umin", "umax"):
         return choose(coin("data"), operand, old)
     if update in ("increment", "decrement"):
