@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from fencepost.symex import totals
+from fencepost.symex import barriers, totals
 from fencepost.symex.completion import Completion
 from fencepost.symex.history import Layer, Related, Write
 from fencepost.symex.recurrences import Recurrence
@@ -39,6 +39,9 @@ def complete(
 def leave(summary: Summariser, exits: Exits, backs: list[State], stopped: bool) -> None:
     for _, state in exits:
         state.epochs = state.epochs.union(*(back.epochs for back in backs))
+    if summary.run.launch and summary.run.deep and summary.footprint.synchronises:
+        ends = [state for _, state in exits]
+        barriers.leave_loop(summary.run, summary.run.launch, summary.entry, backs, ends, summary.born)
     if len(exits) == 1 and not stopped:
         exits[0][1].guards = summary.entry.guards  # whatever enters the loop comes out here
 

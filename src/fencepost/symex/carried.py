@@ -290,6 +290,6 @@ class Footprint:
         for obj in self.shared if self.synchronises and run.launch else ():
             if obj.space == Space.SHARED and run.launch:
                 contents = memory.contents_of(run, state, obj)
-                earlier = Layer([], guesses=run.launch.carried, object=obj)
+                earlier = Layer([], guesses=run.launch.carried, object=obj, logged=len(run.log))
                 state.memory[obj] = contents._replace(layers=memory.layered(run, contents, earlier) if run.deep else ())
         return state, layers

@@ -186,5 +186,8 @@ class Layer:
     rows: Rows | None = None  # what is known of the layers below, and no write of its own
     appended: Poly | None = None  # from this offset on, no byte can be read before a later layer has written it
     covers: tuple[Covered, ...] = ()
+    logged: int = 0  # of shared memory: the writes in the log up to here are no later than it; see barriers.py
+    is_lost: bool = False  # it stands for such layers that have been dropped
+    guards: tuple[Cond, ...] = ()  # of the reader's path, on which alone it hides the layers below
     # The variables of the threads or rounds that reads have lately seen, in any layer of the same launch or loop.
     seen: list[dict[Atom, Poly]] = field(default_factory=list)

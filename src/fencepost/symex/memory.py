@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import reduce
 
 from fencepost.ir.nodes import Const, Image, Space, Symbol, Type, int_type, pack_type
@@ -393,7 +393,13 @@ def _narrowed(state: State, at: Poly, size: int, starts: list[int], lo: int, hi:
 
 
 def layered(run: Run, contents: Contents, layer: Layer) -> tuple[Layer, ...]:
-    return (*contents.layers, layer) if len(contents.layers) < _MOST_LAYERS else (layer,)
+    return (*contents.layers, layer) if len(contents.layers) < _MOST_LAYERS else (*dropped(contents.layers), layer)
+
+
+def dropped(layers: Iterable[Layer]) -> tuple[Layer, ...]:
+    """What is left in their place. A barrier must know that shared memory has changed; see barriers.py."""
+    logged = max((layer.logged for layer in layers), default=0)
+    return (Layer([], logged=logged, is_lost=True),) if logged else ()
 
 
 def write_range(

@@ -246,7 +246,7 @@ def _contents(run: Run, choice: _Choice, a: State, b: State, obj: Object) -> Con
     dead = choose_cond(choice.first, x.dead, y.dead)
     if TRUE in (x.dead, y.dead):
         return (y if x.dead is TRUE else x)._replace(dead=dead)
-    layers = rows.merged(a, x, b, y, _shared(x.layers, y.layers))
+    layers = rows.merged(a, x, b, y, _shared(x.layers, y.layers)) or memory.dropped(x.layers + y.layers)
     cells: dict[int, Cell] = {}
     end, is_cut_differently = -(1 << 70), False
     for at, size in sorted({(at, cell.size) for contents in (x, y) for at, cell in contents.cells.items()}):

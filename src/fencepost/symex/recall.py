@@ -109,6 +109,8 @@ class Search(ABC, Generic[Source]):
             raise Anything
 
     def _layer(self, layer: Layer) -> Cond:
+        if layer.is_lost:
+            raise Anything
         if layer.guesses:
             assert layer.object
             for guess in layer.guesses.known.setdefault((layer.object, self.size), {}).values():
@@ -126,7 +128,7 @@ class Search(ABC, Generic[Source]):
             elif replaced or self._write(layer, write):
                 covered |= surely_writes(self.context, layer, write, self.at, self.size)
         self._patches += [write.offset for write in layer.writes if self._is_patch(layer, write)]
-        return covered
+        return all_of([covered, *(guard for guard in layer.guards if guard not in self.context.known)])
 
     def _is_passed(self, guess: Guess, now: Atom | None) -> bool:
         """Whether all earlier rounds have written on one side of the read, as when a loop changes a table in place."""

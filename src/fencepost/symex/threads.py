@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from fencepost.ir.nodes import Instr, Space
+from fencepost.ir.nodes import Instr
 from fencepost.prover import bounds_without
-from fencepost.symex import access, integers, memory, packing, stored_integers
-from fencepost.symex.history import Add, Layer
+from fencepost.symex import access, barriers, integers, memory, packing, stored_integers
+from fencepost.symex.history import Add
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
-from fencepost.symex.values import Int, Object, Ptr, Value, boolean, choose, coin, joined, truth, unknown
+from fencepost.symex.values import Int, Ptr, Value, boolean, choose, coin, joined, truth, unknown
 from fencepost.terms import ZERO, all_of, const, eq, ge, le, mark, mod, variable
 
 WARP = 32
@@ -32,16 +32,7 @@ def barrier(run: Run, state: State, instr: Instr) -> None:
     if launch is None or not instr.info.startswith("block"):
         return
     if run.deep and not run.guessing:
-        launch.closed |= state.epochs
-        published: dict[Object, Layer] = {}
-        for write in run.log[launch.log_start :]:
-            if write.object.space == Space.SHARED and write.epochs & state.epochs:
-                fresh = Layer([], launch.threads_born, frozenset(run.rounds))
-                published.setdefault(write.object, fresh).writes.append(write)
-                launch.published.add(write)
-        for obj, layer in published.items():
-            contents = memory.contents_of(run, state, obj)
-            state.memory[obj] = contents._replace(layers=memory.layered(run, contents, layer))
+        barriers.publish(run, state, launch)
     state.epochs = frozenset([mark()])
 
 
