@@ -19,6 +19,7 @@ FAMILIES = {
     "objects": ("linkage", ".cpp"),
     "sums": ("sums", ".cpp"),
     "counts": ("tallies", ".cpp"),
+    "barriers": ("phases", ".cu"),
 }
 KERNEL_EVERY, TABLE_EVERY = 20, 5
 SECONDS = {".c": 1, ".cu": 5, ".cpp": 5, "mutant": 10}

@@ -4,6 +4,7 @@ import shutil
 
 import histories
 import linkage
+import phases
 import pytest
 import sums
 import tallies
@@ -64,8 +65,14 @@ def test_no_false_verdict_on_a_mutant(tmp_path, seed):
 @pytest.mark.parametrize("seed", range(12))
 @pytest.mark.parametrize(
     ("kind", "name"),
-    [(histories, "program.cu"), (linkage, "program.c"), (sums, "program.c"), (tallies, "program.c")],
-    ids=["entries", "objects", "sums", "counts"],
+    [
+        (histories, "program.cu"),
+        (linkage, "program.c"),
+        (sums, "program.c"),
+        (tallies, "program.c"),
+        (phases, "program.cu"),
+    ],
+    ids=["entries", "objects", "sums", "counts", "barriers"],
 )
 def test_no_false_verdict_on_what_a_table_holds(tmp_path, kind, name, seed):
     (path := tmp_path / name).write_text(kind.generate(seed))

@@ -6,17 +6,21 @@ A loop that walks over it, as the prefix sum of a counting sort does, is told so
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from fencepost.prover import Context, Effort, prove
 from fencepost.symex import memory
 from fencepost.symex.history import Copy, Layer, Write
 from fencepost.symex.invariants import short_of_end
 from fencepost.symex.recall import Anything, Search, total_added, value_written
-from fencepost.symex.run import Run
+from fencepost.symex.recurrences import Recurrence
 from fencepost.symex.state import Contents, State
 from fencepost.symex.totals import Read, Total, sealed_in
 from fencepost.symex.values import Int, Object, signed_range
-from fencepost.terms import TRUE, ZERO, Cond, Poly, between, ge, le, lt, mark, mod, variable
+from fencepost.terms import TRUE, ZERO, Cond, Poly, between, ge, le, lt, mark, mod, variable, variables_in
+
+if TYPE_CHECKING:
+    from fencepost.symex.summaries import Summariser
 
 Place = tuple[Object, Poly, int]  # an offset that moves with the round, and a size
 
@@ -53,33 +57,54 @@ class _Additions(Search[tuple[Write, int | None]]):
         raise Anything
 
 
-def totals(run: Run, entry: State, places: list[Place], stay: Cond, rounds: Poly, born: int) -> Iterator[Total]:
-    """For those places, of which each round of a loop reads one, that lie in a table of counts."""
-    test = stay.conjuncts[0] if stay.conjuncts else TRUE
-    slope, last = (short_of_end(test, rounds) if test.kind == "ne" else test).poly.split(rounds.top)
-    if test.parts or slope.value != -1 or last.rank > born:
+def terms(loop: Summariser) -> list[Place]:
+    """Where it reads integers, if it may be a prefix sum of them."""
+    sums = {v.symbol for v in loop.cursors().values() if v.takes_data} if loop.run.deep else set()
+    if not sums or len(loop.backs) != 1:
+        return []
+    own = {(slot.table, slot.now) for slot in loop.numeric() if isinstance(slot, Recurrence)}
+    if not own and sums.isdisjoint(variables_in(*(w.what.poly for w in loop.writes if isinstance(w.what, Int)))):
+        return []
+    even, recent = loop.even(), ((obj, seen) for obj, seen in loop.backs[0].recent.items() if obj.born < loop.born)
+    places = [(obj, even.poly(at), size) for obj, seen in recent for at, size in seen if size in (4, 8)]
+    return [place for place in places if place[:2] not in own]
+
+
+def totals(loop: Summariser, places: list[Place]) -> Iterator[Total]:
+    """For those places that go through a table of counts, one element in each round."""
+    if not places or (count := _rounds(loop)) is None:
         return
+    entry = loop.entry
     for obj, at, size in places:
-        (stride, first), (least, top) = at.split(rounds.top), signed_range(8 * size)
-        if abs(stride.value or 0) < size or first.rank > born:
+        (stride, first), top = at.split(loop.rounds.top), signed_range(8 * size)[1]
+        if abs(stride.value or 0) < size or first.rank > loop.born:
             continue
-        contents, start = memory.contents_of(run, entry, obj), ZERO
-        earlier = entry.recent.get(obj, {}).get((first - stride, size))  # with which `std::partial_sum` starts
-        if (
-            isinstance(earlier, Int)
-            and earlier.poly.atom
-            and prove(entry.context, between(earlier.poly, least, top) & ge(last, -1), Effort.NORMAL)
-        ):
-            start = earlier.poly
-        behind = int(start != ZERO)
-        most = _most(entry.context, contents, first - stride * behind, stride, last + 1 + behind, size)
+        start = _taken_before(entry, (obj, first - stride, size), count)
+        behind, contents = int(start != ZERO), memory.contents_of(loop.run, entry, obj)
+        most = _most(entry.context, contents, first - stride * behind, stride, count + behind, size)
         if most is None or not prove(entry.context, le(most, top), Effort.NORMAL):
             continue
         entry.context = entry.context.assume(between(start, 0, most)) or entry.context
-        own, number = mark(), variable("round", 0, rounds.top.hi, "round")
-        before, count = variable("a sum of counts", 0, top), variable(obj.title, 0, top, "data")
-        reads, seal = (Read(obj, first + stride * number, size, Int(count)),), sealed_in(entry, [obj])
-        yield Total(start, most, last + 1, own, number.top, before.top, before + count, TRUE, reads, (), seal)
+        born, number = mark(), variable("round", 0, loop.rounds.top.hi, "round")
+        before, term = variable("a sum of counts", 0, top), variable(obj.title, 0, top, "data")
+        reads, seal = (Read(obj, first + stride * number, size, Int(term)),), sealed_in(entry, [obj])
+        yield Total(start, most, count, born, number.top, before.top, before + term, TRUE, reads, (), seal)
+
+
+def _rounds(loop: Summariser) -> Poly | None:
+    """A guess, from its first test. Only the rounds below it are told anything."""
+    test = next(iter(loop.even().cond(loop.stay).conjuncts), TRUE)
+    slope, last = (short_of_end(test, loop.rounds) if test.kind == "ne" else test).poly.split(loop.rounds.top)
+    return last + 1 if not test.parts and slope.value == -1 and last.rank <= loop.born else None
+
+
+def _taken_before(entry: State, place: Place, count: Poly) -> Poly:
+    """The element in front of the first round's, if the sum starts with it, as `std::partial_sum` does. Else 0."""
+    obj, at, size = place
+    if not isinstance(value := entry.recent.get(obj, {}).get((at, size)), Int) or value.poly.atom is None:
+        return ZERO
+    is_exact = between(value.poly, *signed_range(8 * size)) & ge(count)
+    return value.poly if prove(entry.context, is_exact, Effort.NORMAL) else ZERO
 
 
 def _most(context: Context, contents: Contents, first: Poly, stride: Poly, count: Poly, size: int) -> Poly | None:

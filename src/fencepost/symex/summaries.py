@@ -217,9 +217,8 @@ class Summariser:
         if not run.crowd and len(self.backs) == 1:
             self._add_recurrences(self.backs[0])
         if not (run.rushed or run.crowd):
-            cursors, terms = [*self.cursors().values()], self._terms()
-            useful = totals.useful(self.entry, {obj for obj, _, _ in terms})
-            useful += histograms.totals(run, self.entry, terms, self.even().cond(self.stay), self.rounds, self.born)
+            cursors, terms = [*self.cursors().values()], histograms.terms(self)
+            useful = [*totals.useful(self.entry, {obj for obj, _, _ in terms}), *histograms.totals(self, terms)]
             self._echoes = [totals.Echo(total, self.loop, self.rounds, cursors, self.born) for total in useful]
         recent = (item for back in self.backs if self._echoes for item in back.recent.items())
         read = {obj for obj, seen in recent if any(at.rank > self.born for at, _ in seen)}
@@ -260,17 +259,6 @@ class Summariser:
         pairs = ((slot, self.variables.get(slot.key)) for slot in (() if self.run.crowd else self.numeric()))
         uneven = {slot: v for slot, v in pairs if v and v.step is None and not (v.is_option or v.is_mark)}
         return {slot: v for slot, v in uneven.items() if v.bits > 8 and v.start.rank < self.born}
-
-    def _terms(self) -> list[histograms.Place]:
-        """Where it reads integers, if it may be a prefix sum of them."""
-        sums = {v.symbol for v in self.cursors().values() if v.takes_data} if self.run.deep else set()
-        stored = variables_in(*(write.what.poly for write in self.writes if isinstance(write.what, Int)))
-        if len(self.backs) != 1 or not sums or (sums.isdisjoint(stored) and not self._recurrences):
-            return []
-        even, own = self.even(), {(slot.table, slot.now) for slot in self._recurrences}
-        recent = ((obj, seen) for obj, seen in self.backs[0].recent.items() if obj.born < self.born)
-        places = [(obj, even.poly(at), size) for obj, seen in recent for at, size in seen if size in (4, 8)]
-        return [place for place in places if place[:2] not in own]
 
     def _add_recurrences(self, back: State) -> None:
         sums = {v.start for v in self.variables.values() if v.step is None}
