@@ -1,6 +1,7 @@
 """Seeded random kernels that keep indices in shared memory, with barriers in their loops and branches.
 
-All threads take the same way, and none races. So natively each step is a loop over the threads.
+All threads take the same way, and none races. So natively each step is a loop over the threads. There is one use,
+and one step that may spoil it, so the verdict hangs on whether that one's value survives.
 """
 
 import random
@@ -26,7 +27,7 @@ _PROGRAM = """\
 #endif
 __global__ void kernel(char* p, int a, int b) {{
 __shared__ int s[8], count;
-EACH {{ s[x] = {first}; if (x == 0) count = 0; }}
+EACH {{ s[x] = 0; if (x == 0) count = 0; }}
 {body}
 }}
 int run(int a, int b) {{
@@ -39,27 +40,20 @@ return 0;
 """
 _USE = "SYNC EACH { AT(p, s[7 - x], 16) = 0; } SYNC"
 _COUNT = "SYNC EACH { AT(p, atomicAdd(&count, 1), 16) = 0; } SYNC"
+_HARMLESS = ["", "", "SYNC", "EACH { s[x] = x; }", "EACH { if (x < b) s[x] = 1; }"]
 
 
 class _Writer:
     def __init__(self, seed):
         self.random = random.Random(seed)
-        self.counts = self.random.random() < 0.25
 
     def test(self, rounds):
         name = self.random.choice(["a", "b", *rounds, *rounds])
         return f"{name} {self.random.choice(['==', '>', '<'])} {self.random.choice(['1', '3', 'a - 1', 'b'])}"
 
-    def write(self, rounds):
-        r = self.random
-        if self.counts:
-            return r.choice([_COUNT, "EACH { if (x == 0) count = 0; }", "EACH { if (x == 0) count = 0; }"])
-        value = r.choice(["x", "0", "x + 8", "16", "s[x] + 5", *(f"{name} + 5" for name in rounds)])
-        return f"EACH {{ if ({r.choice(['1', '1', '1', 'x < 4', 'x < b'])}) s[x] = {value}; }}"
-
     def step(self, rounds, depth):
         r = self.random
-        kind = r.choice(["write"] * 4 + ["sync"] * 3 + ["use"] + ["leave"] * bool(rounds) + ["if", "for"] * (depth < 2))
+        kind = r.choice(["@"] * 3 + ["SYNC"] * 2 + ["leave"] * bool(rounds) + ["if", "for", "for"] * (depth < 2))
         if kind == "if":
             other = f"else {{ {self.block(rounds, depth + 1)} }}" if r.random() < 0.5 else ""
             return f"if ({self.test(rounds)}) {{ {self.block(rounds, depth + 1)} }} {other}"
@@ -69,7 +63,7 @@ class _Writer:
             return f"for ({head}) {{ {self.block([*rounds, i], depth + 1)} }}"
         if kind == "leave":
             return f"if ({self.test(rounds)}) {r.choice(['break', 'continue'])};"
-        return self.write(rounds) if kind == "write" else "SYNC" if kind == "sync" else _USE
+        return kind
 
     def block(self, rounds, depth):
         return "\n".join(self.step(rounds, depth) for _ in range(self.random.randint(2, 4)))
@@ -77,5 +71,12 @@ class _Writer:
 
 def generate(seed):
     writer = _Writer(seed)
-    body = f"{writer.block([], 0)}\n{writer.block([], 0)}\n{_COUNT if writer.counts else _USE}"
-    return _PROGRAM.format(top=1000 if seed % 2 else TOP, first=writer.random.choice(["0", "0", "16"]), body=body)
+    r, parts = writer.random, f"{writer.block([], 0)} @ @".split("@")
+    if r.random() < 0.2:
+        steps = [_COUNT, *["EACH { if (x == 0) count = 0; }"] * (len(parts) - 2)]
+    else:
+        steps = [_USE, f"{r.choice(['', 'SYNC'])} EACH {{ s[x] = 16; }} {r.choice(['', 'SYNC'])}"]
+        steps += [r.choice(_HARMLESS) for _ in parts[3:]]
+    r.shuffle(steps)
+    body = "".join(part + step for part, step in zip(parts, [*steps, ""], strict=True))
+    return _PROGRAM.format(top=1000 if seed % 2 else TOP, body=body)
