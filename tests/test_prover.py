@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from fencepost.prover import Context, Effort, bounds_without, prove, samples, simplify, smt
 from fencepost.prover.climb import Climber
 from fencepost.prover.eliminate import Budget, nonnegative
+from fencepost.prover.point import Point
 from fencepost.prover.solved import solved
 from fencepost.prover.tactics import degree
 from fencepost.terms import (
@@ -171,6 +172,11 @@ def test_a_factor_with_no_possible_value_is_a_contradiction():
     x, y, z = (variable(name, 0, 100) for name in "xyz")
     context = Context().assume(ge(length(x), 1)).assume(le(x, 0))
     assert context is None or context.assume(ge(length(x) * y + z, 3)) is None
+
+
+def test_a_variable_may_be_wider_than_a_float():
+    block = variable("block", -(1 << 3199), 1 << 3199, "data")
+    assert all(block.top.lo <= Point(Context(), seed).poly(block) <= block.top.hi for seed in range(50))
 
 
 def test_a_truth_value_in_a_term_counts_as_a_number():

@@ -9,6 +9,7 @@ from fencepost.terms import Atom, Poly, Valuation
 from fencepost.terms.poly import Range
 
 COUNTERS = ("round", "block", "thread")
+_FARTHEST = 1 << 1000  # which a float holds; a block that is copied whole is a wider integer
 _ROLLS = [random.Random(n).random() for n in range(509)]
 
 
@@ -56,7 +57,7 @@ class Point(Valuation):
             value = lo
         elif atom.role == "input" or hi - lo >> (62 if atom.role in COUNTERS else 30):
             start = min(max(lo, 0), hi)
-            reach = (2, 8, 40, 3000, hi - start)[self._seed % 5]
+            reach = (2, 8, 40, 3000, _FARTHEST)[self._seed % 5]
             value = hi if roll > 0.8 and self._seed % 5 == 4 else start + int(roll * (min(reach, hi - start) + 1))
             value = value if atom.role == "input" or roll < 0.7 or self._seed < 3 else lo if roll < 0.8 else hi
         else:
