@@ -69,6 +69,24 @@ def test_ill_formed_arguments_are_reported_apart_with_the_missing_check(checked)
     assert {f.missing for f in report.findings} == {("y.is_contiguous()",), ("y.numel() >= x.size(0)",)}
 
 
+@pytest.mark.parametrize(
+    ("step", "assumed"),
+    [
+        ("«x.mul_(100);|»", ("each(x) >= 0", "each(x) < 4")),
+        ("x.contiguous().zero_(); «|x = x.contiguous(); x.zero_();»", ()),
+    ],
+)
+def test_a_contiguous_copy_holds_what_its_tensor_holds_when_it_is_made(checked, step, assumed):
+    source = f"""__global__ void tally(const int* at, float* out) {{ out[*at] = 1; }}
+        void run(torch::Tensor x) {{
+          TORCH_CHECK(x.is_cuda() && x.numel() > 0); {step}
+          auto out = torch::empty({{4}}, x.options().dtype(torch::kFloat));
+          tally<<<1, 1>>>(x.contiguous().data_ptr<int>(), out.data_ptr<float>()); }}"""
+    faulty, fixed = (checked(HEAD + text, assume=assumed) for text in versions(source))
+    assert (faulty.verdict != "safe", fixed.verdict) == (True, "safe")
+    assert any("either a tensor or a copy of it" in line for line in fixed.assumptions)
+
+
 def test_a_witness_gives_the_floats_that_a_kernel_clamps(checked):
     source = """__global__ void look_up(const float* x, float* table) { table[(int)(__saturatef(*x) * «256|255»)] = 1; }
         torch::Tensor run(torch::Tensor x) {

@@ -1,9 +1,16 @@
 """The shapes and the indices that PyTorch's own operations give. Each operation is an entry of one extension."""
 
+import importlib
+import operator
+from itertools import product
+
 import pytest
 from variants import versions
 
 from fencepost.config import Options
+from fencepost.ir.tensors import CODES
+from fencepost.models.torch import promotion
+from fencepost.models.torch.calls import SCALAR_INTEGER, SCALAR_REAL
 from fencepost.pipeline import check
 
 HEAD = """#include <torch/extension.h>
@@ -33,6 +40,14 @@ REPLAYED = {
     "range": "auto at = torch::arange(n, x.options().dtype(torch::kInt)); TALLY(int, at, n«- 1|»);",
     "filled": "auto at = torch::full({3}, n, x.options().dtype(torch::kLong)); TALLY(int64_t, at, n«|+ 1»);",
     "drawn": "auto at = torch::randint(n, {3}, x.options().dtype(torch::kLong)); TALLY(int64_t, at, n«- 1|»);",
+    "clamped": "auto at = x.clamp(0, n); TALLY(int64_t, at, n«|+ 1»);",
+    "clamped_twice": """TORCH_CHECK(x.scalar_type() == at::kInt);
+        auto at = at::clamp_max(x.clamp_min(0), 5); TALLY(int, at, «5|6»);""",
+    "clamped_below": "auto at = at::clamp(x.argsort() - 1, «-1|0», std::nullopt); TALLY(int64_t, at, n);",
+    "clamped_in_place": "x.clamp_(0, n); TALLY(int, x, n«|+ 1»);",
+    "promoted": "auto at = x.argsort(); FILL((floats(1) * at + (x > 0) * 0.5 + at.sqrt()), n«+ 1|»);",
+    "shifted": "auto at = x.argsort() + 1; TALLY(int64_t, at, n«|+ 1»);",
+    "wrapped": "auto at = x.remainder(«1|n»); TALLY(int64_t, at, «0|n»);",
     "listed": "auto at = torch::tensor(std::vector<int>{0, «3|2»}, torch::kInt).cuda(); TALLY(int, at, 3);",
     "overlong_list": "int values[2] = {}; at::tensor(at::ArrayRef<int>(values, «3|2»), torch::kInt);",
     "overlong_sizes": "int64_t sizes[2] = {2, 2}; at::empty(at::IntArrayRef(sizes, «3|2»), x.options());",
@@ -74,6 +89,8 @@ NOT_REPLAYED = {
     "own_methods": "FILL(x, n); «x.storage().nbytes();|»",
     "stepped": "auto at = torch::arange(0, n + 1, n, x.options().dtype(torch::kLong)); TALLY(int64_t, at, n«|+ 1»);",
     "unmodelled_view": "auto y = x.diag(); TORCH_CHECK(y.numel() == 9); y = «y|y.contiguous()»; FILL(y, 9);",
+    "wrapped_down": "auto at = x.remainder(«-n|n»); TALLY(int64_t, at, n);",
+    "wrapped_scalar": "auto at = «at::remainder(n, x)|at::remainder(x, n)»; TALLY(int64_t, at, n);",
     "changed_since": "auto at = x.argsort(); «at.cumsum_(0);|» TALLY(int64_t, at, n);",
 }
 
@@ -94,3 +111,24 @@ def test_each_operation(reports):
     assert {(f.entry, f.kind) for f in faulty.findings} == {(f"{name}::run", "out-of-bounds") for name in REPLAYED}
     assert {unknown.entry for unknown in faulty.unknown} == {f"{name}::run" for name in NOT_REPLAYED}
     assert any("`linalg_inv`" in assumption for assumption in fixed.assumptions)
+
+
+class Numbers:
+    """An engine for plain integers, in which a dtype that is not followed is None."""
+
+    eq, le, no, surely = map(staticmethod, (operator.eq, operator.le, operator.not_, bool))
+    pick = staticmethod(lambda truth, yes, no: yes if truth else no)
+    some = staticmethod(lambda *_: None)
+
+
+def test_promotion_is_pytorchs():
+    torch = importlib.import_module("torch")
+    names = ["uint8", "int8", "int16", "int32", "int64", "float16", "float32", "float64", "bool", "bfloat16"]
+    tensors = [(torch.ones([1] * rank, dtype=getattr(torch, n)), (CODES[n], rank)) for n in names for rank in (0, 1)]
+    others = [(t, [own], []) for t, own in tensors] + [(2, [], [SCALAR_INTEGER]), (2.5, [], [SCALAR_REAL])]
+    followed = []
+    for (x, own), (y, more, scalars), apply in product(tensors, others, (torch.mul, torch.div)):
+        if (code := promotion.result(Numbers, [own, *more], scalars, apply is torch.div)) is not None:
+            followed.append(code == CODES[str(apply(x, y).dtype).removeprefix("torch.")])
+    assert all(followed)
+    assert len(followed) > 700

@@ -22,6 +22,7 @@ _KINDS = {
     "tensors": r"c10::ArrayRef<at::Tensor>",
     "tensor_list": r"c10::IListRef<at::Tensor> const&",
     "scalar": r"c10::Scalar( const&)?",
+    "some_scalar": r"\w+::optional<c10::Scalar> const&",
     "integer": r"long",
     "some_integer": r"\w+::optional<long>",
     "flag": r"bool",
@@ -36,13 +37,15 @@ _KINDS = {
     "some_format": r"\w+::optional<c10::MemoryFormat>",
     "pointer": r"void\*",
     "real": r"double|float",
-    "unread": r"\w+::optional<(bool|c10::Layout|at::Generator)>|\w+::optional<c10::Scalar> const&|std::function<.*",
+    "unread": r"\w+::optional<(bool|c10::Layout|at::Generator)>|std::function<.*",
 }
 _PAIRS = ("sizes", "tensors", "some_integer")
 # Of c10::TensorOptions: offsets, and bits in the byte of flags.
 DEVICE, DTYPE, FORMAT, FLAGS = 0, 2, 5, 6
 HAS_DEVICE, HAS_DTYPE, HAS_LAYOUT, HAS_PINNED, HAS_FORMAT = 4, 8, 16, 64, 128
-SCALAR_INTEGER, SCALAR_VALUE = 1, 16  # c10::Scalar's tag for one, and the offset of its value
+SCALAR_REAL, SCALAR_INTEGER = 0, 1  # tags of c10::Scalar
+SCALAR_VALUE = 16  # its offset
+_SCALAR_BYTES = 32
 
 
 class Some(NamedTuple):
@@ -52,6 +55,7 @@ class Some(NamedTuple):
 
 class Scalar(NamedTuple):
     integer: Number | None  # None: of another type
+    tag: int | None = None  # if it is known
 
 
 class Options(NamedTuple):
@@ -73,6 +77,7 @@ class Arguments:
         self.optionals: list[Some] = []
         self.flags: list[Number] = []
         self.scalars: list[Scalar] = []
+        self.optional_scalars: list[Scalar | None] = []  # one that may or may not be there counts as no integer
         self.pointers: list[Value] = []
         nothing = Some(self.engine.eq(0, 1), 0)
         self.options = Options(nothing, nothing, nothing)
@@ -127,8 +132,15 @@ class Arguments:
         self._tensors(self._load(place, 0, PTR), self._load(place, 8, I64))
 
     def _scalar(self, place: Value) -> None:
-        whole = self.torch.fixed(self.engine.number(self._load(place, 0, I32), 32)) == SCALAR_INTEGER
-        self.scalars.append(Scalar(self.engine.number(self._load(place, SCALAR_VALUE, I64)) if whole else None))
+        tag = self.torch.fixed(self.engine.number(self._load(place, 0, I32), 32))
+        integer = self.engine.number(self._load(place, SCALAR_VALUE, I64)) if tag == SCALAR_INTEGER else None
+        self.scalars.append(Scalar(integer, tag))
+
+    def _some_scalar(self, place: Value) -> None:
+        engaged = self.torch.fixed(self.engine.number(self._load(place, _SCALAR_BYTES, I8), 8))
+        if engaged:
+            self._scalar(place)
+        self.optional_scalars.append(self.scalars.pop() if engaged else Scalar(None) if engaged is None else None)
 
     def _integer(self, value: Value) -> None:
         self.integers.append(self.torch.machine.size(value, signed=True))

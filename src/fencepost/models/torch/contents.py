@@ -42,13 +42,27 @@ def extreme(torch: Torch, source: Tensor, result: Tensor, is_largest: bool) -> T
     return result
 
 
+def ends_of(torch: Torch, tensor: Tensor) -> tuple[Number, Number] | None:
+    """Its least and its largest element, if it surely holds indices."""
+    e = torch.engine
+    sure = [(size, when) for size, when in _widths(torch, tensor) if e.surely(when)]
+    return e.extremes(tensor.data, tensor.numel, *sure[0]) if sure else None
+
+
+def limits_of(torch: Torch, tensor: Tensor) -> tuple[Number, Number]:
+    """Bounds on its elements, whichever type of index they have."""
+    e = torch.engine
+    half = e.pick(e.eq(tensor.dtype, CODES["int32"]), 1 << 31, 1 << 63)
+    least, most = -half, half - 1
+    for size, when in _widths(torch, tensor):
+        if ends := e.extremes(tensor.data, tensor.numel, size, when):
+            least, most = e.pick(when, ends[0], least), e.pick(when, ends[1], most)
+    return least, most
+
+
 def among(torch: Torch, result: Tensor, source: Tensor) -> Tensor:
     """For a result that is made of the source's elements."""
-    e = torch.engine
-    for size, when in _widths(torch, source):
-        if e.surely(when) and (ends := e.extremes(source.data, source.numel, size, when)):
-            within(torch, result, *ends)
-    return result
+    return within(torch, result, *ends) if (ends := ends_of(torch, source)) else result
 
 
 def _only_element(torch: Torch, tensor: Tensor) -> Number | None:

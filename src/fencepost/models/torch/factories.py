@@ -193,10 +193,10 @@ def _clone(torch: Torch, a: Arguments) -> Tensor:
 def contiguous(torch: Torch, tensor: Tensor) -> Tensor:
     if tensor.is_contiguous:
         return tensor
-    if tensor.is_argument and (packed := torch.engine.packed(tensor.data, tensor.bytes)) is not None:
-        return torch.like(tensor, tensor.dtype, tensor.device, packed)
     if not torch.engine.surely(torch.engine.eq(tensor.contiguous, 0)):
         may_alias(torch)
+    if tensor.is_argument and (packed := torch.engine.packed(tensor.data, tensor.bytes)) is not None:
+        return torch.like(tensor, tensor.dtype, tensor.device, packed)
     storage = torch.storage(tensor.numel, tensor.dtype)
     return _unknown(torch, torch.like(tensor, tensor.dtype, tensor.device, storage))
 

@@ -5,15 +5,17 @@ from __future__ import annotations
 from functools import reduce
 from math import prod
 
-from fencepost.ir.tensors import CODES, DTYPES, MAX_RANK
-from fencepost.models.tensors import Number, Truth
+from fencepost.ir.tensors import CODES, MAX_RANK
+from fencepost.models.tensors import Number
+from fencepost.models.torch import promotion, ranges
 from fencepost.models.torch.calls import Arguments, operation
 from fencepost.models.torch.contents import among, extreme, within
+from fencepost.models.torch.promotion import dtype_if, is_floating
 from fencepost.models.torch.tensor import Sizes, Tensor, Torch, padded
 from fencepost.models.torch.unmodelled import any_tensor
 from fencepost.models.torch.views import inserted, removed, replaced
 
-_BOOL, _LONG, _FLOAT = CODES["bool"], CODES["int64"], CODES["float32"]
+_BOOL, _LONG = CODES["bool"], CODES["int64"]
 _KEEP_DTYPE = "abs neg relu sign floor ceil round trunc square softmax log_softmax tril triu flip roll bitwise_not"
 _KEEP_DTYPE += " index_add index_copy index_fill scatter scatter_add nan_to_num leaky_relu hardtanh frac"
 _ARITHMETIC = "add sub rsub mul pow clamp clamp_min clamp_max maximum minimum remainder fmod masked_fill addcmul"
@@ -32,31 +34,20 @@ def _result(torch: Torch, model: Tensor, shape: Sizes | None, dtype: Number) -> 
 
 @operation(" ".join(f"{name}_" for name in f"{_KEEP_DTYPE} {_ARITHMETIC} {_REAL} {_IN_PLACE}".split()))
 def _in_place(torch: Torch, a: Arguments) -> Tensor:
+    ends = ranges.of_result(torch, a)
     torch.engine.overwrite(a.self.data, None, None)
-    return a.self
-
-
-def _is_floating(torch: Torch, dtype: Number) -> Number:
-    e = torch.engine
-    return (e.le(CODES["float16"], dtype) & e.le(dtype, CODES["float64"])) | e.eq(dtype, CODES["bfloat16"])
+    return within(torch, a.self, *ends) if ends else a.self
 
 
 def _promoted(torch: Torch, a: Arguments) -> Number:
-    """Only the plain cases of promotion are followed. Any dtype may come of the others, and no replay goes on."""
-    e, dtype = torch.engine, a.self.dtype
-    operands = a.tensors[:1] if a.name == "masked_fill" else a.tensors
-    whole = (
-        a.name in _ARITHMETIC.split() and "optional" not in a.title and all(s.integer is not None for s in a.scalars)
+    if a.name == "masked_fill":
+        return a.self.dtype
+    scalars = [scalar for scalar in (*a.scalars, *a.optional_scalars) if scalar]
+    # Between two tensors, the scalar of `add` or `addcmul` is a factor that has no say.
+    operands = [] if a.tensors[1:] and not a.name.startswith("clamp") else scalars
+    return promotion.result(
+        torch.engine, [(t.dtype, t.rank) for t in a.tensors], [s.tag for s in operands], a.name in _REAL.split()
     )
-    plain = torch.all(e.eq(t.dtype, dtype) for t in operands) & (
-        _is_floating(torch, dtype) | (e.le(dtype, _LONG) & e.eq(int(whole), 1))
-    )
-    return _dtype_if(torch, plain, dtype)
-
-
-def _dtype_if(torch: Torch, is_plain: Truth, dtype: Number) -> Number:
-    e = torch.engine
-    return dtype if e.surely(is_plain) else e.pick(is_plain, dtype, e.some("a promoted dtype", 0, len(DTYPES) - 1))
 
 
 def _broadcast(torch: Torch, x: Sizes, y: Sizes) -> Sizes:
@@ -73,7 +64,8 @@ def _broadcast(torch: Torch, x: Sizes, y: Sizes) -> Sizes:
 @operation(f"{_ARITHMETIC} {_REAL} {_TESTS}", has_out=True)
 def _elementwise(torch: Torch, a: Arguments) -> Tensor:
     shape = reduce(lambda x, y: _broadcast(torch, x, y), (t.shape for t in a.tensors)) if a.tensors[1:] else None
-    return _result(torch, a.self, shape, _BOOL if a.name in _TESTS.split() else _promoted(torch, a))
+    result = _result(torch, a.self, shape, _BOOL if a.name in _TESTS.split() else _promoted(torch, a))
+    return within(torch, result, *ends) if (ends := ranges.of_result(torch, a)) else result
 
 
 @operation("where")
@@ -82,8 +74,8 @@ def _where(torch: Torch, a: Arguments) -> Tensor:
         torch.give_up("this form of PyTorch's `where`")
     shape = reduce(lambda x, y: _broadcast(torch, x, y), (t.shape for t in a.tensors))
     e, model, other = torch.engine, a.tensors[-1], a.tensors[min(1, len(a.tensors) - 1)]
-    is_plain = e.eq(model.dtype, other.dtype) & (_is_floating(torch, model.dtype) if a.scalars else e.eq(0, 0))
-    return _result(torch, a.self, shape, _dtype_if(torch, is_plain, model.dtype))
+    is_plain = e.eq(model.dtype, other.dtype) & (is_floating(torch.engine, model.dtype) if a.scalars else e.eq(0, 0))
+    return _result(torch, a.self, shape, dtype_if(torch.engine, is_plain, model.dtype))
 
 
 @operation(_KEEP_DTYPE, has_out=True)
@@ -181,7 +173,7 @@ def _reduce(torch: Torch, a: Arguments) -> Tensor:
 @operation("norm var std logsumexp")
 def _statistic(torch: Torch, a: Arguments) -> Tensor:
     dtype = a.chosen(a.options.dtype, a.self.dtype)
-    return _result(torch, a.self, _reduced(torch, a), _dtype_if(torch, _is_floating(torch, dtype), dtype))
+    return _result(torch, a.self, _reduced(torch, a), dtype_if(torch.engine, is_floating(torch.engine, dtype), dtype))
 
 
 @operation("max min")
@@ -237,7 +229,7 @@ def _pad(torch: Torch, a: Arguments) -> Tensor:
 def _outer(torch: Torch, a: Arguments) -> Tensor:
     e, (x, y) = torch.engine, a.tensors
     e.require(e.eq(x.rank, 1) & e.eq(y.rank, 1))
-    return _result(torch, x, padded([x.numel, y.numel]), _dtype_if(torch, e.eq(x.dtype, y.dtype), x.dtype))
+    return _result(torch, x, padded([x.numel, y.numel]), dtype_if(torch.engine, e.eq(x.dtype, y.dtype), x.dtype))
 
 
 @operation("mm addmm bmm baddbmm matmul mv", has_out=True)
@@ -276,7 +268,7 @@ def _join(torch: Torch, a: Arguments) -> Tensor:
     e, shapes = torch.engine, [tensor.shape for tensor in a.tensors]
     if not a.tensors:
         torch.machine.throw()
-    dtype = _dtype_if(torch, torch.all(e.eq(t.dtype, a.self.dtype) for t in a.tensors), a.self.dtype)
+    dtype = dtype_if(torch.engine, torch.all(e.eq(t.dtype, a.self.dtype) for t in a.tensors), a.self.dtype)
     rank, sizes = shapes[0]
     if a.name == "stack":
         torch.limit_rank(rank + 1, is_added=True)

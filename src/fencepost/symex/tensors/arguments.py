@@ -125,6 +125,7 @@ class Arguments:
         run, name = self.run, tensor.name
         tensor.storage = self._storage(state, tensor, tensor.extent, within)
         tensor.packed = self._storage(state, tensor, tensor.numel, within)
+        tensor.untouched = {obj: state.memory[obj] for obj in (tensor.storage, tensor.packed)}
         state.usage += tensor.storage.size
         run.buffers.append(name)
         origin = run.tensors.arguments.index(tensor) + 1

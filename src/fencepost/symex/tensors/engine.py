@@ -243,4 +243,11 @@ class SymbolicTensors:
     def packed(self, data: Value, size: Poly | int) -> Value | None:
         targets = self._targets(data)
         tensor = self.run.tensors.owners.get(targets[0].object) if len(targets) == 1 else None
-        return pointer(tensor.packed) if tensor else None
+        if tensor is None:
+            return None
+        # One object stands for all its copies, which hold what it held at the start only until something is written.
+        held = {obj: memory.contents_of(self.run, self.state, obj) for obj in (tensor.storage, tensor.packed)}
+        if held != tensor.untouched and (held[tensor.packed].cells or held[tensor.packed].layers):
+            memory.forget(self.run, self.state, tensor.packed)
+        self.state.recent.pop(tensor.packed, None)
+        return pointer(tensor.packed)

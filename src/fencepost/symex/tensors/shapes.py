@@ -33,6 +33,7 @@ from fencepost.terms import (
 )
 
 if TYPE_CHECKING:
+    from fencepost.symex.state import Contents
     from fencepost.symex.values import Object
 
 
@@ -68,6 +69,7 @@ class Slot(NamedTuple):
 class Argument:
     storage: Object
     packed: Object  # what `contiguous()` gives while the tensor may not be contiguous
+    untouched: dict[Object, Contents]  # what those two hold at the start
 
     def __init__(self, name: str, use: Use, most: int, present: Cond = TRUE) -> None:
         self.name, self.use, self.present, self.inputs = name, use, present, dict[str, Poly]()
