@@ -86,7 +86,7 @@ def _exported(machine: Machine, call: Call) -> Value | None:
 
 
 model("__fp_example")(lambda machine, call: machine.example(call.args[0]))
-model("__fp_pin")(lambda machine, call: machine.pin(call.args[0]))
+model("__fp_pin")(lambda machine, call: machine.pin(call.args[0], machine.size(call.args[1])))
 model("__fp_usable")(lambda machine, call: machine.set_usable(call.args[0], bool(_number(machine, call.args[1]))))
 model("__fp_forget_device")(lambda machine, call: machine.forget_device())
 

@@ -90,11 +90,13 @@ class Outside(Protocol):
         """The length to expect of a word in this string, whose own length is not known."""
 
     def line(
-        self, to: Value, most: Number, least: int = 0, foreign: bool = True, is_word: bool = False
+        self, to: Value, most: Number, least: Number = 0, foreign: bool = True, is_word: bool = False
     ) -> Value | None:
         """Writes a string of up to `most` bytes from a file, and gives its length."""
 
-    def spells(self, text: Value, type_: Type, signed: bool, to: Value | None = None, part: int = 0) -> Value | None:
+    def spells(
+        self, text: Value, type_: Type, signed: bool, to: Value | None = None, part: int = 0, base: int | None = 10
+    ) -> Value | None:
         """The `part`th number in a string, if the string is a command-line argument or comes from a file."""
 
     def real(self, pointer: Value, text: bytes | None, bits: int) -> Value | None:
@@ -235,8 +237,8 @@ class Machine(Protocol):
     def inspect_text(self, pointer: Value) -> None:
         """Reads the first byte of a string, unless it is null or a library's."""
 
-    def pin(self, pointer: Value) -> None:
-        """Lets the device use the host object. It stays so, which errs toward no fault after cudaHostUnregister."""
+    def pin(self, pointer: Value, length: Number) -> None:
+        """Lets the device use these bytes of the host's, in place of any range that started there."""
 
     def set_usable(self, pointer: Value, is_usable: bool) -> None:
         """No use of a live object is proved while it is not usable. A replay allows it, which errs toward no fault."""
@@ -267,6 +269,7 @@ class Machine(Protocol):
     def launch(self, stub: Value, shape: list[Number], arguments: Value, is_last: bool = False) -> None:
         """From a kernel, one that `is_last` waits for all else that its parent launches."""
 
+    def kernel_name(self, stub: Value) -> str | None: ...
     def most_threads(self, stub: Value) -> int:
         """In a block of this kernel, by its launch bounds and the device."""
 

@@ -1,5 +1,8 @@
 """What the runtime tells of the device: the limits of `--arch`, and an input for what varies among its cards."""
 
+import os
+import zlib
+
 from fencepost.ir.nodes import I32, I64
 from fencepost.models.machine import Call, Machine, Value, family, model
 
@@ -69,6 +72,12 @@ def _attribute(machine: Machine, call: Call) -> int:
     return 0
 
 
+def _number_of(machine: Machine, kernel: Value) -> Value:
+    """One that is not known may be any, and so equal to another or not."""
+    name = machine.kernel_name(kernel)
+    return machine.integer(machine.guess(0, 2**32 - 1) if name is None else zlib.crc32(os.fsencode(name)))
+
+
 @family(r"_ZL\d+cudaOccupancyMaxPotentialBlockSize(WithFlags)?I")
 @model("__fp_best_block")
 def _best_block(machine: Machine, call: Call) -> int | None:
@@ -76,7 +85,7 @@ def _best_block(machine: Machine, call: Call) -> int | None:
     grid, block, kernel, shared, limit = call.args[:5]
     machine.assume("a kernel whose occupancy is asked for fits on a multiprocessor")
     most = machine.most_threads(kernel)
-    key = [machine.integer(most), shared, machine.integer(cap := machine.size(limit, 32, signed=True))]
+    key = [_number_of(machine, kernel), shared, machine.integer(cap := machine.size(limit, 32, signed=True))]
     warps, blocks = (machine.outside.secret(name, key, 1, 32) for name in ("best_warps", "best_occupancy"))
     if warps is None or blocks is None:
         machine.unsupported("an occupancy is not known")
@@ -92,3 +101,4 @@ def _best_block(machine: Machine, call: Call) -> int | None:
 
 
 model("__fp_most_threads")(lambda machine, call: machine.most_threads(call.args[0]))
+model("__fp_kernel_number")(lambda machine, call: _number_of(machine, call.args[0]))

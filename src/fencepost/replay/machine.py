@@ -247,8 +247,9 @@ class ConcreteMachine:
         if type(pointer) is Pointer and pointer.region and pointer.region.size is not None:
             self.inspect(pointer, 1)
 
-    def pin(self, pointer: Value) -> None:
-        self.world.pinned.add(self.pointer(pointer).region)
+    def pin(self, pointer: Value, length: int) -> None:
+        place = self.pointer(pointer)
+        self.world.pinned.setdefault(place.region, {})[place.offset] = length
 
     def set_usable(self, pointer: Value, is_usable: bool) -> None:
         pass
@@ -367,6 +368,9 @@ class ConcreteMachine:
             sizes = sorted((n for n in args if type(n) is int), reverse=True)
             start = partial(self.interpreter.invoke, kernel, args, site)
             grid.launch(world, grid.Grid(self.stack, kernel, blocks, threads, shared, start, sizes, is_last))
+
+    def kernel_name(self, stub: Value) -> str:
+        return self._kernel(stub).name
 
     def most_threads(self, stub: Value) -> int:
         return self._kernel(stub).max_threads or self.device.max_threads

@@ -183,7 +183,9 @@ class ConcreteOutside:
     def _is_target(self) -> bool:
         return self._free and self.world.plan.target == self.machine.stack
 
-    def spells(self, text: Value, type_: Type, signed: bool, to: Value | None = None, part: int = 0) -> Value | None:
+    def spells(
+        self, text: Value, type_: Type, signed: bool, to: Value | None = None, part: int = 0, base: int | None = 10
+    ) -> Value | None:
         region = text.region if type(text) is Pointer else None
         if region not in self.unparsed or (not part and self.unparsed[region] not in (None, self.machine.stack)):
             return None

@@ -49,7 +49,7 @@ class World:
         self.forgotten: set[Any] = set()  # sites
         self.numbered: dict[int, Region] = {}
         self.from_null = range(0)  # numbers that may come of the last offset from null that was made one
-        self.pinned: set[Region | None] = set()
+        self.pinned: dict[Region | None, dict[int, int]] = {}  # the length of each range, by its start
         self.device_forgotten = False
         self.surveyed: Counter[Stack] = Counter()  # launches
         self.usage = 0
@@ -158,6 +158,14 @@ class World:
     def overflow(self, instr: Instr, cause: Cause, use: str) -> None:
         self.fault(instr, "integer-overflow", f"an integer that has overflowed is used as {use}", "", cause)
 
+    def _is_pinned(self, region: Region, at: int, size: int) -> bool:
+        """What lies outside the region is another fault."""
+        ranges = sorted(pair for pair in self.pinned.get(region, {}).items() if pair[1])
+        reached = max(at, 0)
+        for start, length in ranges:
+            reached = max(reached, start + length) if start <= reached else reached
+        return bool(ranges) and reached >= min(at + size, region.size or at + size)
+
     def check(self, instr: Instr, p: Value, size: int, verb: str, align: int = 1, side: str | None = None) -> bool:
         if type(p) is not Pointer:
             raise LacksData(f"an address{self.where(instr)} depends on data that is not known")
@@ -182,7 +190,7 @@ class World:
         elif region.size is None or region.space == Space.CODE:
             raise Stuck(f"the length of `{region.name}` is not known")
         on_device = self.thread is not None if side is None else side == "device"
-        if side != "any" and not region.space.reachable(on_device) and region not in self.pinned:
+        if side != "any" and not region.space.reachable(on_device) and not self._is_pinned(region, at, size):
             if any(call.place and not call.place.in_user_code and "/pstl/" in call.place.file for call in self.calls):
                 raise Stuck("a parallel algorithm is given device memory, which only `nvc++ -stdpar=gpu` allows")
             if PINNING in self.forgotten and on_device:

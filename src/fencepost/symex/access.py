@@ -5,7 +5,17 @@ from __future__ import annotations
 from fencepost.ir.nodes import Space, Type, pack_type
 from fencepost.ir.tensors import is_storage
 from fencepost.prover import Effort, prove, simplify
-from fencepost.symex import elastic, lengths, memory, overflows, packing, rows, stored_integers, stored_pointers
+from fencepost.symex import (
+    elastic,
+    lengths,
+    memory,
+    overflows,
+    packing,
+    registered,
+    rows,
+    stored_integers,
+    stored_pointers,
+)
 from fencepost.symex.history import Copy, Fill
 from fencepost.symex.integers import either
 from fencepost.symex.run import Run
@@ -81,7 +91,8 @@ def _demands(
     if obj.space == Space.CODE:
         run.unknown_pointer(state, "the pointer's origin is not known", when)
         return []
-    if side != "any" and not obj.space.reachable(side == "device") and obj not in run.pinned:
+    is_foreign = side != "any" and not obj.space.reachable(side == "device")
+    if is_foreign and obj not in run.pinned:
         return [(("wrong-space", f"a pointer to {obj.space} memory may be used on the {side}"), FALSE)]
     if obj.is_kernels and not run.launch:
         run.unsupported(state, _FROM_A_KERNEL, when)
@@ -107,6 +118,9 @@ def _demands(
     ):
         inside = ge(at) & le(at + length, elastic.size_of(run, state, obj))
         demands.append((("out-of-bounds", "the access may leave its object"), inside))
+    if is_foreign:
+        is_open = registered.holds(run, state, obj, at, length)
+        demands.append((("wrong-space", "the device may use host memory that is not registered"), is_open))
     align = obj.space.alignment(length.value, align)
     if align > 1 and (at.content % align or at.constant % align or obj.align < align):
         promised = min(align, obj.align)

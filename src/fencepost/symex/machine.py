@@ -10,7 +10,7 @@ from fencepost.config import Device
 from fencepost.errors import UsageError
 from fencepost.ir.effects import is_function_table
 from fencepost.ir.kernels import exported
-from fencepost.ir.nodes import I8, I64, PINNING, PTR, SHARED_LIMITS, Function, Space, Type, int_type, pack_type
+from fencepost.ir.nodes import I8, I64, PTR, SHARED_LIMITS, Function, Space, Type, int_type, pack_type
 from fencepost.ir.types import ancestry
 from fencepost.models.cuda import argument_places
 from fencepost.models.machine import THROWN, Order, Thrown
@@ -26,6 +26,7 @@ from fencepost.symex import (
     overflows,
     packing,
     pointers,
+    registered,
 )
 from fencepost.symex.history import Fill
 from fencepost.symex.obligations import Omission
@@ -252,10 +253,9 @@ class SymbolicMachine:
         for target in targets:
             self.inspect(pointer(target.object, target.offset), ite(target.when, ONE, ZERO))
 
-    def pin(self, p: Value) -> None:
-        self.assume("memory that cudaHostRegister has been given is still registered when the device uses it")
-        self.run.touch(PINNING)
-        self.run.pinned.update(target.object for target in access.feasible(self.state, self._as(p, PTR)))
+    def pin(self, p: Value, length: Poly) -> None:
+        for target in access.feasible(self.state, self._as(p, PTR)):
+            registered.note(self.run, self.state, target, ZERO + length)
 
     def set_usable(self, p: Value, is_usable: bool) -> None:
         dead = FALSE if is_usable else ge(variable("whether the memory is mapped and open yet", 0, 1, "vague"), 1)
@@ -338,6 +338,9 @@ class SymbolicMachine:
         for param, place in zip(kernel.params, argument_places(self, kernel, arguments), strict=True):
             args.append(self.load(place, pack_type(param.copied) if param.copied else param.type))
         (launch.child if self.on_device else launch.launch)(self.run, self.state, kernel, shape, args, self._enter)
+
+    def kernel_name(self, stub: Value) -> str | None:
+        return self._symbol(stub)
 
     def most_threads(self, stub: Value) -> int:
         kernel = self._kernel(stub)

@@ -39,6 +39,7 @@ def remember(
     if run.checking and not run.deep:
         known = {obj: memory.contents_of(run, host, obj) for obj in done.reads if obj.space != Space.SHARED}
         known |= {obj: held for obj, held in host.memory.items() if obj.is_family}
+        known |= {record: memory.contents_of(run, host, record) for record in run.pinned.values()}
         dead = {obj: held.dead for obj, held in host.memory.items() if obj.space != Space.STACK or obj in run.pinned}
         run.launched.append(Checked(kernel, shape, args, host.context, host.notes, known, dead, writes))
 

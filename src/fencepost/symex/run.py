@@ -134,6 +134,7 @@ class Run:
     inputs: dict[str, Poly] = field(default_factory=dict)
     incidental: set[str] = field(default_factory=set)
     unread: dict[str, Poly] = field(default_factory=dict)  # command-line arguments that nothing has parsed yet
+    bases: dict[str, int] = field(default_factory=dict)  # in which each of the others was first parsed
     reals: dict[Atom, Reading] = field(default_factory=dict)
     buffers: list[str] = field(default_factory=list)  # the entry's pointer parameters, and the pointers in its structs
     structs: set[str] = field(default_factory=set)  # of those, the ones that lead to one object
@@ -172,7 +173,7 @@ class Run:
     carried_cells: dict[tuple[Loop, Stack], dict[object, list[tuple[int, Type]]]] = field(default_factory=dict)
     effects: dict[tuple[Function | Loop, Stack], Effect | None] = field(default_factory=dict)  # see traceless.py
     secrets: dict[str, dict[tuple[Poly, ...], Poly]] = field(default_factory=dict)  # by name and key
-    pinned: set[Object] = field(default_factory=set)  # by cudaHostRegister
+    pinned: dict[Object, Object] = field(default_factory=dict)  # see registered.py
     device_forgotten: bool = False  # the device's variables may have changed before the run has met them
     command: CommandHints = field(default_factory=CommandHints)
     tensors: Tensors = field(default_factory=Tensors)

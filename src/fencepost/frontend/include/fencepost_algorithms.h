@@ -11,8 +11,12 @@ using Long = long long;
 template <class It>
 using Item = ::cuda::std::remove_cv_t<typename ::cuda::std::iterator_traits<It>::value_type>;
 
+// CUB's running total has the type that the operator gives, so a sum of bytes is an int. Thrust's mostly has not.
+template <class Op, class In, class Start = Item<In>>
+using Total = ::cuda::std::__accumulator_t<Op, Item<In>, Start>;
+
 struct Plus {
-  template <class A, class B> __device__ auto operator()(const A& a, const B& b) const { return a + b; }
+  template <class A, class B> FP_ANYWHERE auto operator()(const A& a, const B& b) const { return a + b; }
 };
 struct Less {
   template <class A> __device__ bool operator()(const A& a, const A& b) const { return a < b; }
@@ -102,12 +106,18 @@ __device__ Long compact(In& in, Out& out, Long n, Keep keep) {
   return kept;
 }
 
+// What the size of CUB's temporary storage may depend on. A name stands for the algorithms that share their kernels.
+struct Need {
+  enum { REDUCE, SCAN, SELECT, SORT, SORT_HALVES } algorithm;
+  Long items, item_bytes, other_bytes = 0, bits = 0;
+};
+
 // CUB's two calls: the first asks for the size, and the second may use all that it is told of.
-inline bool is_query(void* storage, size_t& bytes, Long algorithm, Long items, Long item_bytes) {
+inline bool is_query(void* storage, size_t& bytes, const Need& need) {
   if (storage) return __fp_write(storage, bytes, FP_DEVICE), false;
-  const Long key[] = {algorithm, items, item_bytes};
+  const Long key[] = {need.algorithm, need.items, need.item_bytes, need.other_bytes, need.bits};
   __fp_note("the temporary storage of CUB has at most 4 GiB");
-  bytes = __fp_secret("cub_temp_storage", 1, 1ll << 32, key, 3);
+  bytes = __fp_secret("cub_temp_storage", 1, 1ll << 32, key, 5);
   return true;
 }
 
@@ -131,27 +141,28 @@ FP_ANYWHERE cudaError_t scan(In in, Out out, Long n, Op op, T total, bool inclus
   });
 }
 
-template <class In, class Out, class Op>
+template <class T, class In, class Out, class Op>
 FP_ANYWHERE cudaError_t scan(In in, Out out, Long n, Op op, ::cuda::std::false_type) {
   return alone([=] __device__() mutable {
     if (n <= 0) return;
-    Item<In> total = in[0];
+    T total = Item<In>(in[0]);
     out[0] = total;
     for (Long i = 1; i < n; ++i) out[i] = total = op(total, Item<In>(in[i]));
   });
 }
 
 // A sum of integers may start from 0, so that one loop writes every place.
-template <class In, class Out, class Op>
+template <class T, class In, class Out, class Op>
 FP_ANYWHERE cudaError_t scan(In in, Out out, Long n, Op op, ::cuda::std::true_type) {
-  return __fp::scan(in, out, n, op, Item<In>(), true);
+  return __fp::scan(in, out, n, op, T(), true);
 }
 
-template <class In, class Out, class Op>
+// With no first value. The running total has the type T.
+template <class T, class In, class Out, class Op>
 FP_ANYWHERE cudaError_t scan(In in, Out out, Long n, Op op) {
   using namespace ::cuda::std;
-  constexpr bool adds = is_same<Op, Plus>::value || is_base_of<plus<>, Op>::value || is_base_of<plus<Item<In>>, Op>::value;
-  return __fp::scan(in, out, n, op, integral_constant<bool, adds && is_integral<Item<In>>::value>());
+  constexpr bool adds = is_same<Op, Plus>::value || is_base_of<plus<>, Op>::value || is_base_of<plus<T>, Op>::value;
+  return __fp::scan<T>(in, out, n, op, integral_constant<bool, adds && is_integral<T>::value && is_integral<Item<In>>::value>());
 }
 
 // Each place gets some item of the input, which errs toward more orders.
@@ -180,7 +191,8 @@ __device__ Long first_least(In in, Long n, Order& order) {
 }
 }  // namespace __fp
 
-#define FENCEPOST_CUB(name, items, item_bytes, work, ...)                                               \
+#define FENCEPOST_NEED(...) __fp::Need{__fp::Need::__VA_ARGS__}
+#define FENCEPOST_CUB(name, need, work, ...)                                                            \
   static cudaError_t name(void* storage, size_t& bytes, __VA_ARGS__, cudaStream_t = 0, bool = false) { \
-    return __fp::is_query(storage, bytes, __LINE__, items, item_bytes) ? cudaSuccess : (work);         \
+    return __fp::is_query(storage, bytes, FENCEPOST_NEED need) ? cudaSuccess : (work);                 \
   }

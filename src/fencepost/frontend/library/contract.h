@@ -39,10 +39,12 @@ FP_ANYWHERE long long __fp_guess(long long lo, long long hi);
 void* __fp_exported(const char* name);
 // The most threads that a block of the kernel may have.
 int __fp_most_threads(const void* kernel);
+// A number that no other kernel has.
+long long __fp_kernel_number(const void* kernel);
 // As cudaOccupancyMaxPotentialBlockSize.
 int __fp_best_block(int* grid, int* block, const void* kernel, size_t shared, int limit);
-// The device may use this host memory from here on.
-void __fp_pin(void* data);
+// The device may use this host memory from here on. With 0 bytes, it may no longer use the range that starts there.
+void __fp_pin(void* data, size_t bytes);
 // Whether the live object may be used from here on. A use of one that may not is not proved, and a replay allows it.
 void __fp_usable(void* data, bool is_usable);
 // The contents of all memory that the device can write become unknown.

@@ -8,11 +8,12 @@ typedef void* Out;
 struct Tensor {
   int element, n, c, h, w;
   long long span;  // elements
+  int format;      // cudnnTensorFormat_t
   void touch(In data, bool writes) const { __fp_strided(data, writes, FP_DEVICE, element, span); }
 };
 
 struct Convolution {
-  int pad_h, pad_w, stride_h, stride_w, dilation_h, dilation_w;
+  int pad_h, pad_w, stride_h, stride_w, dilation_h, dilation_w, math;
 };
 
 // cudnnConvolution*AlgoPerf_t
@@ -26,19 +27,20 @@ struct Performance {
 enum Pass { FORWARD, BACKWARD_DATA, BACKWARD_FILTER };
 enum { ALGORITHMS = 8 };
 
-static int describe(Tensor* t, int type, int n, int c, int h, int w, long long span) {
+static int describe(Tensor* t, int type, int n, int c, int h, int w, long long span, int format = 0) {
   // By cudnnDataType_t: float, double, half, int8, int32, int8x4, uint8, uint8x4, int8x32, bfloat16, int64.
   static const int sizes[] = {4, 8, 2, 1, 4, 1, 1, 1, 1, 2, 8};
   if (type < 0 || type > 10) return __fp_unsupported("cuDNN is given a data type whose size is not known"), 0;
   if (n < 1 || c < 1 || h < 1 || w < 1) return __fp_note("cuDNN is given no empty tensor"), __fp_discard(), 0;
-  *t = {sizes[type], n, c, h, w, span};
+  *t = {sizes[type], n, c, h, w, span, format};
   return 0;
 }
 
 // `x` is the convolution's input, or its gradient.
 static long long secret(const char* name, long long most, Pass pass, int algorithm, const Tensor* x, const Tensor* f, const Convolution* v) {
   const long long key[] = {pass, algorithm, x->element, x->n, x->c, x->h, x->w, f->n, f->c, f->h, f->w,
-                           v->pad_h, v->pad_w, v->stride_h, v->stride_w, v->dilation_h, v->dilation_w};
+                           v->pad_h, v->pad_w, v->stride_h, v->stride_w, v->dilation_h, v->dilation_w,
+                           v->math, x->span, x->format, f->format};
   return __fp_secret(name, 0, most, key, sizeof key / sizeof *key);
 }
 
@@ -94,17 +96,24 @@ int cudnnDestroyTensorDescriptor(Tensor* t) { return free(t), 0; }
 int cudnnDestroyFilterDescriptor(Tensor* t) { return free(t), 0; }
 int cudnnDestroyConvolutionDescriptor(Convolution* v) { return free(v), 0; }
 
-int cudnnSetTensor4dDescriptor(Tensor* t, int, int type, int n, int c, int h, int w) { return describe(t, type, n, c, h, w, 1ll * n * c * h * w); }
-int cudnnSetFilter4dDescriptor(Tensor* t, int type, int, int k, int c, int h, int w) { return describe(t, type, k, c, h, w, 1ll * k * c * h * w); }
+int cudnnSetTensor4dDescriptor(Tensor* t, int format, int type, int n, int c, int h, int w) {
+  return describe(t, type, n, c, h, w, 1ll * n * c * h * w, format);
+}
+
+int cudnnSetFilter4dDescriptor(Tensor* t, int type, int format, int k, int c, int h, int w) {
+  return describe(t, type, k, c, h, w, 1ll * k * c * h * w, format);
+}
 
 int cudnnSetTensor4dDescriptorEx(Tensor* t, int type, int n, int c, int h, int w, int sn, int sc, int sh, int sw) {
   return describe(t, type, n, c, h, w, 1 + (n - 1ll) * sn + (c - 1ll) * sc + (h - 1ll) * sh + (w - 1ll) * sw);
 }
 
 int cudnnSetConvolution2dDescriptor(Convolution* v, int pad_h, int pad_w, int stride_h, int stride_w, int dilation_h, int dilation_w) {
-  *v = {pad_h, pad_w, stride_h, stride_w, dilation_h, dilation_w};
+  *v = {pad_h, pad_w, stride_h, stride_w, dilation_h, dilation_w, v->math};
   return 0;
 }
+
+int cudnnSetConvolutionMathType(Convolution* v, int math) { return v->math = math, 0; }
 
 int cudnnGetConvolution2dForwardOutputDim(Convolution* v, Tensor* x, Tensor* f, int* n, int* c, int* h, int* w) {
   *n = x->n, *c = f->n;
@@ -121,5 +130,4 @@ MAKES_HANDLE(cudnnCreate)
 SUCCEEDS(cudnnDestroy)
 SUCCEEDS(cudnnSetStream)
 SUCCEEDS(cudnnSetConvolutionGroupCount)
-SUCCEEDS(cudnnSetConvolutionMathType)
 }

@@ -13,9 +13,9 @@ static void matrix(In a, int rows, int columns, int leading, size_t element, boo
   if (rows && columns) __fp_strided(a, writes, FP_DEVICE, element, rows, columns, leading);
 }
 
-static int workspace(int routine, size_t element, int rows, int columns) {
-  const Long key[] = {routine, (Long)element, rows, columns};
-  return __fp_secret("cusolver_workspace", 0, 1 << 28, key, 4);
+static int workspace(int routine, size_t element, int rows, int columns, int reflectors = 0, int side = 0) {
+  const Long key[] = {routine, (Long)element, rows, columns, reflectors, side};
+  return __fp_secret("cusolver_workspace", 0, 1 << 28, key, 6);
 }
 
 static int factor(int m, int n, Out a, int lda, Out work, int room, int* info, size_t element) {
@@ -50,9 +50,9 @@ static void singular_vectors(char job, Out to, int rows, int columns, int leadin
   int cusolverDn##T##sy##evd_bufferSize(Out, int job, int, int n, In, int, In, int* room) { return *room = workspace(3, size, n, job), 0; } \
   int cusolverDn##T##sy##evj_bufferSize(Out, int job, int, int n, In, int, In, int* room) { return *room = workspace(4, size, n, job), 0; } \
   int cusolverDn##T##gesvd_bufferSize(Out, int m, int n, int* room) { return *room = workspace(5, size, m, n), 0; }                         \
-  int cusolverDn##T##Q##gqr_bufferSize(Out, int m, int n, int, In, int, In, int* room) { return *room = workspace(6, size, m, n), 0; }      \
-  int cusolverDn##T##Q##mqr_bufferSize(Out, int, int, int m, int n, int, In, int, In, In, int, int* room) {                                 \
-    return *room = workspace(7, size, m, n), 0;                                                                                             \
+  int cusolverDn##T##Q##gqr_bufferSize(Out, int m, int n, int k, In, int, In, int* room) { return *room = workspace(6, size, m, n, k), 0; } \
+  int cusolverDn##T##Q##mqr_bufferSize(Out, int right, int, int m, int n, int k, In, int, In, In, int, int* room) {                         \
+    return *room = workspace(7, size, m, n, k, right), 0;                                                                                   \
   }                                                                                                                                         \
   int cusolverDn##T##sy##evd(Out, int, int, int n, Out a, int lda, Out w, Out work, int room, int* info) {                                  \
     if (fits(n, n, lda)) values(w, n, real, true);                                                                                          \

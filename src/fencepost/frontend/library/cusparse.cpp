@@ -24,9 +24,11 @@ struct Sparse {
 // Of a cusparseIndexType_t.
 static size_t index_bytes(int type) { return type == 1 ? 2 : type == 2 ? 4 : 8; }
 
-static size_t workspace(const Sparse* a, int operation, int algorithm) {
-  const Long key[] = {a->rows, a->columns, a->entries, operation, algorithm};
-  return __fp_secret("cusparse_workspace", 0, 1ll << 32, key, 5);
+// `dense` is an operand whose width the matrix does not settle.
+static size_t workspace(const Sparse* a, int operation, int algorithm, const Array* dense = nullptr) {
+  const Long key[] = {a->rows, a->columns, a->entries, (Long)a->second.bytes, (Long)a->values.bytes,
+                      operation, algorithm, dense ? (Long)dense->bytes : 0};
+  return __fp_secret("cusparse_workspace", 0, 1ll << 32, key, sizeof key / sizeof *key);
 }
 
 static int multiply(const Sparse* a, const Array* x, const Array* y, Out buffer, size_t bytes) {
@@ -53,19 +55,19 @@ static int mix(const Sparse* x, bool writes_x, const Array* y, bool writes_y) {
 }
 
 // An incomplete factorisation overwrites the values of a CSR matrix with 32-bit indices.
-static size_t factor_room(int rows, int entries, int kind) {
-  const Long key[] = {rows, entries, kind};
-  return __fp_secret("cusparse_workspace", 0, (1ll << 31) - 1, key, 3);
+static size_t factor_room(int rows, int entries, size_t element, int kind) {
+  const Long key[] = {rows, entries, (Long)element, kind};
+  return __fp_secret("cusparse_workspace", 0, (1ll << 31) - 1, key, 4);
 }
 
 static int factor(int rows, int n, Out values, size_t element, In starts, In columns, Out buffer, int kind) {
   const Sparse a{rows, rows, n, {starts, (rows + 1ul) * 4}, {columns, n * 4ul}, {values, n * element}};
-  return a.read(), a.values.touch(true), __fp_write(buffer, factor_room(rows, n, kind), FP_DEVICE), 0;
+  return a.read(), a.values.touch(true), __fp_write(buffer, factor_room(rows, n, element, kind), FP_DEVICE), 0;
 }
 
 #define CSR Out, int rows, int n, In, Out values, In starts, In columns, Out
 #define FACTORS(name, size, kind)                                                                                    \
-  int name##_bufferSize(CSR, int* bytes) { return *bytes = factor_room(rows, n, kind), 0; }                          \
+  int name##_bufferSize(CSR, int* bytes) { return *bytes = factor_room(rows, n, size, kind), 0; }                    \
   int name##_analysis(CSR, int, Out buffer) { return factor(rows, n, values, size, starts, columns, buffer, kind); } \
   int name(CSR, int, Out buffer) { return factor(rows, n, values, size, starts, columns, buffer, kind); }
 #define INCOMPLETE(name, Name, kind)                                             \
@@ -78,8 +80,8 @@ static int factor(int rows, int n, Out values, size_t element, In starts, In col
 #define SOLVER(name, ARGUMENTS, kind)                                                                       \
   int name##_createDescr(Solver** made) { return make(made); }                                              \
   int name##_destroyDescr(Out solver) { return free(solver), 0; }                                           \
-  int name##_bufferSize(ARGUMENTS, size_t* bytes) { return *bytes = workspace(a, op, kind), 0; }            \
-  int name##_analysis(ARGUMENTS, Out buffer) { return analyse(a, solver, buffer, workspace(a, op, kind)); } \
+  int name##_bufferSize(ARGUMENTS, size_t* bytes) { return *bytes = workspace(a, op, kind, y), 0; }         \
+  int name##_analysis(ARGUMENTS, Out buffer) { return analyse(a, solver, buffer, workspace(a, op, kind, y)); } \
   int name##_solve(ARGUMENTS) { return solve(a, x, y, solver); }
 #define SAMPLED Out, int op, int, In, const Array *x, const Array *y, In, const Sparse *a, int, int
 #define MATRIX Sparse **made, Long rows, Long columns, Long n, In first, In second, In values
@@ -111,21 +113,21 @@ int cusparseDestroySpMat(Out matrix) { return free(matrix), 0; }
 int cusparseDestroyDnVec(Out vector) { return free(vector), 0; }
 int cusparseDestroyDnMat(Out matrix) { return free(matrix), 0; }
 int cusparseSpMV_bufferSize(PRODUCT, size_t* bytes) { return *bytes = workspace(a, op, algorithm), 0; }
-int cusparseSpMM_bufferSize(PRODUCTS, size_t* bytes) { return *bytes = workspace(a, op, 100 + algorithm), 0; }
+int cusparseSpMM_bufferSize(PRODUCTS, size_t* bytes) { return *bytes = workspace(a, op, 100 + algorithm, y), 0; }
 int cusparseSpMV(PRODUCT, Out buffer) { return multiply(a, x, y, buffer, workspace(a, op, algorithm)); }
-int cusparseSpMM(PRODUCTS, Out buffer) { return multiply(a, x, y, buffer, workspace(a, op, 100 + algorithm)); }
+int cusparseSpMM(PRODUCTS, Out buffer) { return multiply(a, x, y, buffer, workspace(a, op, 100 + algorithm, y)); }
 int cusparseSpMV_preprocess(PRODUCT, Out buffer) { return a->read(), __fp_write(buffer, workspace(a, op, algorithm), FP_DEVICE), 0; }
-int cusparseSpMM_preprocess(PRODUCTS, Out buffer) { return a->read(), __fp_write(buffer, workspace(a, op, 100 + algorithm), FP_DEVICE), 0; }
+int cusparseSpMM_preprocess(PRODUCTS, Out buffer) { return a->read(), __fp_write(buffer, workspace(a, op, 100 + algorithm, y), FP_DEVICE), 0; }
 SOLVER(cusparseSpSV, TRIANGLE, 200)
 SOLVER(cusparseSpSM, TRIANGLES, 300)
 INCOMPLETE(csrilu02, Csrilu02, 0)
 INCOMPLETE(csric02, Csric02, 1)
 
-int cusparseSDDMM_bufferSize(SAMPLED, size_t* bytes) { return *bytes = workspace(a, op, 400), 0; }
-int cusparseSDDMM_preprocess(SAMPLED, Out buffer) { return a->read(), __fp_write(buffer, workspace(a, op, 400), FP_DEVICE), 0; }
+int cusparseSDDMM_bufferSize(SAMPLED, size_t* bytes) { return *bytes = workspace(a, op, 400, x), 0; }
+int cusparseSDDMM_preprocess(SAMPLED, Out buffer) { return a->read(), __fp_write(buffer, workspace(a, op, 400, x), FP_DEVICE), 0; }
 
 int cusparseSDDMM(SAMPLED, Out buffer) {
-  return x->touch(false), mix(a, true, y, false), __fp_write(buffer, workspace(a, op, 400), FP_DEVICE), 0;
+  return x->touch(false), mix(a, true, y, false), __fp_write(buffer, workspace(a, op, 400, x), FP_DEVICE), 0;
 }
 
 int cusparseSparseToDense_bufferSize(Out, const Sparse* a, In, int, size_t* bytes) { return *bytes = workspace(a, 0, 500), 0; }

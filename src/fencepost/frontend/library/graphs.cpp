@@ -1,4 +1,4 @@
-// Serves: cudaGraph(Create|Add|Clone|GetNodes|(Exec)?KernelNodeSet|Launch)|cudaStream(Begin|End)Capture|cuda(Malloc(FromPool)?|Free)Async
+// Serves: cudaGraph(Create|Add|Clone|GetNodes|(Exec)?KernelNodeSet|Launch)|cudaStream(Begin|End)Capture|cudaLaunchHostFunc|cuda(Malloc(FromPool)?|Free)Async
 // Graphs, and the memory of streams. A node runs once, as it is captured or added, from contents of which nothing is
 // known. That covers every later launch, unless memory outlives the graph that allocates it.
 #include <cuda_runtime_api.h>
@@ -35,6 +35,17 @@ static cudaError_t release(void* data, bool in_graph) {
   return cudaFree(data);
 }
 
+// What a host function changes stays in the host's memory, so a proof lets it run or not at each launch of any graph.
+enum { MOST_FUNCTIONS = 4 };
+static cudaHostNodeParams functions[MOST_FUNCTIONS];
+static int function_count;
+
+static void add_function(const cudaHostNodeParams& p) {
+  if (function_count == MOST_FUNCTIONS) __fp_doubt("graphs have more than 4 host functions");
+  else functions[function_count++] = p;
+  if (__fp_example(1)) p.fn(p.userData);
+}
+
 #define NODE cudaGraphNode_t *node, cudaGraph_t, const cudaGraphNode_t*, size_t
 
 extern "C" {
@@ -54,7 +65,13 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t, cudaStream_t) {
   if (held && launched) give_up("a graph whose memory outlives it may be launched again, and the code after it was not checked");
   if (held) launched = true;
   __fp_forget_device();
+  for (int i = 0; __fp_each_round(), i < function_count; ++i)
+    if (__fp_example(0)) functions[i].fn(functions[i].userData), __fp_forget_device();
   return cudaSuccess;
+}
+
+cudaError_t cudaLaunchHostFunc(cudaStream_t, cudaHostFn_t function, void* data) {
+  return capturing ? add_function({function, data}) : function(data), cudaSuccess;
 }
 
 cudaError_t cudaMallocAsync(void** to, size_t bytes, cudaStream_t) { return allocate(to, bytes, capturing); }
@@ -70,7 +87,7 @@ cudaError_t cudaGraphAddChildGraphNode(NODE, cudaGraph_t) { return added(node); 
 cudaError_t cudaGraphAddKernelNode(NODE, const cudaKernelNodeParams* p) { return launch(node, p); }
 cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t, const cudaKernelNodeParams* p) { return launch(nullptr, p); }
 cudaError_t cudaGraphAddMemcpyNode(NODE, const cudaMemcpy3DParms* p) { return cudaMemcpy3D(p), added(node); }
-cudaError_t cudaGraphAddHostNode(NODE, const cudaHostNodeParams* p) { return p->fn(p->userData), added(node); }
+cudaError_t cudaGraphAddHostNode(NODE, const cudaHostNodeParams* p) { return add_function(*p), added(node); }
 
 cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t, cudaGraphNode_t, const cudaKernelNodeParams* p) {
   return launch(nullptr, p);

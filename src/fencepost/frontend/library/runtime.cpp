@@ -1,4 +1,4 @@
-// Serves: cuda(MemGetInfo|\w+GetVersion|FuncGetAttributes|Occupancy|Host(R|Unr)egister|\w+Peer|LaunchKernelExC|LaunchHostFunc|Stream(AddCall|Attach|IsCapt|GetFlags|GetPrio|Query)|EventQuery|EventRecordWith|Graph(Inst|Destroy|ExecDestroy|Upload)|DeviceGet(Limit|StreamPrio|DefaultMemPool)|MemPool(SetA|TrimTo|Create|Destroy)|StreamSetAttr|CtxReset|Device(GraphMem|GetGraphMem|GetP2P)|GraphExecUpdate|Thread(Get|Set|Exchange)|Device(Get|Set)MemPool|DeviceGet(Cache|SharedMem)Config|DeviceGetPCIBusId|FuncSetSharedMemConfig|InitDevice|StreamGetId|HostGetFlags|MemPoolGetA|MemRangeGetAttribute$|GetSymbolSize|GetDeviceFlags|ChooseDevice)
+// Serves: cuda(MemGetInfo|\w+GetVersion|FuncGetAttributes|Occupancy|Host(R|Unr)egister|\w+Peer|LaunchKernelExC|Stream(AddCall|Attach|IsCapt|GetFlags|GetPrio|Query)|EventQuery|EventRecordWith|Graph(Inst|Destroy|ExecDestroy|Upload)|DeviceGet(Limit|StreamPrio|DefaultMemPool)|MemPool(SetA|TrimTo|Create|Destroy)|StreamSetAttr|CtxReset|Device(GraphMem|GetGraphMem|GetP2P)|GraphExecUpdate|Thread(Get|Set|Exchange)|Device(Get|Set)MemPool|DeviceGet(Cache|SharedMem)Config|DeviceGetPCIBusId|FuncSetSharedMemConfig|InitDevice|StreamGetId|HostGetFlags|MemPoolGetA|MemRangeGetAttribute$|GetSymbolSize|GetDeviceFlags|ChooseDevice)
 // The CUDA runtime's queries and callbacks.
 #include <cuda_runtime_api.h>
 
@@ -84,12 +84,12 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* found, const void* kernel)
   return cudaSuccess;
 }
 
-cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, const void*, int threads, size_t shared,
-                                                                   unsigned) {
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, const void* kernel, int threads,
+                                                                   size_t shared, unsigned) {
   __fp_note("a kernel whose occupancy is asked for fits on a multiprocessor");
-  const long long key[] = {threads, (long long)shared};
+  const long long key[] = {__fp_kernel_number(kernel), threads, (long long)shared};
   const int most = attribute(cudaDevAttrMaxThreadsPerMultiProcessor) / (threads < 64 ? 64 : threads);
-  const int chosen = __fp_secret("occupancy", 1, 32, key, 2);
+  const int chosen = __fp_secret("occupancy", 1, 32, key, 3);
   return give(blocks, chosen < most ? chosen : most);
 }
 
@@ -99,9 +99,11 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const voi
 
 cudaError_t cudaHostRegister(void* data, size_t bytes, unsigned) {
   __fp_read(data, bytes, FP_HOST);
-  __fp_pin(data);
+  __fp_pin(data, bytes);
   return cudaSuccess;
 }
+
+cudaError_t cudaHostUnregister(void* data) { return __fp_pin(data, 0), cudaSuccess; }
 
 cudaError_t cudaMemcpyPeer(void* to, int, const void* from, int, size_t bytes) {
   return cudaMemcpy(to, from, bytes, cudaMemcpyDeviceToDevice);
@@ -121,16 +123,13 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* c, const void* kernel,
   return cudaLaunchKernel(kernel, c->gridDim, c->blockDim, arguments, c->dynamicSmemBytes, c->stream);
 }
 
-cudaError_t cudaLaunchHostFunc(cudaStream_t, cudaHostFn_t function, void* data) {
-  function(data);
-  return cudaSuccess;
-}
-
 cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t function, void* data, unsigned) {
   function(stream, cudaSuccess, data);
   return cudaSuccess;
 }
 
+cudaError_t cudaStreamQuery(cudaStream_t) { return __fp_choice("cudaErrorNotReady()", 0, 1) ? cudaErrorNotReady : cudaSuccess; }
+cudaError_t cudaEventQuery(cudaEvent_t) { return cudaStreamQuery(nullptr); }
 cudaError_t cudaStreamIsCapturing(cudaStream_t, cudaStreamCaptureStatus* status) { return unknown(status, sizeof *status); }
 cudaError_t cudaGraphInstantiate(cudaGraphExec_t* made, cudaGraph_t, unsigned long long) { return unknown(made, 8); }
 cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* made, cudaGraph_t, unsigned long long) { return unknown(made, 8); }
@@ -156,12 +155,9 @@ SUCCEEDS(cudaDeviceGraphMemTrim, int)
 SUCCEEDS(cudaGraphUpload, cudaGraphExec_t, cudaStream_t)
 SUCCEEDS(cudaGraphDestroy, cudaGraph_t)
 SUCCEEDS(cudaGraphExecDestroy, cudaGraphExec_t)
-SUCCEEDS(cudaHostUnregister, void*)
 SUCCEEDS(cudaDeviceEnablePeerAccess, int, unsigned)
 SUCCEEDS(cudaDeviceDisablePeerAccess, int)
 SUCCEEDS(cudaStreamAttachMemAsync, cudaStream_t, void*, size_t, unsigned)
-SUCCEEDS(cudaStreamQuery, cudaStream_t)
-SUCCEEDS(cudaEventQuery, cudaEvent_t)
 SUCCEEDS(cudaEventRecordWithFlags, cudaEvent_t, cudaStream_t, unsigned)
 SUCCEEDS(cudaMemPoolSetAttribute, cudaMemPool_t, cudaMemPoolAttr, void*)
 SUCCEEDS(cudaMemPoolTrimTo, cudaMemPool_t, size_t)

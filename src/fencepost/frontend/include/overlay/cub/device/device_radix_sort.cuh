@@ -16,19 +16,24 @@ struct DeviceRadixSort : __fp_DeviceRadixSort {
   }
   static bool flips() { return __fp_choice("cub::DoubleBuffer::flip()", 0, 1); }
 
-#define FENCEPOST_SORTS(order)                                                                                           \
-  template <class K>                                                                                                     \
-  FENCEPOST_CUB(SortKeys##order, n, sizeof(K), __fp::permute(in, out, n), const K* in, K* out, __fp::Long n, int = 0, int = 0) \
-  template <class K>                                                                                                     \
-  FENCEPOST_CUB(SortKeys##order, n, -sizeof(K), sort_halves(keys, n, flips()), DoubleBuffer<K>& keys, __fp::Long n, int = 0, int = 0) \
-  template <class K, class V>                                                                                            \
-  FENCEPOST_CUB(SortPairs##order, n, sizeof(K) + sizeof(V), (__fp::permute(in, out, n), __fp::permute(from, to, n)),     \
-                const K* in, K* out, const V* from, V* to, __fp::Long n, int = 0, int = 0)                               \
-  template <class K, class V>                                                                                            \
-  FENCEPOST_CUB(SortPairs##order, n, -sizeof(K) - sizeof(V), (sort_halves(keys, n, flips()), sort_halves(values, n, flips())), \
-                DoubleBuffer<K>& keys, DoubleBuffer<V>& values, __fp::Long n, int = 0, int = 0)
+#define FENCEPOST_BITS __fp::Long n, int first_bit = 0, int end_bit = 8 * sizeof(K)
+#define FENCEPOST_SORTS(order)                                                                                                      \
+  template <class K>                                                                                                                \
+  FENCEPOST_CUB(SortKeys##order, (SORT, n, sizeof(K), 0, end_bit - first_bit), __fp::permute(in, out, n),                           \
+                const K* in, K* out, FENCEPOST_BITS)                                                                                \
+  template <class K>                                                                                                                \
+  FENCEPOST_CUB(SortKeys##order, (SORT_HALVES, n, sizeof(K), 0, end_bit - first_bit), sort_halves(keys, n, flips()),                \
+                DoubleBuffer<K>& keys, FENCEPOST_BITS)                                                                              \
+  template <class K, class V>                                                                                                       \
+  FENCEPOST_CUB(SortPairs##order, (SORT, n, sizeof(K), sizeof(V), end_bit - first_bit),                                             \
+                (__fp::permute(in, out, n), __fp::permute(from, to, n)), const K* in, K* out, const V* from, V* to, FENCEPOST_BITS) \
+  template <class K, class V>                                                                                                       \
+  FENCEPOST_CUB(SortPairs##order, (SORT_HALVES, n, sizeof(K), sizeof(V), end_bit - first_bit),                                      \
+                (sort_halves(keys, n, flips()), sort_halves(values, n, flips())),                                                   \
+                DoubleBuffer<K>& keys, DoubleBuffer<V>& values, FENCEPOST_BITS)
   FENCEPOST_SORTS()
   FENCEPOST_SORTS(Descending)
 #undef FENCEPOST_SORTS
+#undef FENCEPOST_BITS
 };
 CUB_NAMESPACE_END

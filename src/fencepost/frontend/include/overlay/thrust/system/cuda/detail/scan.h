@@ -11,12 +11,12 @@ THRUST_NAMESPACE_BEGIN
 namespace cuda_cub {
 template <class D, class In, class Out, class Op = __fp::Plus>
 FP_ANYWHERE Out inclusive_scan(execution_policy<D>&, In first, In last, Out out, Op op = {}) {
-  return __fp::scan(first, out, last - first, op), out + (last - first);
+  return __fp::scan<__fp::Item<In>>(first, out, last - first, op), out + (last - first);
 }
 
 template <class D, class In, class Out, class T, class Op>
 FP_ANYWHERE Out inclusive_scan(execution_policy<D>&, In first, In last, Out out, T start, Op op) {
-  return __fp::scan(first, out, last - first, op, start, true), out + (last - first);
+  return __fp::scan(first, out, last - first, op, __fp::Total<Op, In, T>(start), true), out + (last - first);
 }
 
 template <class D, class In, class Out, class T = __fp::Item<In>, class Op = __fp::Plus>

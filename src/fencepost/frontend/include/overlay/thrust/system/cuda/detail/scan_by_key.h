@@ -11,7 +11,8 @@ namespace cuda_cub {
 template <class D, class Keys, class Values, class Out, class Same, class Op>
 FP_ANYWHERE Out inclusive_scan_by_key(execution_policy<D>&, Keys first, Keys last, Values values, Out out, Same same, Op op) {
   const __fp::Long n = last - first;
-  __fp::each(n > 0, [=] __device__(__fp::Long) mutable {
+  __fp::alone([=] __device__() mutable {
+    if (n < 1) return;
     auto key = __fp::at(first, 0);
     auto total = __fp::at(values, 0);
     out[0] = total;
@@ -28,7 +29,8 @@ FP_ANYWHERE Out inclusive_scan_by_key(execution_policy<D>&, Keys first, Keys las
 template <class D, class Keys, class Values, class Out, class T, class Same, class Op>
 FP_ANYWHERE Out exclusive_scan_by_key(execution_policy<D>&, Keys first, Keys last, Values values, Out out, T start, Same same, Op op) {
   const __fp::Long n = last - first;
-  __fp::each(n > 0, [=] __device__(__fp::Long) mutable {
+  __fp::alone([=] __device__() mutable {
+    if (n < 1) return;
     auto key = __fp::at(first, 0);
     T total = start;
     for (__fp::Long i = 0; i < n; ++i) {
