@@ -6,6 +6,7 @@ from fencepost.models.machine import Call, Machine, Value, model
 from fencepost.models.strings import null
 
 OPENS = "files open, and each number that is read from one may have any value"
+FAILED_READ = "a read that fails leaves an empty string, or what one that succeeds could have given"
 _BUFSIZ = 8192
 
 
@@ -41,11 +42,11 @@ def _descriptor(machine: Machine, call: Call) -> Value | None:
 @model("fgets")
 def _fgets(machine: Machine, call: Call) -> Value:
     to, room = call.args[0], machine.size(call.args[1], 32, signed=True)
+    machine.assume(FAILED_READ)
     machine.fill(to, None, room)
-    machine.outside.line(to, room - 1, 1)
-    read = machine.outside.outcome(1, 0, 1)
-    known = None if read is None else machine.known(read)
-    return machine.maybe(to, null(machine)) if known is None else to if known else null(machine)
+    read = machine.size(machine.outside.outcome(1, 0, 1), 32)
+    machine.outside.line(to, room - 1, read)
+    return machine.either(read, to, null(machine))
 
 
 @model("fgetc getc getchar ungetc _IO_getc")

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 
 from fencepost.ir.nodes import PTR, Space, int_type
+from fencepost.models.files import FAILED_READ
 from fencepost.models.machine import Call, Machine, Number, Value, model
 from fencepost.models.strings import leading_integer, length_of
 
@@ -173,6 +174,7 @@ def _scanf(machine: Machine, call: Call) -> Value | int | None:
         and re.fullmatch(rb"(\s*\d{1,10}\b)*\s*", text)
     ):
         return _scan_numbers(machine, fields, places, list(map(int, text.split())))
+    machine.assume(FAILED_READ)
     for part, ((width, size, letter), to) in enumerate(zip(fields, places, strict=False)):
         if letter in b"diuxXo":
             type_, signed = int_type(LENGTH_BITS.get(size, 64)), letter in b"di"
@@ -181,7 +183,8 @@ def _scanf(machine: Machine, call: Call) -> Value | int | None:
             if source is None:
                 store_number(machine, to, type_.bits, machine.outside.number(to, type_, signed, part))
             else:
-                store_number(machine, to, type_.bits, machine.outside.spells(source, type_, signed, to, part))
+                base = {b"i": 0, b"o": 8, b"x": 16}.get(letter.lower(), 10)
+                store_number(machine, to, type_.bits, machine.outside.spells(source, type_, signed, to, part, base))
         elif letter[:1] in b"s[":
             most = machine.outside.longest(source) if available is None else available
             machine.outside.line(to, machine.smaller(most, int(width)) if width else most, is_word=True)

@@ -31,7 +31,9 @@ def _from_chars(code: str, machine: Machine, call: Call) -> Value:
         machine.store(to, type_, real)
         return machine.record([(8, machine.moved(first, digits.end())), (4, machine.integer(0))], call.returns)
     error, used = machine.guess(0, errno.ERANGE), machine.guess(0, length)
-    number = machine.outside.spells(first, type_, code in "ilx", to) if code in "ijlmxy" else None
+    number = (
+        machine.outside.spells(first, type_, code in "ilx", to, 0, machine.known(style)) if code in "ijlmxy" else None
+    )
     if number is None:
         machine.fill(to, None, size)
     else:

@@ -7,7 +7,7 @@ import re
 from fencepost.ir.nodes import I32, PTR, int_type
 from fencepost.ir.titles import STRING
 from fencepost.models import cxx_string
-from fencepost.models.files import OPENS
+from fencepost.models.files import FAILED_READ, OPENS
 from fencepost.models.formats import store_number
 from fencepost.models.machine import Call, Machine, Value, family
 from fencepost.models.strings import leading_integer, null
@@ -78,6 +78,7 @@ def _extract(machine: Machine, call: Call) -> Value:
     kind, size, signed = extracted(call)
     source, taken = machine.load(machine.moved(stream, _SOURCE), PTR), _take(machine, stream)
     number: Value | None = None
+    machine.assume(FAILED_READ)
     if kind not in ("short", "int", "long"):
         pass
     elif machine.known(source) == 0:
@@ -116,6 +117,7 @@ def _extract_string(machine: Machine, call: Call) -> Value:
 
 @family(r"_ZNSi(7getline|3get)EPcl")
 def _extract_line(machine: Machine, call: Call) -> Value:
+    _take(machine, call.args[0])
     machine.fill(call.args[1], None, room := machine.size(call.args[2]))
     machine.outside.line(call.args[1], room - 1)
     return call.args[0]
@@ -123,12 +125,14 @@ def _extract_line(machine: Machine, call: Call) -> Value:
 
 @family(r"_ZNSi4readEPcl")
 def _read(machine: Machine, call: Call) -> Value:
+    _take(machine, call.args[0])
     machine.outside.block(call.args[1], machine.size(call.args[2]))
     return call.args[0]
 
 
 @family(r"_ZNSi8readsomeEPcl")
 def _read_some(machine: Machine, call: Call) -> Value:
+    _take(machine, call.args[0])
     machine.fill(call.args[1], None, room := machine.size(call.args[2]))
     return machine.any_integer("readsome()", 0, room)
 
@@ -151,6 +155,7 @@ def _write(machine: Machine, call: Call) -> Value:
 
 @family(r"_ZNSi5seekgE")
 def _seek(machine: Machine, call: Call) -> Value:
+    _take(machine, call.args[0])
     machine.outside.seek()
     return call.args[0]
 
@@ -161,8 +166,21 @@ def _tell(machine: Machine, call: Call) -> Value | None:
     return None if position is None else machine.record([(8, position)], call.returns)
 
 
-family(r"_ZNSi(3get|4peek)Ev")(lambda machine, call: machine.outside.outcome(None, -1, 255))
-family(r"_ZNSi(6ignore|5unget|7putback)E|_ZNSirsEPF|_ZSt2wsI|_ZNSo5seekpE")(lambda machine, call: call.args[0])
+@family(r"_ZNSi3getEv")
+def _get(machine: Machine, call: Call) -> Value | None:
+    _take(machine, call.args[0])
+    return machine.outside.outcome(None, -1, 255)
+
+
+@family(r"_ZNSi(6ignore|5unget|7putback)E|_ZNSirsEPFRSt8ios_base")
+def _skip(machine: Machine, call: Call) -> Value:
+    """After these, or `std::hex`, the next number is not the one that the text starts with."""
+    _take(machine, call.args[0])
+    return call.args[0]
+
+
+family(r"_ZNSi4peekEv")(lambda machine, call: machine.outside.outcome(None, -1, 255))
+family(r"_ZNSirsEPF(?!RSt8ios_base)|_ZSt2wsI|_ZNSo5seekpE")(lambda machine, call: call.args[0])
 family(rf"({FILE}|{TEXT})(D[012]|5close)E|_ZNKSi6gcountEv|_ZNSo5tellpEv")(lambda machine, call: None)
 family(STATE + r"\d+(clear|setstate|exceptions|precision|width|fill|setf|unsetf|flags|sync_with_stdio|tie)E")(
     lambda machine, call: None

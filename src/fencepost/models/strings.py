@@ -194,10 +194,12 @@ def parsed(machine: Machine, call: Call, start: Value, base: int | None) -> tupl
     text, bits = machine.text(start), call.returns.bits
     if call.returns.kind != "int":
         return machine.outside.real(start, text, bits), None
+    signed, half = "stou" not in call.title.replace("strtou", "stou"), 2 ** (bits - 1)
     if text is not None and (found := leading_integer(text, base)):
         machine.outside.note_parsed(found[0])
-        return (found[0] if abs(found[0]) < 2 ** (bits - 1) else None), found[1]
-    return machine.outside.spells(start, call.returns, "stou" not in call.title.replace("strtou", "stou")), None
+        fits = -half < found[0] < (half if signed else 2 * half)
+        return ((found[0] + half) % (2 * half) - half if fits else None), found[1]
+    return machine.outside.spells(start, call.returns, signed, base=base), None
 
 
 @model("atoi atol atoll atof")

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from fencepost.ir.nodes import Space
+from fencepost.ir.options import is_label
 from fencepost.symex.run import Run
 from fencepost.symex.state import Cell, Contents, State, Text
 from fencepost.symex.strings import LONGEST_ARGUMENT, pool
 from fencepost.symex.values import NULL, Int, Object, Value, choose, pointer
-from fencepost.terms import ZERO, Poly, gt, mark, variable
+from fencepost.terms import ZERO, Poly, gt, ite, le, mark, variable
 
 ARGUMENTS_FOLLOWED = 16
+_INT_MAX = 2**31 - 1
 
 
 def table_of_arguments(run: Run, argc: Poly) -> Value:
@@ -26,6 +28,27 @@ def table_of_arguments(run: Run, argc: Poly) -> Value:
     run.initial[table] = Contents(cells)
     run.arguments = table, argc, pool(run)
     return pointer(table)
+
+
+def number_in(run: Run, state: State, name: str, lo: int, hi: int, base: int | None) -> Poly:
+    """The input that an argument spells, as a type of lo..hi. Its first reader sets its range and its base."""
+    lo *= run.options.allow_negative
+    if name in run.unread:
+        declared = run.unread.pop(name)
+        is_wider = hi > _INT_MAX and not is_label(name)
+        run.inputs[name] = variable(name, lo, hi, "input", after=0) if is_wider else declared
+    if base is None or run.bases.setdefault(name, base) != base:
+        return variable("an argument in another base", lo, hi)
+    number = run.inputs[name]
+    run.assumed["an argument fits each type that it is read as"] = None
+    state.assume(le(number, hi))
+    # On another path a narrower type may have come first. The ends of its range then stand for all that lies beyond.
+    least, most = (number.top.lo, number.top.hi) if number.value is None else (lo, hi)
+    if _INT_MAX <= most < hi:
+        number = ite(le(number, most - 1), number, variable("a wide argument", most, hi))
+    if lo < least and run.options.allow_negative and (least == 0 or least <= -_INT_MAX):
+        number = ite(gt(number, least), number, variable("a wide argument", lo, least))
+    return number
 
 
 def is_command_line(run: Run, state: State, count: Value, strings: Value) -> bool:

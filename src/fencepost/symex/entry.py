@@ -93,7 +93,8 @@ def _declare(run: Run, entry: Function, assumptions: list[Assumption]) -> tuple[
     for n, parameter in enumerate(given_to(run.program, entry, run.plain)):
         if is_main(entry) and n < 2:
             for name in [parameter.name] if n == 0 else [f"argv[{i}]" for i in range(1, ARGUMENTS_FOLLOWED)]:
-                lo, hi = (1, MOST_ARGUMENTS) if n == 0 else (-(2**31) * run.options.allow_negative, 2**31 - 1)
+                half = 2**63 if name in used else 2**31  # of a type that is not known until something reads it
+                lo, hi = (1, MOST_ARGUMENTS) if n == 0 else (-half * run.options.allow_negative, half - 1)
                 names[name] = variable(name, lo, hi, "input")
                 (run.inputs if n == 0 or name in used else run.unread)[name] = names[name]
         else:

@@ -8,7 +8,7 @@ from fencepost.ir.options import Declared
 from fencepost.models.cxx_string import LONGEST_FILE
 from fencepost.models.machine import Option
 from fencepost.symex import access, bulk, floats, memory, options, packing
-from fencepost.symex.argv import is_command_line
+from fencepost.symex.argv import is_command_line, number_in
 from fencepost.symex.history import Foreign
 from fencepost.symex.integers import limits
 from fencepost.symex.state import FOREIGN
@@ -75,8 +75,11 @@ class SymbolicOutside:
     def longest(self, text: Value) -> int:
         return _LONGEST_LINE
 
-    def line(self, to: Value, most: Poly | int, least: int = 0, foreign: bool = True, is_word: bool = False) -> Value:
-        length = self._between("the length of a line", least, ZERO + most)
+    def line(
+        self, to: Value, most: Poly | int, least: Poly | int = 0, foreign: bool = True, is_word: bool = False
+    ) -> Value:
+        length = self._between("the length of a line", 0, ZERO + most)
+        self.state.assume(ge(length, least) | le(ZERO + most, 0))
         self.strings.put(to, length, None)
         self.strings.mark(self.strings.pointer(to), length, True, FOREIGN * foreign)
         if foreign:
@@ -91,12 +94,12 @@ class SymbolicOutside:
         self.state.assume(le(number, hi) | le(hi, lo - 1))
         return number
 
-    def spells(self, text: Value, type_: Type, signed: bool, to: Value | None = None, part: int = 0) -> Value | None:
+    def spells(
+        self, text: Value, type_: Type, signed: bool, to: Value | None = None, part: int = 0, base: int | None = 10
+    ) -> Value | None:
         run, name = self.run, self.strings.origin(text)
-        if name in run.unread and not part:
-            run.inputs[name] = run.unread.pop(name)
-        if name.startswith("argv[") and name in run.inputs and not part:
-            return Int(run.inputs[name])
+        if name.startswith("argv[") and (name in run.unread or name in run.inputs) and not part:
+            return Int(number_in(run, self.state, name, *limits(type_.bits, signed), base))
         number = self.number(to, type_, signed, part) if name else None
         target = self.strings.only(text)
         if isinstance(number, Int) and target and (index := run.command.indices.get(target.offset)) and not part:
