@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
 from typing import NamedTuple
@@ -18,9 +18,18 @@ _FOR_AMD = re.compile(r"ROCM|[D_]HIP")
 _INNERMOST = re.compile(r"\$[({]([^(){}]*)[)}]")
 
 
+FAST_MATH = "-DFENCEPOST_FAST_MATH"  # stands for the flags with which nvcc rounds quotients or roots less well
+_FAST_FLAGS = re.compile(r"-use_fast_math\b|-prec-(div|sqrt)[= ]false")
+
+
+def fast_math_flags(words: Iterable[str]) -> tuple[str, ...]:
+    return (FAST_MATH,) if _FAST_FLAGS.search(" ".join(words)) else ()
+
+
 class BuildFile(NamedTuple):
     path: Path
     words: tuple[str, ...]  # of its rules and commands
+    math_flags: tuple[str, ...] = ()
 
     def names(self, source: Path) -> bool:
         names = {PurePath(word).name for word in self.words}
@@ -45,16 +54,20 @@ def read(folder: Path) -> BuildFile | None:
     text = " ".join(_lines(setup))
     macros = [macro for macro in _setup_macros(text) if not _FOR_AMD.search(macro)]
     if native is None:
-        return BuildFile(setup, tuple(macros))
+        return BuildFile(setup, tuple(macros), fast_math_flags([text]))
+    native = native._replace(math_flags=native.math_flags or fast_math_flags([text]))
     return native._replace(words=(*native.words, *_SOURCE.findall(text))) if setup.parent == folder else native
 
 
 def _native(folder: Path) -> BuildFile | None:
     for name in ("GNUmakefile", "makefile", "Makefile"):
         if (folder / name).is_file():
-            return BuildFile(folder / name, tuple(_Makefile(folder).words(folder / name)))
-    path = folder / "CMakeLists.txt"
-    return BuildFile(path, tuple(_SOURCE.findall(" ".join(_lines(path))))) if path.is_file() else None
+            words = tuple(_Makefile(folder).words(folder / name))
+            return BuildFile(folder / name, words, fast_math_flags(words))
+    if not (path := folder / "CMakeLists.txt").is_file():
+        return None
+    lines = _lines(path)
+    return BuildFile(path, tuple(_SOURCE.findall(" ".join(lines))), fast_math_flags(lines))
 
 
 def _setup_macros(text: str) -> Iterator[str]:

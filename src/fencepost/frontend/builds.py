@@ -96,7 +96,7 @@ def _with(source: Source, build: build_files.BuildFile | None) -> Source:
     if build is None:
         return source
     told = from_command(source.path, ["cc", *build.flags], build.path.parent)
-    return source._replace(flags=told.flags, std=told.std)
+    return source._replace(flags=(*told.flags, *build.math_flags), std=told.std)
 
 
 def _compile_chosen(
@@ -105,7 +105,7 @@ def _compile_chosen(
     """A Makefile's macros are used only if the files do not compile without them, and then for all files."""
     if build := build_file(options, sources):
         hints = tuple(build.path.parent / flag[2:] for flag in build.flags if flag.startswith("-I"))
-        sources = [source._replace(hints=hints) for source in sources]
+        sources = [source._replace(hints=hints, flags=(*source.flags, *build.math_flags)) for source in sources]
     results = compile_each(toolchain, options, sources, alone=len(sources) == 1)
     if build and _failed(results) and any(flag.startswith("-D") for flag in build.flags):
         again = compile_each(toolchain, options, [_with(source, build) for source in sources], alone=False)

@@ -4,7 +4,7 @@ import re
 from typing import Any, NamedTuple
 
 from fencepost.frontend.module import NotLowered
-from fencepost.ir.nodes import Access, Type
+from fencepost.ir.nodes import STRICT, Access, Type
 
 
 class Known(NamedTuple):
@@ -126,7 +126,7 @@ def _arithmetic(name: str, types: list[Type]) -> Known | None:
         if found := re.fullmatch(r"(u?)(?:int|ll)2(?:float|double)_rn", stem):
             return Known("itof", "unsigned" if found[1] else "signed")
         if found := re.fullmatch(r"[fd](add|sub|mul|div)_rn", stem):
-            return Known("float", found[1])
+            return Known("float", STRICT + found[1])
         stem = stem.removeprefix("fast_")
         base = _FLOAT.get(stem) or (_FLOAT.get(stem[:-1]) if stem[-1] in "fl" else None)
         if base in ("lround", "llround", "lrint", "llrint"):

@@ -20,6 +20,7 @@ from fencepost.ir.nodes import (
     I64,
     ON_PURPOSE,
     PTR,
+    QUICK,
     REST,
     VOID,
     Access,
@@ -131,6 +132,8 @@ class _Lowering:
 
     def emit(self, op: str, values: list[int], info: Any = None, targets: tuple[Block, ...] = ()) -> Instr:
         type_ = self.module.type_of(self.current)
+        if op == "float" and info in ("div", "sqrt") and self.module.has_fast_math:
+            info = QUICK + info
         source = self.module.type_of(values[0]) if values else VOID
         dest = None if type_ is VOID else self.register(self.current)
         args = tuple(map(self.operand, values))

@@ -5,6 +5,7 @@ import re
 import struct
 
 from fencepost.frontend.alignment import Alignments
+from fencepost.frontend.build_files import FAST_MATH
 from fencepost.frontend.clang import Unit
 from fencepost.frontend.llvm import LOCAL_LINKAGES, OPCODES, TYPE_KINDS, VALUE_KINDS, Llvm, chain
 from fencepost.frontend.pytorch import is_header
@@ -35,6 +36,7 @@ class Module:
     def __init__(self, llvm: Llvm, context: int, unit: Unit, index: int, system_dirs: tuple[str, ...]) -> None:
         self.llvm, self.context, self.side, self.index, self.path = llvm, context, unit.side, index, unit.path
         self._system_dirs = system_dirs
+        self.has_fast_math = unit.side == "device" and any(flag.partition("=")[0] == FAST_MATH for flag in unit.flags)
         out = llvm.ffi.new("uintptr_t *")
         buffer = llvm.CreateMemoryBufferWithMemoryRangeCopy(unit.bitcode, len(unit.bitcode), b"", 0)
         if llvm.ParseBitcodeInContext2(context, buffer, out):

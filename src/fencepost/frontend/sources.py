@@ -129,6 +129,7 @@ def from_command(path: Path, words: list[str], folder: Path) -> Source:
 def _flags(words: list[str], folder: Path, is_nvcc: bool, depth: int) -> Iterator[tuple[str, str]]:
     if depth > _DEEPEST_RESPONSE_FILE:
         raise UsageError(f"response files in {folder} nest deeper than the limit of {_DEEPEST_RESPONSE_FILE}")
+    yield from ((flag[:2], flag[2:]) for flag in build_files.fast_math_flags(words))
     rest = iter(words)
     for word in rest:
         found = next(((f, s) for f, spellings in _SPELLINGS.items() for s in spellings if word.startswith(s)), None)

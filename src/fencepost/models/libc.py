@@ -72,10 +72,17 @@ def _bzero(machine: Machine, call: Call) -> None:
     clock difftime sleep usleep nanosleep getpid __cxa_atexit atexit __cxa_thread_atexit _ZNSt8ios_base4InitC1Ev
     __cxa_guard_abort _ZNSt6chrono3_V212steady_clock3nowEv _ZNSt6chrono3_V212system_clock3nowEv omp_get_wtime
     close sysconf sched_yield
-    fegetround fesetround nan nanf _Z3nanPKc _Z4nanfPKc __mulsc3 __muldc3 __divsc3 __divdc3"""
+    fegetround nan nanf _Z3nanPKc _Z4nanfPKc __mulsc3 __muldc3 __divsc3 __divdc3"""
 )
 def _harmless(machine: Machine, call: Call) -> None:
     return None
+
+
+@model("fesetround")
+def _set_rounding(machine: Machine, call: Call) -> int:
+    if machine.known(call.args[0]) != 0:
+        machine.unsupported("floats are followed only when they round to the nearest, which `fesetround` changes")
+    return 0
 
 
 @model("perror open open64 access unlink remove rename mkdir system chdir")

@@ -8,7 +8,7 @@ import operator
 from collections.abc import Callable
 from fractions import Fraction
 
-from fencepost.ir.nodes import Instr
+from fencepost.ir.nodes import QUICK, STRICT, Instr
 from fencepost.replay import integers
 from fencepost.replay.values import UNKNOWN, Cause, Exact, Stack, Value, wrap
 
@@ -45,6 +45,8 @@ FUNCTIONS: dict[str, Callable[..., float]] = {
     "rsqrt": lambda x: _divide(1.0, math.sqrt(x)),
     "saturate": lambda x: min(x, 1.0) if x > 0 else 0.0,
 }
+FUNCTIONS |= {QUICK + name: FUNCTIONS[name] for name in ("div", "sqrt")}  # one of the results that they may give
+FUNCTIONS |= {STRICT + name: FUNCTIONS[name] for name in ("add", "sub", "mul", "div")}
 
 
 def narrow(number: float, bits: int) -> Value:

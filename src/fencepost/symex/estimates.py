@@ -106,7 +106,8 @@ class Estimate(Analysis):
             return None
         if not ((first := self._estimate(f.args[0])) and (last := self._estimate(f.args[-1]))):
             return None
-        (x, y), when = (first[0], last[0]), first[1] & last[1]
+        x, y = self.operand(f, f.args[0]) or first[0], self.operand(f, f.args[-1]) or last[0]
+        when = first[1] & last[1]
         if f.op == "neg":
             return x._replace(num=-x.num), when
         if f.op == "convert":

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import struct
 from collections.abc import Callable
+from fractions import Fraction
 
 from fencepost.symex import integers
 from fencepost.symex.values import Flt
@@ -12,6 +13,7 @@ from fencepost.symex.values import Flt
 # On the host these err by less than the last place, so a result that a float can hold is exact. Not so on a GPU.
 POWERS = ("pow", "exp2", "log2")
 ANGLES = {"atan2": (-1, 1), "atan": (-0.5, 0.5), "asin": (-0.5, 0.5), "acos": (0, 1)}  # in half turns
+QUICK_ERROR = 2**-22  # relative: the two last places that PTX allows `div.approx`, which `sqrt.approx` stays within
 _ANGLE_ERROR = 2**-16  # relative: far more than the few last places by which a library may pass an end
 
 
@@ -21,17 +23,23 @@ def magnitude(f: Flt) -> float:
     return max(-lo, hi)
 
 
-def interval(f: Flt, depth: int = 8) -> tuple[float, float, bool]:
-    """Its least and greatest value, and whether the value may be NaN. Rounding keeps order."""
+def interval(f: Flt, depth: int = 8, is_fused: bool = False) -> tuple[float, float, bool]:
+    """Its least and greatest value, and whether the value may be NaN. Rounding keeps order.
+
+    If `is_fused`, they also hold for a product before it is rounded.
+    """
     everything = -math.inf, math.inf, True
     if f.op == "constant":
         return f.args[0], f.args[0], False
+    if f.op == "nearly one":
+        return 1 - QUICK_ERROR, 1 + QUICK_ERROR, False
     if f.op == "integer":
         lo, hi = f.args[0].poly.range()
         inside = integers.limits(*f.args[1:])
         lo, hi = (lo, hi) if inside[0] <= lo and hi <= inside[1] else inside
         return _narrow(float(lo), f.bits), _narrow(float(hi), f.bits), False
-    parts = [interval(a, depth - 1) for a in f.args if isinstance(a, Flt)] if depth else []
+    fuses = f.may_fuse or (is_fused and f.op == "neg")
+    parts = [interval(a, depth - 1, fuses) for a in f.args if isinstance(a, Flt)] if depth else []
     if f.is_natural:
         return 0.0, math.inf, True
     if not parts or f.op in POWERS or f.op.startswith("~"):
@@ -64,7 +72,14 @@ def interval(f: Flt, depth: int = 8) -> tuple[float, float, bool]:
         "convert": lambda: (a, b),
     }
     corners = rules.get(f.op, lambda: (float(math.floor(a)), float(math.ceil(b))))()
-    return _narrow(min(corners), f.bits), _narrow(max(corners), f.bits), a_nan or c_nan
+    lo, hi = _narrow(min(corners), f.bits), _narrow(max(corners), f.bits)
+    if is_fused and f.op == "mul":
+        exact = [Fraction(x) * Fraction(y) for x in (a, b) for y in (c, d)]
+        lo = lo if lo <= min(exact) else math.nextafter(min(corners), -math.inf)
+        hi = hi if hi >= max(exact) else math.nextafter(max(corners), math.inf)
+    elif is_fused and f.op == "neg":
+        lo, hi = -b, -a
+    return lo, hi, a_nan or c_nan
 
 
 def _narrow(number: float, bits: int) -> float:

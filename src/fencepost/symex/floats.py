@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from fencepost.ir.nodes import Instr
+from fencepost.ir.nodes import QUICK, STRICT, Instr
 from fencepost.prover import Effort, prove
 from fencepost.symex import fine, integers
 from fencepost.symex.estimates import Estimate
@@ -59,7 +59,24 @@ def uniform(least: Value, end: Value) -> Value:
 
 
 def operation(run: Run, state: State, instr: Instr, *args: Flt) -> Flt:
-    op, bits = instr.info, instr.type.bits
+    op = instr.info.removeprefix(QUICK).removeprefix(STRICT)
+    result = _operation(run, op, instr.type.bits, args)
+    if instr.info.startswith(STRICT):  # no sum is fused with what has been converted
+        return _operation(run, "convert", result.bits, (result,)) if op == "mul" else result
+    result.may_fuse = op == "fma" or (op in ("add", "sub") and run.launch is not None)
+    if op not in ("div", "sqrt") or result.bits != 32 or not run.launch or result.op == "unknown":
+        return result
+    if op == "div" and args[1].op == "constant" and abs(math.frexp(args[1].args[0])[0]) == 0.5:
+        return result
+    if op == instr.info:
+        result.assumes = "kernels are built without --use_fast_math; if not, pass -DFENCEPOST_FAST_MATH"
+        return result
+    assumption = "with --use_fast_math, a kernel's quotient or square root may be off by two last places"
+    error = Flt("nearly one", 32, assumes=assumption)
+    return _operation(run, "mul", 32, (result, error))
+
+
+def _operation(run: Run, op: str, bits: int, args: tuple[Flt, ...]) -> Flt:
     if op == "convert" and args[0].is_input and DIGITS.get(bits, 64) < DIGITS.get(args[0].bits, 0):
         return given(run, args[0].origin, bits)
     opaque = [a.is_opaque for a in args]
@@ -78,7 +95,7 @@ def operation(run: Run, state: State, instr: Instr, *args: Flt) -> Flt:
         hazards = joined(hazards, arg.hazards)
     if op == "saturate":  # all three turn NaN into 0
         op, args = "fmin", (Flt("fmax", bits, (args[0], constant(0.0, bits)), depth), constant(1.0, bits))
-    if op == "fma":  # rounding twice errs more than the fused operation does
+    if op == "fma":
         op, args = "add", (Flt("mul", bits, args[:2], depth, is_loose=any(opaque[:2])), args[2])
     return Flt(op, bits, args, depth, hazards, is_data=is_data, is_loose=is_loose)
 

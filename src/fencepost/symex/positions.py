@@ -7,12 +7,14 @@ from __future__ import annotations
 
 import math
 import struct
+from collections.abc import Callable
 from fractions import Fraction
+from functools import partial
 from typing import NamedTuple
 
 from fencepost.prover import Effort, prove
 from fencepost.symex import integers
-from fencepost.symex.float_ranges import interval
+from fencepost.symex.float_ranges import QUICK_ERROR, interval
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
 from fencepost.symex.values import Flt, Hazards, coin, joined
@@ -44,6 +46,7 @@ FAR = 1 << 70  # positions are clamped here, beyond every machine integer
 TO_INTEGER = ("floor", "ceil", "trunc", "round", "rint")
 _TANGLED = 12  # atoms in a goal
 _HIGHEST_POWER = 99  # of 2
+_FUSED = "whether the compiler fuses a product with a sum"
 
 
 def new_stand_ins(role: str) -> tuple[Poly, Poly]:
@@ -73,6 +76,13 @@ def _exactly(number: float) -> Real:
     return Real(const(numerator), const(denominator))
 
 
+def _one_of(pick: Callable[[Poly, Poly], Poly], x: Real, y: Real) -> Real:
+    a, b, den = (x.num, y.num, x.den) if x.den == y.den else (x.num * y.den, y.num * x.den, x.den * y.den)
+    return Real(
+        pick(a, b), den, max(x.relative, y.relative), max(x.slack, y.slack), x.same_position and y.same_position
+    )
+
+
 class Analysis:
     def __init__(self, run: Run, state: State) -> None:
         self.run, self.state = run, state
@@ -92,6 +102,8 @@ class Analysis:
 
     def real(self, f: Flt) -> Real | None:
         if f not in self._reals:
+            if f.assumes:
+                self.run.assumed[f.assumes] = None
             self._reals[f] = self._if_tame(self._real(f))
         return self._reals[f]
 
@@ -105,6 +117,8 @@ class Analysis:
             return None
         if f.op == "constant":
             return _exactly(f.args[0])
+        if f.op == "nearly one":
+            return Real(ONE, relative=Fraction(QUICK_ERROR), same_position=False)
         if f.op == "integer" and _is_random(f.args[0].poly):
             return None
         if f.op == "integer":
@@ -117,22 +131,36 @@ class Analysis:
         if f.op in TO_INTEGER and _is_logarithm(f.args[0]):
             whole, nan = self.to_whole(f.op, f.args[0])
             return Real(whole) if nan is FALSE and self._proves(between(whole, 0, 1 << 10)) else None
-        parts = [self.real(a) for a in f.args if isinstance(a, Flt)]
+        parts = [self.operand(f, a) for a in f.args if isinstance(a, Flt)]
         if not parts or None in parts or (x := parts[0]) is None or (y := parts[-1]) is None:
             return None
         if f.op in ("neg", "fabs"):
             return x._replace(num=-x.num if f.op == "neg" else absolute(x.num))
         if f.op in ("select", "fmin", "fmax"):
-            a, b = (x.num, y.num) if x.den == y.den else (x.num * y.den, y.num * x.den)
-            num = ite(f.args[0], a, b) if f.op == "select" else (minimum if f.op == "fmin" else maximum)(a, b)
-            errors = max(x.relative, y.relative), max(x.slack, y.slack), x.same_position and y.same_position
-            return Real(num, x.den if x.den == y.den else x.den * y.den, *errors)
+            return _one_of(
+                partial(ite, f.args[0]) if f.op == "select" else minimum if f.op == "fmin" else maximum, x, y
+            )
         if f.op == "convert":
             return x if f.bits >= f.args[0].bits else self._round(x, f.bits)
         if f.op in ("pow", "exp2"):
             return self._power(x if f.op == "pow" else Real(const(2)), y, f.bits)
         result = self._arithmetic(f.op, x, y)
         return self._round(result, f.bits) if result else None
+
+    def operand(self, f: Flt, arg: Flt) -> Real | None:
+        """As `f` uses it. The error of a product that is not known exactly covers the product before it is rounded."""
+        x = self.real(arg)
+        if not (x and x.exact and f.may_fuse):
+            return x
+        if arg.op == "neg":
+            inner = self.operand(f, arg.args[0])
+            return inner and inner._replace(num=-inner.num)
+        a, b = map(self.real, arg.args) if arg.op == "mul" else (None, None)
+        if not (a and b) or a.num * b.num * x.den == x.num * a.den * b.den:
+            return x
+        f.fusions = f.fusions or {}
+        is_fused = f.fusions.setdefault(arg, ge(variable(_FUSED, 0, 1, "vague"), 1))
+        return _one_of(partial(ite, is_fused), Real(a.num * b.num, a.den * b.den), x)
 
     def _power(self, x: Real, y: Real, bits: int) -> Real | None:
         if not (x.is_whole and y.is_whole):
