@@ -51,3 +51,34 @@ def test_what_is_taken_for_granted_is_printed(checked):
     report = checked(program('int n = 0; sscanf(argv[1], "%d", &n);'), "program.cpp", "main")
     assert "an argument fits each type that it is read as" in report.assumptions
     assert any("a read that fails" in assumption for assumption in report.assumptions)
+
+
+@pytest.mark.parametrize(
+    "comparison",
+    [
+        'strcmp(argv[1], "a")',
+        'strcmp("z", argv[1])',
+        'std::string(argv[1]).compare("a")',
+        'std::string("z").compare(0, 1, "a")',
+        '(strcpy(table, "z"), strcmp(table, "a"))',
+        '(strcpy(table, "Z"), strncasecmp(table, "a", 1))',
+        '(strcpy(table, "z"), memcmp(table, "a", 1))',
+    ],
+)
+def test_only_the_sign_of_a_comparison_is_known(checked, comparison):
+    source = program(f"int order = {comparison}; if (order > 0) table[«order|order > 0»] = 0;")
+    assert [checked(each, "program.cpp", "main").verdict == "safe" for each in versions(source)] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("call", "assumption"),
+    [
+        ("", "`argc` is at most 4096"),
+        ('getopt(argc, argv, "n:")', "options come before the other arguments"),
+        ("fseek(stdin, 4, SEEK_SET)", "files open, seek and have no I/O errors"),
+        ("getpagesize()", "a page has 4096 bytes"),
+    ],
+)
+def test_what_is_taken_for_granted_of_the_system_is_printed(checked, call, assumption):
+    report = checked("#include <unistd.h>\n" + program(f"{call};"), "program.cpp", "main")
+    assert any(printed.startswith(assumption) for printed in report.assumptions)

@@ -215,7 +215,7 @@ def _compare(machine: Machine, call: Call) -> Value | int | None:
         return compared(machine, characters(machine, own[0]), other)
     a = _known(machine, _operand(machine, "SNN", own + args[:2]))
     b = _known(machine, _operand(machine, kinds[2:], args[2:]))
-    return None if a is None or b is None else order(a, b)
+    return None if a is None or b is None else order(machine, a, b)
 
 
 @family(r"_ZSteqIcSt11char_traitsIcESaIcEEbRKNSt7__cxx1112basic_stringIT_T0_T1_EEPKS5_$")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from fencepost.models.machine import Call, Machine, Value, model
 from fencepost.models.strings import null
 
-OPENS = "files open, and each number that is read from one may have any value"
+OPENS = "files open, seek and have no I/O errors, and each number that is read from one may have any value"
 FAILED_READ = "a read that fails leaves an empty string, or what one that succeeds could have given"
 _BUFSIZ = 8192
 
@@ -61,6 +61,7 @@ def _feof(machine: Machine, call: Call) -> Value | None:
 
 @model("fseek fseeko fseeko64 rewind lseek")
 def _seek(machine: Machine, call: Call) -> int | None:
+    machine.assume(OPENS)
     machine.outside.seek()
     return None if call.title == "lseek" else 0
 

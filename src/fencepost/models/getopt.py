@@ -25,6 +25,7 @@ def _getopt(machine: Machine, call: Call) -> Value | int | None:
     if (options := _options(machine, letters, long[0] if long else None)) is None:
         machine.unsupported("getopt is followed only with fixed options that set no flag variable")
         return None
+    machine.assume("options come before the other arguments, so getopt leaves `argv` in its order")
     if long and machine.known(long[1]) != 0:
         machine.fill(long[1], None, 4)
     if at is not None and rest is not None and (found := _next(machine, options, rest, max(at, 1))):

@@ -70,6 +70,9 @@ class Strings(Protocol):
     def equal(self, pointer: Value, word: bytes) -> Value | None:
         """For a command-line argument: 0 if it is this word, else not 0."""
 
+    def signed(self, sign: int) -> Value:
+        """The result of a comparison whose sign is known. C promises no more, and a replay gives the sign itself."""
+
     def resembles(self, pointer: Value, word: bytes, lacking: Number = 0) -> Value | None:
         """The unknown result of comparing a string from outside with a word, which a witness may then try.
 

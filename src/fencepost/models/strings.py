@@ -59,8 +59,8 @@ def _strdup(machine: Machine, call: Call) -> Value:
     return block
 
 
-def order(a: bytes, b: bytes) -> int:
-    return (a > b) - (a < b)
+def order(machine: Machine, a: bytes, b: bytes) -> Value | int:
+    return 0 if a == b else machine.strings.signed(1 if a > b else -1)
 
 
 def compared(machine: Machine, first: Value, second: Value) -> Value | int | None:
@@ -76,7 +76,7 @@ def _order_of(
 ) -> Value | int | None:
     """`a` and `b` are the bytes at the places, where known. `against` compares unknown ones with a word."""
     if a is not None and b is not None:
-        return order(a, b)
+        return order(machine, a, b)
     if a and (reverse := against(places[1], a)) is not None:
         return machine.integer(-machine.size(reverse, 32, True))
     return against(places[0], b) if b else None
@@ -100,7 +100,7 @@ def _compare(machine: Machine, call: Call) -> Value | int | None:
         return machine.strings.resembles(first if b else second, a or b or b"", lacking)
     if a is None or b is None or (limit and count is None):
         return None
-    return order(*((text.lower() if "case" in call.title else text)[:count] for text in (a, b)))
+    return order(machine, *((text.lower() if "case" in call.title else text)[:count] for text in (a, b)))
 
 
 def ordered(machine: Machine, first: Value, second: Value, lengths: tuple[Number, Number]) -> Value | int | None:

@@ -100,6 +100,9 @@ class ConcreteStrings:
     def equal(self, pointer: Value, word: bytes) -> None:
         """The bytes of an argument are known, so this is asked only of other strings."""
 
+    def signed(self, sign: int) -> Value:
+        return self.machine.integer(sign)
+
     def resembles(self, pointer: Value, word: bytes, lacking: int = 0) -> int | None:
         """A line of a file that nothing has looked at yet is chosen to be the word that is expected."""
         unparsed, p = self.machine.outside.unparsed, self.world.typed(pointer, PTR)

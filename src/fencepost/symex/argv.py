@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from fencepost.ir.labels import MOST_ARGUMENTS
 from fencepost.ir.nodes import Space
 from fencepost.ir.options import is_label
 from fencepost.symex.run import Run
@@ -17,6 +18,7 @@ _INT_MAX = 2**31 - 1
 def table_of_arguments(run: Run, argc: Poly) -> Value:
     """The first few arguments are objects. One at a symbolic index is any string from outside."""
     run.buffers.clear()
+    run.assumed[f"`argc` is at most {MOST_ARGUMENTS}"] = None
     table = Object("argv", Space.STACK, (argc + 1) * 8, 8, ("argument", "argv"), mark(), 8)
     cells = {}
     for i in range(ARGUMENTS_FOLLOWED):

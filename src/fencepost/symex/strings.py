@@ -11,6 +11,7 @@ from fencepost.symex.state import FOREIGN, STRING_START, Contents, State, Text
 from fencepost.symex.values import Int, Object, Ptr, Target, Value, choose, coin, pointer
 from fencepost.terms import ONE, TRUE, ZERO, Poly, const, eq, ge, ite, le, lt, minimum, variable
 
+_WIDEST_ORDER = 2**31 - 1
 LONGEST_ARGUMENT = 2**17 - 1  # Linux's MAX_ARG_STRLEN, less the NUL
 _LONGEST_KNOWN = 4096
 _WHOLE = 1 << 62  # the size under which `State.recent` keeps the length of a string
@@ -31,7 +32,11 @@ def some_start() -> Poly:
 
 
 def _some_order() -> Int:
-    return Int(variable("the order of two strings", -255, 255), (), True)
+    return Int(variable("the order of two strings", -_WIDEST_ORDER, _WIDEST_ORDER), (), True)
+
+
+def _order_of_sign(sign: int) -> Poly:
+    return variable("the order of two strings", 1, _WIDEST_ORDER) * sign
 
 
 def is_start(run: Run, obj: Object, at: Poly) -> bool:
@@ -204,7 +209,10 @@ class SymbolicStrings:
             same = ~is_given | same if default == word else is_given & same
         self.state.assume(~same | eq(self.measure(value), len(word)))
         is_after = self.run.command.orders.setdefault((name, word), coin())
-        return Int(ite(same, ZERO, ite(is_after, ONE, -ONE)), (), True)
+        return Int(ite(same, ZERO, ite(is_after, _order_of_sign(1), _order_of_sign(-1))), (), True)
+
+    def signed(self, sign: int) -> Value:
+        return Int(_order_of_sign(sign), (), True)
 
     def resembles(self, value: Value, word: bytes, lacking: Poly | int = 0) -> Value | None:
         if not word or not self.origin(value):

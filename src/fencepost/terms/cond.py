@@ -95,12 +95,13 @@ def eq(a: Poly, b: Poly | int = 0) -> Cond:
 
 
 def _arms(p: Poly) -> tuple[Cond, Poly, Poly] | None:
-    """The two cases of `a*ite + b`, where an arm is constant: flags and status codes become their conditions."""
+    """The two cases of `a*ite + b`, where an arm is constant or their signs differ: flags, status codes and orders
+    become their conditions."""
     (monomial, a), atom = p.terms[0], p.top
     if atom.kind != "ite" or len(monomial) > 1 or len(p.terms) > 1 + bool(p.constant):
         return None
     cond, yes, no = atom.args
-    if yes.value is None and no.value is None:
+    if yes.value is None and no.value is None and not yes.range()[0] > 0 > no.range()[1]:
         return None
     return cond, yes * a + p.constant, no * a + p.constant
 

@@ -60,7 +60,7 @@ void *aligned_alloc(size_t, size_t), *realloc(void*, size_t);
 void* valloc(size_t size) { return aligned_alloc(4096, size); }
 void* reallocarray(void* old, size_t count, size_t size) { return size && count > ~0ul / size ? nullptr : realloc(old, count * size); }
 
-int getpagesize() { return 4096; }
+int getpagesize() { return __fp_note("a page has 4096 bytes"), 4096; }
 unsigned processors() __asm__("_ZNSt6thread20hardware_concurrencyEv");
 unsigned processors() { return __fp_input("hardware_concurrency", 1, 4096); }
 void* freopen(const char*, const char*, void* file) { return file; }
