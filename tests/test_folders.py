@@ -146,3 +146,19 @@ def test_a_shared_entry_is_checked_with_what_each_program_gives_it(folder, use, 
     mains = {f"{n}/main.c": f"{own.format(n)} void work(void); int main() {{ work(); }}" for n in (3, 4)}
     report = folder({"work.c": shared, **mains}, entry="work")
     assert (report.verdict, report.entries) == ("fault", ["work", "work"])
+
+
+def test_a_header_of_kernels_that_the_program_loads_is_compiled(folder):
+    main = """#include <cuda.h>
+        #ifdef __DRIVER_TYPES_H__
+        #error the runtime's header has come in
+        #endif
+        const char* file = "fill.cuh";
+        int main() {
+          CUcontext c; CUmodule module; CUfunction kernel; CUdeviceptr p; void* args[] = {&p};
+          cuCtxCreate(&c, nullptr, 0, 0); cuModuleLoad(&module, file); cuModuleGetFunction(&kernel, module, "fill");
+          cuMemAlloc(&p, 8); cuLaunchKernel(kernel, 1, 1, 1, 9, 1, 1, 0, 0, args, 0);
+        }"""
+    kernel = 'extern "C" __global__ void fill(char* p) { assert(p); p[threadIdx.x] = 0; }'
+    report = folder({"main.cpp": main, "fill.cuh": kernel, "unused.cuh": "__global__ void broken("})
+    assert ([Path(finding.place.file).name for finding in report.findings], report.unknown) == (["fill.cuh"], [])

@@ -187,6 +187,48 @@ CONTRACTS = {
           cudaKernelNodeParams params = {(void*)fill, 1, 64, 0, args};
           cudaGraphAddKernelNode(&node, graph, nullptr, 0, &params);
         }""",
+    "a node of any kind, in a capture": """
+        __global__ void fill(float* p, int n) { if (threadIdx.x «<=|<» n) p[threadIdx.x] = 0; }
+        void run(int n) {
+          float* p; cudaGraph_t graph; cudaGraphNode_t node; const cudaGraphNode_t* after; size_t count;
+          cudaStreamCaptureStatus status; cudaGraphNodeParams params = {cudaGraphNodeTypeKernel};
+          cudaMalloc(&p, 4L * n + 4 * !n); cudaStreamBeginCapture(0, cudaStreamCaptureModeGlobal);
+          cudaStreamGetCaptureInfo(0, &status, nullptr, &graph, &after, &count);
+          void* args[] = {&p, &n};
+          params.kernel = {(void*)fill, 1, 64, 0, args};
+          cudaGraphAddNode(&node, graph, after, count, &params);
+          cudaStreamUpdateCaptureDependencies(0, &node, 1); cudaStreamEndCapture(0, &graph);
+        }""",
+    "the driver's array": """
+        #include <cuda.h>
+        void run(int n) {
+          if (n < 1 || n > 999) return;
+          CUarray array; CUDA_ARRAY_DESCRIPTOR shape = {size_t(n), 3, CU_AD_FORMAT_HALF, 2}; CUDA_MEMCPY2D c = {};
+          cuArrayCreate(&array, &shape);
+          c.srcMemoryType = CU_MEMORYTYPE_HOST, c.srcHost = malloc(24 * n), c.srcPitch = 8 * n;
+          c.dstMemoryType = CU_MEMORYTYPE_ARRAY, c.dstArray = array, c.dstXInBytes = «1|0»;
+          c.WidthInBytes = 4 * n, c.Height = 3;
+          cuMemcpy2D(&c); cuArrayDestroy(array);
+        }""",
+    "the driver's pitched memory": """
+        #include <cuda.h>
+        void run(int n) {
+          if (n < 1 || n > 999) return;
+          CUdeviceptr p; size_t pitch; CUDA_MEMCPY3D c = {};
+          cuMemAllocPitch(&p, &pitch, 4 * n, 6, 4); cuMemsetD2D32(p, pitch, 7, n, 6);
+          c.srcMemoryType = CU_MEMORYTYPE_DEVICE, c.srcDevice = p, c.srcPitch = pitch, c.srcHeight = «4|3»;
+          c.dstMemoryType = CU_MEMORYTYPE_HOST, c.dstHost = malloc(24 * n), c.dstPitch = 4 * n, c.dstHeight = 3;
+          c.WidthInBytes = 4 * n, c.Height = 3, c.Depth = 2;
+          cuMemcpy3D(&c);
+        }""",
+    "the driver's texture": """
+        #include <cuda.h>
+        __global__ void k(cudaTextureObject_t t) { tex1Dfetch<float>(t, «8|7»); }
+        void run() {
+          CUDA_RESOURCE_DESC r = {CU_RESOURCE_TYPE_LINEAR}; CUDA_TEXTURE_DESC how = {}; CUtexObject t;
+          r.res.linear = {0, CU_AD_FORMAT_FLOAT, 1, 64};
+          cuMemAlloc(&r.res.linear.devPtr, 32); cuTexObjectCreate(&t, &r, &how, 0); k<<<1, 1>>>(t);
+        }""",
     "memory of a graph": """
         void run(int n) {
           cudaGraph_t graph; cudaGraphNode_t node; cudaMemAllocNodeParams p = {};
@@ -303,6 +345,21 @@ CONTRACTS = {
 def test_further_contracts(checked, name):
     faulty, fixed = (outcome(checked(source)) for source in versions(CONTRACTS[name]))
     assert (fixed, OVERRUN in faulty) == ([], True)
+
+
+def test_the_body_of_a_conditional_node_can_be_proved_but_is_not_replayed(checked):
+    source = """
+        __global__ void body(char* p, cudaGraphConditionalHandle h) { p[«1|0»] = 0; cudaGraphSetConditional(h, 0); }
+        void run() {
+          char* p; cudaGraph_t graph; cudaGraphNode_t node; cudaGraphNodeParams loop = {cudaGraphNodeTypeConditional};
+          cudaMalloc(&p, 1); cudaGraphCreate(&graph, 0);
+          cudaGraphConditionalHandleCreate(&loop.conditional.handle, graph);
+          loop.conditional.size = 1; cudaGraphAddNode(&node, graph, nullptr, 0, &loop);
+          cudaStreamBeginCaptureToGraph(0, loop.conditional.phGraph_out[0], 0, 0, 0, cudaStreamCaptureModeGlobal);
+          body<<<1, 1>>>(p, loop.conditional.handle);
+          cudaStreamEndCapture(0, nullptr);
+        }"""
+    assert [checked(text).verdict for text in versions(source)] == ["unknown", "safe"]
 
 
 def test_a_kernel_that_only_a_binary_holds_forbids_safe(checked):

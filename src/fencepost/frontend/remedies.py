@@ -21,14 +21,15 @@ _FLAGS = {
         "-include",
         str(_OWN_HEADERS / "fencepost_texture_references.h"),
     ),
-    r"call to '(cuCtxCreate|cudaGraph|cudaStream(Get|Update)Capture)|identifier 'CUFFT_(MISSING_DEP|NV\w+_FAILURE)": (
+    r"call to 'cuCtxCreate": ("-include", str(_OWN_HEADERS / "fencepost_driver_13.h")),
+    r"call to '(cudaGraph|cudaStream(Get|Update)Capture)|identifier 'CUFFT_(MISSING_DEP|NV\w+_FAILURE)": (
         "-include",
         str(_OWN_HEADERS / "fencepost_cuda_13.h"),
     ),
     r"call to '__shfl(_up|_down|_xor)?' is ambiguous": ("-include", str(_OWN_HEADERS / "fencepost_own_shuffles.h")),
     r"declaration conflicts with target of using": ("-include", str(_OWN_HEADERS / "fencepost_own_lerp.h")),
     r"no \w+ named '\w+' in namespace 'thrust'": ("-include", str(_OWN_HEADERS / "fencepost_thrust.h")),
-    r"in namespace 'std'|'u?int(\d+|ptr)_t'|'(FLT|DBL|U?INT\d*)_(MAX|MIN)'|undefined template 'std::": (
+    r"in namespace 'std'|'u?int(\d+|ptr)_t'|'(FLT|DBL|U?INT\d*)_(MAX|MIN)'|undefined template 'std::|'assert'": (
         "-include",
         str(_OWN_HEADERS / "fencepost_usual_headers.h"),
     ),

@@ -72,7 +72,21 @@ def _folder(folder: Path, known: dict[Path, Source]) -> list[Source]:
     included = set() if known else {p for path in files for p in _included(path, found)}
     build = build_files.read(folder)
     listed = [path for path in found if build and build.names(path) and path not in included] or found
-    return [Source(p, _language(p), root=folder, spare=p in included or p not in listed) for p in found]
+    loaded = [] if known else _loaded(files)
+    sources = [Source(p, _language(p), root=folder, spare=p in included or p not in listed) for p in found]
+    return sources + [Source(path, "cuda", root=folder) for path in loaded]
+
+
+def _loaded(files: list[Path]) -> list[Path]:
+    """Headers of kernels that no file includes and some string names, as for NVRTC."""
+    headers = [path for path in files if path.suffix in (".cuh", ".h") and "__global__" in _text(path)]
+    lines = [line for path in files if headers for line in _text(path).splitlines() if 'h"' in line or "h>" in line]
+
+    def is_loaded(header: Path) -> bool:
+        mentions = [line for line in lines if re.search(rf'["</]{re.escape(header.name)}[">]', line)]
+        return bool(mentions) and not any(line.lstrip().startswith(("#", "//", "*")) for line in mentions)
+
+    return list(filter(is_loaded, headers))
 
 
 def _included(path: Path, sources: list[Path]) -> Iterator[Path]:

@@ -13,7 +13,7 @@ from fencepost.ir.nodes import Block, Const, Function, Instr, Place, Program, Sy
 _ADDRESSED: WeakKeyDictionary[Function, list[Function]] = WeakKeyDictionary()
 _MENTIONS: WeakKeyDictionary[Function, list[str]] = WeakKeyDictionary()
 _LAUNCHING: WeakKeyDictionary[Program, dict[frozenset[Block], bool]] = WeakKeyDictionary()
-_LAUNCH = re.compile(r"__cudaPushCallConfiguration|cu(da)?Launch(Cooperative)?Kernel|cudaGraphAddKernelNode")
+_LAUNCH = re.compile(r"__cudaPushCallConfiguration|cu(da)?Launch(Cooperative)?Kernel|cudaGraphAdd(Kernel)?Node")
 
 
 def unfinished(program: Program, entry: Function, cuts: Iterable[list[tuple[Function, Instr]]]) -> list[Function]:

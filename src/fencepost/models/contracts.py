@@ -111,6 +111,11 @@ def _doubt(machine: Machine, call: Call) -> None:
     machine.doubt(_sentence(machine, call.args[0]))
 
 
+@model("__fp_end_replay")
+def _end_replay(machine: Machine, call: Call) -> None:
+    machine.end_replay(_sentence(machine, call.args[0]))
+
+
 @model("__fp_pass_over")
 def _pass_over(machine: Machine, call: Call) -> None:
     _doubt(machine, call)

@@ -71,7 +71,7 @@ def _bzero(machine: Machine, call: Call) -> None:
     """vfprintf putchar putc fputc fflush fclose ferror clearerr fileno isatty
     clock difftime sleep usleep nanosleep getpid __cxa_atexit atexit __cxa_thread_atexit _ZNSt8ios_base4InitC1Ev
     __cxa_guard_abort _ZNSt6chrono3_V212steady_clock3nowEv _ZNSt6chrono3_V212system_clock3nowEv omp_get_wtime
-    close sysconf sched_yield
+    close sysconf sched_yield cudaGraphSetConditional
     fegetround nan nanf _Z3nanPKc _Z4nanfPKc __mulsc3 __muldc3 __divsc3 __divdc3"""
 )
 def _harmless(machine: Machine, call: Call) -> None:

@@ -291,6 +291,9 @@ class Machine(Protocol):
     def doubt(self, reason: str) -> None:
         """Forbids `safe`, and a kernel that is never reached counts as unfinished. A replay goes on."""
 
+    def end_replay(self, reason: str) -> None:
+        """What follows may not happen. A proof covers it all the same."""
+
     def stop(self, rejected: str | None = None) -> NoReturn:
         """The program ends; `rejected` says how, if it refuses its input."""
 

@@ -398,6 +398,9 @@ class ConcreteMachine:
     def doubt(self, reason: str) -> None:
         pass
 
+    def end_replay(self, reason: str) -> None:
+        raise Stuck(reason)
+
     def stop(self, rejected: str | None = None) -> NoReturn:
         if rejected and "rejection" in self.world.options.enable:
             self.world.fault(self.instr, "rejection", f"the host {rejected}")

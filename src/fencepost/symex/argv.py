@@ -8,11 +8,11 @@ from fencepost.ir.options import is_label
 from fencepost.symex.run import Run
 from fencepost.symex.state import Cell, Contents, State, Text
 from fencepost.symex.strings import LONGEST_ARGUMENT, pool
-from fencepost.symex.values import NULL, Int, Object, Value, choose, pointer
+from fencepost.symex.values import NULL, Int, Object, Value, choose, pointer, signed_range
 from fencepost.terms import ZERO, Poly, gt, ite, le, mark, variable
 
 ARGUMENTS_FOLLOWED = 16
-_INT_MAX = 2**31 - 1
+_INT_MAX = signed_range(32)[1]
 
 
 def table_of_arguments(run: Run, argc: Poly) -> Value:

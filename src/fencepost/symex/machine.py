@@ -374,6 +374,9 @@ class SymbolicMachine:
     def doubt(self, reason: str) -> None:
         self.run.unsupported(self.state, reason, omission=Omission(frozenset()))
 
+    def end_replay(self, reason: str) -> None:
+        self.run.touch(None)
+
     def stop(self, rejected: str | None = None) -> NoReturn:
         if self.run.launch and self.run.launch.is_alone:  # the host would go on without this path
             self.run.unsupported(self.state, "a kernel of one thread that manages memory ends early", cuts=True)

@@ -8,10 +8,10 @@ from fencepost.prover import Effort, prove, simplify
 from fencepost.symex import access, elastic, memory, packing, pointers
 from fencepost.symex.run import Run
 from fencepost.symex.state import FOREIGN, STRING_START, Contents, State, Text
-from fencepost.symex.values import Int, Object, Ptr, Target, Value, choose, coin, pointer
+from fencepost.symex.values import Int, Object, Ptr, Target, Value, choose, coin, pointer, signed_range
 from fencepost.terms import ONE, TRUE, ZERO, Poly, const, eq, ge, ite, le, lt, minimum, variable
 
-_WIDEST_ORDER = 2**31 - 1
+_WIDEST_ORDER = signed_range(32)[1]
 LONGEST_ARGUMENT = 2**17 - 1  # Linux's MAX_ARG_STRLEN, less the NUL
 _LONGEST_KNOWN = 4096
 _WHOLE = 1 << 62  # the size under which `State.recent` keeps the length of a string

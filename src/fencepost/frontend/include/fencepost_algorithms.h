@@ -117,7 +117,7 @@ inline bool is_query(void* storage, size_t& bytes, const Need& need) {
   if (storage) return __fp_write(storage, bytes, FP_DEVICE), false;
   const Long key[] = {need.algorithm, need.items, need.item_bytes, need.other_bytes, need.bits};
   __fp_note("the temporary storage of CUB has at most 4 GiB");
-  bytes = __fp_secret("cub_temp_storage", 1, 1ll << 32, key, 5);
+  bytes = __fp_secret_of("cub_temp_storage", 1, 1ll << 32, key);
   return true;
 }
 

@@ -1,6 +1,5 @@
 // The forms that CUDA 13 gave to some functions. Included in a file that does not compile without them.
 #pragma once
-#include <cuda.h>
 #include <cuda_runtime.h>
 
 #define CUFFT_MISSING_DEPENDENCY ((cufftResult)0x11)
@@ -8,11 +7,7 @@
 #define CUFFT_NVJITLINK_FAILURE ((cufftResult)0x13)
 #define CUFFT_NVSHMEM_FAILURE ((cufftResult)0x14)
 
-#if defined(__cplusplus) && CUDA_VERSION < 13000
-inline CUresult cuCtxCreate(CUcontext* context, CUctxCreateParams* parameters, unsigned flags, CUdevice device) {
-  return cuCtxCreate_v4(context, parameters, flags, device);
-}
-
+#if defined(__cplusplus) && CUDART_VERSION < 13000
 inline cudaError_t cudaGraphAddNode(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* after,
                                     const cudaGraphEdgeData* edges, size_t count, cudaGraphNodeParams* parameters) {
   return cudaGraphAddNode_v2(node, graph, after, edges, count, parameters);

@@ -1,5 +1,6 @@
-// What older standard libraries brought in with other headers, so that code written for them does not name it.
+// What NVRTC has built in, or older standard libraries brought in with other headers, so that code does not name it.
 #pragma once
+#include <assert.h>
 #include <float.h>
 #include <limits.h>
 #include <stdint.h>

@@ -62,8 +62,15 @@ FP_ANYWHERE void __fp_note(const char* assumption);
 FP_ANYWHERE void __fp_unsupported(const char* reason);
 // Forbids `safe` too, but a replay goes on.
 void __fp_doubt(const char* reason);
+// What follows may not happen, so a replay goes no further. A proof covers it all the same.
+void __fp_end_replay(const char* reason);
 // Code that is not followed may change all that the pointer or a global leads to. It forbids `safe`, and ends a replay.
 void __fp_pass_over(const char* reason, void* data);
 // The path is not checked further. It needs a note that says why.
 __attribute__((noreturn)) FP_ANYWHERE void __fp_discard();
+}
+
+template <size_t N>
+FP_ANYWHERE long long __fp_secret_of(const char* name, long long lo, long long hi, const long long (&key)[N]) {
+  return __fp_secret(name, lo, hi, key, N);
 }

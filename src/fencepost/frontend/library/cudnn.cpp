@@ -41,7 +41,7 @@ static long long secret(const char* name, long long most, Pass pass, int algorit
   const long long key[] = {pass, algorithm, x->element, x->n, x->c, x->h, x->w, f->n, f->c, f->h, f->w,
                            v->pad_h, v->pad_w, v->stride_h, v->stride_w, v->dilation_h, v->dilation_w,
                            v->math, x->span, x->format, f->format};
-  return __fp_secret(name, 0, most, key, sizeof key / sizeof *key);
+  return __fp_secret_of(name, 0, most, key);
 }
 
 static int workspace(Pass pass, int algorithm, const Tensor* x, const Tensor* f, const Convolution* v, size_t* bytes) {

@@ -36,7 +36,7 @@ int prepare(int handle, int rank, const Int* n, const Int* in_embed, long long i
           layout(rank, n, in_bytes < out_bytes, out_embed, out_stride, out_distance), in_bytes, out_bytes};
   const long long key[] = {batch, plan.in.span, plan.out.span, (long long)in_bytes, (long long)out_bytes,
                            n[0], rank > 1 ? n[1] : 0, rank > 2 ? n[2] : 0};
-  if ((plan.is_measured = work)) *work = plan.work = __fp_secret("cufft_workspace", 0, 1ll << 36, key, 8);
+  if ((plan.is_measured = work)) *work = plan.work = __fp_secret_of("cufft_workspace", 0, 1ll << 36, key);
   return batch < 1;
 }
 

@@ -15,7 +15,7 @@ static void matrix(In a, int rows, int columns, int leading, size_t element, boo
 
 static int workspace(int routine, size_t element, int rows, int columns, int reflectors = 0, int side = 0) {
   const Long key[] = {routine, (Long)element, rows, columns, reflectors, side};
-  return __fp_secret("cusolver_workspace", 0, 1 << 28, key, 6);
+  return __fp_secret_of("cusolver_workspace", 0, 1 << 28, key);
 }
 
 static int factor(int m, int n, Out a, int lda, Out work, int room, int* info, size_t element) {

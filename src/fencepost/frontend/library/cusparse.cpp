@@ -28,7 +28,7 @@ static size_t index_bytes(int type) { return type == 1 ? 2 : type == 2 ? 4 : 8; 
 static size_t workspace(const Sparse* a, int operation, int algorithm, const Array* dense = nullptr) {
   const Long key[] = {a->rows, a->columns, a->entries, (Long)a->second.bytes, (Long)a->values.bytes,
                       operation, algorithm, dense ? (Long)dense->bytes : 0};
-  return __fp_secret("cusparse_workspace", 0, 1ll << 32, key, sizeof key / sizeof *key);
+  return __fp_secret_of("cusparse_workspace", 0, 1ll << 32, key);
 }
 
 static int multiply(const Sparse* a, const Array* x, const Array* y, Out buffer, size_t bytes) {
@@ -57,7 +57,7 @@ static int mix(const Sparse* x, bool writes_x, const Array* y, bool writes_y) {
 // An incomplete factorisation overwrites the values of a CSR matrix with 32-bit indices.
 static size_t factor_room(int rows, int entries, size_t element, int kind) {
   const Long key[] = {rows, entries, (Long)element, kind};
-  return __fp_secret("cusparse_workspace", 0, (1ll << 31) - 1, key, 4);
+  return __fp_secret_of("cusparse_workspace", 0, (1ll << 31) - 1, key);
 }
 
 static int factor(int rows, int n, Out values, size_t element, In starts, In columns, Out buffer, int kind) {

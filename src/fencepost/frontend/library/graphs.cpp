@@ -1,7 +1,8 @@
-// Serves: cudaGraph(Create|Add|Clone|GetNodes|(Exec)?KernelNodeSet|Launch)|cudaStream(Begin|End)Capture|cudaLaunchHostFunc|cuda(Malloc(FromPool)?|Free)Async
+// Serves: cudaGraph(Create|Add|Clone|Conditional|GetNodes|(Exec)?KernelNodeSet|Launch)|cudaStream(Begin|End|Get|Update)Capture|cudaLaunchHostFunc|cuda(Malloc(FromPool)?|Free)Async
 // Graphs, and the memory of streams. A node runs once, as it is captured or added, from contents of which nothing is
 // known. That covers every later launch, unless memory outlives the graph that allocates it.
 #include <cuda_runtime_api.h>
+#include <stdlib.h>
 
 #include "contract.h"
 
@@ -46,6 +47,11 @@ static void add_function(const cudaHostNodeParams& p) {
   if (__fp_example(1)) p.fn(p.userData);
 }
 
+static void add_bodies(cudaConditionalNodeParams& p) {
+  __fp_end_replay("whether the body of a conditional node runs is not known");
+  __fp_write(p.phGraph_out = (cudaGraph_t*)malloc(p.size * sizeof(cudaGraph_t)), p.size * sizeof(cudaGraph_t));
+}
+
 #define NODE cudaGraphNode_t *node, cudaGraph_t, const cudaGraphNode_t*, size_t
 
 extern "C" {
@@ -53,6 +59,36 @@ cudaError_t cudaStreamBeginCapture(cudaStream_t, cudaStreamCaptureMode) {
   __fp_note("a captured graph is launched, and the buffers that it uses are still allocated then");
   __fp_forget_device();
   return capturing = true, kept = held, cudaSuccess;
+}
+
+cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t, const cudaGraphNode_t*, const cudaGraphEdgeData*,
+                                          size_t, cudaStreamCaptureMode mode) {
+  return cudaStreamBeginCapture(stream, mode);
+}
+
+// The lists stay the runtime's, and have `*count` entries.
+cudaError_t cudaStreamGetCaptureInfo_v3(cudaStream_t, cudaStreamCaptureStatus* status, unsigned long long* id, cudaGraph_t* graph,
+                                        const cudaGraphNode_t** after, const cudaGraphEdgeData** edges, size_t* count) {
+  const size_t nodes = __fp_choice("captured_nodes()", 0, 1 << 20);
+  __fp_write(status, sizeof *status), __fp_write(id, id ? sizeof *id : 0), __fp_write(graph, graph ? sizeof *graph : 0);
+  if (after) *after = (cudaGraphNode_t*)malloc(nodes * sizeof **after);
+  if (edges) *edges = (cudaGraphEdgeData*)malloc(nodes * sizeof **edges);
+  if (count) *count = nodes;
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamGetCaptureInfo_v2(cudaStream_t stream, cudaStreamCaptureStatus* status, unsigned long long* id,
+                                        cudaGraph_t* graph, const cudaGraphNode_t** after, size_t* count) {
+  return cudaStreamGetCaptureInfo_v3(stream, status, id, graph, after, nullptr, count);
+}
+
+cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t, cudaGraphNode_t* after, size_t count, unsigned) {
+  return __fp_read(after, count * sizeof *after), cudaSuccess;
+}
+
+cudaError_t cudaStreamUpdateCaptureDependencies_v2(cudaStream_t stream, cudaGraphNode_t* after, const cudaGraphEdgeData*,
+                                                   size_t count, unsigned flags) {
+  return cudaStreamUpdateCaptureDependencies(stream, after, count, flags);
 }
 
 cudaError_t cudaStreamEndCapture(cudaStream_t, cudaGraph_t* graph) {
@@ -103,6 +139,29 @@ cudaError_t cudaGraphAddMemsetNode(NODE, const cudaMemsetParams* p) {
 
 cudaError_t cudaGraphAddMemAllocNode(NODE, cudaMemAllocNodeParams* p) { return allocate(&p->dptr, p->bytesize, true), added(node); }
 cudaError_t cudaGraphAddMemFreeNode(NODE, void* data) { return release(data, true), added(node); }
+
+cudaError_t cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle* handle, cudaGraph_t, unsigned, unsigned) {
+  return __fp_write(handle, sizeof *handle), cudaSuccess;
+}
+
+// The parameters of each kind begin as those of its own function do.
+cudaError_t cudaGraphAddNode(NODE, cudaGraphNodeParams* p) {
+  switch (p->type) {
+    case cudaGraphNodeTypeKernel: return launch(node, (cudaKernelNodeParams*)&p->kernel);
+    case cudaGraphNodeTypeMemcpy: return cudaGraphAddMemcpyNode(node, 0, 0, 0, &p->memcpy.copyParams);
+    case cudaGraphNodeTypeMemset: return cudaGraphAddMemsetNode(node, 0, 0, 0, (cudaMemsetParams*)&p->memset);
+    case cudaGraphNodeTypeHost: return cudaGraphAddHostNode(node, 0, 0, 0, (cudaHostNodeParams*)&p->host);
+    case cudaGraphNodeTypeMemAlloc: return cudaGraphAddMemAllocNode(node, 0, 0, 0, (cudaMemAllocNodeParams*)&p->alloc);
+    case cudaGraphNodeTypeMemFree: return cudaGraphAddMemFreeNode(node, 0, 0, 0, p->free.dptr);
+    case cudaGraphNodeTypeConditional: add_bodies(p->conditional);
+    default: return added(node);
+  }
+}
+
+cudaError_t cudaGraphAddNode_v2(cudaGraphNode_t* node, cudaGraph_t, const cudaGraphNode_t*, const cudaGraphEdgeData*, size_t,
+                                cudaGraphNodeParams* p) {
+  return cudaGraphAddNode(node, 0, 0, 0, p);
+}
 
 cudaError_t cudaGraphGetNodes(cudaGraph_t, cudaGraphNode_t* nodes, size_t* count) {
   if (nodes) __fp_write(nodes, *count * sizeof *nodes);

@@ -13,7 +13,7 @@ static int load(void** module) {
 // The sizes of a program's log and outputs, each with its last NUL.
 static size_t size_of(const char* name, void* program) {
   const long long key[] = {*(long long*)program};
-  return __fp_secret(name, 1, 1 << 30, key, 1);
+  return __fp_secret_of(name, 1, 1 << 30, key);
 }
 
 static int text(char* to, size_t bytes) {

@@ -89,7 +89,7 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, 
   __fp_note("a kernel whose occupancy is asked for fits on a multiprocessor");
   const long long key[] = {__fp_kernel_number(kernel), threads, (long long)shared};
   const int most = attribute(cudaDevAttrMaxThreadsPerMultiProcessor) / (threads < 64 ? 64 : threads);
-  const int chosen = __fp_secret("occupancy", 1, 32, key, 3);
+  const int chosen = __fp_secret_of("occupancy", 1, 32, key);
   return give(blocks, chosen < most ? chosen : most);
 }
 
