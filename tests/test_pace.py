@@ -472,3 +472,12 @@ def test_under_one_deadline_the_entry_with_fewer_launches_goes_first(checked, mo
         void light() { c<<<1, 1>>>(); }"""
     report = checked(source, entry=None, timeout=60, jobs=1)
     assert (tally.read_text(), report.entries) == ("cab", ["heavy", "light"])
+
+
+def test_in_haste_a_librarys_short_recursion_is_followed(checked, haste):
+    report = checked("""
+        #include <memory>
+        struct Outer { std::shared_ptr<int> inner = std::make_shared<int>(); };
+        __global__ void fill(char* p) { *p = 0; }
+        void run() { std::make_shared<Outer>(); char* p; cudaMalloc(&p, 1); fill<<<1, 1>>>(p); }""")
+    assert report.verdict == "safe"

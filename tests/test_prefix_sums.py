@@ -105,3 +105,16 @@ def test_a_buffer_is_sized_by_a_scan(tmp_path):
     faulty, fixed = reports
     assert (fixed.findings, fixed.unknown) == ([], [])
     assert {finding.entry for finding in faulty.findings} == {f"{name}::run" for name in SCANS}
+
+
+def test_a_table_whose_first_round_seeds_it(checked):
+    source = """
+        #include <stdlib.h>
+        void run(int n) {
+          if (n < 2 || n > 1 << 24) return;
+          int* start = (int*)malloc(4 * n); char* entries = (char*)malloc(3 * n - «4|3»);
+          start[0] = 0;
+          for (int i = 1; i < n; i++) if (i > 1) start[i] = start[i - 1] + 3; else start[1] = 2;
+          for (int i = 0; i < n; i++) entries[start[i]] = 0;
+        }"""
+    assert_both_versions(checked, source, name="program.cpp")

@@ -27,6 +27,22 @@ LOOPS = {
         for (int i = 0; i < n; i++) a = step(a);
         a[n «+ 1|»] = 0;""",
     ),
+    "a vector that each inner round returns": (
+        OVERRUN,
+        """std::vector<float> a(n + 1);
+        for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) a = std::vector<float>(n + «(j < 3)|1»);
+        a[n] = 0;""",
+    ),
+    "a vector that each round assigns": (
+        OVERRUN,
+        """std::vector<float> a;
+        for (int i = 1; i < n; i++) a.assign(i < 70 ? i : 5, 0), a[i < 70 ? i - 1 : «69|4»] = 0;""",
+    ),
+    "a vector that each round takes from a range": (
+        OVERRUN,
+        """std::vector<float> a, all(n);
+        for (int i = 1; i < n; i++) a.assign(all.begin(), all.begin() + i), a[i - «(i < 70)|1»] = 0;""",
+    ),
     "a pointer that no round has set": (
         OVERRUN,
         """char t[1], *p = nullptr;

@@ -1,7 +1,7 @@
 """A launch that an earlier one covers is not checked again. Any difference that matters makes it a new one."""
 
 import pytest
-from variants import OVERRUN, assert_both_versions
+from variants import OVERRUN, assert_both_versions, versions
 
 SOURCE = """
 __constant__ int shift;
@@ -49,3 +49,16 @@ def test_a_launch_on_a_row_that_has_been_freed_since_is_checked(checked):
           k<<<1, 1>>>(first); «cudaFree(first);|» k<<<1, 1>>>(first);
         }"""
     assert_both_versions(checked, source, "use-after-free")
+
+
+def test_a_sweep_whose_rounds_each_free_their_buffers_is_summarised(checked, explored):
+    source = """
+        #include <initializer_list>
+        __global__ void fill(char* p, int n) { if (threadIdx.x < n) p[threadIdx.x] = 0; }
+        void run() {
+          for (int n : {1, 3, 9, 27, 81, 129, 257, 512, 1024, 2048, 4096, 8192}) {
+            char* p; cudaMalloc(&p, n - «(n == 81)|0»); fill<<<1, 256>>>(p, n); cudaFree(p);
+          }
+        }"""
+    faulty, fixed = versions(source)
+    assert (checked(fixed).verdict, explored() < 4, checked(faulty).verdict) == ("safe", True, "fault")

@@ -97,8 +97,10 @@ def _nvvm(name: str, types: list[Type]) -> Known | None:
         return Known("barrier", "fence", _NONE)
     if found := re.fullmatch(r"shfl\.(?:sync\.)?(idx|up|down|bfly)\.[if]32", name):
         return Known("shuffle", found[1], slice(-3, None))
-    if found := re.fullmatch(r"vote\.(all|any|uni|ballot)(?:\.sync)?", name):
-        return Known("vote", found[1], _LAST)
+    if found := re.fullmatch(r"vote\.(all|any|uni|ballot)(\.sync)?", name):
+        return Known("vote", found[1], order=(1, 0) if found[2] else (0,))
+    if re.fullmatch(r"match\.any\.sync\.i(32|64)", name):
+        return Known("vote", "match", order=(1, 0))
     if name == "activemask":
         return Known("vote", "active")
     if name.startswith(("ldg.", "ldu.")):

@@ -177,12 +177,16 @@ def _answer(me: int, group: dict[int, Wait]) -> Value:
         return group[source][1][0] if source in group else UNKNOWN
     if instr.info == "active":
         return wrap(sum(1 << n % WARP for n in group), 32)
+    if args[1:] == [UNKNOWN]:
+        return UNKNOWN
+    group = {n: wait for n, wait in group.items() if not args[1:] or number_of(args[1]) >> n % WARP & 1}
     if any(values[:1] in ([], [UNKNOWN]) for _, values in group.values()):
         return UNKNOWN
-    yes = [n for n, (_, values) in group.items() if number_of(values[0])]
+    numbers = {n: number_of(values[0]) for n, (_, values) in group.items()}
+    yes = [n for n, number in numbers.items() if (number == number_of(args[0]) if instr.info == "match" else number)]
     ballot = sum(1 << n % WARP for n in yes)
     answers = {"all": len(yes) == len(group), "any": bool(yes), "uni": len(yes) in (0, len(group)), "popc": len(yes)}
-    answers |= {"and": answers["all"], "or": answers["any"], "ballot": wrap(ballot, 32)}
+    answers |= {"and": answers["all"], "or": answers["any"], "ballot": wrap(ballot, 32), "match": wrap(ballot, 32)}
     return int(answers[instr.info.removeprefix("block_")])
 
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from fencepost.ir.nodes import Space
-from fencepost.symex import memory
+from fencepost.symex import memory, tallies
 from fencepost.symex.history import Layer, Write
 from fencepost.symex.run import Launch, Run
 from fencepost.symex.state import State
@@ -35,7 +35,7 @@ def _on_top(run: Run, state: State, launch: Launch, below: tuple[Layer, ...], wr
     """`writes` have their places in the log, from the earliest."""
 
     def layer(own: list[Write]) -> Layer:
-        return Layer(own, launch.threads_born, frozenset(run.rounds), logged=len(run.log), guards=state.guards)
+        return Layer(own, launch.threads_born, tallies.alike(run), logged=len(run.log), guards=state.guards)
 
     latest = max((each.logged for each in below), default=0)
     if not (stale := [write for write, n in writes.items() if n < latest]):
@@ -50,6 +50,7 @@ def leave_loop(run: Run, launch: Launch, entry: State, backs: list[State], exits
     for epochs in launch.reads.values():
         if any(epochs & back.epochs for back in backs):
             epochs |= entry.epochs
+    launch.stable &= launch.windows.join(entry.epochs.union(*(back.epochs for back in backs)))
     shared = (held for state in exits for obj, held in state.memory.items() if obj.space == Space.SHARED)
     for layer in (layer for held in shared for layer in held.layers):
         if layer.guesses and layer.born > born:  # it now stands for all the rounds

@@ -28,7 +28,7 @@ def read(
     if type_.kind == "ptr" and run.deep and (stored := _pointer(run, state, obj, contents, at, racing)):
         return stored
     if type_.kind == "int" and worthwhile and (run.deep or obj.read_only or contents is run.initial.get(obj)):
-        found = Reader(state.context, at, type_.size, *_ignored(run, obj, racing)).recall(contents, racing, run.adding)
+        found = Reader(state.context, at, type_.size, *_ignored(run, racing)).recall(contents, racing, run.adding)
         if found and (context := state.context.assume(found.facts)):
             state.context = context = prefixes.ordered(run, context, found.value)
             lo, hi = context.range(found.value)
@@ -39,15 +39,15 @@ def read(
     return value._replace(hazards=hazards) if isinstance(value, Int | Pack) else value
 
 
-def _ignored(run: Run, obj: Object, racing: Layer | None) -> tuple[frozenset[Instr], int]:
+def _ignored(run: Run, racing: Layer | None) -> tuple[frozenset[Instr], int]:
     """The writes for which the racing layer stands in, and since when."""
-    return (frozenset(run.launch.contested[obj]), run.launch.born) if racing and run.launch else (frozenset(), 0)
+    return (racing.sites or frozenset(), run.launch.born) if racing and run.launch else (frozenset(), 0)
 
 
 def _pointer(run: Run, state: State, obj: Object, contents: Contents, at: Poly, racing: Layer | None) -> Ptr | None:
     if not stored_pointers.all_in(contents):
         return None
-    reader = stored_pointers.Reader(state.context, at, stored_pointers.SIZE, *_ignored(run, obj, racing))
+    reader = stored_pointers.Reader(state.context, at, stored_pointers.SIZE, *_ignored(run, racing))
     return stored_pointers.read(state, obj, reader, contents, racing)
 
 

@@ -104,7 +104,7 @@ def _solve(context: Context, offset: Poly, at: Poly, unknowns: list[Atom]) -> di
     return solution
 
 
-def executions(write: Write, above: int) -> Poly | None:
+def executions(write: Write, above: int) -> Poly:
     """An upper bound on how many threads and rounds make this write."""
     context = write.context
     left = [v for v in write.coordinates if v > above]
@@ -122,9 +122,11 @@ def executions(write: Write, above: int) -> Poly | None:
 
 
 def _distinct(context: Context, slack: Poly, digits: list[Atom]) -> Poly | None:
-    """For `limit - index >= 0`, where no two executions share an index: at most limit + 1 of them pass."""
-    is_distinct = by_place(context, -slack, digits) is not None
-    return Rewriter(dict.fromkeys(digits, ZERO)).poly(slack) + 1 if is_distinct else None
+    """For `limit - step*index >= 0`, where no two executions share an index: at most limit/step + 1 of them pass."""
+    if by_place(context, -slack, digits) is None:
+        return None
+    limit = Rewriter(dict.fromkeys(digits, ZERO)).poly(slack)
+    return div(limit, (limit - slack).content) + 1
 
 
 def by_place(context: Context, number: Poly, digits: list[Atom]) -> list[Atom] | None:

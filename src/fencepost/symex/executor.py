@@ -42,6 +42,7 @@ from fencepost.symex import (
     queries,
     recursion,
     rows,
+    scans,
     traceless,
     vectors,
 )
@@ -58,7 +59,7 @@ from fencepost.terms import FALSE, Cond, all_of, const
 
 MAX_CALL_DEPTH = 120
 _DEEPEST_RECURSION = 12
-_RECURSION_WORK = 4000
+_RECURSION_WORK, _HASTY_WORK = 4000, 500
 _UNWOUND = Block(-1)  # where an exception leaves a function
 _COLLECTIVE = ("barrier", "shuffle", "vote")
 _ARITHMETIC = ("float", "fcmp", "itof", "add", "sub", "mul", "icmp", "select", "copy", "jump", "branch", "return")
@@ -106,8 +107,8 @@ class Executor:
 
     def _recur(self, function: Function, depth: int, state: State, args: list[Value]) -> Results:
         run = self.run
-        is_spent = run.work > self._started[function] + _RECURSION_WORK
-        is_spent |= depth >= (1 if run.hasty else _DEEPEST_RECURSION)
+        is_spent = run.work > self._started[function] + (_HASTY_WORK if run.hasty else _RECURSION_WORK)
+        is_spent |= depth >= (1 if run.hasty and _is_users(function) else _DEEPEST_RECURSION)  # which have summaries
         is_due = is_spent or not recursion.is_shallow(state.context, self._given[function], args)
         if is_due and _is_users(function) and REST not in function.params and function not in self._unlike:
             summary = recursion.Recursion(run, function, state, args, [param.type for param in function.params])
@@ -381,6 +382,8 @@ class Executor:
                 return thrown + self._dispatch(name, calls)
             if vectors.is_special(name):
                 return vectors.call(run, function, calls, self.invoke)
+            if scans.is_special(name):
+                return scans.call(run, function, calls, self.invoke)
             if run.sorting and algorithms.is_comparison(name):
                 algorithms.compare(run, function, calls, self.invoke)
                 return []

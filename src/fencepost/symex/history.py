@@ -37,6 +37,8 @@ class Add(NamedTuple):
 
     amount: Poly
     found: Poly | None = None  # what was there before
+    parts: tuple[Write, ...] | None = None  # of the tally that it adds; see tallies.py
+    limit: tuple[Atom, Poly] | None = None  # a thread makes it in no later round if it finds more; see queues.py
 
 
 class Within(NamedTuple):
@@ -182,6 +184,7 @@ class Layer:
     fixed: frozenset[Atom] = frozenset()
     guesses: Guesses | None = None
     object: Object | None = None
+    sites: frozenset[Instr] | None = None  # whose guesses count, if not all do
     born: int = field(default_factory=mark)
     rows: Rows | None = None  # what is known of the layers below, and no write of its own
     appended: Poly | None = None  # from this offset on, no byte can be read before a later layer has written it

@@ -232,6 +232,7 @@ def _run_thread(run: Run, this: Launch, body: Callable[[], object], host: State)
     for _ in range(_MOST_PASSES):
         run.roll_back(point)
         this.reads, this.closed, this.published, this.spared, this.stable = {}, set(), set(), {}, True
+        this.votes, this.tallies, this.alike = {}, {}, {}
         with run.mode(launch=this, unrolled=1):
             body()
         writes = [write for write in run.log[point[1] :] if write.object.space != Space.LOCAL]
@@ -249,7 +250,7 @@ def _consistent(run: Run, this: Launch, writes: list[Write]) -> bool:
         obj, epochs = write.object, this.reads.get(write.object)
         late = bool(write.epochs & this.closed) and write not in this.published
         if epochs and (obj.space != Space.SHARED or epochs & write.epochs or late):
-            this.contest(write, run.deep)
+            this.contest(write, run.deep, late)
     stable = this.stable
     if run.deep:
         above = {w.object: this.threads_born if w.object.space == Space.SHARED else this.born for w in writes}

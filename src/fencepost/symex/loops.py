@@ -15,7 +15,7 @@ from fencepost.symex.carried import Key
 from fencepost.symex.containers import Outgrown
 from fencepost.symex.run import Run, TooCoarse
 from fencepost.symex.state import PathEnds, State
-from fencepost.symex.summaries import Body, Exits, Round, Summariser
+from fencepost.symex.summaries import Body, Exits, Renews, Round, Summariser
 from fencepost.symex.values import ANYTHING, NULL, Hazard, Int, Ptr, coin, pointer, signed_range
 from fencepost.terms import (
     FALSE,
@@ -28,6 +28,7 @@ _MOST_COPIES = 1200
 SHORT = 2  # rounds that cost less than a summary
 _MOST_SHORT_COPIES = 8
 _MOST_LAUNCH_ROUNDS = 3  # that are unrolled before a summary has been tried
+_MOST_REPLACING_ROUNDS = 16  # likewise, of a loop that replaces a block
 _MOST_FILLING = 4000  # work
 _MOST_NODES, _MOST_SEARCHING = 130, 3000  # rounds, and work
 _MOST_VECTORS = 8
@@ -97,7 +98,9 @@ def _execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Rounds, short
         )
         if exits is not None:
             return exits
-    if run.guessing or _is_passed_over(run, summary):
+    if run.guessing:
+        return _recycled(run, summary)[1] or rough
+    if _is_passed_over(run, summary):
         return rough
     if stirs:
         return summary.summarise()
@@ -109,6 +112,7 @@ def _execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Rounds, short
     rounds = None if geometric else few or traits.worth_unrolling(summary)
     needed = traits.hands_on_buffers(summary)
     is_long = rounds is not None and rounds > _MOST_LAUNCH_ROUNDS and summary.launches and not (needed or run.tentative)
+    is_long |= (rounds or 0) > _MOST_REPLACING_ROUNDS and bool(summary.footprint.renewed)
     if is_long and _is_heavy(run, flow, loop) and (exits := _try_summary(run, loop, entry, body)) is not None:
         return exits
     if rounds is not None and (exits := _unroll(run, loop, entry, body, rounds + 1, rounds, needed)) is not None:
@@ -124,8 +128,12 @@ def _in_haste(run: Run, flow: Flow, loop: Loop, entry: State, body: Rounds) -> E
         return exits
     summary = Summariser(run, loop, entry, body)
     rough = summary.probe()
-    if run.guessing or _is_passed_over(run, summary):
+    if run.guessing:
+        return _recycled(run, summary)[1] or rough
+    if _is_passed_over(run, summary):
         return rough
+    if (recycled := _recycled(run, summary)[0]) is not summary and not traits.hands_on_buffers(recycled):
+        return recycled.summarise()
     rounds = traits.worth_unrolling(summary) if traits.hands_on_buffers(summary) else None
     if rounds is not None and (exits := _unroll(run, loop, entry, body, rounds + 1, rounds, True)) is not None:
         return exits
@@ -133,19 +141,32 @@ def _in_haste(run: Run, flow: Flow, loop: Loop, entry: State, body: Rounds) -> E
 
 
 def _summarise(run: Run, summary: Summariser) -> Exits:
-    if not run.launch and (_sets_up_once(run, summary) or (run.deep and traits.fills_spare(summary))):
+    seeds = run.deep and not run.launch and traits.seeds_table(summary)
+    rising = [key for key, v in summary.variables.items() if seeds and v.step and (v.step.value or 0) > 0]
+    if seeds or (not run.launch and (_sets_up_once(run, summary) or (run.deep and traits.fills_spare(summary)))):
         with run.mode(unrolled=run.unrolled * 2):
             backs, exits = summary.body([summary.entry.fork()])
             for back in backs:
-                (rest := Summariser(run, summary.loop, back, summary.body, is_whole=False)).probe()
+                (rest := Summariser(run, summary.loop, back, summary.body, is_whole=False)).probe(rising)
                 exits += rest.summarise()
         return exits
+    return _completed(run, _recycled(run, summary)[0])
+
+
+def _completed(run: Run, summary: Summariser) -> Exits:
+    try:
+        return summary.summarise(may_recycle=not (run.launch or summary.footprint.renewed))
+    except Renews:
+        return _recycled(run, summary)[0].summarise()
+
+
+def _recycled(run: Run, summary: Summariser) -> tuple[Summariser, Exits]:
+    """If its rounds replace a block, the loop with one object for all of them, and the exits of its rough pass."""
     if summary.footprint.renewed and not run.launch:
         entry = summary.entry.fork()
         if body := recycling.prepare(run, summary.footprint, summary.writes, entry, summary.body):
-            summary = Summariser(run, summary.loop, entry, body)
-            summary.probe()
-    return summary.summarise()
+            return (summary := Summariser(run, summary.loop, entry, body)), summary.probe()
+    return summary, []
 
 
 def _sets_up_once(run: Run, summary: Summariser) -> bool:
@@ -209,7 +230,9 @@ def _try_summary(run: Run, loop: Loop, entry: State, body: Body) -> Exits | None
         with run.mode(tentative=True):
             summary = Summariser(run, loop, entry.fork(), body)
             summary.probe()
-            return None if summary.allocates or traits.builds_table(summary) else summary.summarise()
+            summary = _recycled(run, summary)[0]
+            is_lossy = traits.hands_on_buffers(summary) or traits.builds_table(summary)
+            return None if is_lossy else _completed(run, summary)
     except TooCoarse:
         run.roll_back(point)
         run.frames = frames

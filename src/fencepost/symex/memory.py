@@ -168,7 +168,10 @@ def _racing(run: Run, state: State, obj: Object, contents: Contents, at: Poly, s
         return None
     if launch.owned and not run.guessing and in_place.is_untouched(run, state.context, obj, at, size):
         return None
-    return Layer([], guesses=launch.guesses, object=obj)
+    if not run.deep or obj.space != Space.SHARED:
+        return Layer([], guesses=launch.guesses, object=obj, sites=frozenset(launch.contested[obj]))
+    rivals = launch.rivals(obj, state.epochs)
+    return Layer([], guesses=launch.guesses, object=obj, sites=rivals) if rivals else None
 
 
 def _at_constant(run: Run, state: State, obj: Object, contents: Contents, at: int, type_: Type) -> Value:

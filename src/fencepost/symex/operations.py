@@ -6,9 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 from fencepost.ir.flow import flow_of
-from fencepost.ir.nodes import I1, I64, PTR, Instr, Space, Type, int_type
+from fencepost.ir.nodes import I1, I32, I64, PTR, Instr, Space, Type, int_type
 from fencepost.prover import decided
-from fencepost.symex import access, floats, integers, memory, overflows, packing, pointers, threads
+from fencepost.symex import access, floats, integers, memory, overflows, packing, pointers, threads, warps
 from fencepost.symex.run import Run
 from fencepost.symex.state import Contents, State
 from fencepost.symex.values import Flt, Int, Pack, Piece, Ptr, Value, pointer, truth, unknown
@@ -155,7 +155,7 @@ HANDLERS: dict[str, tuple[Handler, Callable[[Instr, int], Type | None]]] = {
     **dict.fromkeys(("zext", "sext"), (_extend, _any)),
     **dict.fromkeys(("begin", "end"), (_lifetime, _same)),
     "trunc": (_truncate, _any),
-    "integer": (integers.function, _same),
+    "integer": (threads.function, _same),
     "checked": (integers.checked, _same),
     "icmp": (_compare, _same),
     "float": (_float, _any),
@@ -177,6 +177,6 @@ HANDLERS: dict[str, tuple[Handler, Callable[[Instr, int], Type | None]]] = {
     "atomic": (threads.atomic, _first(PTR)),
     "special": (threads.special, _any),
     "barrier": (threads.barrier, _any),
-    "shuffle": (threads.shuffle, _any),
-    "vote": (threads.vote, _same),
+    "shuffle": (warps.shuffle, _any),
+    "vote": (threads.vote, lambda instr, index: I32 if index else instr.source),
 }

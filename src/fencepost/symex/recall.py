@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
 from math import gcd
 from typing import Generic, NamedTuple, TypeVar
 
@@ -13,7 +14,7 @@ from fencepost.symex.coverage import executions, own_variables, renamed, renamed
 from fencepost.symex.history import Add, Copy, Fill, Guess, Guesses, Layer, Limits, Within, Write
 from fencepost.symex.state import Contents
 from fencepost.symex.stripes import EVERYWHERE, Stripe
-from fencepost.symex.values import LAST_VALUE, Int, Object, Ptr, signed_range
+from fencepost.symex.values import COUNT, LAST_VALUE, Int, Object, Ptr, signed_range
 from fencepost.terms import (
     FALSE,
     TRUE,
@@ -42,6 +43,9 @@ _MOST_SOURCES = 48
 _MOST_PATCHES = 4
 _MOST_LENGTHS = 6  # of the latest buffers, that are tried as bounds
 _LONGEST_TABLE = 64  # entries of a constant table that are told apart
+_SCOUTING = const(
+    (1 << 30) + 1
+)  # a first guess at what an endless loop adds, under which its limit shows; see queues.py
 
 
 class Recalled(NamedTuple):
@@ -113,7 +117,8 @@ class Search(ABC, Generic[Source]):
             raise Anything
         if layer.guesses:
             assert layer.object
-            for guess in layer.guesses.known.setdefault((layer.object, self.size), {}).values():
+            known = layer.guesses.known.setdefault((layer.object, self.size), {})
+            for guess in (guess for site, guess in known.items() if layer.sites is None or site in layer.sites):
                 if self._stripe.meets_any(guess.stripes) and not self._is_passed(guess, layer.guesses.round):
                     self._guess(guess)
             return FALSE
@@ -157,6 +162,7 @@ class Search(ABC, Generic[Source]):
         facts = [c for c in write.context.conds if layer.above is not None or c not in self.context.known]
         rewrite, what = self._renamed(layer, write, facts)
         when = all_of(c for c in map(rewrite.cond, facts) if c not in self.context.known)
+        when &= _if_mine(layer, write, rewrite)
         return self._offer(when, rewrite.poly(write.offset), rewrite.poly(write.length), what)
 
     def _renamed(self, layer: Layer, write: Write, facts: list[Cond]) -> tuple[Rewriter, object]:
@@ -221,7 +227,7 @@ class Reader(Search[Recalled]):
             layer.seen[:] = [names, *layer.seen[:1]]
         if self.added == ZERO:
             return found
-        count = variable("count", 0, max(self.context.range(self.added)[1], 0), "data")
+        count = variable(COUNT, 0, max(self.context.range(self.added)[1], 0), "data")
         bounded = le(count, self.added)
         if not prove(self.context, ge(self.added), Effort.NORMAL):
             bounded |= le(count, 0)
@@ -265,6 +271,17 @@ class Reader(Search[Recalled]):
             return self.sources[0]  # no source is feasible, so neither is the read
         value = variable("value", lo, hi, "data")
         return Recalled(value, _inside(value, limits))
+
+
+def _if_mine(layer: Layer, write: Write, rewrite: Rewriter) -> Cond:
+    """A thread that has put a ticket into shared memory reads the same one after the barrier."""
+    value = write.what.poly if isinstance(write.what, Int) and layer.logged else ZERO
+    place = own_variables(layer, *(v.poly for v in write.coordinates))
+    if not any(v.name == COUNT for v in value.variables()) or any(v.role != "thread" for v in place):
+        return TRUE
+    if any(rewrite.poly(v.poly) == v.poly for v in place):  # nothing is known of that coordinate
+        return TRUE
+    return ~all_of(eq(v.poly, rewrite.poly(v.poly)) for v in place) | eq(value, rewrite.poly(value))
 
 
 def _never_overlap(gap: Poly, length: Poly, size: int) -> bool:
@@ -367,10 +384,21 @@ def total_added(context: Context, write: Write, above: int | None, size: int) ->
     """The most that all of its executions add, on any path that has passed `context`."""
     assert isinstance(write.what, Add)
     lo, hi = write.context.range(write.what.amount)
-    if above is None or write.length.value != size or lo < 0 or (count := executions(write, above)) is None:
+    if above is None or write.length.value != size or lo < 0:
         return None
-    total = count * (hi if lo == hi else bounds_without(write.context, write.what.amount, above, upper=True)[0])
-    # The bound was derived for a write that happens; where none does, it may be negative.
+    if (parts := write.what.parts) is not None:
+        totals = [total_added(context, part, above, part.length.constant) for part in parts]
+        return None if None in totals else sum(filter(None, totals), ZERO)
+    each = const(hi) if lo == hi else bounds_without(write.context, write.what.amount, above, upper=True)[0]
+    if write.what.limit and max(write.what.limit[1].rank, write.offset.rank) <= above:
+        now, limit = write.what.limit
+        lasts = executions(replace(write, coordinates=tuple(v for v in write.coordinates if v != now)), above)
+        return _natural(context, limit + each) + _natural(context, lasts * each)
+    return _natural(context, executions(write, above) * each)
+
+
+def _natural(context: Context, total: Poly) -> Poly:
+    """The bound was derived for a write that happens; where none does, it may be negative."""
     return total if prove(context, ge(total), Effort.NORMAL) else maximum(total, ZERO)
 
 
@@ -415,7 +443,9 @@ def _revised(old: Guess | None, writes: list[Write], above: int, size: int, laun
     if launch and isinstance(writes[0].what, Add) and (old is None or old.added is not None):
         totals = [total_added(launch, write, above, size) for write in writes]
         added = sum((t for t in totals if t is not None), ZERO)
-        if None not in totals and (old is None or old.added == added):
+        if old is None and _may_be_queue(writes[0], added, above):
+            return Guess(Limits(), None, 1, 0, _SCOUTING)
+        if None not in totals and (old is None or old.added in (added, _SCOUTING)):
             return Guess(Limits(), None, 1, 0, added)
     places: list[Case] = []
     values: list[Case] | None = []
@@ -443,6 +473,10 @@ def _revised(old: Guess | None, writes: list[Write], above: int, size: int, laun
     new = Guess(offset, limits, stride, phase, None, patience)
     is_same = old is None or new == old._replace(stripes=(), course=Limits())
     return new if is_same else new._replace(patience=max(patience - 1, 0))
+
+
+def _may_be_queue(write: Write, added: Poly, above: int) -> bool:
+    return write.offset.rank <= above and added.range()[1] >> 64 > 0
 
 
 def _loosened(old: Limits | None, cases: list[Case], above: int, patience: int) -> Limits:

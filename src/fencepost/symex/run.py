@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from fencepost.config import Options
 from fencepost.ir.flow import Loop
-from fencepost.ir.nodes import ENTRY, Block, Function, Instr, Program, Type
+from fencepost.ir.nodes import ENTRY, Block, Function, Instr, Program, Space, Type
 from fencepost.ir.remainder import blocks_under
 from fencepost.ir.titles import Template
 from fencepost.prover import Context, Effort, OutOfTime, prove
@@ -22,14 +22,17 @@ from fencepost.symex.state import Contents, State
 from fencepost.symex.stripes import Stripe
 from fencepost.symex.tensors.shapes import Tensors
 from fencepost.symex.values import Hazards, Lineage, Object
-from fencepost.terms import TRUE, ZERO, Atom, Cond, Poly, variable
+from fencepost.symex.windows import Windows
+from fencepost.terms import TRUE, ZERO, Atom, Cond, Poly, all_of, eq, variable
 
 if TYPE_CHECKING:
     from fencepost.symex.history import Element, Guesses, Layer, Related, Write
     from fencepost.symex.recursion import Recursion
     from fencepost.symex.repeats import Checked
+    from fencepost.symex.tallies import Tally
     from fencepost.symex.totals import Echo
     from fencepost.symex.traceless import Effect
+    from fencepost.symex.warps import Vote
 
 Savepoint = tuple[int, int, int, int, int]
 _MOST_OPEN_PER_SITE = 6
@@ -61,6 +64,13 @@ class Launch:
     stripes: dict[Object, set[Stripe]] = field(default_factory=dict)  # that the contested writes may touch
     spared: dict[Object, set[Stripe]] = field(default_factory=dict)  # reads in this pass that were taken to miss those
     owned: dict[Object, Element | None] = field(default_factory=dict)  # all that a thread writes of each
+    windows: Windows = field(default_factory=Windows)
+    by_others: set[tuple[Object, Instr]] = field(
+        default_factory=set
+    )  # contested, and not by a block's first thread alone
+    votes: dict[Atom, Vote] = field(default_factory=dict)  # by their masks
+    tallies: dict[Atom, Tally] = field(default_factory=dict)
+    alike: dict[Atom, tuple[Atom, ...]] = field(default_factory=dict)  # in a whole block, during these rounds
     is_alone: bool = False  # see lone.py
     stable: bool = True  # no new race has come to light in this pass
 
@@ -71,8 +81,22 @@ class Launch:
         self.spared.setdefault(obj, set()).add(read)
         return True
 
-    def contest(self, write: Write, deep: bool) -> None:
-        """Only a deep run tells the writers of an object apart."""
+    @property
+    def is_first_thread(self) -> Cond:
+        return all_of(map(eq, self.thread.thread))
+
+    def rivals(self, obj: Object, epochs: Iterable[int]) -> frozenset[Instr]:
+        """The contested writes that a read in these epochs may see."""
+        return self.windows.sites(obj, self.contested.get(obj, ()), epochs)
+
+    def contest(self, write: Write, deep: bool, is_late: bool = False) -> None:
+        """Only a deep run tells the writers of an object apart. A late write is one that no barrier has published."""
+        if deep and write.object.space == Space.SHARED:
+            key = write.object, write.site
+            self.stable &= self.windows.add(*key, None if is_late else write.epochs)
+            if key not in self.by_others and (is_late or not write.context.truth(self.is_first_thread)):
+                self.by_others.add(key)
+                self.stable = False
         self.stable &= write.site in self.contested.get(write.object, ()) if deep else write.object in self.contested
         self.contested.setdefault(write.object, {})[write.site] = None
         self.stable &= not write.stripe.meets_any(self.spared.get(write.object, ()))

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from itertools import product
 from typing import NamedTuple
 
 from fencepost.ir.flow import Loop
 from fencepost.ir.nodes import Block
 from fencepost.prover import Context, Effort, bounds_without, prove, simplify
-from fencepost.symex import aftermath, counts, histograms, invariants, overflows, recall, recurrences, totals
+from fencepost.symex import aftermath, counts, histograms, invariants, overflows, queues, recall, recurrences, totals
 from fencepost.symex.carried import Footprint, Key, Slot
 from fencepost.symex.history import Related, Write
 from fencepost.symex.invariants import Variable
@@ -48,6 +48,10 @@ Exits = list[tuple[Block, State]]
 class Round(NamedTuple):
     backs: list[State]
     exits: Exits
+
+
+class Renews(Exception):
+    """A round replaces a block, which the rough pass has missed."""
 
 
 Body = Callable[[list[State]], Round]
@@ -113,8 +117,11 @@ class Summariser:
             self.symbols[slot.key] = variable("a variable that changes in a loop", lo, hi)
         return self.symbols[slot.key]
 
-    def probe(self) -> Exits:
-        """Runs a round from arbitrary values, with no checks, to see what changes and by how much."""
+    def probe(self, rising: Container[Key] = ()) -> Exits:
+        """Runs a round from arbitrary values, with no checks, to see what changes and by how much.
+
+        The `rising` variables are taken to be no lower than at the start, which keeps out a first round's branch.
+        """
         run, outermost = self.run, not self.run.guessing
         point, allocations, lookups, launches = run.savepoint(), run.allocations, run.lookups, run.launches
         listings = run.listings
@@ -122,6 +129,8 @@ class Summariser:
             for _ in range(_MOST_PASSES):
                 run.roll_back(point)
                 head, _ = self.footprint.head({s.key: s.value(self.symbol(s), ()) for s in self.numeric()})
+                risen = all_of(ge(self.symbol(s), s.number(s.start)) for s in self.numeric() if s.key in rising)
+                head.context = head.context.assume(risen) or head.context
                 with run.mode(hopes=[], indexed=[]):
                     backs, exits = self.body([head.fork()])
                     self.hopes, self.indexed = run.hopes, run.indexed
@@ -212,7 +221,7 @@ class Summariser:
             {v.symbol: v.start + self.rounds * v.step for v in self.variables.values() if v.step is not None}
         )
 
-    def summarise(self) -> Exits:
+    def summarise(self, may_recycle: bool = False) -> Exits:
         run = self.run
         if not run.crowd and len(self.backs) == 1:
             self._add_recurrences(self.backs[0])
@@ -250,6 +259,9 @@ class Summariser:
                         n for g, n in self._numbers.items() if g not in kept
                     }
                 return exits
+            if may_recycle and self.footprint.renewed:
+                run.roll_back(point)
+                raise Renews
             checking, guesses = run.checking and exits is not None, kept
         run.unsupported(self.entry, "no summary of this loop was found", cuts=True)
         return []
@@ -412,6 +424,9 @@ class Summariser:
         for layer in layers:
             layer.writes, layer.guesses = [w for w in writes if w.object is layer.object], None
         related = Related(self.rounds.top) if run.deep else None
+        if related and run.crowd:
+            nexts = [{self.rounds.top: self.rounds + 1} | self._after(slots, back) for back in backs]
+            queues.limit(writes, self.entry, backs, nexts, run.crowd.born)
         if related:
             aftermath.complete(self, writes, layers, backs, exits, related)
         for slot, (_, state) in product(self._recurrences, exits):
@@ -476,11 +491,14 @@ class Summariser:
                         break
         return hold
 
+    def _after(self, slots: list[Slot], back: State) -> dict[Atom, Poly]:
+        """The next values of the variables that do not advance evenly."""
+        return {self.symbol(s).top: s.number(s.get(self.run, back)) for s in slots if self.now(s) == self.symbol(s)}
+
     def _surviving(self, guesses: list[Cond], slots: list[Slot], backs: list[State]) -> list[Cond]:
         noise = {v.symbol for v in self.variables.values() if v.is_noise}
         for back in backs:
-            uneven = {self.symbol(s).top: s for s in slots if self.now(s) == self.symbol(s)}
-            after = {symbol: slot.number(slot.get(self.run, back)) for symbol, slot in uneven.items()}
+            after = self._after(slots, back)
             echoed = {e.before: e.after for e in self.run.echoes if prove(back.context, e.is_there, Effort.NORMAL)}
             silent = {echo.before for echo in self._echoes} - echoed.keys()
             guesses = [guess for guess in guesses if silent.isdisjoint(guess.variables)]

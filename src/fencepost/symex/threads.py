@@ -1,17 +1,14 @@
-"""What one symbolic thread knows of the others: its coordinates, barriers, shuffles, votes and atomics."""
+"""What one symbolic thread knows of the others: its coordinates, barriers, votes and atomics."""
 
 from __future__ import annotations
 
 from fencepost.ir.nodes import Instr
-from fencepost.prover import bounds_without
-from fencepost.symex import access, barriers, integers, memory, packing, stored_integers
+from fencepost.symex import access, barriers, counters, integers, memory, packing, stored_integers, tallies, warps
 from fencepost.symex.history import Add
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
 from fencepost.symex.values import Int, Ptr, Value, boolean, choose, coin, joined, truth, unknown
-from fencepost.terms import ZERO, all_of, const, eq, ge, le, mark, mod, variable
-
-WARP = 32
+from fencepost.terms import TRUE, ZERO, const, eq, le, mark, variable
 
 
 def special(run: Run, state: State, instr: Instr) -> Int:
@@ -20,10 +17,9 @@ def special(run: Run, state: State, instr: Instr) -> Int:
     if name == "zero" or launch is None:
         return Int(ZERO)
     if name == "lane":
-        (x, y, z), (width, height, _) = launch.thread.thread, launch.block
-        return Int(mod(x + width * (y + height * z), WARP))
+        return Int(warps.lane_of(launch))
     tables = {"thread": launch.thread.thread, "block": launch.thread.block, "block_size": launch.block}
-    return Int(const(WARP) if name == "warp_size" else tables.get(name, launch.grid)[axis])
+    return Int(const(warps.WARP) if name == "warp_size" else tables.get(name, launch.grid)[axis])
 
 
 def barrier(run: Run, state: State, instr: Instr) -> None:
@@ -31,43 +27,39 @@ def barrier(run: Run, state: State, instr: Instr) -> None:
     state.recent = {obj: seen for obj, seen in state.recent.items() if not memory.is_concurrent(run, obj)}
     if launch is None or not instr.info.startswith("block"):
         return
+    found = []
     if run.deep and not run.guessing:
+        found = list(counters.find(run, state, launch))
         barriers.publish(run, state, launch)
-    state.epochs = frozenset([mark()])
+    state.epochs = frozenset([epoch := mark()])
+    launch.windows.opened[epoch] = run.stack
+    for counter in found:
+        counters.settle(run, state, launch, counter)
 
 
-def shuffle(run: Run, state: State, instr: Instr, value: Value, *_: Value) -> Value:
-    """Another lane's value obeys the bounds that hold for every lane here."""
-    launch = run.launch
-    assert launch
-    run.assumed["a shuffle reads only from lanes that make the same call"] = None
-    if not isinstance(value, Int):
-        return unknown(instr.type)
-    if value.poly.rank <= launch.threads_born:
-        return value
-    p = integers.pattern(run, state, value, 32, True)
-    lowers, uppers = (bounds_without(state.context, p, launch.threads_born, upper) for upper in (False, True))
-    lo, hi = state.context.range(p)
-    other = variable("a value from another lane", lo, hi, "data")
-    state.assume(all_of([*(ge(other, b) for b in lowers), *(le(other, b) for b in uppers)]))
-    return Int(other, value.hazards, value.raw or lo < 0)
-
-
-def vote(run: Run, state: State, instr: Instr, mine: Int | None = None) -> Value:
-    if mine is None:  # the active lanes, which include the thread's own
-        return Int(variable("the mask of active lanes", 1, 2**32 - 1, "data"), (), True)
+def vote(run: Run, state: State, instr: Instr, mine: Int | None = None, asked: Int | None = None) -> Value:
+    if mine is None or instr.info == "match":  # the lanes that are active, or have its value, include the thread's own
+        return warps.ballot(run, state, TRUE, None)
     kind = instr.info.removeprefix("block_")
     if instr.info.startswith("block"):
         barrier(run, state, instr)
-    if kind in ("ballot", "uni"):
+    if kind == "uni":
         return unknown(instr.type, "a vote", "data")
     yes = truth(mine) if instr.source.bits == 1 else ~eq(mine.poly)
+    if kind == "ballot":
+        return warps.ballot(run, state, yes, asked)
     if kind == "popc":
         assert run.launch
-        count = variable("a vote", 0, 1024, "data")
+        count = tallies.of_block(run, "a vote", 1024, tallies.part(run, state, when=yes))
         state.assume(le(count, run.launch.block[0] * run.launch.block[1] * run.launch.block[2]))
         return Int(count)
     return boolean(yes & coin("data") if kind in ("all", "and") else yes | coin("data"))
+
+
+def function(run: Run, state: State, instr: Instr, *args: Int) -> Int:
+    is_count = run.launch and instr.info in ("popcount", "ffs") and instr.source.bits == warps.WARP
+    found = warps.count_bits(run, state, instr.info, args[0].poly) if is_count else None
+    return integers.function(run, state, instr, *args) if found is None else Int(found)
 
 
 def atomic(run: Run, state: State, instr: Instr, p: Ptr, operand: Value, expected: Value | None = None) -> Value:
@@ -76,13 +68,16 @@ def atomic(run: Run, state: State, instr: Instr, p: Ptr, operand: Value, expecte
     access.note_stray_write(run, state, p)
     if type_.kind == "int":
         operand = packing.as_type(run, state, operand, type_)
-    with run.mode(adding=operand.poly if update == "add" and isinstance(operand, Int) else ZERO):
+    amount = operand.poly if update == "add" and isinstance(operand, Int) else ZERO
+    is_counted = run.deep and not run.guessing and run.crowd and len(targets) == 1
+    parts = tallies.parts_of(run, state, targets[0].object.space, amount) if is_counted else None
+    with run.mode(adding=amount):
         old = packing.as_type(run, state, access.fetch(run, state, targets, type_, fresh=True), type_)
     for when, obj, at in targets:
         if update in ("add", "sub"):
             stored_integers.keep(run, state, obj, operand, type_.size)
         if update == "add" and isinstance(operand, Int) and memory.is_concurrent(run, obj):
-            added = Add(operand.poly, old.poly if isinstance(old, Int) else None)
+            added = Add(operand.poly, old.poly if isinstance(old, Int) else None, parts)
             memory.write_range(run, state, obj, at, const(type_.size), added, when)
         else:
             memory.write(run, state, obj, at, type_.size, _updated(run, state, instr, old, operand), when)

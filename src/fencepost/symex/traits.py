@@ -9,7 +9,7 @@ from fencepost.symex.history import Copy, Fill
 from fencepost.symex.state import FOREIGN
 from fencepost.symex.summaries import Summariser
 from fencepost.symex.values import Int, Ptr
-from fencepost.terms import FALSE, ZERO, Rewriter, all_of, atoms_in, variables_in
+from fencepost.terms import FALSE, ZERO, Rewriter, all_of, atoms_in, ge, variables_in
 
 _SHORT_RANGE = 32
 
@@ -92,6 +92,14 @@ def fills_spare(rough: Summariser) -> bool:
         if len(held) == 2 and slot.rotates and is_followed and not all(each.layers or each.cells for each in held):
             return True
     return False
+
+
+def seeds_table(rough: Summariser) -> bool:
+    """Whether each round but the first makes an entry of a table from what it reads there."""
+    even, is_later = rough.even(), ge(rough.rounds, 1)
+    values = ((write, write.what.poly) for write in rough.writes if isinstance(write.what, Int))
+    derived = (write for write, value in values if any(v.name == write.object.title for v in value.variables()))
+    return any(even.cond(guard) is is_later for write in derived for guard in write.guards[len(rough.entry.guards) :])
 
 
 def _fills_array(rough: Summariser) -> bool:

@@ -179,6 +179,7 @@ class Pack(NamedTuple):
 
 Value = Int | Ptr | Flt | Pack
 LAST_VALUE = "the last value of a variable"
+COUNT = "count"  # what has been added to a counter
 FROM_OUTSIDE = "a number from outside"
 UNINITIALISED = "an uninitialised variable"
 UNKNOWN_BYTES = Pack()

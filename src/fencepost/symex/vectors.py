@@ -12,6 +12,7 @@ from contextlib import suppress
 from functools import cache
 from typing import TypeVar
 
+from fencepost.ir import titles
 from fencepost.ir.flow import Loop
 from fencepost.ir.nodes import ANY_NEW, I64, PTR, Function, Space, link_name
 from fencepost.prover import Effort, prove, simplify
@@ -22,7 +23,9 @@ from fencepost.symex.state import Cell, Contents, PathEnds, State
 from fencepost.symex.values import NOTHING, NULL, Int, Object, Ptr, Target, Value, choose, coin, pointer
 from fencepost.terms import TRUE, ZERO, Poly, all_of, const, ge, ite, le, lt, mark, variable
 
-_GROWING = "9push_back|12emplace_back|6insert|7emplace|17_M_default_append|14_M_fill_insert"
+_GROWING = (
+    "9push_back|12emplace_back|6insert|7emplace|17_M_default_append|14_M_fill_insert|14_M_fill_assign|13_M_assign_aux"
+)
 _MEMBER = re.compile(rf"_ZNK?St6vectorI(?!b).*?SaI\w*EE({_GROWING}|8capacity|4data)[EI]")
 _LOOKING = ("data", "capacity")
 _FINISH, _END = 8, 16  # after the pointer to the start
@@ -164,6 +167,8 @@ def call(run: Run, function: Function, calls: Calls, invoke: Callable[[Function,
                 new = _size(run, after, holder, at)
                 if member.endswith("back"):
                     storage.element = (new - old).value or storage.element
+                elif "assign" in member and (leaves := titles.leaves(titles.parse(function.title).owner.args[0])):
+                    storage.element = titles.size_of(leaves)
                 writes = [w for w in run.log[logged:] if w.object is storage]
                 if storage in run.tails and not _fills(after, writes, cells, after.memory[storage].cells, old, new):
                     run.tails[storage].appended = None

@@ -34,7 +34,8 @@ def _in_range(b: Builder, mode: str, step: Value, limits: Value) -> Value:
 
 def _vote(b: Builder, s: Statement) -> None:
     mode = _mode(s, "all", "any", "uni", "ballot")
-    b.write(s.operands[0], b.emit("vote", I32 if mode == "ballot" else I1, b.read(s.operands[1], I1), info=mode))
+    given = b.read(s.operands[1], I1), *(b.read(mask, I32) for mask in s.operands[2:])
+    b.write(s.operands[0], b.emit("vote", I32 if mode == "ballot" else I1, *given, info=mode))
 
 
 def _barrier(b: Builder, s: Statement) -> None:
