@@ -17,7 +17,7 @@ __global__ void kernel(char* out, int* counter, int n) {{
 void run(int n) {{
   if (n < 1 || n > 1 << 28) return;
   char* out; int* counter;
-  cudaMalloc(&out, {room}); cudaMalloc(&counter, 4); cudaMemset(counter, 0, 4);
+  cudaMalloc(&out, {room}); cudaMalloc(&counter, 8); cudaMemset(counter, 0, 8);
   kernel<<<{blocks}, 64>>>(out, counter, n);
 }}"""
 GROUPS = "#include <cooperative_groups.h>"
@@ -54,6 +54,8 @@ FILLINGS = {
     "a block's vote": """int total = __syncthreads_count(i < n);
         if (x == 0) base = atomicAdd(counter, total); SYNC
         if (x < total) out[base + x] = 0;""",
+    "atomicInc with no limit": "if (i < n) out[atomicInc((unsigned*)counter, ALL)] = 0;",
+    "one of two counters": "if (i < n) { out[atomicAdd(counter, 1)] = 0; atomicAdd(counter + 1, 9); }",
     "a scan": SCANNED,
     "an inclusive scan": SCANNED.replace("Exclusive", "Inclusive").replace("base + at", "base + at - 1"),
 }
@@ -131,6 +133,39 @@ def test_a_queue_that_may_pass_the_largest_int_is_not_proved(checked, monkeypatc
     leave_proofs_alone(monkeypatch.setattr)
     text = program(TAKING, room="n").replace("1 << 28", "«2147483647|2147483000»")
     assert [checked(version).verdict for version in versions(text)] == ["unknown", "safe"]
+
+
+def test_a_marker_is_kept_apart_from_the_indices_beside_it(checked):
+    source = """
+        __global__ void least(int* best, int n) { if (threadIdx.x «<=|<» n) atomicMin(best, n - 1 - threadIdx.x); }
+        __global__ void use(const int* best, char* out) { if (*best != 0x7f7f7f7f) out[*best] = 0; }
+        void run(int n) {
+          if (n < 1 || n > 1 << 28) return;
+          char* out; int* best; cudaMalloc(&out, n); cudaMalloc(&best, 4); cudaMemset(best, 0x7f, 4);
+          least<<<1, 64>>>(best, n); use<<<1, 1>>>(best, out);
+        }"""
+    assert_both_versions(checked, source)
+
+
+def test_a_union_of_two_trees_stays_among_the_nodes(checked):
+    source = """
+        __global__ void start(int* up, int n) { int i = blockIdx.x; up[i] = i; }
+        __device__ int root(int* up, int x) { while (up[x] != x) x = up[x]; return x; }
+        __global__ void unite(int* up, int n) {
+          if (blockIdx.x + 1 «>|>=» n) return;
+          int a = root(up, blockIdx.x), b = root(up, blockIdx.x + 1);
+          while (a != b) {
+            if (a < b) { int t = a; a = b; b = t; }
+            int old = atomicCAS(&up[a], a, b);
+            if (old == a) break;
+            a = root(up, old);
+          }
+        }
+        void run(int n) {
+          if (n < 1 || n > 1 << 28) return;
+          int* up; cudaMalloc(&up, 4 * n); start<<<n, 1>>>(up, n); unite<<<n, 1>>>(up, n);
+        }"""
+    assert_both_versions(checked, source)
 
 
 def test_a_shuffle_from_one_lane_gives_what_that_lane_holds(checked):

@@ -101,6 +101,8 @@ def _nvvm(name: str, types: list[Type]) -> Known | None:
         return Known("vote", found[1], order=(1, 0) if found[2] else (0,))
     if re.fullmatch(r"match\.any\.sync\.i(32|64)", name):
         return Known("vote", "match", order=(1, 0))
+    if found := re.fullmatch(r"redux\.sync\.(add|u?min|u?max)", name):
+        return Known("vote", f"lanes_{found[1]}")
     if name == "activemask":
         return Known("vote", "active")
     if name.startswith(("ldg.", "ldu.")):

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from fencepost.ir.nodes import Block, Const, Function, Instr, Operand, Program, Symbol
+from fencepost.ir.nodes import Block, Const, Function, Instr, Operand, Phi, Program, Symbol
 
 RESULT = -1  # the register in which a function leaves its result
 
@@ -249,6 +249,16 @@ class Flow:
             if step and step.op == "add" and step.args[0] == phi.dest and isinstance(by := step.args[1], Const):
                 found |= {phi.dest: by.value} if isinstance(by.value, int) else {}
         return found
+
+    def fading(self, loop: Loop) -> list[int]:
+        """The variables of 32 bits or more from which each round of the loop only clears bits."""
+
+        def masks(phi: Phi, value: object) -> bool:
+            step = self.definitions.get(value) if isinstance(value, int) else None
+            return bool(step and step.op == "and" and phi.dest in step.args and phi.type.bits >= 32)
+
+        backs = [block for block in self.predecessors[loop.header] if block in loop.blocks]
+        return [phi.dest for phi in loop.header.phis if all(masks(phi, phi.incoming[block]) for block in backs)]
 
     def counts(self, loop: Loop) -> bool:
         """Whether some variable of the loop takes a step in each round: in a register, in memory, or as an iterator."""

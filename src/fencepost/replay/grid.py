@@ -183,6 +183,9 @@ def _answer(me: int, group: dict[int, Wait]) -> Value:
     if any(values[:1] in ([], [UNKNOWN]) for _, values in group.values()):
         return UNKNOWN
     numbers = {n: number_of(values[0]) for n, (_, values) in group.items()}
+    if instr.info.startswith("lanes_"):
+        read = [number % 2**32 if "_u" in instr.info else wrap(number, 32) for number in numbers.values()]
+        return wrap({"add": sum(read), "min": min(read), "max": max(read)}[instr.info[-3:]], 32)
     yes = [n for n, number in numbers.items() if (number == number_of(args[0]) if instr.info == "match" else number)]
     ballot = sum(1 << n % WARP for n in yes)
     answers = {"all": len(yes) == len(group), "any": bool(yes), "uni": len(yes) in (0, len(group)), "popc": len(yes)}

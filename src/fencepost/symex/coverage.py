@@ -129,6 +129,13 @@ def _distinct(context: Context, slack: Poly, digits: list[Atom]) -> Poly | None:
     return div(limit, (limit - slack).content) + 1
 
 
+def is_own_element(context: Context, at: Poly, size: int, place: list[Atom], above: int) -> bool:
+    """Whether no two threads, which these coordinates tell apart, share these bytes."""
+    number, rest = at.divide(const(size))
+    is_placed = rest == ZERO and set(variables_in(at, above=above)) == set(place) and at.degree == 1
+    return is_placed and by_place(context.ancestors[0], number, place) is not None
+
+
 def by_place(context: Context, number: Poly, digits: list[Atom]) -> list[Atom] | None:
     """The digits from the lowest, if each has a place value above all that the lower ones make."""
     strides = []

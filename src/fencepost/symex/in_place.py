@@ -5,13 +5,14 @@ No other thread or round writes that element. One pass of the launch suggests th
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from fencepost.ir.nodes import Space
+from fencepost.ir.nodes import Instr, Space
 from fencepost.prover import Context
-from fencepost.symex.coverage import by_place
+from fencepost.symex.coverage import by_place, is_own_element
 from fencepost.symex.history import Element, Write
 from fencepost.symex.run import Launch, Run
+from fencepost.symex.state import State
 from fencepost.symex.values import Object
 from fencepost.terms import ZERO, Atom, Poly, Rewriter, const, variable, variables_in
 
@@ -42,6 +43,19 @@ def is_untouched(run: Run, context: Context, obj: Object, at: Poly, size: int) -
     if any(write.object is obj for write in run.log[launch.log_start :]):
         return False
     return _element(launch, context, at, size, run.coordinates) == owned
+
+
+def is_own_shared(run: Run, state: State, obj: Object, at: Poly, size: int, rivals: Iterable[Instr]) -> bool:
+    """Whether each thread writes only its own element between these barriers, and this one has yet to."""
+    launch = run.launch
+    assert launch
+    if run.recursions or any(launch.places.get((obj, site)) != (at, const(size)) for site in rivals):
+        return False
+    has_written = any(write.object is obj and write.epochs & state.epochs for write in run.log[launch.log_start :])
+    if has_written or any(now > min(state.epochs) for now in run.rounds):
+        return False
+    place = [p.top for p in launch.thread.thread if p.value is None]
+    return is_own_element(state.context, at, size, place, launch.threads_born)
 
 
 def verify(launch: Launch, writes: list[Write]) -> bool:

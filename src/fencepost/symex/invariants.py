@@ -40,6 +40,16 @@ class Variable(NamedTuple):
         return any(new.atom and new.top.role == "data" for _, new in self.nexts)
 
     @property
+    def is_passed_around(self) -> bool:
+        """Whether each round leaves it as it is, or gives it another variable's value."""
+        work = [new for _, new in self.nexts] if self.step is None and self.bits >= 32 else []
+        for p in work:
+            if p.atom and p.top.kind == "ite":
+                work += [arm for arm in p.top.args[1:] if arm not in work]
+        others = [p for p in work if p.value is None and not (p.atom and p.top.kind == "ite") and p != self.symbol.poly]
+        return bool(others) and all(p.atom and p.top.kind == "var" for p in others)
+
+    @property
     def takes_data(self) -> bool:
         return any(atom.role == "data" for _, new in self.nexts for atom in new.variables())
 
@@ -135,6 +145,12 @@ def chased(variables: list[Variable], bounds: list[Cond], lengths: Sequence[Poly
     links = [[v.symbol] for v in variables if v.is_link]
     found = [bound for bound in dict.fromkeys(bounds) if variables_in(bound, above=born) in links]
     return found + [lt(link.poly, length) for (link,) in links for length in lengths[-_MOST_LENGTHS:]]
+
+
+def passed_around(variables: list[Variable], lengths: Sequence[Poly]) -> list[Cond]:
+    """Variables that take each other's values, as the two roots of a union do, may all index one buffer."""
+    indices = [v.symbol.poly for v in variables if v.is_passed_around and not v.is_noise]
+    return [lt(x, length) for x in indices for length in lengths[-_MOST_LENGTHS:] if 1 < len(indices) <= _CROWD]
 
 
 def latest(variables: list[Variable], rounds: Poly, born: int, stay: Cond) -> list[Cond]:
@@ -246,6 +262,12 @@ def _uneven(v: Variable, variables: list[Variable], rounds: Poly, born: int, com
     yield from _triangle(v, variables, rounds, born)
     chosen = [atom.args[0] for _, new in v.nexts for atom in atoms_in(new, above=born) if atom.kind == "ite"]
     own = [p for p in (*comparisons, *(p for c in chosen for p in _comparisons(c))) if p.split(v.symbol)[0].value]
+    # A count that is lowered whenever a round has filled it, as that of a staging buffer is, stays below that mark.
+    for p in own[:_MOST_TESTS] if v.takes_data else ():
+        slope, rest = (
+            Rewriter({y: ZERO for y in variables_in(p, above=born) if y.role == "data"}).poly(p).split(v.symbol)
+        )
+        yield from [le(x * slope + rest, -1) if slope.constant > 0 else ge(x * slope + rest)] * (rest.value is not None)
     for p in own[:_MOST_TESTS]:
         slack = abs(p.split(v.symbol)[0].value or 0)
         yield from (ge(p), ge(p, -slack), le(p, -1), le(p, slack - 1))

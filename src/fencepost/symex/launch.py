@@ -232,7 +232,7 @@ def _run_thread(run: Run, this: Launch, body: Callable[[], object], host: State)
     for _ in range(_MOST_PASSES):
         run.roll_back(point)
         this.reads, this.closed, this.published, this.spared, this.stable = {}, set(), set(), {}, True
-        this.votes, this.tallies, this.alike = {}, {}, {}
+        this.votes, this.voters, this.tallies, this.alike = {}, {}, {}, {}
         with run.mode(launch=this, unrolled=1):
             body()
         writes = [write for write in run.log[point[1] :] if write.object.space != Space.LOCAL]

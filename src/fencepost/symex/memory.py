@@ -11,6 +11,7 @@ from fencepost.prover import Effort, decided, prove, simplify
 from fencepost.symex import bulk, floats, in_place, overflows, packing, rows, stored_floats, stored_integers
 from fencepost.symex.history import Add, Copy, Fill, Foreign, Layer, Within, Write
 from fencepost.symex.integers import either
+from fencepost.symex.obligations import own_frame
 from fencepost.symex.run import Run
 from fencepost.symex.state import FOREIGN, STRING_START, Cell, Contents, State, Text
 from fencepost.symex.stripes import Stripe
@@ -171,6 +172,8 @@ def _racing(run: Run, state: State, obj: Object, contents: Contents, at: Poly, s
     if not run.deep or obj.space != Space.SHARED:
         return Layer([], guesses=launch.guesses, object=obj, sites=frozenset(launch.contested[obj]))
     rivals = launch.rivals(obj, state.epochs)
+    if rivals and in_place.is_own_shared(run, state, obj, at, size, rivals):
+        return None
     return Layer([], guesses=launch.guesses, object=obj, sites=rivals) if rivals else None
 
 
@@ -230,7 +233,8 @@ def record(run: Run, state: State, obj: Object, at: Poly, length: Poly, what: ob
     context, guards = state.context, state.guards
     if when is not TRUE:
         context, guards = context.assume(when) or context, (*guards, when)
-    write = Write(obj, run.instr, context, guards, at, length, what, state.epochs, run.coordinates)  # type: ignore[arg-type]
+    site = own_frame(run.stack) if run.instr.op == "atomic" else None  # all calls of `atomicAdd` share one instruction
+    write = Write(obj, site or run.instr, context, guards, at, length, what, state.epochs, run.coordinates)  # type: ignore[arg-type]
     write.branches, exact = guards, at.value is not None and length.value is not None
     run.log.append(write)
     if obj.row or obj.family:

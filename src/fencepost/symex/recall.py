@@ -10,7 +10,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from fencepost.ir.nodes import Image, Instr
 from fencepost.prover import Context, Effort, bounds_without, prove
-from fencepost.symex.coverage import executions, own_variables, renamed, renamed_for, surely_writes
+from fencepost.symex.coverage import executions, is_own_element, own_variables, renamed, renamed_for, surely_writes
 from fencepost.symex.history import Add, Copy, Fill, Guess, Guesses, Layer, Limits, Within, Write
 from fencepost.symex.state import Contents
 from fencepost.symex.stripes import EVERYWHERE, Stripe
@@ -41,7 +41,9 @@ from fencepost.terms import (
 Source = TypeVar("Source")
 _MOST_SOURCES = 48
 _MOST_PATCHES = 4
+_MOST_RENAMED = 6  # variables of another thread in a value from shared memory
 _MOST_LENGTHS = 6  # of the latest buffers, that are tried as bounds
+_FAR, _MARKERS = 256, (2**15 - 1, 2**16 - 1, 0x7F7F7F7F, 2**31 - 1)
 _LONGEST_TABLE = 64  # entries of a constant table that are told apart
 _SCOUTING = const(
     (1 << 30) + 1
@@ -159,11 +161,25 @@ class Search(ABC, Generic[Source]):
         return found
 
     def _write(self, layer: Layer, write: Write) -> bool:
+        if self._is_own(layer, write):
+            return self._offer(all_of(self._unknown(write.context.conds)), write.offset, write.length, write.what)
         facts = [c for c in write.context.conds if layer.above is not None or c not in self.context.known]
         rewrite, what = self._renamed(layer, write, facts)
         when = all_of(c for c in map(rewrite.cond, facts) if c not in self.context.known)
         when &= _if_mine(layer, write, rewrite)
         return self._offer(when, rewrite.poly(write.offset), rewrite.poly(write.length), what)
+
+    def _unknown(self, conds: tuple[Cond, ...]) -> list[Cond]:
+        return [cond for cond in conds if cond not in self.context.known]
+
+    def _is_own(self, layer: Layer, write: Write) -> bool:
+        """Whether it is to this thread's own element of shared memory, which no other thread's can then reach."""
+        if not layer.logged or write.offset != self.at or write.length.value != self.size:
+            return False
+        place = own_variables(layer, *(v.poly for v in write.coordinates))
+        return all(v.role == "thread" for v in place) and is_own_element(
+            self.context, self.at, self.size, place, layer.above or 0
+        )
 
     def _renamed(self, layer: Layer, write: Write, facts: list[Cond]) -> tuple[Rewriter, object]:
         """New variables for the thread and the round that make the write, and what they write."""
@@ -222,8 +238,9 @@ class Reader(Search[Recalled]):
         self.added -= adding if self.added != ZERO else 0
         if not self.search(contents) or not self.sources:
             return None
-        found = self.sources[0] if len(self.sources) == 1 else self._hull()
-        for layer, names in self._seen if len(self.sources) == 1 else ():
+        is_plain = len(self.sources) == 1 and not self._is_tangled(self.sources[0], contents)
+        found = self.sources[0] if is_plain else self._hull()
+        for layer, names in self._seen if is_plain else ():
             layer.seen[:] = [names, *layer.seen[:1]]
         if self.added == ZERO:
             return found
@@ -232,6 +249,11 @@ class Reader(Search[Recalled]):
         if not prove(self.context, ge(self.added), Effort.NORMAL):
             bounded |= le(count, 0)
         return Recalled(found.value + count, found.facts & bounded)
+
+    def _is_tangled(self, source: Recalled, contents: Contents) -> bool:
+        """Threads that combine each other's values again and again would double the formula at each barrier."""
+        is_shared = bool(contents.layers and contents.layers[-1].logged)
+        return is_shared and sum(v > self.born for v in source.value.variables()) > _MOST_RENAMED
 
     def _add(self, context: Context, when: Cond, what: object, gap: Poly, length: Poly) -> bool:
         if (found := value_written(context, what, gap, length, self.size)) is None:
@@ -270,7 +292,18 @@ class Reader(Search[Recalled]):
         if lo is None or hi is None:
             return self.sources[0]  # no source is feasible, so neither is the read
         value = variable("value", lo, hi, "data")
-        return Recalled(value, _inside(value, limits))
+        return Recalled(value, _inside(value, limits) & self._beside_marker(value, cases))
+
+    def _beside_marker(self, value: Poly, cases: list[Case]) -> Cond:
+        """A constant such as INT_MAX, for "none yet", is kept apart from the other sources."""
+        marks, others = {p for _, p in cases if p.value is not None}, [case for case in cases if case[1].value is None]
+        if len(marks) != 1 or not others:
+            return TRUE
+        marker, ranges = marks.pop(), [context.range(p) for context, p in others]
+        lo, hi = min(lo for lo, _ in ranges), max(hi for _, hi in ranges)
+        if not lo - _FAR <= marker.constant <= hi + _FAR or marker.constant in _MARKERS:
+            return eq(value, marker) | _inside(value, kept_by_all(proposed(others, self.born), others))
+        return TRUE
 
 
 def _if_mine(layer: Layer, write: Write, rewrite: Rewriter) -> Cond:
@@ -352,8 +385,8 @@ def proposed(cases: list[Case], above: int) -> Limits:
         outermost, within = (max if upper else min)(numbers), cases[0][0].ancestors[0].range
         symbolic = [b for b in dict.fromkeys(bounds) if b.value is None]
         useful = [b for b in symbolic if (within(b)[0] < outermost if upper else within(b)[1] > outermost)][:8]
-        lengths = _lengths(cases, above) if upper and symbolic else []
-        return (*dict.fromkeys([*lengths, *useful]), const(outermost))
+        likely = [] if not symbolic else _lengths(cases, above) if upper else [ZERO] * (outermost < 0)
+        return (*dict.fromkeys([*likely, *useful]), const(outermost))
 
     return Limits(side(False), side(True))
 

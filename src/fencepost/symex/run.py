@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from fencepost.symex.tallies import Tally
     from fencepost.symex.totals import Echo
     from fencepost.symex.traceless import Effect
-    from fencepost.symex.warps import Vote
+    from fencepost.symex.votes import Vote
 
 Savepoint = tuple[int, int, int, int, int]
 _MOST_OPEN_PER_SITE = 6
@@ -68,7 +68,11 @@ class Launch:
     by_others: set[tuple[Object, Instr]] = field(
         default_factory=set
     )  # contested, and not by a block's first thread alone
+    places: dict[tuple[Object, Instr], tuple[Poly, Poly] | None] = field(
+        default_factory=dict
+    )  # the offset and length, if one
     votes: dict[Atom, Vote] = field(default_factory=dict)  # by their masks
+    voters: dict[Atom | None, Vote] = field(default_factory=dict)  # numbers, plus 1, of some lane of a mask
     tallies: dict[Atom, Tally] = field(default_factory=dict)
     alike: dict[Atom, tuple[Atom, ...]] = field(default_factory=dict)  # in a whole block, during these rounds
     is_alone: bool = False  # see lone.py
@@ -93,6 +97,8 @@ class Launch:
         """Only a deep run tells the writers of an object apart. A late write is one that no barrier has published."""
         if deep and write.object.space == Space.SHARED:
             key = write.object, write.site
+            self.stable &= self.places.setdefault(key, place := (write.offset, write.length)) in (place, None)
+            self.places[key] = place if self.places[key] == place and not is_late else None
             self.stable &= self.windows.add(*key, None if is_late else write.epochs)
             if key not in self.by_others and (is_late or not write.context.truth(self.is_first_thread)):
                 self.by_others.add(key)
@@ -173,6 +179,9 @@ class Run:
     lengths: dict[str, Poly] = field(default_factory=dict)  # of the arguments; inputs once a goal rests on them
     arguments: tuple[Object, Poly, Object] | None = None  # argv, argc, and the object of the other strings
     hopes: list[Cond] = field(default_factory=list)  # guesses at invariants that divisions and reads of strings suggest
+    fading: dict[Atom | None, Poly] = field(
+        default_factory=dict
+    )  # variables that only lose bits, and their first values
     links: set[Atom] = field(default_factory=set)  # variables of loops that take their next value from a buffer
     indexed: list[Cond] = field(default_factory=list)  # the bounds of what the rough pass of a deep run accesses
     reads_file: bool = False  # numbers that are not inputs

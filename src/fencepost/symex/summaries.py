@@ -6,7 +6,7 @@ from collections.abc import Callable, Container, Iterable, Iterator
 from itertools import product
 from typing import NamedTuple
 
-from fencepost.ir.flow import Loop
+from fencepost.ir.flow import Loop, flow_of
 from fencepost.ir.nodes import Block
 from fencepost.prover import Context, Effort, bounds_without, prove, simplify
 from fencepost.symex import aftermath, counts, histograms, invariants, overflows, queues, recall, recurrences, totals
@@ -102,6 +102,8 @@ class Summariser:
         self._key = loop, run.calls, run.summarising[:1]
         self._failed = run.failed_guesses.get(self._key, set())
         self._is_familiar = self._key in run.failed_guesses
+        for slot in map(self.footprint.slots.__getitem__, flow_of(run.frames[-1][0]).fading(loop)):
+            run.fading |= {self.symbol(slot).top: slot.start.poly} if isinstance(slot.start, Int) else {}
 
     def numeric(self) -> list[Slot]:
         return [slot for slot in (*self.footprint.slots.values(), *self._recurrences) if slot.numeric]
@@ -319,6 +321,7 @@ class Summariser:
         found += map(self.even().cond, invariants.capacities(sizes, studied, self.born))
         found += () if self.run.launch else invariants.tallies(*self._cursors_and_counts(studied), self.born)
         found += invariants.chased(studied, self.indexed, [*self.entry.context.lengths] * self.run.deep, self.born)
+        found += invariants.passed_around(studied, [*self.entry.context.lengths]) if self.run.deep else ()
         found += (guess for echo in self._echoes for guess in (*echo.paces, echo.bound))
         firsts = {v.symbol: v.start for v in variables} | {echo.before: echo.total.first for echo in self._echoes}
         at_entry = Rewriter({self.rounds.top: ZERO} | firsts)

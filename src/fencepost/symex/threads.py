@@ -3,12 +3,26 @@
 from __future__ import annotations
 
 from fencepost.ir.nodes import Instr
-from fencepost.symex import access, barriers, counters, integers, memory, packing, stored_integers, tallies, warps
+from fencepost.symex import (
+    access,
+    barriers,
+    counters,
+    integers,
+    masks,
+    memory,
+    packing,
+    stored_integers,
+    tallies,
+    votes,
+    warps,
+)
 from fencepost.symex.history import Add
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
 from fencepost.symex.values import Int, Ptr, Value, boolean, choose, coin, joined, truth, unknown
-from fencepost.terms import TRUE, ZERO, const, eq, le, mark, variable
+from fencepost.terms import ONE, TRUE, ZERO, const, eq, le, mark, variable
+
+_CHOOSING = ("compare", "smin", "smax", "umin", "umax")  # these leave their operand, or what was there
 
 
 def special(run: Run, state: State, instr: Instr) -> Int:
@@ -17,9 +31,9 @@ def special(run: Run, state: State, instr: Instr) -> Int:
     if name == "zero" or launch is None:
         return Int(ZERO)
     if name == "lane":
-        return Int(warps.lane_of(launch))
+        return Int(votes.lane_of(launch))
     tables = {"thread": launch.thread.thread, "block": launch.thread.block, "block_size": launch.block}
-    return Int(const(warps.WARP) if name == "warp_size" else tables.get(name, launch.grid)[axis])
+    return Int(const(votes.WARP) if name == "warp_size" else tables.get(name, launch.grid)[axis])
 
 
 def barrier(run: Run, state: State, instr: Instr) -> None:
@@ -39,7 +53,9 @@ def barrier(run: Run, state: State, instr: Instr) -> None:
 
 def vote(run: Run, state: State, instr: Instr, mine: Int | None = None, asked: Int | None = None) -> Value:
     if mine is None or instr.info == "match":  # the lanes that are active, or have its value, include the thread's own
-        return warps.ballot(run, state, TRUE, None)
+        return votes.ballot(run, state, TRUE, None)
+    if instr.info.startswith("lanes_"):
+        return warps.reduced(run, state, instr.info.removeprefix("lanes_"), mine)
     kind = instr.info.removeprefix("block_")
     if instr.info.startswith("block"):
         barrier(run, state, instr)
@@ -47,7 +63,7 @@ def vote(run: Run, state: State, instr: Instr, mine: Int | None = None, asked: I
         return unknown(instr.type, "a vote", "data")
     yes = truth(mine) if instr.source.bits == 1 else ~eq(mine.poly)
     if kind == "ballot":
-        return warps.ballot(run, state, yes, asked)
+        return votes.ballot(run, state, yes, asked)
     if kind == "popc":
         assert run.launch
         count = tallies.of_block(run, "a vote", 1024, tallies.part(run, state, when=yes))
@@ -57,9 +73,13 @@ def vote(run: Run, state: State, instr: Instr, mine: Int | None = None, asked: I
 
 
 def function(run: Run, state: State, instr: Instr, *args: Int) -> Int:
-    is_count = run.launch and instr.info in ("popcount", "ffs") and instr.source.bits == warps.WARP
-    found = warps.count_bits(run, state, instr.info, args[0].poly) if is_count else None
-    return integers.function(run, state, instr, *args) if found is None else Int(found)
+    is_count = run.launch and instr.info in ("popcount", "ffs", "clz") and instr.source.bits == votes.WARP
+    if is_count and (found := votes.count_bits(run, state, instr.info, args[0].poly)) is not None:
+        return Int(found)
+    result = integers.function(run, state, instr, *args)
+    if instr.info in ("ffs", "ctz"):
+        masks.bound_lowest(run, state, args[0].poly, result.poly + (instr.info == "ctz"), instr.source.bits)
+    return result
 
 
 def atomic(run: Run, state: State, instr: Instr, p: Ptr, operand: Value, expected: Value | None = None) -> Value:
@@ -68,6 +88,8 @@ def atomic(run: Run, state: State, instr: Instr, p: Ptr, operand: Value, expecte
     access.note_stray_write(run, state, p)
     if type_.kind == "int":
         operand = packing.as_type(run, state, operand, type_)
+    if update == "increment" and isinstance(operand, Int) and operand.poly.value in (-1, (1 << type_.bits) - 1):
+        update, operand = "add", Int(ONE)
     amount = operand.poly if update == "add" and isinstance(operand, Int) else ZERO
     is_counted = run.deep and not run.guessing and run.crowd and len(targets) == 1
     parts = tallies.parts_of(run, state, targets[0].object.space, amount) if is_counted else None
@@ -79,14 +101,17 @@ def atomic(run: Run, state: State, instr: Instr, p: Ptr, operand: Value, expecte
         if update == "add" and isinstance(operand, Int) and memory.is_concurrent(run, obj):
             added = Add(operand.poly, old.poly if isinstance(old, Int) else None, parts)
             memory.write_range(run, state, obj, at, const(type_.size), added, when)
+        elif update in _CHOOSING and isinstance(operand, Int) and memory.is_concurrent(run, obj):
+            memory.write(run, state, obj, at, type_.size, operand, when & coin("data"))
+            state.recent.pop(obj, None)
         else:
-            memory.write(run, state, obj, at, type_.size, _updated(run, state, instr, old, operand), when)
+            memory.write(run, state, obj, at, type_.size, _updated(run, state, instr, update, old, operand), when)
             state.recent.pop(obj, None)
     return old
 
 
-def _updated(run: Run, state: State, instr: Instr, old: Value, operand: Value) -> Value:
-    update, bits = instr.info.update, instr.type.bits
+def _updated(run: Run, state: State, instr: Instr, update: str, old: Value, operand: Value) -> Value:
+    bits = instr.type.bits
     if update == "exchange":
         return operand
     if not isinstance(old, Int) or not isinstance(operand, Int):
@@ -94,7 +119,7 @@ def _updated(run: Run, state: State, instr: Instr, old: Value, operand: Value) -
     if update in ("add", "sub"):
         hazards = joined(old.hazards, stored_integers.hazards_of(state, operand, instr.type.size))
         return Int(old.poly + operand.poly * (1 if update == "add" else -1), hazards, True)
-    if update in ("compare", "smin", "smax", "umin", "umax"):
+    if update in _CHOOSING:
         return choose(coin("data"), operand, old)
     if update in ("increment", "decrement"):
         wrapped = variable("a wrapping counter", 0, (1 << bits) - 1, "data")
