@@ -135,6 +135,38 @@ def test_a_queue_that_may_pass_the_largest_int_is_not_proved(checked, monkeypatc
     assert [checked(version).verdict for version in versions(text)] == ["unknown", "safe"]
 
 
+WINNERS = """
+__global__ void visit(char* queue, int* length, int* seen, int n) {{
+  for (int k = 0; k < n; k++) {{ int v = (blockIdx.x + k) % n; {} queue[atomicAdd(length, 1)] = 0; }}
+}}
+void run(int n) {{
+  if (n < 1 || n > 1 << 14) return;
+  char* queue; int *length, *seen;
+  cudaMalloc(&queue, «n - 1|n»); cudaMalloc(&length, 4); cudaMalloc(&seen, 4 * n);
+  cudaMemset(length, 0, 4); cudaMemset(seen, 0, 4 * n);
+  visit<<<n, 1>>>(queue, length, seen, n);
+}}"""
+
+
+@pytest.mark.parametrize("claim", ["if (!atomicExch(seen + v, 1))", "if (atomicCAS(seen + v, 0, k + 1) == 0)"])
+def test_each_flag_has_one_winner(checked, claim):
+    assert_both_versions(checked, WINNERS.format(claim))
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "if (atomicExch(seen + v, 1))",
+        "if (atomicCAS(seen + v, 0, k) == 0)",
+        "int old = atomicExch(seen + v, 1); seen[v] = 0; if (!old)",
+        "if (!atomicExch(seen + v, 1)) for (int j = 0; j < n; j++)",
+    ],
+)
+def test_a_flag_that_can_be_won_again_bounds_nothing(checked, monkeypatch, claim):
+    leave_proofs_alone(monkeypatch.setattr)
+    assert checked(versions(WINNERS.format(claim))[1]).verdict == "unknown"
+
+
 def test_a_marker_is_kept_apart_from_the_indices_beside_it(checked):
     source = """
         __global__ void least(int* best, int n) { if (threadIdx.x «<=|<» n) atomicMin(best, n - 1 - threadIdx.x); }

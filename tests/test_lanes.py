@@ -24,6 +24,10 @@ BODIES = {
     "the last lane": f"TILES {{ {VOTE} if (m) out[b + 31 - __clz(m)] = 0; }}",
     "each lane": f"TILES {{ {VOTE} for (; m; m &= m - 1) out[b + __ffs(m) - 1] = 0; }}",
     "each lane's value": f"TILES {{ {VOTE} for (; m; m &= m - 1) out[__shfl_sync(ALL, b + lane, __ffs(m) - 1)] = 0; }}",
+    "each lane, by xor": f"TILES {{ {VOTE} while (m) {{ int j = __ffs(m) - 1; m ^= 1u << j; out[b + j] = 0; }} }}",
+    "a warp's number": "int w = __shfl_sync(ALL, x / 32, 0); if (x / 32 «<=|<» n) out[w] = 0;",
+    "a value of 64 bits": "out[__shfl_xor_sync(ALL, (long long)min(x, n - «0|1») << 32, 1) >> 32] = 0;",
+    "a reflected place": "int i = x - 40; while (i < 0 || i «>|>=» n) i = i < 0 ? -i - 1 : 2 * n - 1 - i; out[i] = 0;",
     "each bit of a last word": """unsigned m = ALL - x; if (n < 32) m &= («2|1»u << n) - 1;
         for (; m; m &= m - 1) out[__ffs(m) - 1] = 0;""",
     "a staging buffer": f"""int held = 0;
@@ -38,6 +42,8 @@ SLIPS = {
     "an empty vote": "unsigned m = __ballot_sync(ALL, x + 1 < n); out[__ffs(m) - 1] = 0;",
     "a vote of another tile": f"TILES {{ {SOUND_VOTE} if (m) out[b + 32 + __ffs(m) - 1] = 0; }}",
     "a vote beside the lane's own place": f"TILES {{ {SOUND_VOTE} if (m) out[b + lane + __ffs(m) - 1] = 0; }}",
+    "a half warp's number": "int w = __shfl_sync(ALL, x / 16, 31); if (x / 16 < n) out[w] = 0;",
+    "flipping two bits": f"TILES {{ {SOUND_VOTE} for (; m; m ^= 3u << __ffs(m) - 1) out[b + __ffs(m) - 1] = 0; }}",
     "a mask that gains bits": f"TILES {{ {SOUND_VOTE} for (; m; m <<= 1) out[b + __ffs(m) - 1] = 0; }}",
     "the lanes that a vote lacks": f"TILES {{ {SOUND_VOTE} for (m = ~m; m; m &= m - 1) out[b + __ffs(m) - 1] = 0; }}",
     "the value of the next lane": f"TILES {{ {SOUND_VOTE} if (m) out[__shfl_sync(ALL, b + lane, __ffs(m))] = 0; }}",

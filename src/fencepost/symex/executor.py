@@ -45,6 +45,7 @@ from fencepost.symex import (
     scans,
     traceless,
     vectors,
+    warps,
 )
 from fencepost.symex.machine import Records, SymbolicMachine
 from fencepost.symex.merge import merge_all, merge_similar
@@ -382,6 +383,8 @@ class Executor:
                 return thrown + self._dispatch(name, calls)
             if vectors.is_special(name):
                 return vectors.call(run, function, calls, self.invoke)
+            if warps.is_wide(name) and (results := warps.wide_shuffle(run, function, calls)) is not None:
+                return results
             if scans.is_special(name):
                 return scans.call(run, function, calls, self.invoke)
             if run.sorting and algorithms.is_comparison(name):

@@ -39,6 +39,7 @@ class Add(NamedTuple):
     found: Poly | None = None  # what was there before
     parts: tuple[Write, ...] | None = None  # of the tally that it adds; see tallies.py
     limit: tuple[Atom, Poly] | None = None  # a thread makes it in no later round if it finds more; see queues.py
+    winners: tuple[int, Poly] | None = None  # its launch's rank, and the most times that this makes it; see claims.py
 
 
 class Within(NamedTuple):

@@ -243,6 +243,10 @@ def _uneven(v: Variable, variables: list[Variable], rounds: Poly, born: int, com
     yield from (ge(x, v.start), le(x, v.start), ge(x, 1), ge(x, -1))
     yield from (ge(x, v.start + rounds), le(x, v.start + rounds), le(x, v.start - rounds))
     yield from _cycle(v, rounds)
+    if any(
+        arm.split(v.symbol)[0].value == -1 for _, new in v.nexts for arm in _arms(new, born)
+    ):  # as at an image's edge
+        yield from (ge(x, -(1 << 30)), lt(x, 1 << 30))
     if (unit := gcd(v.start.content, v.start.constant)) > 1 and any(new.rank != v.symbol for _, new in v.nexts):
         yield eq(mod(x, unit))
     if v.takes_data and (unit := unit_of([new - x for _, new in v.nexts], born)) > 1:

@@ -13,6 +13,7 @@ from fencepost.ir.nodes import I64, Function, Space, pack_type
 from fencepost.prover import Effort, prove, simplify
 from fencepost.symex import (
     access,
+    claims,
     in_place,
     lone,
     memory,
@@ -232,7 +233,7 @@ def _run_thread(run: Run, this: Launch, body: Callable[[], object], host: State)
     for _ in range(_MOST_PASSES):
         run.roll_back(point)
         this.reads, this.closed, this.published, this.spared, this.stable = {}, set(), set(), {}, True
-        this.votes, this.voters, this.tallies, this.alike = {}, {}, {}, {}
+        this.votes, this.voters, this.tallies, this.alike, this.claims = {}, {}, {}, {}, []
         with run.mode(launch=this, unrolled=1):
             body()
         writes = [write for write in run.log[point[1] :] if write.object.space != Space.LOCAL]
@@ -255,6 +256,7 @@ def _consistent(run: Run, this: Launch, writes: list[Write]) -> bool:
     if run.deep:
         above = {w.object: this.threads_born if w.object.space == Space.SHARED else this.born for w in writes}
         contested = [w for w in writes if w.site in this.contested.get(w.object, ())]
+        claims.limit(this.claims, writes, this.born)
         stable &= in_place.verify(this, writes)
         stable &= recall.settle(this.guesses, contested, above, this.start)
         stable &= recall.settle(this.carried, writes, above, this.start)

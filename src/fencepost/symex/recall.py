@@ -423,6 +423,8 @@ def total_added(context: Context, write: Write, above: int | None, size: int) ->
         totals = [total_added(context, part, above, part.length.constant) for part in parts]
         return None if None in totals else sum(filter(None, totals), ZERO)
     each = const(hi) if lo == hi else bounds_without(write.context, write.what.amount, above, upper=True)[0]
+    if write.what.winners and write.what.winners[0] == above:
+        return _natural(context, write.what.winners[1] * each)
     if write.what.limit and max(write.what.limit[1].rank, write.offset.rank) <= above:
         now, limit = write.what.limit
         lasts = executions(replace(write, coordinates=tuple(v for v in write.coordinates if v != now)), above)

@@ -26,6 +26,7 @@ from fencepost.symex.windows import Windows
 from fencepost.terms import TRUE, ZERO, Atom, Cond, Poly, all_of, eq, variable
 
 if TYPE_CHECKING:
+    from fencepost.symex.claims import Claim
     from fencepost.symex.history import Element, Guesses, Layer, Related, Write
     from fencepost.symex.recursion import Recursion
     from fencepost.symex.repeats import Checked
@@ -72,6 +73,7 @@ class Launch:
         default_factory=dict
     )  # the offset and length, if one
     votes: dict[Atom, Vote] = field(default_factory=dict)  # by their masks
+    claims: list[Claim] = field(default_factory=list)
     voters: dict[Atom | None, Vote] = field(default_factory=dict)  # numbers, plus 1, of some lane of a mask
     tallies: dict[Atom, Tally] = field(default_factory=dict)
     alike: dict[Atom, tuple[Atom, ...]] = field(default_factory=dict)  # in a whole block, during these rounds

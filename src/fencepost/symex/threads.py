@@ -16,6 +16,7 @@ from fencepost.symex import (
     votes,
     warps,
 )
+from fencepost.symex.claims import Claim
 from fencepost.symex.history import Add
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
@@ -95,6 +96,10 @@ def atomic(run: Run, state: State, instr: Instr, p: Ptr, operand: Value, expecte
     parts = tallies.parts_of(run, state, targets[0].object.space, amount) if is_counted else None
     with run.mode(adding=amount):
         old = packing.as_type(run, state, access.fetch(run, state, targets, type_, fresh=True), type_)
+    if run.launch and is_counted and update in ("exchange", "compare") and isinstance(old, Int):
+        expects = expected.poly if isinstance(expected, Int) else None
+        if expects or update == "exchange":
+            run.launch.claims.append(Claim(targets[0].object, type_.size, old.poly, expects, run.coordinates))
     for when, obj, at in targets:
         if update in ("add", "sub"):
             stored_integers.keep(run, state, obj, operand, type_.size)

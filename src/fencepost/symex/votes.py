@@ -13,6 +13,7 @@ from fencepost.terms import (
     ONE,
     TRUE,
     ZERO,
+    Atom,
     Cond,
     Poly,
     Rewriter,
@@ -88,21 +89,33 @@ def ballot(run: Run, state: State, has_me: Cond, asked: Int | None) -> Int:
     return Int(mask, (), True)
 
 
+def _in_lane(launch: Launch, lane: Poly) -> Rewriter | None:
+    """From this thread's place to that of another lane of its warp. None if a warp may span rows of the block."""
+    (x, y, z), width = launch.thread.thread, launch.block[0].value
+    is_plain = x.value is None and (y == z == ZERO or (width and width % WARP == 0))
+    return Rewriter({x.top: div(x, WARP) * WARP + lane}) if is_plain else None
+
+
+def _is_placed(launch: Launch, term: Poly | Cond, rounds: tuple[Atom, ...] = ()) -> bool:
+    """Whether it depends on nothing of a thread's but its place, and these rounds."""
+    return all(v.role == "thread" or v in rounds for v in variables_in(term, above=launch.threads_born))
+
+
+def is_of_warp(launch: Launch, term: Poly | Cond, rounds: tuple[Atom, ...] = ()) -> bool:
+    """Whether it is the same in all lanes that are in the same `rounds`, as `threadIdx.x / 32` is."""
+    if not _is_placed(launch, term, rounds) or not (moved := _in_lane(launch, lane := variable("a lane", 0, WARP - 1))):
+        return False
+    return lane.top not in variables_in(moved.poly(term) if isinstance(term, Poly) else moved.cond(term))
+
+
 def _of_another_lane(run: Run, state: State, has_me: Cond, lane: Poly, is_whole: bool) -> Cond:
     """The parts of a test that depend only on a thread's place, for that lane of this warp."""
     launch = run.launch
     assert launch
-    (x, y, z), width = launch.thread.thread, launch.block[0].value
-    if x.value is not None or not (y == z == ZERO or (width and width % WARP == 0)):
+    if (moved := _in_lane(launch, lane)) is None:
         return TRUE
-    moved, shared = Rewriter({x.top: div(x, WARP) * WARP + lane}), {v for p in (x, y, z) for v in p.variables()}
-
-    def is_placed(cond: Cond, rounds: bool) -> bool:
-        return shared.union(run.rounds * rounds).issuperset(variables_in(cond, above=launch.threads_born))
-
-    here = Rewriter({x.top: div(x, WARP) * WARP + variable("a lane", 0, WARP - 1)})
-    in_step = all(is_placed(guard, True) and moved.cond(guard) is here.cond(guard) for guard in state.guards)
-    return all_of(moved.cond(part) for part in has_me.conjuncts if is_placed(part, is_whole and in_step))
+    rounds = run.rounds if is_whole and all(is_of_warp(launch, guard, run.rounds) for guard in state.guards) else ()
+    return all_of(moved.cond(part) for part in has_me.conjuncts if _is_placed(launch, part, rounds))
 
 
 def count_bits(run: Run, state: State, name: str, p: Poly) -> Poly | None:

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import re
+from contextlib import suppress
 from typing import NamedTuple
 
-from fencepost.ir.nodes import Instr
+from fencepost.ir.nodes import Function, Instr, link_name
 from fencepost.prover import bounds_without, simplify
 from fencepost.symex import integers
+from fencepost.symex.omissions import Calls, Results
 from fencepost.symex.run import Launch, Run
-from fencepost.symex.state import State
+from fencepost.symex.state import PathEnds, State
 from fencepost.symex.values import COUNT, Int, Value, signed_range, unknown
-from fencepost.symex.votes import WARP, Vote, lane_of
+from fencepost.symex.votes import WARP, Vote, is_of_warp, lane_of
 from fencepost.terms import TRUE, Cond, Poly, all_of, eq, ge, le, mod, variable
 
+_WIDE = re.compile(r"_Z\d+__shfl(_up|_down|_xor)?_syncj[lmxy][ij]i")
 _ALIKE = "a shuffle reads only from lanes that make the same call"
 
 
@@ -33,21 +37,47 @@ def reduced(run: Run, state: State, operation: str, value: Int) -> Int:
 
 
 def shuffle(run: Run, state: State, instr: Instr, value: Value, wanted: Value, limits: Value) -> Value:
-    """Another lane's value obeys the bounds that hold for every lane that it may come from."""
-    launch = run.launch
-    assert launch
+    """As the PTX ISA defines shfl.sync: `limits` packs the clamp and the segment mask."""
     run.assumed[_ALIKE] = None
     if not isinstance(value, Int):
         return unknown(instr.type)
-    if value.poly.rank <= launch.threads_born:
+    packed = limits.poly.value if isinstance(limits, Int) and instr.info == "idx" else None
+    width = WARP - (packed >> 8 & 31) if packed is not None and packed & 31 == 31 else None
+    return _exchanged(run, state, value, 32, wanted.poly if isinstance(wanted, Int) else None, width)
+
+
+def is_wide(symbol: str) -> bool:
+    return bool(_WIDE.fullmatch(link_name(symbol)))
+
+
+def wide_shuffle(run: Run, function: Function, calls: Calls) -> Results | None:
+    """Of a 64-bit integer, which the headers would send in two halves. Paths that are apart have to meet in those."""
+    state, (_, value, wanted, width) = calls[0]
+    if len(calls) > 1 or not (isinstance(value, Int) and isinstance(wanted, Int) and isinstance(width, Int)):
+        return None
+    run.assumed[_ALIKE] = None
+    run.stand_in(function)
+    among = width.poly.value if "__shfl_sync" in function.name else None
+    with suppress(PathEnds):
+        return [(state, _exchanged(run, state, value, 64, wanted.poly, among))]
+    return []
+
+
+def _exchanged(run: Run, state: State, value: Int, bits: int, wanted: Poly | None, width: int | None) -> Int:
+    """Another lane's value obeys the bounds that hold for every lane that it may come from.
+
+    With a `width`, that is lane `wanted` among so many.
+    """
+    launch = run.launch
+    assert launch
+    if value.poly.rank <= launch.threads_born or is_of_warp(launch, value.poly):
         return value
-    own = integers.pattern(run, state, value, 32, True)
+    own = integers.pattern(run, state, value, bits, True)
     lo, hi = state.context.range(own)
     other = variable("a value from another lane", lo, hi, "data")
     state.assume(all_of(_bounds(state, launch, other, own)))
-    is_chosen = instr.info == "idx" and isinstance(wanted, Int) and isinstance(limits, Int) and not run.guessing
-    if is_chosen and (source := _source(state, launch, wanted.poly, limits.poly.value)):  # type: ignore[union-attr]
-        state.assume(_from_source(run, state, launch, source, other, value))
+    if wanted and width and not run.guessing and (source := _source(state, launch, wanted, width)):
+        state.assume(_from_source(run, state, launch, source, other, value, bits))
     return Int(other, value.hazards, value.raw or lo < 0)
 
 
@@ -65,9 +95,8 @@ class _Source(NamedTuple):
     is_one: bool = True  # `is_me` holds in no other lane
 
 
-def _source(state: State, launch: Launch, wanted: Poly, limits: int | None) -> _Source | None:
-    """As the PTX ISA defines shfl.sync: `limits` packs the clamp and the segment mask."""
-    if limits is None or limits & 31 != 31 or (width := WARP - (limits >> 8 & 31)).bit_count() != 1:
+def _source(state: State, launch: Launch, wanted: Poly, width: int) -> _Source | None:
+    if width.bit_count() != 1 or not 0 < width <= WARP:
         return None
     lane, wanted, met = lane_of(launch), simplify(state.context, wanted), _votes(state, launch)
     if wanted.rank <= launch.threads_born:
@@ -85,12 +114,12 @@ def _votes(state: State, launch: Launch) -> list[Vote]:
     return [vote for vote in launch.votes.values() if vote.size.top in met][-2:]
 
 
-def _from_source(run: Run, state: State, launch: Launch, source: _Source, other: Poly, value: Int) -> Cond:
+def _from_source(run: Run, state: State, launch: Launch, source: _Source, other: Poly, value: Int, bits: int) -> Cond:
     """The lane that has added a vote's count to a counter knows that the sum is within the counter's bounds."""
     if (context := state.context.assume(source.is_me & (source.exists if source.is_one else TRUE))) is None:
         return TRUE
     (there := state.fork()).context = context
-    own = integers.pattern(run, there, Int(simplify(context, value.poly)), 32, True)
+    own = integers.pattern(run, there, Int(simplify(context, value.poly)), bits, True)
     facts = _bounds(there, launch, other, own)
     if not (source.is_one and any(v.name == COUNT for v in own.variables())):
         return ~source.exists | all_of(facts)
