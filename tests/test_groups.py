@@ -135,6 +135,23 @@ def test_a_queue_that_may_pass_the_largest_int_is_not_proved(checked, monkeypatc
     assert [checked(version).verdict for version in versions(text)] == ["unknown", "safe"]
 
 
+@pytest.mark.parametrize("clearing", ["«if (r < 2)|» CLEAR COUNT", "«COUNT if (r < 1) CLEAR|CLEAR COUNT»"])
+def test_a_counter_that_each_round_clears_holds_what_one_has_added(checked, clearing):
+    source = f"""
+        #define CLEAR cudaMemset(counter, 0, 4);
+        #define COUNT count<<<n, 1>>>(counter);
+        __global__ void count(int* counter) {{ atomicAdd(counter, 1); }}
+        void run(int n, int rounds) {{
+          if (n < 1 || n > 999 || rounds > 999) return;
+          char* out; int* counter; int found;
+          cudaMalloc(&out, n); cudaMalloc(&counter, 4); CLEAR
+          for (int r = 0; r < rounds; r++) {{ {clearing} }}
+          cudaMemcpy(&found, counter, 4, cudaMemcpyDeviceToHost); cudaMemset(out, 0, found);
+        }}"""
+    faulty, fixed = (checked(text).verdict for text in versions(source))
+    assert (faulty, fixed) == ("fault", "safe")
+
+
 WINNERS = """
 __global__ void visit(char* queue, int* length, int* seen, int n) {{
   for (int k = 0; k < n; k++) {{ int v = (blockIdx.x + k) % n; {} queue[atomicAdd(length, 1)] = 0; }}

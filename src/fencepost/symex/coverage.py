@@ -104,10 +104,10 @@ def _solve(context: Context, offset: Poly, at: Poly, unknowns: list[Atom]) -> di
     return solution
 
 
-def executions(write: Write, above: int) -> Poly:
-    """An upper bound on how many threads and rounds make this write."""
+def executions(write: Write, above: int, once: tuple[Atom, ...] = ()) -> Poly:
+    """An upper bound on how many threads and rounds make this write, in any one of the rounds `once`."""
     context = write.context
-    left = [v for v in write.coordinates if v > above]
+    left = [v for v in write.coordinates if v > above and v not in once]
     total = ONE
     parts = [part for guard in write.branches for part in guard.conjuncts if part.kind == "ge"]
     for part in reversed(sorted(parts, key=lambda part: len(part.variables.intersection(left)))):

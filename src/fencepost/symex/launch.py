@@ -18,13 +18,13 @@ from fencepost.symex import (
     lone,
     memory,
     omissions,
-    recall,
     repeats,
     rows,
     stored_integers,
     stored_pointers,
     tickets,
 )
+from fencepost.symex.guesses import settle
 from fencepost.symex.history import Guesses, Layer, Write
 from fencepost.symex.obligations import Thread
 from fencepost.symex.recursion import Recursion, Results
@@ -258,8 +258,8 @@ def _consistent(run: Run, this: Launch, writes: list[Write]) -> bool:
         contested = [w for w in writes if w.site in this.contested.get(w.object, ())]
         claims.limit(this.claims, writes, this.born)
         stable &= in_place.verify(this, writes)
-        stable &= recall.settle(this.guesses, contested, above, this.start)
-        stable &= recall.settle(this.carried, writes, above, this.start)
+        stable &= settle(this.guesses, contested, above, this.start)
+        stable &= settle(this.carried, writes, above, this.start)
     return stable
 
 

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import replace
-from math import gcd
+from itertools import takewhile
 from typing import Generic, NamedTuple, TypeVar
 
 from fencepost.ir.nodes import Image, Instr
 from fencepost.prover import Context, Effort, bounds_without, prove
 from fencepost.symex.coverage import executions, is_own_element, own_variables, renamed, renamed_for, surely_writes
-from fencepost.symex.history import Add, Copy, Fill, Guess, Guesses, Layer, Limits, Within, Write
+from fencepost.symex.history import Add, Copy, Fill, Guess, Layer, Limits, Within, Write
 from fencepost.symex.state import Contents
-from fencepost.symex.stripes import EVERYWHERE, Stripe
-from fencepost.symex.values import COUNT, LAST_VALUE, Int, Object, Ptr, signed_range
+from fencepost.symex.stripes import Stripe
+from fencepost.symex.values import COUNT, LAST_VALUE, Int, Ptr, signed_range
 from fencepost.terms import (
     FALSE,
     TRUE,
@@ -45,9 +44,6 @@ _MOST_RENAMED = 6  # variables of another thread in a value from shared memory
 _MOST_LENGTHS = 6  # of the latest buffers, that are tried as bounds
 _FAR, _MARKERS = 256, (2**15 - 1, 2**16 - 1, 0x7F7F7F7F, 2**31 - 1)
 _LONGEST_TABLE = 64  # entries of a constant table that are told apart
-_SCOUTING = const(
-    (1 << 30) + 1
-)  # a first guess at what an endless loop adds, under which its limit shows; see queues.py
 
 
 class Recalled(NamedTuple):
@@ -277,9 +273,29 @@ class Reader(Search[Recalled]):
         return not is_counted and super()._write(layer, write)
 
     def _addition(self, write: Write, layer: Layer, is_replaced: bool) -> None:
-        if (most := ZERO if is_replaced else total_added(self.context, write, layer.above, self.size)) is None:
+        most = (
+            ZERO
+            if is_replaced
+            else total_added(self.context, write, layer.above, self.size, self._resets(write, layer))
+        )
+        if most is None:
             raise Anything
         self.added += most
+
+    def _resets(self, add: Write, layer: Layer) -> tuple[Atom, ...]:
+        """The rounds in each of which the counter is set anew before this addition, so that only the last counts."""
+        for write in takewhile(lambda write: write is not add, layer.writes if add in layer.writes else ()):
+            rounds = write.coordinates
+            if (
+                isinstance(write.what, Int | Fill | Copy)
+                and rounds == add.coordinates[: len(rounds)]
+                and all(v.role == "round" for v in rounds)
+                and write.branches == add.branches[: len(write.branches)]
+                and not own_variables(layer, write.offset, write.length)
+                and self.context.truth(between(self.at - write.offset, 0, write.length - self.size))
+            ):
+                return rounds
+        return ()
 
     def _guessed_addition(self, added: Poly) -> None:
         self.added += added
@@ -413,111 +429,27 @@ def _is_size(atom: Atom) -> bool:
     return atom.role in ("input", "block") or atom.name == LAST_VALUE
 
 
-def total_added(context: Context, write: Write, above: int | None, size: int) -> Poly | None:
-    """The most that all of its executions add, on any path that has passed `context`."""
+def total_added(
+    context: Context, write: Write, above: int | None, size: int, once: tuple[Atom, ...] = ()
+) -> Poly | None:
+    """The most that its executions add, in one of the rounds `once`, on any path that has passed `context`."""
     assert isinstance(write.what, Add)
     lo, hi = write.context.range(write.what.amount)
     if above is None or write.length.value != size or lo < 0:
         return None
     if (parts := write.what.parts) is not None:
-        totals = [total_added(context, part, above, part.length.constant) for part in parts]
+        totals = [total_added(context, part, above, part.length.constant, once) for part in parts]
         return None if None in totals else sum(filter(None, totals), ZERO)
     each = const(hi) if lo == hi else bounds_without(write.context, write.what.amount, above, upper=True)[0]
     if write.what.winners and write.what.winners[0] == above:
         return _natural(context, write.what.winners[1] * each)
     if write.what.limit and max(write.what.limit[1].rank, write.offset.rank) <= above:
         now, limit = write.what.limit
-        lasts = executions(replace(write, coordinates=tuple(v for v in write.coordinates if v != now)), above)
+        lasts = executions(write, above, (*once, now))
         return _natural(context, limit + each) + _natural(context, lasts * each)
-    return _natural(context, executions(write, above) * each)
+    return _natural(context, executions(write, above, once) * each)
 
 
 def _natural(context: Context, total: Poly) -> Poly:
     """The bound was derived for a write that happens; where none does, it may be negative."""
     return total if prove(context, ge(total), Effort.NORMAL) else maximum(total, ZERO)
-
-
-def settle(guesses: Guesses, writes: list[Write], above: dict[Object, int], launch: Context | None = None) -> bool:
-    """Makes a guess for each write that lacks one, and weakens those that fail. Returns whether all held.
-
-    Additions are counted if the context in which their `launch` starts is given.
-    """
-    stable = True
-    for (obj, size), known in list(guesses.known.items()):
-        sites: dict[Instr, list[Write]] = {}
-        for write in writes:
-            if write.object is obj:
-                sites.setdefault(write.site, []).append(write)
-        for site, group in sites.items():
-            new = _revised(known.get(site), group, above[obj], size, launch)
-            new = new._replace(stripes=_widened(known[site].stripes if site in known else (), group))
-            if guesses.round:
-                new = new._replace(course=_course(known.get(site), group, guesses.round, size))
-            stable &= new == known.get(site)
-            known[site] = new
-    return stable
-
-
-def _course(old: Guess | None, writes: list[Write], now: Atom, size: int) -> Limits:
-    if any(write.length.value != size for write in writes):
-        return Limits()
-    places = [(write.context, write.offset) for write in writes]
-    found = old.course if old else [bounds_without(*places[0], now, upper) for upper in (False, True)]
-    return kept_by_all(Limits(*(tuple(p for p in side if now in p.variables()) for side in found)), places)
-
-
-def _widened(old: tuple[Stripe, ...], writes: list[Write]) -> tuple[Stripe, ...]:
-    """The range of a symbolic offset may grow with each pass, so only its stride is kept."""
-    news = {write.stripe if write.offset.value is not None else write.stripe.unbounded for write in writes}
-    if news.issubset(old) or old == (EVERYWHERE,):
-        return old
-    return (EVERYWHERE,) if old or len(news) > _MOST_SOURCES else tuple(sorted(news))
-
-
-def _revised(old: Guess | None, writes: list[Write], above: int, size: int, launch: Context | None) -> Guess:
-    if launch and isinstance(writes[0].what, Add) and (old is None or old.added is not None):
-        totals = [total_added(launch, write, above, size) for write in writes]
-        added = sum((t for t in totals if t is not None), ZERO)
-        if old is None and _may_be_queue(writes[0], added, above):
-            return Guess(Limits(), None, 1, 0, _SCOUTING)
-        if None not in totals and (old is None or old.added in (added, _SCOUTING)):
-            return Guess(Limits(), None, 1, 0, added)
-    places: list[Case] = []
-    values: list[Case] | None = []
-    for write in writes:
-        # Some `size` bytes that the write touches, wholly if its length allows.
-        whole = mod(write.length, size) == ZERO
-        gap = ZERO if write.length.value == size else variable("part", 0, 1 << 62, "data") * (size if whole else 1)
-        if (context := write.context.assume(lt(gap, write.length))) is None:
-            continue
-        places.append((context, write.offset + gap))
-        found = value_written(context, write.what, gap, write.length, size) if whole else None
-        if found is None or values is None:
-            values = None
-        elif inner := context.assume(found.facts):
-            values.append((inner, found.value))
-    phase = old.phase if old else places[0][1].constant if places else 0
-    stride = gcd(old.stride if old else 1 << 12, *(n for _, p in places for n in (p.content, p.constant - phase)))
-    patience = old.patience if old else Guess._field_defaults["patience"]
-    offset = _loosened(old and old.offset, places, above, patience)
-    lo, hi = signed_range(8 * size + 1)
-    limits = None
-    wanted = values is not None and not (old and old.value is None)
-    if wanted and all(prove(context, between(p, lo, hi), Effort.NORMAL) for context, p in values or ()):
-        limits = _loosened(old and old.value, values or [], above, patience)
-    new = Guess(offset, limits, stride, phase, None, patience)
-    is_same = old is None or new == old._replace(stripes=(), course=Limits())
-    return new if is_same else new._replace(patience=max(patience - 1, 0))
-
-
-def _may_be_queue(write: Write, added: Poly, above: int) -> bool:
-    return write.offset.rank <= above and added.range()[1] >> 64 > 0
-
-
-def _loosened(old: Limits | None, cases: list[Case], above: int, patience: int) -> Limits:
-    if old is not None and ((kept := kept_by_all(old, cases)) == old or not patience):
-        return kept
-    fresh = proposed(cases, above)
-    lowers, uppers = (*fresh.lowers, ZERO, const(-1)), (*fresh.uppers, const(2**31 - 1))
-    both = Limits(*(tuple(dict.fromkeys(a + b)) for a, b in zip(old or Limits(), (lowers, uppers), strict=True)))
-    return kept_by_all(both, cases)

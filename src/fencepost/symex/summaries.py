@@ -9,8 +9,9 @@ from typing import NamedTuple
 from fencepost.ir.flow import Loop, flow_of
 from fencepost.ir.nodes import Block
 from fencepost.prover import Context, Effort, bounds_without, prove, simplify
-from fencepost.symex import aftermath, counts, histograms, invariants, overflows, queues, recall, recurrences, totals
+from fencepost.symex import aftermath, counts, histograms, invariants, overflows, queues, recurrences, totals
 from fencepost.symex.carried import Footprint, Key, Slot
+from fencepost.symex.guesses import settle
 from fencepost.symex.history import Related, Write
 from fencepost.symex.invariants import Variable
 from fencepost.symex.obligations import Summary
@@ -403,7 +404,7 @@ class Summariser:
         self._broken.update(set(guesses).difference(kept) if stable else ())
         if run.deep:
             own = [w for w in writes if w.object in self.footprint.smeared]
-            stable &= recall.settle(self.footprint.guesses, own, dict.fromkeys(self.footprint.smeared, self.born))
+            stable &= settle(self.footprint.guesses, own, dict.fromkeys(self.footprint.smeared, self.born))
         if not stable or kept != guesses:
             return None, kept
         if run.deep and self._paces is None and self._learn_paces(slots, backs):
