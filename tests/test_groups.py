@@ -184,6 +184,27 @@ def test_a_flag_that_can_be_won_again_bounds_nothing(checked, monkeypatch, claim
     assert checked(versions(WINNERS.format(claim))[1]).verdict == "unknown"
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "__shared__ int flag; if (!atomicExch(&flag, 1)) COUNT",
+        "if (!blockIdx.x) atomicExch(flags + blockIdx.x, 1); COUNT",
+    ],
+)
+def test_nor_do_a_blocks_own_flags_or_those_that_others_have_won(checked, monkeypatch, body):
+    leave_proofs_alone(monkeypatch.setattr)
+    source = f"""
+        #define COUNT queue[atomicAdd(length, 1)] = 0;
+        __global__ void visit(char* queue, int* length, int* flags) {{ {body} }}
+        void run() {{
+          char* queue; int *length, *flags;
+          cudaMalloc(&queue, 1); cudaMalloc(&length, 4); cudaMalloc(&flags, 4);
+          cudaMemset(length, 0, 4); cudaMemset(flags, 0, 4);
+          visit<<<9, 1>>>(queue, length, flags);
+        }}"""
+    assert checked(source).verdict == "unknown"
+
+
 def test_a_marker_is_kept_apart_from_the_indices_beside_it(checked):
     source = """
         __global__ void least(int* best, int n) { if (threadIdx.x «<=|<» n) atomicMin(best, n - 1 - threadIdx.x); }

@@ -180,7 +180,7 @@ def _answer(me: int, group: dict[int, Wait]) -> Value:
     if args[1:] == [UNKNOWN]:
         return UNKNOWN
     group = {n: wait for n, wait in group.items() if not args[1:] or number_of(args[1]) >> n % WARP & 1}
-    if any(values[:1] in ([], [UNKNOWN]) for _, values in group.values()):
+    if me not in group or any(values[:1] in ([], [UNKNOWN]) for _, values in group.values()):
         return UNKNOWN
     numbers = {n: number_of(values[0]) for n, (_, values) in group.items()}
     if instr.info.startswith("lanes_"):

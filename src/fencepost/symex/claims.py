@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from fencepost.ir.nodes import Space
 from fencepost.prover import Effort, prove
 from fencepost.symex.history import Add, Write
 from fencepost.symex.values import Int, Object
-from fencepost.terms import Atom, Poly, between, div, eq
+from fencepost.terms import Atom, Cond, Poly, all_of, between, div, eq
 
 _FREE = (0, -1, 2**32 - 1, 2**31 - 1)  # what a flag may hold before an exchange
 
@@ -20,22 +21,20 @@ class Claim(NamedTuple):
     found: Poly
     expects: Poly | None
     coordinates: tuple[Atom, ...]
+    guards: tuple[Cond, ...]
 
 
 def limit(claims: list[Claim], writes: list[Write], born: int) -> None:
     """Marks each addition that only the winner of a flag makes. `writes` are all those of the launch."""
     for claim in claims:
         flags, sets = claim.flags, [write for write in writes if write.object is claim.flags]
-        if not flags.size_known or flags.gauge or flags.row or flags.born > born:
+        if flags.space == Space.SHARED or not flags.size_known or flags.gauge or flags.row or flags.born > born:
             continue
         tried = _FREE if claim.expects is None else [claim.expects.value]
         frees = [free for free in tried if free is not None and all(_takes(write, claim.size, free) for write in sets)]
-        for write in writes:
-            if (
-                isinstance(write.what, Add)
-                and write.coordinates == claim.coordinates
-                and any(prove(write.context, eq(claim.found, free), Effort.NORMAL) for free in frees)
-            ):
+        wins = [all_of([*claim.guards, eq(claim.found, free)]) for free in frees]
+        for write in (write for write in writes if write.coordinates == claim.coordinates):
+            if isinstance(write.what, Add) and any(prove(write.context, won, Effort.NORMAL) for won in wins):
                 write.what = write.what._replace(winners=(born, div(flags.size, claim.size)))
 
 

@@ -47,7 +47,7 @@ def settle(run: Run, state: State, launch: Launch, counter: Counter) -> None:
     obj, at, size = counter.adds[0].object, counter.adds[0].offset, counter.adds[0].length.constant
     value = memory.read(run, state, obj, at, int_type(8 * size))  # from here on, a write that races with it is found
     rivals = launch.rivals(obj, state.epochs)
-    if not isinstance(value, Int) or any((obj, site) in launch.by_others for site in rivals):
+    if not isinstance(value, Int) or not all(rival.is_by_first for rival in rivals.values()):
         return
     top = signed_range(8 * size)[1]
     last = tallies.of_block(run, obj.title, min(state.context.range(counter.most)[1], top), counter.adds)

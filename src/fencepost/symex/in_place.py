@@ -7,13 +7,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from fencepost.ir.nodes import Instr, Space
+from fencepost.ir.nodes import Space
 from fencepost.prover import Context
 from fencepost.symex.coverage import by_place, is_own_element
 from fencepost.symex.history import Element, Write
 from fencepost.symex.run import Launch, Run
 from fencepost.symex.state import State
 from fencepost.symex.values import Object
+from fencepost.symex.windows import Rival
 from fencepost.terms import ZERO, Atom, Poly, Rewriter, const, variable, variables_in
 
 _ROUNDS = [variable("round", 0, 1 << 66) for _ in range(4)]  # by depth, since each pass has its own counters
@@ -45,11 +46,11 @@ def is_untouched(run: Run, context: Context, obj: Object, at: Poly, size: int) -
     return _element(launch, context, at, size, run.coordinates) == owned
 
 
-def is_own_shared(run: Run, state: State, obj: Object, at: Poly, size: int, rivals: Iterable[Instr]) -> bool:
+def is_own_shared(run: Run, state: State, obj: Object, at: Poly, size: int, rivals: Iterable[Rival]) -> bool:
     """Whether each thread writes only its own element between these barriers, and this one has yet to."""
     launch = run.launch
     assert launch
-    if run.recursions or any(launch.places.get((obj, site)) != (at, const(size)) for site in rivals):
+    if run.recursions or any(rival.place != (at, const(size)) for rival in rivals):
         return False
     has_written = any(write.object is obj and write.epochs & state.epochs for write in run.log[launch.log_start :])
     if has_written or any(now > min(state.epochs) for now in run.rounds):

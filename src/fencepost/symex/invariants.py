@@ -243,9 +243,8 @@ def _uneven(v: Variable, variables: list[Variable], rounds: Poly, born: int, com
     yield from (ge(x, v.start), le(x, v.start), ge(x, 1), ge(x, -1))
     yield from (ge(x, v.start + rounds), le(x, v.start + rounds), le(x, v.start - rounds))
     yield from _cycle(v, rounds)
-    if any(
-        arm.split(v.symbol)[0].value == -1 for _, new in v.nexts for arm in _arms(new, born)
-    ):  # as at an image's edge
+    slopes = (arm.split(v.symbol)[0].value for _, new in v.nexts for arm in _arms(new, born))
+    if -1 in slopes:  # a place that is reflected at an image's edge
         yield from (ge(x, -(1 << 30)), lt(x, 1 << 30))
     if (unit := gcd(v.start.content, v.start.constant)) > 1 and any(new.rank != v.symbol for _, new in v.nexts):
         yield eq(mod(x, unit))
@@ -266,12 +265,7 @@ def _uneven(v: Variable, variables: list[Variable], rounds: Poly, born: int, com
     yield from _triangle(v, variables, rounds, born)
     chosen = [atom.args[0] for _, new in v.nexts for atom in atoms_in(new, above=born) if atom.kind == "ite"]
     own = [p for p in (*comparisons, *(p for c in chosen for p in _comparisons(c))) if p.split(v.symbol)[0].value]
-    # A count that is lowered whenever a round has filled it, as that of a staging buffer is, stays below that mark.
-    for p in own[:_MOST_TESTS] if v.takes_data else ():
-        slope, rest = (
-            Rewriter({y: ZERO for y in variables_in(p, above=born) if y.role == "data"}).poly(p).split(v.symbol)
-        )
-        yield from [le(x * slope + rest, -1) if slope.constant > 0 else ge(x * slope + rest)] * (rest.value is not None)
+    yield from _marks(v, own[:_MOST_TESTS], born)
     for p in own[:_MOST_TESTS]:
         slack = abs(p.split(v.symbol)[0].value or 0)
         yield from (ge(p), ge(p, -slack), le(p, -1), le(p, slack - 1))
@@ -295,6 +289,15 @@ def _uneven(v: Variable, variables: list[Variable], rounds: Poly, born: int, com
                         yield eq(mod(x - v.start, abs(other.step.constant)))
                     swap = Rewriter({other.symbol: x - arm + other.symbol.poly})
                     yield from (ge(swap.poly(p)) for p in comparisons[:_MOST_TESTS] if other.symbol in p.atoms())
+
+
+def _marks(v: Variable, comparisons: list[Poly], born: int) -> Iterator[Cond]:
+    """A count that is lowered whenever a round has filled it, as that of a staging buffer is, stays below that mark."""
+    for p in comparisons if v.takes_data else ():
+        bare = Rewriter({added: ZERO for added in variables_in(p, above=born) if added.role == "data"}).poly(p)
+        slope, rest = bare.split(v.symbol)
+        if rest.value is not None:
+            yield lt(bare, 0) if slope.constant > 0 else ge(bare)
 
 
 def extremes(v: Variable, context: Context, new: Poly, born: int) -> Iterator[Cond]:

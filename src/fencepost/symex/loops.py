@@ -165,7 +165,8 @@ def _recycled(run: Run, summary: Summariser) -> tuple[Summariser, Exits]:
     if summary.footprint.renewed and not run.launch:
         entry = summary.entry.fork()
         if body := recycling.prepare(run, summary.footprint, summary.writes, entry, summary.body):
-            return (summary := Summariser(run, summary.loop, entry, body)), summary.probe()
+            recycled = Summariser(run, summary.loop, entry, body)
+            return recycled, recycled.probe()
     return summary, []
 
 

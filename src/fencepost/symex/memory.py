@@ -172,9 +172,9 @@ def _racing(run: Run, state: State, obj: Object, contents: Contents, at: Poly, s
     if not run.deep or obj.space != Space.SHARED:
         return Layer([], guesses=launch.guesses, object=obj, sites=frozenset(launch.contested[obj]))
     rivals = launch.rivals(obj, state.epochs)
-    if rivals and in_place.is_own_shared(run, state, obj, at, size, rivals):
+    if rivals and in_place.is_own_shared(run, state, obj, at, size, rivals.values()):
         return None
-    return Layer([], guesses=launch.guesses, object=obj, sites=rivals) if rivals else None
+    return Layer([], guesses=launch.guesses, object=obj, sites=frozenset(rivals)) if rivals else None
 
 
 def _at_constant(run: Run, state: State, obj: Object, contents: Contents, at: int, type_: Type) -> Value:

@@ -273,11 +273,8 @@ class Reader(Search[Recalled]):
         return not is_counted and super()._write(layer, write)
 
     def _addition(self, write: Write, layer: Layer, is_replaced: bool) -> None:
-        most = (
-            ZERO
-            if is_replaced
-            else total_added(self.context, write, layer.above, self.size, self._resets(write, layer))
-        )
+        once = self._resets(write, layer)
+        most = ZERO if is_replaced else total_added(self.context, write, layer.above, self.size, once)
         if most is None:
             raise Anything
         self.added += most

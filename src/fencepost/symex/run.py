@@ -22,7 +22,7 @@ from fencepost.symex.state import Contents, State
 from fencepost.symex.stripes import Stripe
 from fencepost.symex.tensors.shapes import Tensors
 from fencepost.symex.values import Hazards, Lineage, Object
-from fencepost.symex.windows import Windows
+from fencepost.symex.windows import Rival, Windows
 from fencepost.terms import TRUE, ZERO, Atom, Cond, Poly, all_of, eq, variable
 
 if TYPE_CHECKING:
@@ -66,12 +66,6 @@ class Launch:
     spared: dict[Object, set[Stripe]] = field(default_factory=dict)  # reads in this pass that were taken to miss those
     owned: dict[Object, Element | None] = field(default_factory=dict)  # all that a thread writes of each
     windows: Windows = field(default_factory=Windows)
-    by_others: set[tuple[Object, Instr]] = field(
-        default_factory=set
-    )  # contested, and not by a block's first thread alone
-    places: dict[tuple[Object, Instr], tuple[Poly, Poly] | None] = field(
-        default_factory=dict
-    )  # the offset and length, if one
     votes: dict[Atom, Vote] = field(default_factory=dict)  # by their masks
     claims: list[Claim] = field(default_factory=list)
     voters: dict[Atom | None, Vote] = field(default_factory=dict)  # numbers, plus 1, of some lane of a mask
@@ -91,20 +85,14 @@ class Launch:
     def is_first_thread(self) -> Cond:
         return all_of(map(eq, self.thread.thread))
 
-    def rivals(self, obj: Object, epochs: Iterable[int]) -> frozenset[Instr]:
+    def rivals(self, obj: Object, epochs: Iterable[int]) -> dict[Instr, Rival]:
         """The contested writes that a read in these epochs may see."""
-        return self.windows.sites(obj, self.contested.get(obj, ()), epochs)
+        return self.windows.rivals(obj, self.contested.get(obj, ()), epochs)
 
     def contest(self, write: Write, deep: bool, is_late: bool = False) -> None:
-        """Only a deep run tells the writers of an object apart. A late write is one that no barrier has published."""
+        """Only a deep run tells the writers of an object apart."""
         if deep and write.object.space == Space.SHARED:
-            key = write.object, write.site
-            self.stable &= self.places.setdefault(key, place := (write.offset, write.length)) in (place, None)
-            self.places[key] = place if self.places[key] == place and not is_late else None
-            self.stable &= self.windows.add(*key, None if is_late else write.epochs)
-            if key not in self.by_others and (is_late or not write.context.truth(self.is_first_thread)):
-                self.by_others.add(key)
-                self.stable = False
+            self.stable &= self.windows.add(write, is_late, bool(write.context.truth(self.is_first_thread)))
         self.stable &= write.site in self.contested.get(write.object, ()) if deep else write.object in self.contested
         self.contested.setdefault(write.object, {})[write.site] = None
         self.stable &= not write.stripe.meets_any(self.spared.get(write.object, ()))
@@ -181,9 +169,7 @@ class Run:
     lengths: dict[str, Poly] = field(default_factory=dict)  # of the arguments; inputs once a goal rests on them
     arguments: tuple[Object, Poly, Object] | None = None  # argv, argc, and the object of the other strings
     hopes: list[Cond] = field(default_factory=list)  # guesses at invariants that divisions and reads of strings suggest
-    fading: dict[Atom | None, Poly] = field(
-        default_factory=dict
-    )  # variables that only lose bits, and their first values
+    fading: dict[Atom | None, Poly] = field(default_factory=dict)  # the first values of masks; see masks.py
     links: set[Atom] = field(default_factory=set)  # variables of loops that take their next value from a buffer
     indexed: list[Cond] = field(default_factory=list)  # the bounds of what the rough pass of a deep run accesses
     reads_file: bool = False  # numbers that are not inputs

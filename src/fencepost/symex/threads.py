@@ -99,7 +99,8 @@ def atomic(run: Run, state: State, instr: Instr, p: Ptr, operand: Value, expecte
     if run.launch and is_counted and update in ("exchange", "compare") and isinstance(old, Int):
         expects = expected.poly if isinstance(expected, Int) else None
         if expects or update == "exchange":
-            run.launch.claims.append(Claim(targets[0].object, type_.size, old.poly, expects, run.coordinates))
+            claim = Claim(targets[0].object, type_.size, old.poly, expects, run.coordinates, state.guards)
+            run.launch.claims.append(claim)
     for when, obj, at in targets:
         if update in ("add", "sub"):
             stored_integers.keep(run, state, obj, operand, type_.size)
