@@ -5,7 +5,8 @@ from variants import versions
 from fencepost.config import Options
 from fencepost.pipeline import check
 
-NAMES = "copy device_vector execution_policy find merge partition reduce remove scan sort unique"
+NAMES = "adjacent_difference copy device_vector execution_policy find merge partition reduce remove scan sort unique"
+NAMES += " set_operations"
 HEAD = "".join(f"#include <thrust/{name}.h>\n" for name in NAMES.split())
 HEAD += "#define ALL(v) v.begin(), v.end()\nusing V = thrust::device_vector<int>;\nthrust::logical_not<int> zero;\n"
 ENTRY = """namespace {name} {{
@@ -27,6 +28,15 @@ BODIES = {
     "found": "auto at = thrust::find(ALL(a), 1); «|if (at != a.end())» *at = 0;",
     "parted": "thrust::partition(a.begin(), a.end() «+ 1|», zero);",
     "merged": "V out(2 * n «- 1|»); thrust::merge(ALL(a), ALL(b), out.begin());",
+    "differences": "V out(n «- 1|»); thrust::adjacent_difference(ALL(a), out.begin());",
+    "differences_in_place": "a[0] = 1; thrust::adjacent_difference(ALL(a), a.begin()); b[a[0] - «2|1»] = 0;",
+    "united": "V out(«n - 1|2 * n»); thrust::set_union(ALL(a), ALL(b), out.begin());",
+    "shared": "V out(n); thrust::set_intersection(ALL(a), ALL(b), out.begin())«[0] = 0|»;",
+    "lacking": "V out(n «- 1|»); thrust::set_difference(ALL(a), b.begin(), b.begin(), out.begin());",
+    "either": "V keys(2 * n), out(«0|2 * n»); a[n - 1] = 1; thrust::set_symmetric_difference_by_key("
+    "ALL(a), ALL(b), a.begin(), b.begin(), keys.begin(), out.begin());",
+    "shared_keys": "V keys(n), out(n «- 1|»); "
+    "thrust::set_intersection_by_key(ALL(a), ALL(b), a.begin(), keys.begin(), out.begin());",
     "in_a_kernel": "k<<<1, 1>>>(a.data().get(), n);",
 }
 
