@@ -67,6 +67,13 @@ BODIES = {
     "formats": f"""int n = 0, k = 0;
         {EACH} if (sscanf(argv[i], "--n=%d", &n) != 1 && sscanf(argv[i], "--kernel=%d", &k) != 1) return 0;
         use(k == 9, n);""",
+    "a name after an equals sign": f"""const char* in = 0; int n = 0; char s[9];
+        {EACH} {{
+          const char* a = argv[i] + (argv[i][0] == '-');
+          if (!strncmp(a, "input", 5)) in = a[5] ? a + 6 : ""; else if (!strncmp(a, "n=", 2)) n = atoi(a + 2);
+        }}
+        FILE* f = in && *in ? fopen(in, "r") : 0;
+        use(f && fgets(s, 9, f), n);""",
     "a count of lines": OPEN + "char s[99]; int n = 0; while (n < 9 && fgets(s, 99, f)) n++; use(feof(f), n);",
     "a magic word": OPEN
     + """char m[4]; int n;

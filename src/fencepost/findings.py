@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Container
 from dataclasses import replace
+from heapq import nsmallest
 from typing import TYPE_CHECKING
 
 from fencepost.config import Options
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 _LONG_REPLAY = 1_000_000  # steps
 _LEAST_SHARE = {False: 0.2, True: 0.5}  # of the time left, for a cheap and for a thorough attempt
 _MANY = 24  # open goals, past which the kernels' come first and each gets less
+_EARLIEST = 3  # of the host's among so many
 _FEW = 4  # open goals, which get a thorough search before any trials
 _BEFORE_TRIALS, _TRIALS_SHARE = 0.3, 0.6  # of the time, and of what is then left
 _SCOUTING_SHARE = 0.3
@@ -174,13 +176,18 @@ class Ledger:
             self.hurried |= confirmer.hurried
 
     def _in_turns(self, waiting: list[Obligation]) -> list[Obligation]:
-        """Each place gets one attempt before any gets a second, for another path or instance of a template."""
+        """Each place gets one attempt before any gets a second, for another path or instance of a template.
+
+        The host's earliest come first, since their searches are the smallest, and their replays the shortest.
+        """
         seen = Counter[tuple[Place, str]]()
         turns = {}
         for obligation in waiting:
             seen[key := (self._place(obligation.stack), obligation.kind)] += 1
             turns[obligation] = seen[key]
-        return sorted(waiting, key=lambda o: (o.goal is None, turns[o]))
+        on_host = (o for o in waiting if o.goal and not o.situation.thread and turns[o] == 1 and not _involves_data(o))
+        early = nsmallest(_EARLIEST, on_host, key=lambda o: len(o.situation.context.conds))
+        return sorted(waiting, key=lambda o: (o.goal is None, o not in early, turns[o]))
 
     def _attempt_each(
         self,

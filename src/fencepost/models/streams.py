@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from fencepost.ir.nodes import I32, PTR, int_type
+from fencepost.ir.nodes import I32, I64, PTR, int_type
 from fencepost.ir.titles import STRING
 from fencepost.models import cxx_string
 from fencepost.models.files import FAILED_READ, OPENS
@@ -19,6 +19,7 @@ STATE = rf"_ZNK?St(9basic_ios{CHAR}E|8ios_base)"
 _TABLE_MIDDLE = 32
 AT_END = 2  # std::ios::ate
 _SOURCE, _TAKEN = 8, 16  # offsets: null for a file, else the string; and how many items have been taken from it
+_COUNTED = 24  # the offset of `gcount`
 _SIZES = {"bool": 1, "char": 1, "short": 2, "int": 4, "long": 8, "float": 4, "double": 8}
 
 
@@ -107,6 +108,12 @@ def _take(machine: Machine, stream: Value) -> int | None:
     return taken
 
 
+def _take_counted(machine: Machine, stream: Value, count: Value | None = None) -> None:
+    """For a read that sets `gcount`."""
+    _take(machine, stream)
+    store_number(machine, machine.moved(stream, _COUNTED), 64, count)
+
+
 @family(rf"_ZSt(rs|7getline){CHAR}SaIcEERSt13basic_istream")
 def _extract_string(machine: Machine, call: Call) -> Value:
     _take(machine, call.args[0])
@@ -117,7 +124,7 @@ def _extract_string(machine: Machine, call: Call) -> Value:
 
 @family(r"_ZNSi(7getline|3get)EPcl")
 def _extract_line(machine: Machine, call: Call) -> Value:
-    _take(machine, call.args[0])
+    _take_counted(machine, call.args[0])
     machine.fill(call.args[1], None, room := machine.size(call.args[2]))
     machine.outside.line(call.args[1], room - 1)
     return call.args[0]
@@ -125,16 +132,16 @@ def _extract_line(machine: Machine, call: Call) -> Value:
 
 @family(r"_ZNSi4readEPcl")
 def _read(machine: Machine, call: Call) -> Value:
-    _take(machine, call.args[0])
-    machine.outside.block(call.args[1], machine.size(call.args[2]))
+    machine.outside.block(call.args[1], room := machine.size(call.args[2]))
+    _take_counted(machine, call.args[0], machine.outside.outcome(room, 0, room))
     return call.args[0]
 
 
 @family(r"_ZNSi8readsomeEPcl")
 def _read_some(machine: Machine, call: Call) -> Value:
-    _take(machine, call.args[0])
     machine.fill(call.args[1], None, room := machine.size(call.args[2]))
-    return machine.any_integer("readsome()", 0, room)
+    _take_counted(machine, call.args[0], count := machine.any_integer("readsome()", 0, room))
+    return count
 
 
 def insert(machine: Machine, call: Call) -> Value:
@@ -168,20 +175,26 @@ def _tell(machine: Machine, call: Call) -> Value | None:
 
 @family(r"_ZNSi3getEv")
 def _get(machine: Machine, call: Call) -> Value | None:
-    _take(machine, call.args[0])
+    _take_counted(machine, call.args[0])
+    return machine.outside.outcome(None, -1, 255)
+
+
+@family(r"_ZNSi4peekEv")
+def _peek(machine: Machine, call: Call) -> Value | None:
+    machine.store(machine.moved(call.args[0], _COUNTED), I64, machine.integer(0))
     return machine.outside.outcome(None, -1, 255)
 
 
 @family(r"_ZNSi(6ignore|5unget|7putback)E|_ZNSirsEPFRSt8ios_base")
 def _skip(machine: Machine, call: Call) -> Value:
     """After these, or `std::hex`, the next number is not the one that the text starts with."""
-    _take(machine, call.args[0])
+    _take_counted(machine, call.args[0])
     return call.args[0]
 
 
-family(r"_ZNSi4peekEv")(lambda machine, call: machine.outside.outcome(None, -1, 255))
+family(r"_ZNKSi6gcountEv")(lambda machine, call: machine.load(machine.moved(call.args[0], _COUNTED), I64))
 family(r"_ZNSirsEPF(?!RSt8ios_base)|_ZSt2wsI|_ZNSo5seekpE")(lambda machine, call: call.args[0])
-family(rf"({FILE}|{TEXT})(D[012]|5close)E|_ZNKSi6gcountEv|_ZNSo5tellpEv")(lambda machine, call: None)
+family(rf"({FILE}|{TEXT})(D[012]|5close)E|_ZNSo5tellpEv")(lambda machine, call: None)
 family(STATE + r"\d+(clear|setstate|exceptions|precision|width|fill|setf|unsetf|flags|sync_with_stdio|tie)E")(
     lambda machine, call: None
 )

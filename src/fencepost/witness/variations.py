@@ -122,7 +122,7 @@ class Variations:
         """Each option is followed by a number, which also serves as the name of a file."""
         words = [_ANY_WORD if word == "x" else word for word in self.words(plan)]
         for n in reversed(_after_bare_options(words)):
-            words.insert(n, str(n + 1))
+            words[n - 1 : n] = _joined(words, words[n - 1], str(n + 1), self.options)
         return self.with_words(plan, words)
 
     def with_files(self, plan: Plan) -> Plan:
@@ -182,6 +182,12 @@ def _after_bare_options(words: list[str]) -> list[int]:
     """The places where an option's value is missing."""
     pairs = enumerate(pairwise([*words, "-"]), 1)
     return [n for n, (word, following) in pairs if word[:1] == following[:1] == "-" and "=" not in word]
+
+
+def _joined(words: list[str], option: str, value: str, known: list[str]) -> list[str]:
+    """`-n=3`, if the other options are spelt so, or the program strips the dashes itself."""
+    is_joined = option.lstrip("-") in known or any(word[:1] == "-" and "=" in word for word in words)
+    return [f"{option}={value}"] if is_joined else [option, value]
 
 
 def _lettered(words: list[str], miss: Miss) -> Iterator[list[str]]:
