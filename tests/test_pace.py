@@ -14,7 +14,7 @@ from fencepost.ir.nodes import short_title
 from fencepost.pipeline import check
 from fencepost.symex import integers, omissions
 from fencepost.symex.operations import HANDLERS
-from fencepost.symex.pace import Pace
+from fencepost.symex.pace import Pace, Part
 from fencepost.symex.run import Run
 from fencepost.witness.confirm import Confirmer, Verdict
 
@@ -481,3 +481,12 @@ def test_in_haste_a_librarys_short_recursion_is_followed(checked, haste):
         __global__ void fill(char* p) { *p = 0; }
         void run() { std::make_shared<Outer>(); char* p; cudaMalloc(&p, 1); fill<<<1, 1>>>(p); }""")
     assert report.verdict == "safe"
+
+
+@pytest.mark.parametrize(("launches", "is_hasty"), [(False, False), (True, True)])
+def test_a_slow_reference_does_not_hurry_the_launches_after_it(launches, is_hasty):
+    pace = Pace((now := time.monotonic()) + 1e6, kernels=1)
+    pace.hasty_from = now - 1
+    pace.parts.append(part := Part(now - 1e6, lambda: launches))
+    pace.leave(part)
+    assert (pace.hasty_from < now) == is_hasty

@@ -241,3 +241,18 @@ def test_the_start_of_a_row_is_bounded_by_a_product_of_four_sizes(slack):
     row = variable("row", 0, 2**40, "thread")
     context = Context().assume(le(n * c * h * w, 2**30)).assume(lt(row, n * c * h))
     assert prove(context, lt(row * w + slack, 2**30), Effort.GLANCE) == (not slack)
+
+
+@given(st.lists(st.tuples(st.sampled_from([-2, -1, 1, 2]), st.integers(-9, 9)), min_size=6, max_size=6), st.booleans())
+def test_the_range_of_nested_choices_holds_every_value(lines, is_both):
+    x = variable("x", -12, 12)
+    a, b, c, yes, no, last = (x * slope + constant for slope, constant in lines)
+    inner = ite(ge(b), ite(ge(c), yes, no), last)
+    choice = ite(ge(a) & ge(c) if is_both else ge(a), const(0), inner)
+    lo, hi = Context().range(choice)
+    assert all(lo <= Valuation({x.top: n}).poly(choice) <= hi for n in range(-12, 13))
+
+
+def test_a_clamp_made_of_two_tests_has_its_range():
+    x = variable("x", 0, 1 << 30)
+    assert Context().range(ite(ge(x, 97) & ge(x, 377), const(376), ite(ge(x, 97), x, const(96)))) == (96, 376)

@@ -4,7 +4,7 @@ from expressions import POINTS, conditions, expressions, fresh_variables, term, 
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fencepost.terms import Rewriter, const, eq, ge, ite, ne, rounded, variable
+from fencepost.terms import Rewriter, const, div, eq, ge, ite, mod, ne, rounded, variable
 
 
 @given(expressions)
@@ -49,3 +49,21 @@ def test_a_special_case_that_the_general_formula_covers_is_no_choice():
     n, z = variable("n", 0, 9), variable("z", 0, 9)
     assert ite(eq(n, 1), z, z * n) == ite(ne(n, 1), z * n, z) == ite(eq(n, 1) & ge(z, 3), z, z * n) == z * n
     assert z * n not in (ite(eq(n, 2), z, z * n), ite(eq(n, 1) | ge(z, 3), z, z * n), ite(ne(n, 1), z, z * n))
+
+
+@given(expressions, st.sampled_from([1, 2, 3, 4]), st.tuples(*[st.integers(-4, 4)] * 4), st.booleans())
+def test_a_choice_by_a_remainder_keeps_its_value(tree, unit, factors, is_whole):
+    variables = fresh_variables()
+    p, (a, b, c, d) = term(tree, variables), factors
+    m = variables["z"] if unit == 1 else const(unit)
+    no = p if is_whole else div(p, m) * a + mod(p, m) * b
+    yes = no + (m - mod(p, m) if is_whole else mod(p, m) * c + d)
+    choice = ite(ne(mod(p, m)), yes, no)
+    for at in (valuation(variables, point) for point in POINTS[::3]):
+        assert at.poly(choice) == at.poly(yes if at.poly(mod(p, m)) else no)
+
+
+def test_the_ways_to_round_up_are_one_quotient():
+    n = variable("n", 0, 1000)
+    assert ite(eq(mod(n, 32)), div(n, 32), div(n, 32) + 1) == div(n + 31, 32)
+    assert ite(ne(mod(n, 32)), n + 32 - mod(n, 32), n) == div(n + 31, 32) * 32

@@ -28,6 +28,13 @@ class Idioms:
             return is_byte or (bits <= 16 and source == "xor")
         return opcode == "add" and self._steps_generator(*operands)
 
+    def sizes_array(self, select: int, operands: list[int]) -> bool:
+        """`new T[n]` asks for all of memory if its size overflows."""
+        calls = [user for user in self._llvm.users(select) if self._opcode(user) in ("call", "invoke")]
+        is_new = any(self._llvm.name(self._llvm.operands(call)[-1]).startswith("_Zna") for call in calls)
+        is_at_once = any(self._llvm.GetNextInstruction(select) == call for call in calls)
+        return is_new and is_at_once and self._number(operands[1]) == -1
+
     def _steps_generator(self, product: int, increment: int) -> bool:
         """`state * 1664525 + 1013904223`."""
         factors = map(self._number, self._llvm.operands(product)) if self._opcode(product) == "mul" else ()

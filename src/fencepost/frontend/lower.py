@@ -16,6 +16,7 @@ from fencepost.frontend.llvm import (
 from fencepost.frontend.module import Module, NotLowered
 from fencepost.frontend.variables import Variables
 from fencepost.ir.nodes import (
+    ARRAY_SIZE,
     I1,
     I64,
     ON_PURPOSE,
@@ -249,7 +250,7 @@ class _Lowering:
 
     def select(self, values: list[int]) -> None:
         if self.module.type_of(values[0]) is I1:
-            self.emit("select", values)
+            self.emit("select", values, ARRAY_SIZE if self.idioms.sizes_array(self.current, values) else None)
         else:
             self.emit("opaque", [], "vector arithmetic")
 

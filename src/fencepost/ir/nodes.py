@@ -263,6 +263,7 @@ def is_of_device(name: str) -> bool:
 
 REST = Param("...", PTR)  # the last of a variadic function: its further arguments, in slots of 8 bytes
 ON_PURPOSE = "on purpose"  # `info` of an integer operation that is meant to drop bits
+ARRAY_SIZE = "array size"  # a select that makes the allocation right after it fail
 # Before the name of an operation on floats: one that is not rounded correctly, and one that no compiler may change.
 QUICK, STRICT = "quick_", "strict_"
 SHARED_LIMITS, PINNING = ("limits",), ("pinning",)  # sites that stand for what the CUDA runtime has been told

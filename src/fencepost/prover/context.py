@@ -8,6 +8,7 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 
@@ -19,6 +20,7 @@ _CONSEQUENCES = 24  # facts derived from each one that is assumed
 _LARGEST_FACT = 24  # terms
 _LARGE_CLAUSE = 6  # comparisons
 _LARGEST_CLAUSE = 48  # that new facts are tried on; a larger one is left to case splits and Z3
+_DEEPEST_ARM = 2  # of the choices within a choice, to which its test is applied
 _HEAVIEST = 20_000_000  # entries in the contexts that are kept for reuse, about 1 GB
 
 
@@ -172,16 +174,24 @@ class Context:
         if (truth := self.truth(cond)) is not None:
             return self.range(yes if truth else no)
         lo, hi = extreme_range(cond, yes, no, self.range(yes), self.range(no))
-        (a, b), (c, d) = self._arm_range(yes, cond), self._arm_range(no, ~cond)
+        (a, b), (c, d) = self._arm_range(yes, _tests(cond)), self._arm_range(no, _tests(~cond))
         return max(lo, min(a, c)), min(hi, max(b, d))
 
-    def _arm_range(self, arm: Poly, cond: Cond) -> Range:
-        lo, hi = self.range(arm)
-        for part in cond.conjuncts:
-            if part.kind == "ge" and part.rank == arm.rank:
-                lo = max(lo, self.range(arm - part.poly)[0])
-                hi = min(hi, self.range(arm + part.poly)[1])
-        return (lo, hi) if lo <= hi else self.range(arm)
+    def _arm_range(self, arm: Poly, tests: tuple[Poly, ...], depth: int = _DEEPEST_ARM) -> Range:
+        """Where the tests are not negative. Those of an outer choice bound the arms of an inner one, as in a clamp."""
+        lo, hi = whole = self.range(arm)
+        if lo == hi or not tests:
+            return whole
+        for test in (test for test in tests if test.rank == arm.rank):
+            (monomial, c), (other, d) = arm.terms[0], test.terms[0]
+            times = abs(c // d) if monomial == other and c % d == 0 else 1
+            lo, hi = max(lo, self.range(arm.plus(test, -times))[0]), min(hi, self.range(arm.plus(test, times))[1])
+        if depth and (atom := arm.atom) is not None and atom.kind == "ite":
+            _, yes, no = atom.args
+            if tests := tuple(test for test in tests if test.top.variables <= atom.variables):
+                a, b = self._arm_range(yes, tests, depth - 1), self._arm_range(no, tests, depth - 1)
+                lo, hi = max(lo, min(a[0], b[0])), min(hi, max(a[1], b[1]))
+        return (lo, hi) if lo <= hi else whole
 
     def states(self, p: Poly) -> bool:
         """Whether `p >= 0` is a filed fact, or one made weaker by a constant."""
@@ -386,6 +396,17 @@ class Context:
                 return [x - p, p - x]
             return [p * (scale + 1) - x * scale, x * scale - p * (scale - 1)] if lo >= 0 else []
         return []
+
+
+@lru_cache(1 << 14)
+def _tests(cond: Cond) -> tuple[Poly, ...]:
+    """Polynomials that it keeps from being negative. `x <= 4 || x <= 15` says as much as the weaker half."""
+    found = []
+    for part in cond.conjuncts:
+        if part.kind == "or" and all(p.kind == "ge" and _body(p.poly) == _body(part.parts[0].poly) for p in part.parts):
+            part = max(part.parts, key=lambda p: p.poly.constant, default=part)
+        found += [part.poly] if part.kind == "ge" else []
+    return tuple(found)
 
 
 def _is_even(p: Poly) -> bool:

@@ -116,7 +116,7 @@ def _demands(
         or obj.size.value is None
         or not 0 <= at.value <= obj.size.value - length.value
     ):
-        inside = ge(at) & le(at + length, elastic.size_of(run, state, obj))
+        inside = ge(at) & le(at + length, simplify(state.context, elastic.size_of(run, state, obj)))
         demands.append((("out-of-bounds", "the access may leave its object"), inside))
     if is_foreign:
         is_open = registered.holds(run, state, obj, at, length)

@@ -11,6 +11,7 @@ from fencepost.symex.recurrences import Recurrence
 from fencepost.symex.state import State
 from fencepost.symex.tables import Tables, publish_by_cursor
 from fencepost.symex.values import Int
+from fencepost.terms import Rewriter, const
 
 if TYPE_CHECKING:
     from fencepost.symex.summaries import Exits, Summariser
@@ -44,6 +45,13 @@ def leave(summary: Summariser, exits: Exits, backs: list[State], stopped: bool) 
         barriers.leave_loop(summary.run, summary.run.launch, summary.entry, backs, ends, summary.born)
     if len(exits) == 1 and not stopped:
         exits[0][1].guards = summary.entry.guards  # whatever enters the loop comes out here
+
+
+def pin_rounds(summary: Summariser, state: State) -> None:
+    """After a fixed number of rounds, the values that leave are the same on all paths through the loop."""
+    lo, hi = state.context.range(summary.rounds)
+    if lo == hi:
+        summary.restate(state, Rewriter({summary.rounds.top: const(lo)}))
 
 
 def publish(

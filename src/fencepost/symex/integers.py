@@ -72,6 +72,7 @@ def read(run: Run, state: State, value: Int, bits: int, signed: bool) -> Int:
     if signed and p in run.signless and not run.options.allow_negative and most < 1 << bits:
         state.assume(le(p, hi))  # it has turned out to be a signed input
         return Int(p, value.hazards)
+    p = simplify(context, p) if value.hazards else p
     least, most = context.narrow_range(p)
     if value.raw and _has_hash(p) and most - least >= 1 << bits:
         return Int(mod(p - lo, 1 << bits) + lo, value.hazards)

@@ -18,6 +18,7 @@ from fencepost.symex import (
     lone,
     memory,
     omissions,
+    overflows,
     repeats,
     rows,
     stored_integers,
@@ -49,7 +50,7 @@ def launch(run: Run, host: State, kernel: Function, shape: list[Poly], args: lis
         for obj in _likely_outputs(run, kernel, args) + _named_buffers(run, host, kernel):
             _guess_written(run, host, kernel, obj)
         return
-    shape = [simplify(host.context, p) for p in shape]
+    shape, args = [simplify(host.context, p) for p in shape], [overflows.unwrapped(host, arg) for arg in args]
     if (state := _accepted(run, host, kernel, shape)) is None:
         return
     this = _begin(run, state, kernel, shape)

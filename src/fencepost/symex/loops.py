@@ -28,6 +28,7 @@ _MOST_COPIES = 1200
 SHORT = 2  # rounds that cost less than a summary
 _MOST_SHORT_COPIES = 8
 _MOST_LAUNCH_ROUNDS = 3  # that are unrolled before a summary has been tried
+_MOST_LEVELS = 8  # likewise, where each looks its sizes up in a table
 _MOST_REPLACING_ROUNDS = 16  # likewise, of a loop that replaces a block
 _MOST_FILLING = 4000  # work
 _MOST_NODES, _MOST_SEARCHING = 130, 3000  # rounds, and work
@@ -111,7 +112,10 @@ def _execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Rounds, short
     few = traits.bisections(summary) or traits.table_rows(summary)
     rounds = None if geometric else few or traits.worth_unrolling(summary)
     needed = traits.hands_on_buffers(summary)
+    if (rounds or 0) > _MOST_LAUNCH_ROUNDS and not needed and traits.only_repeats(summary):
+        rounds = None
     is_long = rounds is not None and rounds > _MOST_LAUNCH_ROUNDS and summary.launches and not (needed or run.tentative)
+    is_long &= not (summary.looks_up and (rounds or 0) <= _MOST_LEVELS)
     is_long |= (rounds or 0) > _MOST_REPLACING_ROUNDS and bool(summary.footprint.renewed)
     if is_long and _is_heavy(run, flow, loop) and (exits := _try_summary(run, loop, entry, body)) is not None:
         return exits

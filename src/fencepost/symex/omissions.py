@@ -198,8 +198,7 @@ def _attempt(
             run.pace.slow_files.update(filter(None, [library or (instr.place and instr.place.file)]))
         del run.log[point[1] :], run.ended[point[2] :]
     finally:
-        run.pace.parts.pop()
-        run.pace.spent_on[key] = time.monotonic() - part.start
+        run.pace.leave(part)
     if not is_retried:
         return None
     run.roll_back(point)

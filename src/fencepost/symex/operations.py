@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from fencepost.ir.flow import flow_of
-from fencepost.ir.nodes import I1, I32, I64, PTR, Instr, Space, Type, int_type
+from fencepost.ir.nodes import ARRAY_SIZE, I1, I32, I64, PTR, Instr, Space, Type, int_type
 from fencepost.prover import decided
 from fencepost.symex import access, floats, integers, memory, overflows, packing, pointers, threads, warps
 from fencepost.symex.run import Run
@@ -46,7 +46,7 @@ def _lifetime(run: Run, state: State, instr: Instr, p: Ptr) -> None:
 
 def _load(run: Run, state: State, instr: Instr, p: Ptr) -> Value:
     value = access.load(run, state, p, instr.type, instr.info.align, instr.info.volatile and run.launch is not None)
-    return _settled(run, state, value, instr.type)
+    return _settled(run, state, value if run.launch else overflows.unwrapped(state, value), instr.type)
 
 
 def _settled(run: Run, state: State, value: Value, type_: Type) -> Value:
@@ -106,6 +106,9 @@ def _opaque(run: Run, state: State, instr: Instr, *_: Value) -> Value:
 
 def _select(run: Run, state: State, instr: Instr, cond: Int, yes: Value, no: Value) -> Value:
     known = decided(state.context, truth(cond))
+    if known is None and instr.info == ARRAY_SIZE:  # as allocations are assumed to succeed
+        state.assume(~truth(cond))
+        return no
     if known is None and type(yes) is not type(no):
         yes, no = (packing.as_type(run, state, v, instr.type) for v in (yes, no))
     return integers.either(state, truth(cond), yes, no, instr.type.bits) if known is None else yes if known else no

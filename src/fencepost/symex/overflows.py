@@ -7,12 +7,12 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from fencepost.prover import Effort, prove
+from fencepost.prover import Context, Effort, prove, simplify
 from fencepost.symex.obligations import Obligation, Situation, Stack
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
-from fencepost.symex.values import Carried, Hazard, Hazards, Object
-from fencepost.terms import FALSE, TRUE, Atom, Cond, all_of
+from fencepost.symex.values import Carried, Hazard, Hazards, Int, Object, Ptr, Value
+from fencepost.terms import FALSE, TRUE, Atom, Cond, Rewriter, all_of
 
 _KIND, _REASON = "integer-overflow", "an integer that reaches {} may have overflowed"
 
@@ -36,11 +36,13 @@ def require_exact(
     if run.guessing or not hazards:
         return
     goal = all_of(h.holds | (leaving & h.on_exit) if h.on_exit else h.holds for h in hazards)
-    if not run.checking:  # a later pass checks it, and goes on as if it held
-        if not prove(state.context, ~when | goal, Effort.GLANCE):
-            state.context = state.context.assume(~when | goal) or state.context
+    is_plain = prove(state.context, ~when | goal, Effort.GLANCE)
+    wrapless = ~when | (goal if is_plain else _without_wraps(state.context, goal))
+    run.require(state, wrapless, _KIND, _REASON.format(use), hazards)
+    if not is_plain:  # proved or not, and even in a pass that checks nothing, the path goes on as if it held
+        _assume(state, wrapless, ~when | goal)
+    if not run.checking:
         return
-    run.require(state, ~when | goal, _KIND, _REASON.format(use), hazards)
     seen: set[Carried] = set()
     for carried in (hazard.earlier for hazard in hazards if hazard.earlier):
         run.lineages[run.stack].add(carried.lineage)
@@ -49,6 +51,29 @@ def require_exact(
             _use(run, carried, Use(use, run.stack, run.situation(state)), seen)
             if when is TRUE and (element or not carried.is_bulk):
                 state.vouched |= {(carried, element)}
+
+
+def _without_wraps(context: Context, goal: Cond) -> Cond:
+    """The same condition. A later operation need only fit where the earlier ones have, and so have not wrapped."""
+    parts = set(goal.conjuncts)
+    return Rewriter({}, lambda cond: parts.issuperset(cond.conjuncts) or context.truth(cond)).cond(goal)
+
+
+def _assume(state: State, *conds: Cond) -> None:
+    for cond in conds:
+        news = all_of(part for part in cond.conjuncts if not state.context.truth(part))
+        state.context = state.context.assume(news) or state.context
+
+
+def unwrapped(state: State, value: Value) -> Value:
+    """Without the wraps that an earlier use has ruled out."""
+    if isinstance(value, Int) and value.hazards:
+        return value._replace(poly=simplify(state.context, value.poly))
+    if isinstance(value, Ptr) and value.hazards:
+        return value._replace(
+            targets=tuple(t._replace(offset=simplify(state.context, t.offset)) for t in value.targets)
+        )
+    return value
 
 
 def carry(run: Run, carried: Carried, state: State, hazards: Hazards) -> bool:

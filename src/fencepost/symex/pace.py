@@ -109,6 +109,14 @@ class Pace:
             self._patience = max(self._patience * 0.7, self._least_patience)
             raise TooSlow(slow[-1])
 
+    def leave(self, part: Part) -> None:
+        """A slow part that launches nothing, such as a reference on the CPU, does not hurry the launches after it."""
+        self.parts.pop()
+        self.spent_on[part.key] = taken = (now := time.monotonic()) - part.start
+        is_due = self._kernels and now > self.hasty_from and taken > self._patience and not part.launches()
+        if is_due and all(outer.launches() for outer in self.parts):
+            self.hasty_from = min(after(_HOST_SHARE, self.deadline), self._last_call)
+
     @contextmanager
     def kernel(self, kernel: Function) -> Iterator[float]:
         """Gives the moment at which to leave it out."""

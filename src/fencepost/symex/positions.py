@@ -263,7 +263,17 @@ class Analysis:
         if f.op == "sqrt" and (x := self.real(f.args[0])) and self._proves(ge(x.num)) and not x.slack:
             self._bound_root(p, x, f.bits)
             return p, FALSE
+        if f.op == "pow" and (most := self._greatest_root(*f.args)) is not None:
+            self.state.assume(between(p, 0, _position_of(most)))
+            return p, FALSE
         return p, ge(flag, 1) if may_be_nan else FALSE
+
+    def _greatest_root(self, base: Flt, exponent: Flt) -> float | None:
+        """For `pow(n, 1.0 / 3)` and its like. It errs high."""
+        (least, most, may_be_nan), x = interval(exponent), self.real(base)
+        if may_be_nan or not (x and 0 < least <= most <= 1 and not x.slack and x.relative < 1):
+            return None
+        return (float(self._magnitude(x)) * 2 + 1) ** most + 1 if self._proves(ge(x.num)) else None
 
     def _logarithm(self, n: Poly, f: Flt) -> Poly:
         """That of a large number may be rounded to the integer on either side."""

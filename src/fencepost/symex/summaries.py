@@ -94,6 +94,7 @@ class Summariser:
         self._trusts = False
         self.backs: list[State] = []  # of the rough pass
         self._recurrences: list[Recurrence] = []
+        self._restepped: set[Key] = set()
         self._broken: set[Cond] = set()  # guesses that have not survived a round
         self._subtle: list[Cond] = []  # those that are worth every effort
         self._latest: list[Cond] = []  # those on numbers from outside
@@ -176,11 +177,17 @@ class Summariser:
             if v.step is None and not v.is_noise and (most := invariants.greatest_step(v, self.born)):
                 state.context = state.context.assume(le(v.symbol.poly, v.start + count * most)) or state.context
         ends = {v.symbol: v.start + count * v.step for v in self.variables.values() if v.step is not None}
-        final = Rewriter(ends | {x: Rewriter({self.rounds.top: count}).poly(p) for x, p in self._formulas().items()})
+        sums = {x: Rewriter({self.rounds.top: count}).poly(p) for x, p in self._formulas().items()}
+        self.restate(state, Rewriter(ends | sums))
+
+    def restate(self, state: State, final: Rewriter) -> None:
+        """The values that leave the loop."""
         state.registers = {r: rewritten(value, final) for r, value in state.registers.items()}
-        for slot in self.numeric():
-            if not isinstance(slot.key, int):
-                slot.put(self.run, state, rewritten(slot.get(self.run, state), final))
+        for slot in self.footprint.slots.values():
+            if slot.numeric and not isinstance(slot.key, int):
+                old = slot.get(self.run, state)
+                if (new := rewritten(old, final)) is not old:
+                    slot.put(self.run, state, new)
 
     def _formulas(self) -> dict[Atom, Poly]:
         uneven = [v for v in self.variables.values() if v.step is None and len(v.nexts) == 1 and not v.takes_data]
@@ -437,6 +444,8 @@ class Summariser:
             slot.leave(run, state, values[slot.key])
         aftermath.leave(self, exits, backs, bool(stopped))
         aftermath.publish(self, backs, [state for _, state in exits], writes, started, related)
+        for _, state in exits:
+            aftermath.pin_rounds(self, state)
         return exits, kept
 
     def _has_cursor_of_pointers(self) -> bool:
@@ -487,8 +496,13 @@ class Summariser:
                 expected = self.now(slot) + known.step
                 for back in backs:
                     gap = slot.number(slot.get(self.run, back)) - expected
-                    if not prove(back.context, le(gap, 0) & le(-gap, 0), Effort.FULL):
-                        self.variables[slot.key], hold = known._replace(step=None), False
+                    # The rough pass does not see a fixed step wrap.
+                    is_fixed = gap.rank < self.born and len(backs) == 1 and slot.key not in self._restepped
+                    is_fixed &= not isinstance(slot, Recurrence) and any(atom.kind == "ite" for atom in gap.atoms())
+                    if not prove(back.context, le(gap, 0) & le(-gap, 0), Effort.NORMAL if is_fixed else Effort.FULL):
+                        self._restepped.add(slot.key)
+                        self.variables[slot.key] = known._replace(step=known.step + gap if is_fixed else None)
+                        hold = False
                         if isinstance(slot, Recurrence):  # a pointer, which may have left its object
                             self._recurrences.remove(slot)
                             del self.variables[slot.key]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from fencepost.ir.flow import flow_of
 from fencepost.ir.tensors import LISTED
 from fencepost.prover import Effort, prove
 from fencepost.symex import invariants, memory
@@ -111,6 +112,13 @@ def _follows_links(rough: Summariser) -> bool:
     """Whether a pointer in a register goes from object to object, other than by turns."""
     slots = rough.footprint.slots.items()
     return any(isinstance(key, int) and len(slot.objects) > 2 for key, slot in slots)
+
+
+def only_repeats(rough: Summariser) -> bool:
+    """Whether its rounds are all alike, as those of a timing loop are: nothing but its test uses the counter."""
+    counters = flow_of(rough.run.frames[-1][0]).counters(rough.loop)
+    uses = sum(arg in counters for block in rough.loop.blocks for instr in block.body for arg in instr.args)
+    return len(counters) == 1 and uses == 2 and rough.variables.keys() == counters.keys()
 
 
 def worth_unrolling(rough: Summariser) -> int | None:

@@ -64,6 +64,8 @@ def ite(cond: Cond, yes: Poly, no: Poly) -> Poly:
         return no
     if _agree(~cond, yes, no):
         return yes
+    if (up := _rounded_up(cond, yes, no) or _rounded_up(~cond, no, yes)) is not None:
+        return up
     (a, b), (c, d) = yes.range(), no.range()
     bounds = extreme_range(cond, yes, no, (a, b), (c, d))
     return yes if yes == no else derived("ite", (cond, yes, no), bounds)
@@ -77,6 +79,20 @@ def _agree(cond: Cond, a: Poly, b: Poly) -> bool:
     for zero in zeros:
         gap = gap.divide(zero)[1]
     return not gap.terms
+
+
+def _rounded_up(cond: Cond, yes: Poly, no: Poly) -> Poly | None:
+    """`n % 32 ? n / 32 + 1 : n / 32`, or 32 times that, as one quotient."""
+    rest = cond.poly.top if cond.kind == "ge" and len(cond.poly.terms) == 2 else None
+    if rest is None or rest.kind != "mod" or cond.poly != rest.poly - 1 or rest.args[1].range()[0] < 1:
+        return None
+    (p, m), down = rest.args, partner(rest)
+    slope, gap = (yes - no).split(rest)
+    if down.atom is None or gap.rank >= min(rest, down.top) or slope.value is None:
+        return None
+    times, base = no.split(rest)
+    up = base + (times + slope) * (p - down * m) + gap * (div(p + m - 1, m) - down)
+    return None if down.top in up.atoms() else up
 
 
 def _arm(p: Poly, cond: Cond) -> Poly:

@@ -62,6 +62,7 @@ class Cond:
 
 
 _OPPOSITE = {"ge": "ge", "eq": "ne", "ne": "eq", "and": "or", "or": "and"}
+_WRAP = 1 << 64
 _made: dict[tuple[object, ...], Cond] = {}
 _SIGNS = {"ge": ">=", "eq": "==", "ne": "!="}
 TRUE = Cond("and")
@@ -96,12 +97,13 @@ def eq(a: Poly, b: Poly | int = 0) -> Cond:
 
 def _arms(p: Poly) -> tuple[Cond, Poly, Poly] | None:
     """The two cases of `a*ite + b`, where an arm is constant or their signs differ: flags, status codes and orders
-    become their conditions."""
+    become their conditions. So does the sign of a number that is read as a `size_t`."""
     (monomial, a), atom = p.terms[0], p.top
     if atom.kind != "ite" or len(monomial) > 1 or len(p.terms) > 1 + bool(p.constant):
         return None
     cond, yes, no = atom.args
-    if yes.value is None and no.value is None and not yes.range()[0] > 0 > no.range()[1]:
+    is_plain = yes.value is not None or no.value is not None or yes.range()[0] > 0 > no.range()[1]
+    if not (is_plain or no.constant - yes.constant == _WRAP):
         return None
     return cond, yes * a + p.constant, no * a + p.constant
 
