@@ -99,6 +99,7 @@ SLIPS = {
         if (x == 0) base = 0; SYNC out[base] = 0; }""",
     "the scan is inclusive": SCANNED.replace("Exclusive", "Inclusive"),
     "the scan's items may be negative": SCANNED.replace("Sum(i < n", "Sum(-(i < n)"),
+    "some threads skip the scan": SCANNED.replace("Scan(room)", "at = total = 0; if (x != 9) Scan(room)"),
     "the scan is for fewer threads": SCANNED.replace("<int, 64>", "<int, 32>"),
     "the queue's last item is used": TAKING.replace("< n", "<= n"),
     "the queue goes on past its end": "for (;;) { int item = atomicAdd(counter, 1); if (item < n) out[item] = 0; }",

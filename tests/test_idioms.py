@@ -96,3 +96,47 @@ def test_a_tree_reduction_may_count_its_levels(checked, counter, test):
             __syncthreads(); if (t «<=|<» (256 >> (u + 1))) d[(t * 2) << u] += d[(t * 2 + 1) << u]; }} }}
         void run() {{ k<<<1, 256>>>(); }}"""
     assert_both_versions(checked, source)
+
+
+@pytest.mark.parametrize(
+    ("index", "last"),
+    [
+        ("__byte_perm(t << 8, 0, 0x4441)", 255),
+        ("__byte_perm(0, t, 0x0400)", 255 << 16),
+        ("__hadd(t - 1, 2)", 128),
+        ("__rhadd(t - 9, 9)", 128),
+        ("__uhadd(t, ~0u) - 0x7fffffff", 128),
+        ("__urhadd(t, 0)", 128),
+        ("__sad(t, 300, 1)", 301),
+        ("__usad(t, 5, 2)", 252),
+    ],
+)
+def test_an_integer_intrinsic_has_its_value(checked, index, last):
+    source = f"""
+        __global__ void k(char* p) {{ int t = threadIdx.x; p[{index}] = 0; }}
+        void run() {{ char* p; cudaMalloc(&p, {last} «|+ 1»); k<<<1, 256>>>(p); }}"""
+    assert_both_versions(checked, source)
+
+
+SMEARS = {
+    "shifts": "x |= x >> 1; x |= x >> 2; x |= x >> «8|4»; x |= x >> 8; x |= x >> 16;",
+    "a loop": "for (int s = 1; s < «4|32»; s *= 2) x = x >> s | x;",
+    "a gap": "x |= x >> 1; x |= x >> «4|2»; x |= x >> 4;",
+}
+
+
+@pytest.mark.parametrize("kind", ["int", "unsigned"])
+@pytest.mark.parametrize("name", SMEARS)
+def test_smeared_bits_give_a_power_of_two(checked, name, kind):
+    source = f"""
+        __global__ void sum() {{
+          extern __shared__ float s[];
+          for (unsigned t = threadIdx.x, k = 1; k < blockDim.x; k *= 2) if (t % (2 * k) == 0) s[t] += s[t + k];
+        }}
+        void run(int n) {{
+          if (n < 1 || n > 256) return;
+          {kind} x = n - 1;
+          {SMEARS[name]}
+          sum<<<1, x + 1, 4 * (x + 1)>>>();
+        }}"""
+    assert_both_versions(checked, source)

@@ -27,6 +27,7 @@ from fencepost.terms import (
     lt,
     mod,
     ne,
+    power,
     sealed,
     variable,
 )
@@ -256,3 +257,12 @@ def test_the_range_of_nested_choices_holds_every_value(lines, is_both):
 def test_a_clamp_made_of_two_tests_has_its_range():
     x = variable("x", 0, 1 << 30)
     assert Context().range(ite(ge(x, 97) & ge(x, 377), const(376), ite(ge(x, 97), x, const(96)))) == (96, 376)
+
+
+@pytest.mark.parametrize("kind", ["or", "xor"])
+@pytest.mark.parametrize(("spare", "other", "holds"), [(1, 1, True), (0, 1, False), (1, 0, False)])
+def test_bits_below_a_power_of_two_stay_below_it(kind, spare, other, holds):
+    top = power(variable("e", 0, 20))
+    a, b = variable("a", 0, 1 << 20), variable("b", 0, 1 << 20)
+    context = Context().assume(ge(top - a, spare) & ge(top - b, other))
+    assert nonnegative(context, top - 1 - bitwise(kind, a, b), Budget(50)) == holds

@@ -140,3 +140,35 @@ def test_gcount_is_that_of_the_latest_read(checked):
           seen[in.gcount()] = 1;
         }"""
     assert checked(source, "a.cpp").verdict != "safe"
+
+
+@pytest.mark.parametrize(
+    ("index", "last"),
+    [("pow(10, n % 4)", 1000), ("pow(3, n % 5)", 81), ("cbrt(n % 900)", 9), ("hypot(n % 31 - 30, 41)", 50)],
+)
+def test_a_function_of_a_size_has_its_greatest_value(checked, index, last):
+    source = f"#include <math.h>\nvoid run(int n) {{ char table[{last} «|+ 1»]; table[(int){index}] = 0; }}"
+    faulty, fixed = (checked(version, "a.c") for version in versions(source))
+    assert (faulty.verdict != "safe", fixed.verdict) == (True, "safe")
+
+
+POWERS = {
+    "a partner": "int i = threadIdx.x + 32 * blockIdx.x; if (i < n) for (int j = n / «1|2»; j; j /= 2) p[i ^ j] = 0;",
+    "its exponent": "p[(1 << __ffs(n) - «0|1») - 1] = 0;",
+    "its length": "p[(1 << «32|31» - __clz(n)) - 1] = 0;",
+    "by frexp": "int e; frexpf(m, &e); p[(1 << e - «0|1») - 1] = 0;",
+}
+
+
+@pytest.mark.parametrize("name", POWERS)
+def test_a_size_that_is_some_power_of_two(checked, name):
+    source = f"""
+        __global__ void k(char* p, int n, int m) {{ {POWERS[name]} }}
+        void run(int m) {{
+          if (m < 2 || m > 1000000) return;
+          int n = 1 << 32 - __builtin_clz(m - 1);
+          char* p;
+          cudaMalloc(&p, n);
+          k<<<(n + 31) / 32, 32>>>(p, n, m);
+        }}"""
+    assert_both_versions(checked, source)

@@ -384,9 +384,10 @@ class Context:
             natural = [p for p in (a, b) if self.range(p)[0] >= 0]
             if kind == "and":
                 return [p - x for p in natural]
+            capped = [top - 1 - x for top in self._powers_above(a, b) if top.rank < atom] if len(natural) == 2 else []
             if b.value is not None and (expanded := by_masking(kind, a, b.value)).rank < atom:
-                return [x - expanded, expanded - x]
-            return [a + b - x, *([x - a, x - b] if kind == "or" else [])] if len(natural) == 2 else []
+                return [*capped, x - expanded, expanded - x]
+            return [*capped, a + b - x, *([x - a, x - b] if kind == "or" else [])] if len(natural) == 2 else []
         if kind == "sealed" and self.truth(atom.args[0].top.args[0]) is not None:
             return [x - atom.args[0], atom.args[0] - x]
         if kind == "rounded":
@@ -396,6 +397,12 @@ class Context:
                 return [x - p, p - x]
             return [p * (scale + 1) - x * scale, x * scale - p * (scale - 1)] if lo >= 0 else []
         return []
+
+    def _powers_above(self, a: Poly, b: Poly) -> list[Poly]:
+        """Powers of 2 that are plainly greater than both."""
+        facts = (fact for p in (a, b) if p.value is None for fact in self.facts.get(p.top, ()))
+        powers = dict.fromkeys(atom.poly for fact in facts for atom in fact.atoms() if atom.kind == "power")
+        return [top for top in powers if all(self.narrow_range(top - 1 - p)[0] >= 0 for p in (a, b))]
 
 
 @lru_cache(1 << 14)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from fencepost.prover.context import Context
 from fencepost.terms import ZERO, Atom, Cond, Poly, Rewriter, atoms_in, between, const, variable
+from fencepost.terms.atoms import RANGES
 
 _MOST_ROUNDS = 12
 
@@ -82,8 +83,8 @@ def with_choices_made(context: Context) -> Context:
 def _settled(context: Context) -> dict[Atom, Poly]:
     found = {}
     for atom in atoms_in(*context.conds):
-        if atom.kind == "var":
-            lo, hi = context.atom_range(atom)
+        if atom.kind in ("var", "length"):
+            lo, hi = RANGES["length"](context.range(atom.args[0])) if atom.args else context.atom_range(atom)
             if lo == hi:
                 found[atom] = const(lo)
         elif atom.kind == "ite" and (truth := context.truth(atom.args[0])) is not None:

@@ -9,7 +9,22 @@ from fencepost.prover.eliminate import Budget, nonnegative
 from fencepost.prover.focus import focused
 from fencepost.prover.samples import plain_points, points, refuted
 from fencepost.prover.solved import Solved, extend, solved, with_plain_divisors
-from fencepost.terms import FALSE, TRUE, Atom, Cond, Poly, Rewriter, all_of, atoms_in, const, eq, ge, le, variables_in
+from fencepost.terms import (
+    FALSE,
+    TRUE,
+    Atom,
+    Cond,
+    Poly,
+    Rewriter,
+    all_of,
+    atoms_in,
+    between,
+    const,
+    eq,
+    ge,
+    le,
+    variables_in,
+)
 
 _STEPS_PER_CASE = 150
 _OVERDRAFT = 40  # steps, in which the cases of a goal are still tried by intervals
@@ -180,6 +195,10 @@ def _cases(context: Context, goal: Cond) -> list[Cond]:
             return list(clause.parts) or [ge(clause.poly, 1), le(clause.poly, -1)]
         linked = [cond for cond in context.conds if not variables.isdisjoint(cond.variables)]
         near = atoms_in(goal, *linked)
+    for atom in (atom for atom in atoms_in(goal) if atom.kind == "length"):  # of a size that is a power of 2
+        (lo, hi), number = context.atom_range(atom), atom.args[0]
+        if lo < hi:
+            return [between(number, 1 << n - 1, (1 << n) - 1) if n else le(number, 0) for n in range(lo, hi + 1)]
     widths = {a: context.atom_range(a) for a in _awkward_variables(near, goal)}
     atom = min(widths, key=lambda a: widths[a][1] - widths[a][0], default=None)  # type: ignore[assignment]
     if atom is None or not 0 < widths[atom][1] - widths[atom][0] < _WIDEST_SPLIT:

@@ -9,7 +9,7 @@ from fencepost.ir.nodes import Space, int_type
 from fencepost.prover import Effort, prove
 from fencepost.symex import memory, tallies
 from fencepost.symex.history import Add, Write
-from fencepost.symex.recall import Reader, total_added
+from fencepost.symex.recall import Reader, all_added
 from fencepost.symex.run import Launch, Run
 from fencepost.symex.state import State
 from fencepost.symex.values import Int, signed_range
@@ -27,13 +27,17 @@ def find(run: Run, state: State, launch: Launch) -> Iterator[Counter]:
     firsts = {(w.object, w.offset.value, w.length.value): w for w in writes if isinstance(w.what, Add)}
     for (obj, at, size), first in firsts.items() if len(state.epochs) == 1 else ():
         adds = [w for w in writes if w.object is obj and w.stripe.meets(first.stripe)]
-        if at is None or size is None or not all(_adds_now(run, w) and w.stripe == first.stripe for w in adds):
+        if (
+            at is None
+            or size is None
+            or not all(_adds_now(run, w) and (w.stripe, w.length) == (first.stripe, first.length) for w in adds)
+        ):
             continue
         start = Reader(state.context, first.offset, size).recall(memory.contents_of(run, state, obj))
-        totals = [total_added(state.context, add, launch.threads_born, size) for add in adds]
-        if start is None or start.value != ZERO or None in totals:
+        most = all_added(state.context, adds, launch.threads_born)
+        if start is None or start.value != ZERO or most is None:
             continue
-        if prove(state.context, le(most := sum(filter(None, totals), ZERO), signed_range(8 * size)[1]), Effort.NORMAL):
+        if prove(state.context, le(most, signed_range(8 * size)[1]), Effort.NORMAL):
             yield Counter(adds, most)
 
 

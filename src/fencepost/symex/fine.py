@@ -64,8 +64,13 @@ def extreme(pick: Callable[[int, int], int], a: Span, b: Span) -> Span:
 
 
 def _power(x: Span, y: Span) -> list[float]:
-    is_plain = x.lo >= 0 and y.lo > 1 and y.hi <= 16 * FINE
+    is_plain = x.lo >= 0 and y.lo >= 0 and max(x.lo, y.lo) > 1 and y.hi <= 16 * FINE
     return [base**exponent for base in x.ends for exponent in y.ends] if is_plain else []
+
+
+def _hypotenuse(x: Span, y: Span) -> list[float]:
+    (a, b), (c, d) = x.ends, y.ends
+    return [math.hypot(max(a, -b, 0), max(c, -d, 0)), math.hypot(max(-a, b), max(-c, d))]
 
 
 def _rising(function: Callable[[float], float], lo: int, hi: int = WIDEST) -> Callable[[Span], list[float]]:
@@ -76,6 +81,8 @@ _CORNERS: dict[str, Callable[..., list[float]]] = {
     "sqrt": _rising(math.sqrt, 0),
     "exp": _rising(math.exp, -WIDEST, 22 * FINE),
     "exp2": _rising(math.exp2, -WIDEST, 32 * FINE),
+    "cbrt": _rising(math.cbrt, 0),
+    "hypot": _hypotenuse,
     "pow": _power,
     **{name: _rising(getattr(math, name), 2) for name in ("log", "log2", "log10")},
 }

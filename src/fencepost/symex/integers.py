@@ -49,6 +49,7 @@ from fencepost.terms import (
     variable,
     variables_in,
 )
+from fencepost.terms.atoms import exponent_of
 from fencepost.terms.poly import from_dict
 
 _LARGEST_POLY, _HIGHEST_DEGREE = 200, 12
@@ -367,6 +368,8 @@ def _count_bits(name: str, p: Poly, bits: int, state: State) -> Poly:
         return const(
             p.value.bit_count() if name == "popcount" else lowest if name == "ffs" else (lowest or bits + 1) - 1
         )
+    if (exponent := exponent_of(p)) is not None:
+        return ONE if name == "popcount" else exponent + (name == "ffs")
     if name == "popcount" and (rank := _rank_in_tile(p, state)) is not None:
         return rank
     width = max(state.context.range(p)[1].bit_length(), 1)

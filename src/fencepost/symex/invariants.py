@@ -171,13 +171,17 @@ def latest(variables: list[Variable], rounds: Poly, born: int, stay: Cond) -> li
 
 def exchanged(variables: Mapping[K, Variable]) -> list[K]:
     """Those that only take each other's values, which are all the same, as the offsets of swapped buffers do."""
-    still = {key: v for key, v in variables.items() if v.step is None and v.nexts}
+    still = {key: v for key, v in variables.items() if v.step is None and v.nexts and _is_copied(v)}
     while True:
-        starts = {v.symbol.poly: v.start for v in still.values()}
-        kept = {key: v for key, v in still.items() if all(starts.get(new) == v.start for _, new in v.nexts)}
+        starts = Rewriter({v.symbol: v.start for v in still.values()})
+        kept = {key: v for key, v in still.items() if all(starts.poly(new) == v.start for _, new in v.nexts)}
         if len(kept) == len(still):
             return list(kept)
         still = kept
+
+
+def _is_copied(v: Variable) -> bool:
+    return all(arm == v.start or arm.atom for _, new in v.nexts for arm in _arms(new, 0))
 
 
 def noisy(variables: Mapping[K, Variable]) -> list[K]:

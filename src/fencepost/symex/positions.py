@@ -9,7 +9,7 @@ import math
 import struct
 from collections.abc import Callable
 from fractions import Fraction
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple
 
 from fencepost.prover import Effort, prove
@@ -167,6 +167,10 @@ class Analysis:
             return None
         if x.num.value == 2 and self._proves(between(y.num, 0, _HIGHEST_POWER)):
             return Real(power(minimum(y.num, const(_HIGHEST_POWER))))
+        if (base := x.num.constant) > 2 and x.num.value and self._proves(ge(y.num)):
+            last = self.state.context.range(y.num)[1]
+            if last <= DIGITS[bits] and base**last <= 1 << DIGITS[bits]:
+                return Real(reduce(lambda low, n: ite(ge(y.num, n), const(base**n), low), range(1, last + 1), ONE))
         if y.num.value in (2, 3, 4) and len(x.num.terms) < 4:
             result = math.prod([x.num] * y.num.constant, start=ONE)
             error = Fraction(0 if self._within(result, 1 << DIGITS[bits]) else 2, 1 << DIGITS[bits])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import takewhile
 from typing import Generic, NamedTuple, TypeVar
 
@@ -435,8 +435,7 @@ def total_added(
     if above is None or write.length.value != size or lo < 0:
         return None
     if (parts := write.what.parts) is not None:
-        totals = [total_added(context, part, above, part.length.constant, once) for part in parts]
-        return None if None in totals else sum(filter(None, totals), ZERO)
+        return all_added(context, parts, above, once)
     each = const(hi) if lo == hi else bounds_without(write.context, write.what.amount, above, upper=True)[0]
     if write.what.winners and write.what.winners[0] == above:
         return _natural(context, write.what.winners[1] * each)
@@ -445,6 +444,11 @@ def total_added(
         lasts = executions(write, above, (*once, now))
         return _natural(context, limit + each) + _natural(context, lasts * each)
     return _natural(context, executions(write, above, once) * each)
+
+
+def all_added(context: Context, writes: Iterable[Write], above: int, once: tuple[Atom, ...] = ()) -> Poly | None:
+    totals = [total_added(context, write, above, write.length.constant, once) for write in writes]
+    return None if None in totals else sum(filter(None, totals), ZERO)
 
 
 def _natural(context: Context, total: Poly) -> Poly:

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from fencepost.symex.history import Element, Guesses, Layer, Related, Write
     from fencepost.symex.recursion import Recursion
     from fencepost.symex.repeats import Checked
+    from fencepost.symex.smears import Smear
     from fencepost.symex.tallies import Tally
     from fencepost.symex.totals import Echo
     from fencepost.symex.traceless import Effect
@@ -170,6 +171,7 @@ class Run:
     arguments: tuple[Object, Poly, Object] | None = None  # argv, argc, and the object of the other strings
     hopes: list[Cond] = field(default_factory=list)  # guesses at invariants that divisions and reads of strings suggest
     fading: dict[Atom | None, Poly] = field(default_factory=dict)  # the first values of masks; see masks.py
+    smears: dict[tuple[Poly, int], Smear] = field(default_factory=dict)  # by a value and its width
     links: set[Atom] = field(default_factory=set)  # variables of loops that take their next value from a buffer
     indexed: list[Cond] = field(default_factory=list)  # the bounds of what the rough pass of a deep run accesses
     reads_file: bool = False  # numbers that are not inputs

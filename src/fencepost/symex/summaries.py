@@ -18,6 +18,7 @@ from fencepost.symex.obligations import Summary
 from fencepost.symex.recurrences import Recurrence
 from fencepost.symex.run import Run, Savepoint
 from fencepost.symex.state import PathEnds, State
+from fencepost.symex.swaps import Swaps
 from fencepost.symex.values import ANYTHING, Carried, Hazard, Int, Ptr, Value, joined, rewritten, signed_range
 from fencepost.terms import (
     FALSE,
@@ -94,6 +95,7 @@ class Summariser:
         self._trusts = False
         self.backs: list[State] = []  # of the rough pass
         self._recurrences: list[Recurrence] = []
+        self._swaps = Swaps(run, entry)
         self._restepped: set[Key] = set()
         self._broken: set[Cond] = set()  # guesses that have not survived a round
         self._subtle: list[Cond] = []  # those that are worth every effort
@@ -169,6 +171,7 @@ class Summariser:
         if test.kind == "ne" and slope.value and slope.value * self.entry.context.range(first)[0] > 0:
             slope, first = -slope, -first
         if test.parts or max(slope.rank, first.rank) > self.born or slope.range()[0] >= 0:
+            self.restate(state, Rewriter({v.symbol: v.start for v in self.variables.values() if v.step == ZERO}))
             return
         count = div(first, -slope) + (test.kind == "ge")
         if not prove(self.entry.context, ge(count), Effort.NORMAL):
@@ -386,6 +389,7 @@ class Summariser:
             for guess in sorted(guesses, key=lambda g: (g.kind == "or", len(g.variables) > 1, _weakness(g))):
                 if not prove(head.context, guess, Effort.GLANCE):
                     head.assume(guess)
+            self._swaps.assume(head, slots, values)
         except PathEnds:  # they hold on entry, so the entry itself is infeasible
             return [], guesses
         for slot in self._recurrences:
@@ -400,7 +404,7 @@ class Summariser:
         if is_cramped and (kept := self._surviving(guesses, slots, backs)) != guesses:
             self._broken.update(set(guesses).difference(kept))
             return None, kept
-        stable = self.footprint.widen(head, backs, writes) & self._steps_hold(slots, backs)
+        stable = self.footprint.widen(head, backs, writes) & self._steps_hold(slots, backs) & self._swaps.hold(backs)
         stable &= all([echo.holds(self.entry, writes, started) for echo in run.echoes])
         # A pass of an outer loop that checks nothing is always followed by one that does, and proves these too.
         is_sifted = self._trusts or is_cramped

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from fencepost.ir.nodes import Space
 from fencepost.prover import Effort, prove
 from fencepost.symex.history import Add, Write
-from fencepost.symex.recall import total_added
+from fencepost.symex.recall import all_added
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
 from fencepost.symex.values import NOTHING
@@ -65,8 +65,7 @@ def parts_of(run: Run, state: State, space: Space, amount: Poly) -> tuple[Write,
             continue
         if any(prove(state.context, leader, Effort.NORMAL) for leader in tally.leaders):
             above = run.launch.threads_born if space == Space.SHARED else run.launch.born
-            totals = [total_added(run.launch.start, each, above, each.length.constant) for each in tally.parts]
-            if None not in totals:
-                state.assume(le(tally.total, sum(filter(None, totals), const(0))))
+            if (most := all_added(run.launch.start, tally.parts, above)) is not None:
+                state.assume(le(tally.total, most))
                 return tally.parts
     return None

@@ -138,11 +138,8 @@ def count_bits(run: Run, state: State, name: str, p: Poly) -> Poly | None:
         else:
             continue
         run.assumed["the lanes of a vote make the same call"] = None
-        run.assumed |= (
-            {"the lanes of a vote of the whole warp are in the same round": None}
-            if vote.is_whole and run.rounds
-            else {}
-        )
+        if vote.is_whole and run.rounds:
+            run.assumed["the lanes of a vote of the whole warp are in the same round"] = None
         state.assume(vote.facts(lane))
         return found
     return None

@@ -172,7 +172,17 @@ def power(exponent: Poly) -> Poly:
 
 def length(p: Poly) -> Poly:
     """The number of binary digits of a positive value, else 0."""
+    if p.constant in (0, -1) and (exponent := exponent_of(p - p.constant)) is not None:
+        return exponent + 1 + p.constant
     return _make("length", p)
+
+
+def exponent_of(p: Poly) -> Poly | None:
+    """If it is plainly a power of 2."""
+    if (atom := p.atom) is None or atom.kind != "power":
+        return None
+    lo, hi = atom.args[0].range()
+    return atom.args[0] if lo >= 0 and hi <= MAX_EXPONENT else None
 
 
 def rounded(p: Poly, digits: int) -> Poly:

@@ -41,7 +41,11 @@ int vasprintf(char** to, const char*, void*) {
   return *to = (char*)malloc(length + 1), (*to)[length] = 0, length;
 }
 
-double frexp(double, int* exponent) { return *exponent = 0, *exponent = __fp_guess(-1073, 1024), __fp_unknown_real(); }
+double frexp(double x, int* exponent) {
+  *exponent = 0;  // before the guess, which ends a replay
+  *exponent = x >= 1 && x < 0x1p62 ? 64 - __builtin_clzll((long long)x) : __fp_guess(-1073, 1024);
+  return __fp_unknown_real();
+}
 float frexpf(float x, int* exponent) { return frexp(x, exponent); }
 double modf(double x, double* whole) { return *whole = __builtin_trunc(x), __fp_unknown_real(); }
 float modff(float x, float* whole) { return *whole = __builtin_truncf(x), __fp_unknown_real(); }
