@@ -219,7 +219,7 @@ def test_a_loop_with_no_test_of_its_own(checked):
     "source",
     [
         "void run(int n) { int a[30]; if (n > 0 && n < 1 << 30) a[(int)log2f(n)] = 0; }",
-        "__global__ void k(int n) { int a[9]; a[(int)powf(2, n % 4)] = 0; }\nvoid run(int n) { k<<<1, 1>>>(n); }",
+        "__global__ void k(int n) { int a[8]; a[8 - (int)powf(2, n % 4)] = 0; } void run(int n) { k<<<1, 1>>>(n); }",
     ],
     ids=["a float rounds it up", "a GPU may round it either way"],
 )

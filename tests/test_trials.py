@@ -67,13 +67,6 @@ BODIES = {
     "formats": f"""int n = 0, k = 0;
         {EACH} if (sscanf(argv[i], "--n=%d", &n) != 1 && sscanf(argv[i], "--kernel=%d", &k) != 1) return 0;
         use(k == 9, n);""",
-    "a name after an equals sign": f"""const char* in = 0; int n = 0; char s[9];
-        {EACH} {{
-          const char* a = argv[i] + (argv[i][0] == '-');
-          if (!strncmp(a, "input", 5)) in = a[5] ? a + 6 : ""; else if (!strncmp(a, "n=", 2)) n = atoi(a + 2);
-        }}
-        FILE* f = in && *in ? fopen(in, "r") : 0;
-        use(f && fgets(s, 9, f), n);""",
     "a count of lines": OPEN + "char s[99]; int n = 0; while (n < 9 && fgets(s, 99, f)) n++; use(feof(f), n);",
     "a magic word": OPEN
     + """char m[4]; int n;
@@ -245,3 +238,12 @@ def test_an_overrun_after_an_overflow_is_blamed_on_it_only_for_lack_of_another_i
 def test_a_vast_command_line_is_not_edited_word_by_word():
     vary = Variations(SimpleNamespace(inputs={"argc": 1}, arguments=(0, 1), stated=(), command=CommandHints()), None)
     assert [vary.editable_words(Plan(inputs={"argc": n}, steps=1)) for n in (4, 100_000)] == [3, 0]
+
+
+@pytest.mark.parametrize(
+    ("words", "filled"), [(["-n=4", "-input"], ["-n=4", "-input=3"]), (["-n", "4", "-i"], ["-n", "4", "-i", "4"])]
+)
+def test_a_missing_value_is_spelt_as_the_others_are(words, filled):
+    run = SimpleNamespace(inputs={"argc": 0}, arguments=(None, 0), stated=(), command=CommandHints())
+    vary = Variations(run, None)
+    assert vary.words(vary.with_values(vary.with_words(Plan(inputs={"argc": 1}), words))) == filled

@@ -44,7 +44,7 @@ def bitwise_or(run: Run, state: State, instr: Instr, a: Int, b: Int) -> Int:
 def _shift(run: Run, state: State, instr: Instr, side: int) -> int | None:
     """By how much the other operand is this one, shifted right."""
     own, other = instr.args[side], instr.args[1 - side]
-    step = flow_of(run.frames[-1][0]).definitions.get(other) if isinstance(other, int) else None
+    step = flow_of(run.frames[-1][0]).definitions.get(other) if run.frames and isinstance(other, int) else None
     if step is None or step.op not in ("lshr", "ashr") or step.args[0] != own:
         return None
     if isinstance(by := step.args[1], Const):
