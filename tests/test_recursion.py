@@ -223,3 +223,17 @@ def test_shared_memory_cannot_be_given_to_a_child(checked):
         __global__ void parent() { __shared__ int s; int* p = &s; child<<<1, 1>>>(p); }
         void run() { parent<<<1, 1>>>(); }""")
     assert outcome(report) == ["a kernel gives its shared memory to one that it launches"]
+
+
+def test_a_counter_that_a_kernel_shares_with_those_it_launches_is_not_counted(checked):
+    report = checked("""
+        __global__ void k(char* out, int* counter, int depth) {
+          out[atomicAdd(counter, 1)] = 0;
+          if (depth < 2 && threadIdx.x == 0) k<<<1, 2>>>(out, counter, depth + 1);
+        }
+        void run(int n) {
+          char* out; int* counter;
+          cudaMalloc(&out, 2), cudaMalloc(&counter, 4), cudaMemset(counter, 0, 4);
+          k<<<1, 2>>>(out, counter, 0);
+        }""")
+    assert report.verdict != "safe" and all("internal error" not in unknown.reason for unknown in report.unknown)

@@ -246,4 +246,4 @@ def test_a_vast_command_line_is_not_edited_word_by_word():
 def test_a_missing_value_is_spelt_as_the_others_are(words, filled):
     run = SimpleNamespace(inputs={"argc": 0}, arguments=(None, 0), stated=(), command=CommandHints())
     vary = Variations(run, None)
-    assert vary.words(vary.with_values(vary.with_words(Plan(inputs={"argc": 1}), words))) == filled
+    assert vary.words(vary.with_values(vary.with_words(Plan(inputs={"argc": 1}, steps=1), words))) == filled

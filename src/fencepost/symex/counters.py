@@ -27,11 +27,8 @@ def find(run: Run, state: State, launch: Launch) -> Iterator[Counter]:
     firsts = {(w.object, w.offset.value, w.length.value): w for w in writes if isinstance(w.what, Add)}
     for (obj, at, size), first in firsts.items() if len(state.epochs) == 1 else ():
         adds = [w for w in writes if w.object is obj and w.stripe.meets(first.stripe)]
-        if (
-            at is None
-            or size is None
-            or not all(_adds_now(run, w) and (w.stripe, w.length) == (first.stripe, first.length) for w in adds)
-        ):
+        are_alike = all(_adds_now(run, w) and (w.stripe, w.length) == (first.stripe, first.length) for w in adds)
+        if at is None or size is None or not are_alike:
             continue
         start = Reader(state.context, first.offset, size).recall(memory.contents_of(run, state, obj))
         most = all_added(state.context, adds, launch.threads_born)

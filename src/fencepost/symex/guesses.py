@@ -64,7 +64,7 @@ def _widened(old: tuple[Stripe, ...], writes: list[Write]) -> tuple[Stripe, ...]
 
 
 def _revised(old: Guess | None, writes: list[Write], above: int, size: int, launch: Context | None) -> Guess:
-    if launch and isinstance(writes[0].what, Add) and (old is None or old.added is not None):
+    if launch and all(isinstance(write.what, Add) for write in writes) and (old is None or old.added is not None):
         totals = [total_added(launch, write, above, size) for write in writes]
         added = sum((t for t in totals if t is not None), ZERO)
         if old is None and _may_be_queue(writes[0], added, above):
