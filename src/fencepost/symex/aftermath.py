@@ -11,7 +11,7 @@ from fencepost.symex.recurrences import Recurrence
 from fencepost.symex.state import State
 from fencepost.symex.tables import Tables, publish_by_cursor
 from fencepost.symex.values import Int
-from fencepost.terms import Rewriter, const
+from fencepost.terms import const
 
 if TYPE_CHECKING:
     from fencepost.symex.summaries import Exits, Summariser
@@ -51,7 +51,7 @@ def pin_rounds(summary: Summariser, state: State) -> None:
     """After a fixed number of rounds, the values that leave are the same on all paths through the loop."""
     lo, hi = state.context.range(summary.rounds)
     if lo == hi:
-        summary.restate(state, Rewriter({summary.rounds.top: const(lo)}))
+        summary.footprint.restate(state, {summary.rounds.top: const(lo)})
 
 
 def publish(

@@ -26,9 +26,10 @@ from fencepost.symex.values import (
     Value,
     coin,
     joined,
+    rewritten,
     unknown,
 )
-from fencepost.terms import FALSE, TRUE, ZERO, Cond, Poly, all_of, const, eq, lt, mod, variable
+from fencepost.terms import FALSE, TRUE, ZERO, Atom, Cond, Poly, Rewriter, all_of, const, eq, lt, mod, variable
 
 Key = int | tuple[Object, int]  # a register, or an object and an offset
 
@@ -255,6 +256,16 @@ class Footprint:
                     del slot.fixed[obj]
                 if obj not in slot.objects:
                     slot.objects.append(obj)
+
+    def restate(self, state: State, finals: dict[Atom, Poly]) -> None:
+        """Puts these into the values that leave the loop."""
+        final = Rewriter(finals)
+        state.registers = {r: rewritten(value, final) for r, value in state.registers.items()}
+        for slot in self.slots.values():
+            if slot.numeric and not isinstance(slot.key, int):
+                old = slot.get(self.run, state)
+                if (new := rewritten(old, final)) is not old:
+                    slot.put(self.run, state, new)
 
     def head(self, values: dict[Key, Value]) -> tuple[State, list[Layer]]:
         """The state at the start of any round, and the layers that stand for the earlier rounds' writes."""

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from fencepost.ir.nodes import ON_PURPOSE, Const, Instr
 from fencepost.prover import Effort, prove, simplify
+from fencepost.symex import overflows
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
 from fencepost.symex.values import (
@@ -73,7 +74,7 @@ def read(run: Run, state: State, value: Int, bits: int, signed: bool) -> Int:
     if signed and p in run.signless and not run.options.allow_negative and most < 1 << bits:
         state.assume(le(p, hi))  # it has turned out to be a signed input
         return Int(p, value.hazards)
-    p = simplify(context, p) if value.hazards else p
+    p = overflows.number_of(state, value)
     least, most = context.narrow_range(p)
     if value.raw and _has_hash(p) and most - least >= 1 << bits:
         return Int(mod(p - lo, 1 << bits) + lo, value.hazards)

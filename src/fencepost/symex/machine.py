@@ -14,7 +14,6 @@ from fencepost.ir.nodes import I8, I64, PTR, SHARED_LIMITS, Function, Space, Typ
 from fencepost.ir.types import ancestry
 from fencepost.models.cuda import argument_places
 from fencepost.models.machine import THROWN, Order, Thrown
-from fencepost.prover import simplify
 from fencepost.symex import (
     access,
     elastic,
@@ -94,7 +93,7 @@ class SymbolicMachine:
     def size(self, value: Value, bits: int = 64, signed: bool = False) -> Poly:
         number = integers.read(self.run, self.state, self._as(value, I64), bits, signed)
         overflows.require_exact(self.run, self.state, number.hazards, "a size")
-        return simplify(self.state.context, number.poly) if number.hazards else number.poly
+        return overflows.number_of(self.state, number)
 
     def known(self, value: Value) -> int | None:
         lo, hi = self.state.context.range(self._as(value, I64).poly)

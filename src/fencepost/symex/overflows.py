@@ -12,7 +12,7 @@ from fencepost.symex.obligations import Obligation, Situation, Stack
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
 from fencepost.symex.values import Carried, Hazard, Hazards, Int, Object, Ptr, Value
-from fencepost.terms import FALSE, TRUE, Atom, Cond, Rewriter, all_of
+from fencepost.terms import FALSE, TRUE, Atom, Cond, Poly, Rewriter, all_of
 
 _KIND, _REASON = "integer-overflow", "an integer that reaches {} may have overflowed"
 
@@ -65,10 +65,15 @@ def _assume(state: State, *conds: Cond) -> None:
         state.context = state.context.assume(news) or state.context
 
 
-def unwrapped(state: State, value: Value) -> Value:
+def number_of(state: State, value: Int) -> Poly:
     """Without the wraps that an earlier use has ruled out."""
+    return simplify(state.context, value.poly) if value.hazards else value.poly
+
+
+def unwrapped(state: State, value: Value) -> Value:
+    """The same, for a value of any kind."""
     if isinstance(value, Int) and value.hazards:
-        return value._replace(poly=simplify(state.context, value.poly))
+        return value._replace(poly=number_of(state, value))
     if isinstance(value, Ptr) and value.hazards:
         return value._replace(
             targets=tuple(t._replace(offset=simplify(state.context, t.offset)) for t in value.targets)

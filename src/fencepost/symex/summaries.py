@@ -19,7 +19,7 @@ from fencepost.symex.recurrences import Recurrence
 from fencepost.symex.run import Run, Savepoint
 from fencepost.symex.state import PathEnds, State
 from fencepost.symex.swaps import Swaps
-from fencepost.symex.values import ANYTHING, Carried, Hazard, Int, Ptr, Value, joined, rewritten, signed_range
+from fencepost.symex.values import ANYTHING, Carried, Hazard, Int, Ptr, Value, joined, signed_range
 from fencepost.terms import (
     FALSE,
     ONE,
@@ -171,7 +171,7 @@ class Summariser:
         if test.kind == "ne" and slope.value and slope.value * self.entry.context.range(first)[0] > 0:
             slope, first = -slope, -first
         if test.parts or max(slope.rank, first.rank) > self.born or slope.range()[0] >= 0:
-            self.restate(state, Rewriter({v.symbol: v.start for v in self.variables.values() if v.step == ZERO}))
+            self.footprint.restate(state, {v.symbol: v.start for v in self.variables.values() if v.step == ZERO})
             return
         count = div(first, -slope) + (test.kind == "ge")
         if not prove(self.entry.context, ge(count), Effort.NORMAL):
@@ -181,16 +181,7 @@ class Summariser:
                 state.context = state.context.assume(le(v.symbol.poly, v.start + count * most)) or state.context
         ends = {v.symbol: v.start + count * v.step for v in self.variables.values() if v.step is not None}
         sums = {x: Rewriter({self.rounds.top: count}).poly(p) for x, p in self._formulas().items()}
-        self.restate(state, Rewriter(ends | sums))
-
-    def restate(self, state: State, final: Rewriter) -> None:
-        """The values that leave the loop."""
-        state.registers = {r: rewritten(value, final) for r, value in state.registers.items()}
-        for slot in self.footprint.slots.values():
-            if slot.numeric and not isinstance(slot.key, int):
-                old = slot.get(self.run, state)
-                if (new := rewritten(old, final)) is not old:
-                    slot.put(self.run, state, new)
+        self.footprint.restate(state, ends | sums)
 
     def _formulas(self) -> dict[Atom, Poly]:
         uneven = [v for v in self.variables.values() if v.step is None and len(v.nexts) == 1 and not v.takes_data]
