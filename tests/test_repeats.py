@@ -62,3 +62,15 @@ def test_a_sweep_whose_rounds_each_free_their_buffers_is_summarised(checked, exp
         }"""
     faulty, fixed = versions(source)
     assert (checked(fixed).verdict, explored() < 4, checked(faulty).verdict) == ("safe", True, "fault")
+
+
+def test_a_launch_on_a_value_that_has_overflowed_since_is_checked(checked):
+    source = """
+        __global__ void k(const int* at, char* p) { int j = *at; if (j >= 0 && j < 9) p[j] = 0; }
+        void run(int m) {
+          int* at; char* p; cudaMalloc(&at, 4); cudaMalloc(&p, 9);
+          k<<<1, 2>>>(at, p);
+          int j = «m * m|m / 2»; cudaMemcpy(at, &j, 4, cudaMemcpyHostToDevice);
+          k<<<1, 2>>>(at, p);
+        }"""
+    assert_both_versions(checked, source, "integer-overflow")

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fencepost.ir.nodes import Function, Space
 from fencepost.prover import Context
-from fencepost.symex import memory
+from fencepost.symex import memory, stored_integers
 from fencepost.symex.history import Write
-from fencepost.symex.state import Contents, State
+from fencepost.symex.state import Cell, Contents, State
 from fencepost.symex.values import Flt, Object, Pack, Value
 from fencepost.terms import Cond, Poly
 
@@ -30,6 +30,7 @@ class Checked(NamedTuple):
     notes: dict[Any, Any]
     known: dict[Object, Contents]  # what its reads have relied on
     dead: dict[Object, Cond]
+    doubtful: dict[tuple[Object, int], Cell]
     writes: list[Write]
 
 
@@ -41,7 +42,9 @@ def remember(
         known |= {obj: held for obj, held in host.memory.items() if obj.is_family}
         known |= {record: memory.contents_of(run, host, record) for record in run.pinned.values()}
         dead = {obj: held.dead for obj, held in host.memory.items() if obj.space != Space.STACK or obj in run.pinned}
-        run.launched.append(Checked(kernel, shape, args, host.context, host.notes, known, dead, writes))
+        run.launched.append(
+            Checked(kernel, shape, args, host.context, host.notes, known, dead, _doubtful(run, host), writes)
+        )
 
 
 def covering(run: Run, host: State, kernel: Function, shape: list[Poly], args: list[Value]) -> Checked | None:
@@ -52,9 +55,21 @@ def covering(run: Run, host: State, kernel: Function, shape: list[Poly], args: l
             and all(map(_same, earlier.args, args))
             and all(memory.contents_of(run, host, obj) == held for obj, held in earlier.known.items())
             and all(memory.contents_of(run, host, obj).dead == dead for obj, dead in earlier.dead.items())
+            and all(earlier.doubtful.get(place) == cell for place, cell in _doubtful(run, host).items())
         ):
             return earlier
     return None
+
+
+def _doubtful(run: Run, host: State) -> dict[tuple[Object, int], Cell]:
+    """The values that may have overflowed. To read unknown bytes in their place says nothing of that."""
+    return {
+        (obj, at): cell
+        for obj, held in host.memory.items()
+        if obj.space.reachable(True) or obj in run.pinned
+        for at, cell in held.cells.items()
+        if cell.value.hazards or stored_integers.hazards_of(host, cell.value, cell.size)
+    }
 
 
 def _same(a: Value, b: Value) -> bool:
