@@ -41,3 +41,36 @@ def test_a_read_at_the_end_of_a_round_races_with_the_next(checked, monkeypatch):
     leave_proofs_alone(monkeypatch.setattr)
     texts = versions(PROGRAM.format("ROUNDS { s[x] = r; SYNC p[r - s[63 - x]] = 0; «|SYNC» }"))
     assert [checked(text).verdict for text in texts] == ["unknown", "safe"]
+
+
+REPLACED = {
+    "at once": "s[x] = 9; «|GOOD»",
+    "on one way": "s[x] = 9; «if (k > 5)|» GOOD",
+    "on the same way": "GOOD if (k > 5) { s[x] = 9; «if (k > 6)|» GOOD }",
+    "unless the thread leaves": "s[x] = 9; «if (x == k) return;|» GOOD",
+    "in each round": "GOOD ROUNDS { s[x] = 9; «if (r == 5) break;|» GOOD }",
+    "by the other way of a round": "GOOD ROUNDS { if (r % 2) BAD else GOOD }",
+    "by an addition": "s[x] = 9; «atomicAdd(&s[x], 0);|GOOD»",
+}
+
+
+@pytest.mark.parametrize("name", REPLACED)
+def test_a_write_that_its_thread_replaces_before_the_barrier(checked, monkeypatch, name):
+    leave_proofs_alone(monkeypatch.setattr)
+    texts = versions(PROGRAM.format(f"{REPLACED[name]} SYNC USE"))
+    assert [checked(text).verdict for text in texts] == ["unknown", "safe"]
+
+
+def test_an_object_with_virtual_functions_in_shared_memory(checked):
+    source = """
+        #include <new>
+        struct Shape { __device__ Shape() {} __device__ virtual int corners() = 0; };
+        struct Square : Shape { __device__ int corners() override { return 4; } };
+        __global__ void kernel(char* p) {
+          __shared__ __align__(8) char room[sizeof(Square)];
+          if (threadIdx.x == 0) new (room) Square;
+          __syncthreads();
+          p[((Shape*)room)->corners()] = 0;
+        }
+        void run() { char* p; cudaMalloc(&p, «4|5»); kernel<<<1, 64>>>(p); }"""
+    assert_both_versions(checked, source)

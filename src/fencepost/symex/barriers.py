@@ -10,10 +10,10 @@ from dataclasses import replace
 
 from fencepost.ir.nodes import Space
 from fencepost.symex import memory, tallies
-from fencepost.symex.history import Layer, Write
+from fencepost.symex.history import Add, Layer, Write
 from fencepost.symex.run import Launch, Run
 from fencepost.symex.state import State
-from fencepost.symex.values import Object
+from fencepost.symex.values import Int, Object, Ptr
 from fencepost.terms import FALSE
 
 
@@ -26,9 +26,22 @@ def publish(run: Run, state: State, launch: Launch) -> None:
             launch.published.add(write)
     for obj, writes in waiting.items():
         contents = memory.contents_of(run, state, obj)
-        for layer in _on_top(run, state, launch, contents.layers, writes):
+        for layer in _on_top(run, state, launch, contents.layers, _lasting(writes)):
             contents = contents._replace(layers=memory.layered(run, contents, layer))
         state.memory[obj] = contents
+
+
+def _lasting(writes: dict[Write, int]) -> dict[Write, int]:
+    """Without those that the same thread surely replaces, as a constructor replaces its base class's table."""
+    later: dict[object, list[Write]] = {}
+    kept = []
+    for write in reversed(writes):
+        over = later.setdefault((write.offset, write.length, write.coordinates), [])
+        is_replaced = any(write.context.known.issuperset((*other.guards, *other.branches)) for other in over)
+        if isinstance(write.what, Add) or not is_replaced:
+            kept.append(write)
+        over += [write] * isinstance(write.what, Int | Ptr)
+    return {write: writes[write] for write in reversed(kept)}
 
 
 def _on_top(run: Run, state: State, launch: Launch, below: tuple[Layer, ...], writes: dict[Write, int]) -> list[Layer]:
