@@ -490,3 +490,36 @@ def test_a_slow_reference_does_not_hurry_the_launches_after_it(launches, is_hast
     pace.parts.append(part := Part(now - 1e6, lambda: launches))
     pace.leave(part)
     assert (pace.hasty_from < now) == is_hasty
+
+
+def test_a_quick_part_that_has_often_run_gives_the_host_no_more_time():
+    pace = Pace((now := time.monotonic()) + 1e6, kernels=1)
+    pace.hasty_from, pace.spent_on["helper"] = now - 1, 1e6
+    pace.parts.append(part := Part(now - 1e6, lambda: False, key="helper"))
+    pace.leave(part)
+    assert pace.hasty_from < now
+
+
+def test_a_loop_whose_divisor_may_be_1_is_not_unrolled_for_long(checked, explored):
+    source = """
+        __global__ void k(char* p, int n) { if (threadIdx.x < n) p[threadIdx.x] = 0; }
+        int fold(char* p, int s, int t) { for (; s > 1; s = (s - 1) / t + 1) k<<<1, 64>>>(p, s); return s; }
+        void run(int n, int t) { if (n < 1 || t < 1) return; char* p; cudaMalloc(&p, n); fold(p, n, t); }"""
+    assert (checked(source).verdict, explored() < 9) == ("safe", True)
+
+
+def test_in_haste_a_launch_from_itself_on_a_pointer_that_was_tested_for_null(checked, haste):
+    source = """
+        __device__ char* slot(char* pool, int* taken) { int n = atomicAdd(taken, 1);
+          return n > 9 ? nullptr : pool + (n & 7); }
+        __global__ void k(char* own, char* pool, int* taken, int depth) {
+          *own = 0;
+          char* next = slot(pool, taken);
+          if (depth > 0 && next != nullptr) k<<<1, 2>>>(next, pool, taken, depth - 1);
+        }
+        void run(int depth) {
+          char* pool; int* taken;
+          cudaMalloc(&pool, «5|8»), cudaMalloc(&taken, 4), cudaMemset(taken, 0, 4);
+          k<<<1, 2>>>(pool, pool, taken, depth);
+        }"""
+    assert_both_versions(checked, source)

@@ -14,7 +14,7 @@ from fencepost.ir.labels import MOST_ARGUMENTS
 from fencepost.ir.nodes import Function, Program, is_main
 from fencepost.ir.parameters import given_to
 from fencepost.prover import Effort, OutOfTime, prove, uncollected
-from fencepost.symex import parameters
+from fencepost.symex import parameters, preconditions
 from fencepost.symex.argv import ARGUMENTS_FOLLOWED, table_of_arguments
 from fencepost.symex.executor import Executor
 from fencepost.symex.history import Within
@@ -69,7 +69,7 @@ def explore(run: Run, entry: Function, assumptions: list[Assumption]) -> None:
         args[1] = table_of_arguments(run, run.inputs[entry.params[0].name])
     executor, states = Executor(run), [state]
     try:
-        with uncollected(), interrupted_after(run.deadline):
+        with uncollected(), interrupted_after(run.deadline), run.mode(may_put_off=not run.deep):
             for constructor in run.program.constructors():
                 states = [s for s, _ in executor.invoke(constructor, [(s, []) for s in states])]
             executor.invoke(entry, [(s, args) for s in states])
@@ -78,6 +78,9 @@ def explore(run: Run, entry: Function, assumptions: list[Assumption]) -> None:
         run.open.append(Obligation("timeout", run.interrupted, reason, None, run.situation(state), cuts=True))
         for instr in run.interrupted:
             run.miss(remainder.blocks_from(run.owners[instr], instr) if instr in run.owners else ())
+    if run.put_off:
+        with uncollected():
+            preconditions.settle(run)
 
 
 def input_names(program: Program, entry: Function) -> set[str]:

@@ -33,6 +33,7 @@ from fencepost.symex import (
     access,
     algorithms,
     containers,
+    dispatchers,
     integers,
     loops,
     memory,
@@ -399,7 +400,8 @@ class Executor:
                         answered.append((state, value))
                 run.instr = instr
             paced = partial(omissions.call, run, function, invoke=partial(self.invoke, function))
-            return answered + (traceless.call(run, function, rest, paced) if rest else [])
+            watched = partial(traceless.call, run, function, invoke=paced)
+            return answered + (dispatchers.call(run, function, rest, watched) if rest else [])
         if link_name(name).startswith("cudaLaunch"):
             calls = [each for call in calls for each in _by_kernel(*call)]
         results, records = [], Records()

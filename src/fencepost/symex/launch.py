@@ -55,7 +55,7 @@ def launch(run: Run, host: State, kernel: Function, shape: list[Poly], args: lis
         return
     this = _begin(run, state, kernel, shape)
     if run.hasty and not run.deep:  # to find out which of them it really writes would take a pass
-        this.contested = {obj: {} for obj in _likely_outputs(run, kernel, args) if _holds_little(run, host, obj)}
+        this.contested = {obj: {} for obj in _likely_outputs(run, kernel, args) if holds_little(run, host, obj)}
     explore = partial(_run_thread, run, this, lambda: enter(kernel, state.fork(), args), host)
     writes: list[Write] | None
     if earlier := repeats.covering(run, host, kernel, shape, args):
@@ -198,7 +198,7 @@ def _beside(contents: Contents, stripes: Collection[Stripe]) -> dict[int, Cell]:
     return {at: cell for at, cell in contents.cells.items() if not Stripe.fixed(at, cell.size).meets_any(stripes)}
 
 
-def _holds_little(run: Run, host: State, obj: Object) -> bool:
+def holds_little(run: Run, host: State, obj: Object) -> bool:
     """As a flag, a counter or a cleared array does, unlike a struct of sizes or a table of pointers."""
     contents = memory.contents_of(run, host, obj)
     is_plain = len(contents.cells) <= 1 and not obj.read_only

@@ -35,6 +35,7 @@ _MOST_NODES, _MOST_SEARCHING = 130, 3000  # rounds, and work
 _MOST_VECTORS = 8
 _MOST_LISTED = 1000  # rounds
 _LOCAL_STATIC = re.compile(r"_Z(GV)?Z|\w+\.\w")  # its link name in C++, its guard's, and its name in C
+_STALLED = 4  # rounds in which no range has changed
 _TANGLED = 24  # atoms in a value
 
 
@@ -249,7 +250,7 @@ def _unroll(
 ) -> Exits | None:
     if run.unrolled * copies > _MOST_COPIES or (run.hasty and not needed):
         return None
-    point, states, exits = run.savepoint(), [entry.fork()], []
+    point, states, exits, spans = run.savepoint(), [entry.fork()], [], []
     with run.mode(unrolled=run.unrolled * max(copies, 2)):
         for n in range(limit):
             states, left = body(states)
@@ -260,10 +261,21 @@ def _unroll(
                 return exits
             if any(_is_unwieldy(state) for state in states) or (run.hasty and not needed):
                 break
+            spans.append(_spans(loop, states) if left and limit == _MOST_ROUNDS and not needed else None)
+            if spans[-1] and spans[-_STALLED:].count(spans[-1]) == _STALLED:
+                break
             for state in states if n >= SHORT else ():
                 _untangle(loop, state)
     run.roll_back(point)
     return None
+
+
+def _spans(loop: Loop, states: list[State]) -> set[tuple[object, tuple[int, int]]]:
+    """The ranges of the loop's integers, unless its tests are on none. They stall where a divisor may be 1."""
+    held = [(phi, state, state.registers.get(phi.dest)) for state in states for phi in loop.header.phis]
+    numbers = [(phi, state, value.poly) for phi, state, value in held if isinstance(value, Int)]
+    is_tested = any(p.variables() & guard.variables for _, state, p in numbers for guard in state.guards[-1:])
+    return {(phi.dest, state.context.range(p)) for phi, state, p in numbers if is_tested}
 
 
 def _walk(

@@ -18,6 +18,11 @@ def own_frame(stack: Stack) -> Instr | None:
     return next((instr for instr in reversed(stack) if instr.place and instr.place.in_user_code), None)
 
 
+def user_place(stack: Stack) -> object:
+    """The same for all paths, and all instances of a template."""
+    return instr.place if (instr := own_frame(stack)) else stack
+
+
 @dataclass(eq=False)
 class Summary:
     """One summarised loop, with what replay needs in order to skip its rounds."""
@@ -65,7 +70,7 @@ class Reading(NamedTuple):
 
 class Omission(NamedTuple):
     code: frozenset[Instr]  # a call, or the body of a loop
-    kernel: Function | None = None  # that the call launches
+    kernels: tuple[Function, ...] = ()  # that the call launches
     by_address: bool = False  # the call may be to any function whose address is taken
 
 

@@ -53,7 +53,9 @@ def kernel(run: Run, host: State, function: Function, args: list[Value], explore
             memory.forget(run, host, obj)
     run.outputs[function] = list(range(len(args)))
     run.left_out.update([function] * run.checking)
-    _report(run, host, f"`{short_title(function.title)}`", function.blocks, Omission(frozenset([run.instr]), function))
+    report(
+        run, host, f"`{short_title(function.title)}`", function.blocks, Omission(frozenset([run.instr]), (function,))
+    )
     return None
 
 
@@ -69,7 +71,7 @@ def call(run: Run, function: Function, calls: Calls, invoke: Callable[[Calls], R
     tries = chain([calls], ([(state.fork(), args) for state, args in before] for _ in count()))
     if (results := _attempt(run, (site, function), function.blocks, lambda: invoke(next(tries)), library)) is not None:
         return results
-    _report(run, before[0][0], f"`{short_title(function.title)}`", function.blocks, Omission(frozenset([site])))
+    report(run, before[0][0], f"`{short_title(function.title)}`", function.blocks, Omission(frozenset([site])))
     return _skip(run, function, before)
 
 
@@ -120,7 +122,7 @@ def loop(run: Run, own: Loop, entry: State, execute: Callable[[], Exits]) -> Exi
     state, run.instr = entry.fork(), own.header.body[-1]
     written, used = effects.written_registers(run.program, blocks), effects.used_registers(blocks)
     _spoil(run, state, blocks, [(value, r in written) for r, value in state.registers.items() if r in used])
-    _report(run, state, "this loop", blocks, Omission(frozenset(instr for block in blocks for instr in block.body)))
+    report(run, state, "this loop", blocks, Omission(frozenset(instr for block in blocks for instr in block.body)))
     exits = []
     for target in dict.fromkeys(way for block in blocks for way in block.ways if way not in own.blocks):
         left, chosen = state.fork(), coin()
@@ -134,7 +136,7 @@ def loop(run: Run, own: Loop, entry: State, execute: Callable[[], Exits]) -> Exi
 
 def unfinished_kernels(run: Run, entry: Function) -> list[Function]:
     """Those that were left out, or may be launched on a path that was not followed to its end."""
-    found = [o.omission.kernel for o in run.open if o.omission and o.omission.kernel]
+    found = [kernel for o in run.open if o.omission for kernel in o.omission.kernels]
     cuts = [[(run.owners[i], i) for i in s if i in run.owners] for s in {o.stack for o in run.open if o.cuts}]
     found += remainder.unfinished(run.program, entry, cuts)
     for stack in dict.fromkeys(o.stack for o in run.open if o.kind == "unsupported" and o.situation.thread):
@@ -150,7 +152,7 @@ def unfinished_kernels(run: Run, entry: Function) -> list[Function]:
 
 def accesses(run: Run) -> list[Stack]:
     """Those in the calls and loops that were left out."""
-    code = {instr for o in run.open if o.omission and not o.omission.kernel for instr in o.omission.code}
+    code = {instr for o in run.open if o.omission and not o.omission.kernels for instr in o.omission.code}
     return [stack for stack in run.accesses if not code.isdisjoint(stack)]
 
 
@@ -224,7 +226,7 @@ def _spoil(run: Run, state: State, blocks: Collection[Block], given: list[tuple[
             state.memory[obj] = state.memory[obj]._replace(dead=state.memory[obj].dead | coin())
 
 
-def _report(run: Run, state: State, what: str, blocks: Collection[Block], omission: Omission) -> None:
+def report(run: Run, state: State, what: str, blocks: Collection[Block], omission: Omission) -> None:
     if run.checking and not any(o.omission == omission for o in run.open):
         run.miss(remainder.blocks_under(run.program, blocks), wholly=True)
         reason = f"time ran out in {what}, which was not checked to its end; raise --timeout"

@@ -14,7 +14,7 @@ from fencepost.symex.state import State
 from fencepost.symex.values import Carried, Hazard, Hazards, Int, Object, Ptr, Value
 from fencepost.terms import FALSE, TRUE, Atom, Cond, Poly, Rewriter, all_of
 
-_KIND, _REASON = "integer-overflow", "an integer that reaches {} may have overflowed"
+KIND, REASON = "integer-overflow", "an integer that reaches {} may have overflowed"
 
 
 class Use(NamedTuple):
@@ -38,7 +38,7 @@ def require_exact(
     goal = all_of(h.holds | (leaving & h.on_exit) if h.on_exit else h.holds for h in hazards)
     is_plain = prove(state.context, ~when | goal, Effort.GLANCE)
     wrapless = ~when | (goal if is_plain else _without_wraps(state.context, goal))
-    run.require(state, wrapless, _KIND, _REASON.format(use), hazards)
+    run.require(state, wrapless, KIND, REASON.format(use), hazards)
     if not is_plain:  # proved or not, and even in a pass that checks nothing, the path goes on as if it held
         _assume(state, wrapless, ~when | goal)
     if not run.checking:
@@ -63,6 +63,26 @@ def _assume(state: State, *conds: Cond) -> None:
     for cond in conds:
         news = all_of(part for part in cond.conjuncts if not state.context.truth(part))
         state.context = state.context.assume(news) or state.context
+
+
+def take_as_exact(state: State, hazards: Hazards) -> None:
+    """The caller answers for it."""
+    goal = all_of(hazard.holds for hazard in hazards)
+    _assume(state, _without_wraps(state.context, goal), goal)
+
+
+def are_ruled_out(context: Context, hazards: Hazards) -> bool:
+    """Once the loops around them have been summarised. More may yet join the bulk data of a buffer."""
+    cases, seen = [(context, hazards)], set[Carried]()
+    for where, own in cases:
+        for carried in dict.fromkeys(h.earlier for h in own if h.earlier and h.earlier not in seen):
+            if carried.is_bulk or not carried.complete:
+                return False
+            seen.add(carried)
+            cases += [(situation.context, earlier) for situation, earlier in carried.cases]
+        if not prove(where, _without_wraps(where, all_of(hazard.holds for hazard in own)), Effort.NORMAL):
+            return False
+    return True
 
 
 def number_of(state: State, value: Int) -> Poly:
@@ -123,7 +143,7 @@ def _use(run: Run, carried: Carried, use: Use, seen: set[Carried]) -> None:
 def _check(run: Run, carried: Carried, case: tuple[Situation, Hazards], use: Use, seen: set[Carried]) -> None:
     situation, hazards = case
     goal, sequel = all_of(hazard.holds for hazard in hazards), use.situation
-    obligation = Obligation(_KIND, use.stack, _REASON.format(use.what), goal, situation, hazards=hazards, sequel=sequel)
+    obligation = Obligation(KIND, use.stack, REASON.format(use.what), goal, situation, hazards=hazards, sequel=sequel)
     if not run.settle(obligation):
         carried.lineage.doubted_at.add(use.stack)
     for hazard in hazards:

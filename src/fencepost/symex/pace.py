@@ -81,6 +81,8 @@ class Pace:
         self._warned: set[object] = set()  # parts that are rushed
         self._looked = now
         self._spent: dict[Function, float] = {}
+        self._dispatching = max((deadline - now) * _PART_SHARE, _LEAST_SECONDS)
+        self._dispatched = defaultdict[object, float](float)
 
     def is_rushed(self, now: float) -> bool:
         return now > self.rushed_from or any(part.key in self._warned for part in self.parts)
@@ -112,10 +114,20 @@ class Pace:
     def leave(self, part: Part) -> None:
         """A slow part that launches nothing, such as a reference on the CPU, does not hurry the launches after it."""
         self.parts.pop()
-        self.spent_on[part.key] = taken = (now := time.monotonic()) - part.start
+        before, self.spent_on[part.key] = self.spent_on[part.key], (now := time.monotonic()) - part.start
+        taken = self.spent_on[part.key] - before
         is_due = self._kernels and now > self.hasty_from and taken > self._patience and not part.launches()
         if is_due and all(outer.launches() for outer in self.parts):
             self.hasty_from = min(after(_HOST_SHARE, self.deadline), self._last_call)
+
+    def puts_off(self, dispatcher: object) -> bool:
+        return self._dispatched[dispatcher] > self._dispatching
+
+    @contextmanager
+    def dispatching(self, dispatcher: object) -> Iterator[None]:
+        start = time.monotonic()
+        yield
+        self._dispatched[dispatcher] += time.monotonic() - start
 
     @contextmanager
     def kernel(self, kernel: Function) -> Iterator[float]:

@@ -19,6 +19,7 @@ from fencepost.symex.integers import limits
 from fencepost.symex.run import Run
 from fencepost.symex.state import Contents, PathEnds, State
 from fencepost.symex.values import (
+    NOTHING,
     UNKNOWN_BYTES,
     Carried,
     Hazard,
@@ -126,7 +127,7 @@ class Recursion:
             if type_.kind == "pack":
                 found |= {(n, at): part for at, _, part in value.pieces} if isinstance(value, Pack) else {}
             else:
-                found[n, -1] = packing.as_type(self.run, state, value, type_)
+                found[n, -1] = _without_null(state, packing.as_type(self.run, state, value, type_))
         return found
 
     def _type(self, place: Place) -> Type:
@@ -293,6 +294,14 @@ class Recursion:
             return []
         guesses = [ge(r, 1), ge(r), ge(r, -1), le(r, limits(bits, True)[1])]
         return guesses + [guess for x in self._integers() for guess in (lt(r, x), le(r, x), ge(r, x))]
+
+
+def _without_null(state: State, value: Value) -> Value:
+    """A pointer that has been tested keeps only its real targets."""
+    if not isinstance(value, Ptr) or len(value.targets) == 1:
+        return value
+    left = [t for t in value.targets if t.object is not NOTHING or not prove(state.context, ~t.when, Effort.NORMAL)]
+    return value._replace(targets=(left[0]._replace(when=TRUE),) if len(left) == 1 else tuple(left))
 
 
 def _targets(value: Value) -> list[Object]:

@@ -16,7 +16,7 @@ from fencepost.ir.remainder import blocks_under
 from fencepost.ir.titles import Template
 from fencepost.prover import Context, Effort, OutOfTime, prove
 from fencepost.symex.command import CommandHints
-from fencepost.symex.obligations import Obligation, Reading, Situation, Stack, Thread, own_frame
+from fencepost.symex.obligations import Obligation, Reading, Situation, Stack, Thread, user_place
 from fencepost.symex.pace import Pace
 from fencepost.symex.state import Contents, State
 from fencepost.symex.stripes import Stripe
@@ -27,6 +27,7 @@ from fencepost.terms import TRUE, ZERO, Atom, Cond, Poly, all_of, eq, variable
 
 if TYPE_CHECKING:
     from fencepost.symex.claims import Claim
+    from fencepost.symex.dispatchers import Call
     from fencepost.symex.history import Element, Guesses, Layer, Related, Write
     from fencepost.symex.recursion import Recursion
     from fencepost.symex.repeats import Checked
@@ -36,7 +37,7 @@ if TYPE_CHECKING:
     from fencepost.symex.traceless import Effect
     from fencepost.symex.votes import Vote
 
-Savepoint = tuple[int, int, int, int, int]
+Savepoint = tuple[int, int, int, int, int, int]
 _MOST_OPEN_PER_SITE = 6
 _CROWD = 60  # goals that wait for the end
 _STUBBORN = 3  # more failures than proofs at one place
@@ -136,6 +137,8 @@ class Run:
     ended: list[Context] = field(default_factory=list)  # paths on which the program or the thread stopped
     traps: list[Context] = field(default_factory=list)  # paths on which the host divided by 0
     launched: list[Checked] = field(default_factory=list)
+    may_put_off: bool = False  # see dispatchers.py
+    put_off: list[Call] = field(default_factory=list)
     work: int = 0  # blocks and goals
     repeated: int = 0  # of that work, what the host's second and further paths have cost
     allocations: int = 0
@@ -323,11 +326,11 @@ class Run:
             vars(self).update(before)
 
     def savepoint(self) -> Savepoint:
-        return len(self.open), len(self.log), len(self.ended), len(self.hard), len(self.launched)
+        return len(self.open), len(self.log), len(self.ended), len(self.hard), len(self.launched), len(self.put_off)
 
     def roll_back(self, point: Savepoint) -> None:
         del self.open[point[0] :], self.log[point[1] :], self.ended[point[2] :], self.hard[point[3] :]
-        del self.launched[point[4] :]
+        del self.launched[point[4] :], self.put_off[point[5] :]
 
     def situation(self, state: State) -> Situation:
         return Situation(state.context, state.trail, state.usage, self.launch.thread if self.launch else None)
@@ -369,7 +372,7 @@ class Run:
         if stack in self.real:
             self.faulty_loops.update(self.summarising[:1])
         effort = Effort.FULL if self.doubts_summary and not blind else Effort.GLANCE if self.rushed else Effort.NORMAL
-        if self.attempt(situation.context, goal, effort, (_user_place(stack), kind)):
+        if self.attempt(situation.context, goal, effort, (user_place(stack), kind)):
             return True
         self.meets_data |= blind
         if blind:  # a deep run will do better than any effort here
@@ -401,7 +404,7 @@ class Run:
             """A place that has failed several times stays open anyway."""
             failures = Counter[object]()
             for obligation in self.hard:
-                key = (_user_place(obligation.stack), obligation.kind) if is_crowded else obligation.stack
+                key = (user_place(obligation.stack), obligation.kind) if is_crowded else obligation.stack
                 if failures[key] > patience or obligation.stack in refuted or not _holds(obligation, effort, deadline):
                     failures[key] += 1
                     yield obligation
@@ -429,11 +432,6 @@ class Run:
             self.open.append(obligation)
         elif len(same) == _MOST_OPEN_PER_SITE:
             self.open.append(obligation._replace(goal=None))
-
-
-def _user_place(stack: Stack) -> object:
-    """The same for all paths, and all instances of a template."""
-    return instr.place if (instr := own_frame(stack)) else stack
 
 
 def _holds(obligation: Obligation, effort: Effort, deadline: float) -> bool:

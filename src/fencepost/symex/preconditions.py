@@ -1,0 +1,234 @@
+"""Checks the calls of a dispatcher that were put off: once for all of them, and then each for what that leaves open.
+
+The shared check starts from arguments of which it knows only those guesses that are proved at every call, and from
+unknown memory. What it proves thus holds for each call. Its failures prove nothing, and are never searched.
+"""
+
+from __future__ import annotations
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import combinations, permutations
+from math import gcd
+from typing import NamedTuple
+
+from fencepost.ir.nodes import Space, short_title
+from fencepost.prover import Effort, OutOfTime, prove
+from fencepost.symex import memory, omissions, overflows
+from fencepost.symex.dispatchers import Call
+from fencepost.symex.executor import Executor
+from fencepost.symex.obligations import Obligation, Omission, Stack, user_place
+from fencepost.symex.pace import after, interrupted_after
+from fencepost.symex.run import Run
+from fencepost.symex.state import Contents, PathEnds, State
+from fencepost.symex.values import NOTHING, NULL, WILD, Hazard, Int, Object, Ptr, Target, Value, coin, pointer, unknown
+from fencepost.terms import ONE, Atom, Cond, Poly, Rewriter, all_of, ge, le, mark, variable
+
+_MOST_RELATED = 6  # integers, between which relations are guessed
+_PROVING_SHARE = 0.3  # of a shared check's time, for its hard goals
+_LIMITS = [(1 << bits) - less for bits in (10, 16, 20, 24, 28, 29, 30, 31, 32) for less in (1, 0)]
+_ELEMENTS = (16, 8, 4, 2, 1)  # bytes
+Ladder = list[Cond]  # from the strongest guess to the weakest
+
+
+class Shared(NamedTuple):
+    """The outcome of the check of a dispatcher for several calls."""
+
+    run: Run
+    objects: dict[Object, int | str]  # by the argument that leads to each, or by its name
+    proved: set[tuple[Stack, str]]  # from the dispatcher down
+    left: dict[tuple[Stack, str], str]  # the goals that stay open, and their reasons
+
+
+def settle(run: Run) -> None:
+    groups = defaultdict[object, list[Call]](list)
+    for call in run.put_off:
+        groups[call.dispatcher.function, _layout(call), frozenset(call.state.notes.items())].append(call)
+    run.put_off, waiting = [], list[tuple[Call, Shared | None]]()
+    for n, calls in enumerate(groups.values()):
+        shared = _check_together(run, calls, after(min(2 / (len(groups) - n), 1), run.deadline))
+        waiting += [(call, shared) for call in calls]
+    waiting.sort(key=lambda pair: (bool(pair[1]), len(pair[0].state.context.conds)))
+    start, done = time.monotonic(), 0
+    for n, (call, common) in enumerate(waiting):
+        # A place is proved only once all calls are. Short of that, the time is better spent on finding its fault.
+        ends = (now := time.monotonic()) + (now - start) / max(done, 1) * (len(waiting) - n)
+        with run.mode(**call.mode):
+            shared = _adopted(run, call, common) if common else None
+            is_needless = shared is not None and (not shared.left or (done > 0 and ends > run.deadline))
+            if is_needless or not _check_alone(run, call, shared):
+                _leave(run, call, shared)
+            done += not is_needless
+
+
+def _layout(call: Call) -> tuple[object, ...]:
+    """Which pointers are null, and which are the same."""
+    objects = [arg.targets[0].object if isinstance(arg, Ptr) else None for arg in call.args]
+    return tuple(
+        obj and (obj.space, objects.index(obj), arg == NULL) for obj, arg in zip(objects, call.args, strict=True)
+    )
+
+
+def _target(call: Call, n: int) -> Target:
+    arg = call.args[n]
+    assert isinstance(arg, Ptr)
+    return arg.targets[0]
+
+
+def _check_together(run: Run, calls: list[Call], deadline: float) -> Shared | None:
+    """None if it is not worth while, or some path was not followed to its end."""
+    if len(calls) == 1 or time.monotonic() > deadline:
+        return None
+    run.root.hasty = False
+    own, dispatcher = Run(run.program, run.options, after(1 - _PROVING_SHARE, deadline), False), calls[0].dispatcher
+    state, objects = State(own.root, notes=calls[0].state.notes), dict[Object, int | str]()
+    for name in dispatcher.variables:
+        objects[memory.static(own, name)] = name
+    try:
+        with interrupted_after(own.deadline):
+            args = _arguments(state, [*map(_without_wraps, calls)], objects)
+            state.memory = {obj: Contents({}) for obj in objects}
+            Executor(own).invoke(dispatcher.function, [(state, args)])
+    except (OutOfTime, PathEnds):
+        return None
+    own.attack_hard(deadline)
+    gaps = [o for o in own.open if o.kind in ("unsupported", "timeout")]
+    if own.folded or any(o.cuts or o.omission or not o.situation.thread for o in gaps):
+        return None
+    left = {(o.stack[1:], o.kind): o.reason for o in own.open}
+    uses = (use for obj in objects for use in obj.stored.uses.values())  # of what the host may have stored
+    left |= {(use.stack[1:], overflows.KIND): overflows.REASON.format(use.what) for use in uses}
+    unclear = {o.situation.thread.launch for o in gaps if o.situation.thread}
+    leaning = {(stack, overflows.KIND) for stack in own.leaning}
+    proved = {
+        (s[1:], kind) for s, kind in own.checked - leaning if all(s[: len(launch)] != launch for launch in unclear)
+    }
+    return Shared(own, objects, proved - left.keys(), left)
+
+
+def _without_wraps(call: Call) -> Call:
+    state = call.state.fork()
+    overflows.take_as_exact(state, call.hazards)
+    return call._replace(state=state, args=[overflows.unwrapped(state, arg) for arg in call.args])
+
+
+def _arguments(state: State, calls: list[Call], objects: dict[Object, int | str]) -> list[Value]:
+    """Makes them, and has the state know what holds of them at every call."""
+    args: list[Value] = []
+    numbers: dict[Poly, list[Poly]] = {}  # what each variable stands for at each call
+    sizes: dict[Poly, list[Poly]] = {}
+
+    def standing_for(name: str, values: list[Poly]) -> Poly:
+        ranges = [call.state.context.range(value) for call, value in zip(calls, values, strict=True)]
+        return variable(name, min(lo for lo, _ in ranges), max(hi for _, hi in ranges), "input")
+
+    for n, param in enumerate(calls[0].dispatcher.function.params):
+        if integers := [arg for call in calls if isinstance(arg := call.args[n], Int)]:
+            number = standing_for(param.name, values := [each.poly for each in integers])
+            numbers[number] = values
+            args.append(Int(number, (), any(each.raw for each in integers)))
+        elif param.type.kind != "ptr":
+            args.append(unknown(param.type))
+        elif (first := _target(calls[0], n).object).space == Space.CODE:
+            args.append(NULL if first is NOTHING and calls[0].args[n] == NULL else WILD)
+        elif same := [obj for obj, m in objects.items() if isinstance(m, int) and _target(calls[0], m).object is first]:
+            args.append(pointer(same[0]))
+        else:
+            targets = [_target(call, n) for call in calls]
+            size = standing_for(f"len({param.name})", values := [obj.size - at for _, obj, at in targets])
+            align = gcd(*(part for _, obj, at in targets for part in (obj.align, at.content, at.constant)))
+            objects[obj := Object(param.name, first.space, size, align, ("argument", param.name), mark())] = n
+            sizes[size] = values
+            args.append(pointer(obj))
+    ladders = list(_guesses([x for x in numbers if x.value is None], [size for size in sizes if size.value is None]))
+    for n, call in enumerate(calls):
+        actual: dict[Atom, Poly] = {x.top: values[n] for x, values in (numbers | sizes).items() if x.value is None}
+        ladders = [rest for ladder in ladders if (rest := _from_first_proved(call, Rewriter(actual), ladder))]
+    state.assume(all_of(ladder[0] for ladder in ladders))
+    return args
+
+
+def _guesses(numbers: list[Poly], sizes: list[Poly]) -> Iterator[Ladder]:
+    related = numbers[:_MOST_RELATED]
+    products = [x * y for x, y in combinations(related, 2)]
+    yield from ([ge(x, 1), ge(x)] for x in numbers)
+    yield from ([le(x, limit) for limit in _LIMITS] for x in (*numbers, *products))
+    yield from ([le(x, y)] for x, y in permutations(related, 2))
+    yield from ([le(x * y, z), le(x * y, z + y)] for x, y, z in permutations(related, 3))  # a count of blocks
+    yield from ([ge(x * y, z)] for x, y in combinations(related, 2) for z in related if z not in (x, y))
+    yield from ([ge(size, x * unit) for unit in _ELEMENTS] for size in sizes for x in (ONE, *numbers, *products))
+
+
+def _from_first_proved(call: Call, actual: Rewriter, ladder: Ladder) -> Ladder:
+    def holds(guess: Cond) -> bool:
+        return prove(call.state.context, actual.cond(guess), Effort.NORMAL)
+
+    if holds(ladder[0]):
+        return ladder
+    if not ladder[1:] or not holds(ladder[-1]):
+        return []
+    return next(ladder[n:] for n in range(1, len(ladder)) if holds(ladder[n]))
+
+
+def _actual(run: Run, call: Call, shared: Shared) -> dict[Object, Object]:
+    return {
+        obj: memory.static(run, key) if isinstance(key, str) else _target(call, key).object
+        for obj, key in shared.objects.items()
+    }
+
+
+def _adopted(run: Run, call: Call, shared: Shared) -> Shared:
+    """As it applies to this call. It has taken the arguments not to have overflowed."""
+    own, sites = shared.run, {obj.site: actual.site for obj, actual in _actual(run, call, shared).items()}
+    run.accesses |= {(*run.stack, *stack[1:]): on_device for stack, on_device in own.accesses.items()}
+    for instr, touched in own.touched.items():
+        run.touched.setdefault(instr, set()).update((sites[t[0]], None, None) if t[0] in sites else t for t in touched)
+    run.reached |= own.reached
+    run.launch_sites |= own.launch_sites
+    run.kernels |= own.kernels
+    run.assumed |= own.assumed
+    run.owners |= own.owners
+    with suppress(OutOfTime):
+        if overflows.are_ruled_out(call.state.context, call.hazards):
+            return shared
+    return shared._replace(proved=set(), left=shared.left | {((), overflows.KIND): "an argument may have overflowed"})
+
+
+def _check_alone(run: Run, call: Call, shared: Shared | None) -> bool:
+    """False if there is no time for it."""
+    granted = {((*run.stack, *stack), kind) for stack, kind in (shared.proved if shared else ())}
+    logged, born = len(run.log), mark()
+    with suppress(OutOfTime), run.mode(granted=run.granted | granted, interrupted=run.stack, frames=list(run.frames)):
+        if time.monotonic() < run.deadline:
+            with interrupted_after(run.deadline):
+                Executor(run).invoke(call.dispatcher.function, [(call.state.fork(), call.args)])
+            if any(w.object.born < born and w.object not in call.changed for w in run.log[logged:]):
+                run.unsupported(call.state, "this call changes memory that it is not given; raise --timeout")
+            return True
+    return False
+
+
+def _leave(run: Run, call: Call, shared: Shared | None) -> None:
+    """The call has not been checked alone."""
+    anywhere, (function, kernels, _) = run.situation(State(run.root)), call.dispatcher
+    name = short_title(function.title)
+    if shared is None:
+        blocks = [block for each in (function, *kernels) for block in each.blocks]
+        omissions.report(
+            run,
+            call.state,
+            f"`{name}`",
+            blocks,
+            Omission(frozenset([run.instr]), tuple(kernels)),
+        )
+        return
+    listed = {(user_place(o.stack), o.reason) for o in run.open if o.kind == "timeout"}
+    for (stack, _), reason in shared.left.items():
+        doubt = f"{reason}; time ran out before each call of `{name}` was checked alone; raise --timeout"
+        if (key := (user_place((*run.stack, *stack)), doubt)) not in listed:
+            listed.add(key)
+            run.open.append(Obligation("timeout", (*run.stack, *stack), doubt, None, anywhere))
+    for obj, actual in _actual(run, call, shared).items():
+        overflows.keep_with(run, actual, call.state, (Hazard(coin()),) if obj.stored.cases else ())
