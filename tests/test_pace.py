@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from proofs import leave_proofs_alone
 from variants import assert_both_versions, versions
 
 from fencepost.config import Options
@@ -523,3 +524,37 @@ def test_in_haste_a_launch_from_itself_on_a_pointer_that_was_tested_for_null(che
           k<<<1, 2>>>(pool, pool, taken, depth);
         }"""
     assert_both_versions(checked, source)
+
+
+@pytest.fixture
+def deep_haste(monkeypatch):
+    leave_proofs_alone(monkeypatch.setattr)
+    monkeypatch.setattr(Run, "keep_pace", lambda run: setattr(run.root, "hasty", run.deep))
+
+
+def test_a_hasty_deep_run_loses_nothing_that_needed_no_proof(checked, deep_haste):
+    source = """
+        __global__ void k(char* p, const int* at) {
+          unsigned sum = 0;
+          for (unsigned step = 64; step; step >>= 1) p[sum += step] = 0;
+          p[*at] = 0;
+        }
+        __global__ void set(int* at) { at[threadIdx.x] = «128|127»; }
+        void run() { char* p; int* at; cudaMalloc(&p, 128); cudaMalloc(&at, 8);
+          set<<<1, 2>>>(at); k<<<1, 2>>>(p, at); }"""
+    assert [[u.place.line for u in checked(text).unknown] for text in versions(source)] == [[5], []]
+
+
+def test_a_hasty_deep_run_is_not_granted_a_call_that_stands_for_deeper_ones(checked, deep_haste):
+    source = """
+        void down(char* p, const int* at, int n, int depth) {
+          p[depth == 3 ? *at : n * 8 / (n + 1)] = 0;
+          if (depth < 3) down(p, at, n, depth + 1);
+        }
+        void run(int n) {
+          if (n < 1 || n > 999) return;
+          char p[9]; int* at = new int[n];
+          for (int i = 0; i < n; i++) at[i] = 9;
+          down(p, at + n / 2, n, 0);
+        }"""
+    assert checked(source, "program.cpp").verdict == "unknown"

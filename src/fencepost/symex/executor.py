@@ -321,6 +321,7 @@ class Executor:
         if instr.op == "branch":
             ways = [(instr.targets[0], truth(tested)), (instr.targets[1], ~truth(tested))]
             if (leaving := flow.leaving_side(block)) is not None:
+                run.note_plain(overflows.KIND)
                 overflows.require_exact(run, state, tested.hazards, "a loop's bound", leaving=ways[leaving][1])
                 effort = Effort.NORMAL if run.unrolled > 1 and not run.guessing else effort
         else:

@@ -285,7 +285,7 @@ class Recursion:
                 yield from (lt(x, other), le(x, other), le(x, other + 1), ge(x, other), ge(x, other - 1))
         for state, members in self._calls:
             new = self._numbers(members)[x.top]
-            yield eq(mod(x - start, gcd((new - start).content, (new - start).constant, 16)))
+            yield from (eq(mod(x - start, gcd((new - start).content, (new - start).constant, n))) for n in (16, 256))
             yield from (le(x, bound) for bound in bounds_without(state.context, new, self._born, upper=True))
 
     def _guessed_results(self) -> list[Cond]:

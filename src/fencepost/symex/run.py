@@ -255,9 +255,23 @@ class Run:
 
     @property
     def proved(self) -> set[tuple[Stack, str]]:
-        """What holds whatever the buffers contain. Nothing does if some path was not followed to its end."""
+        """What holds whatever the buffers contain. Nothing does if some path was not followed to its end.
+
+        Another run may let one call stand for the deeper ones, so within a recursion a doubt holds for all depths.
+        """
         unsure = {(o.stack, o.kind) for o in self.open} | {(stack, "integer-overflow") for stack in self.leaning}
-        return self.checked - unsure if self.is_whole else set()
+        recurring = {(stack[-1], kind) for stack, kind in unsure if self._recurs(stack)}
+        sure = {(stack, kind) for stack, kind in self.checked - unsure if (stack[-1], kind) not in recurring}
+        return sure if self.is_whole else set()
+
+    def _recurs(self, stack: Stack) -> bool:
+        functions = [self.owners[instr] for instr in stack if instr in self.owners]
+        return len(set(functions)) < len(functions)
+
+    def note_plain(self, *kinds: str) -> None:
+        """The running instruction is checked for these, though it may need no proof here. It may in another run."""
+        if self.checking and not self.deep:
+            self.checked.update((self.stack, kind) for kind in kinds)
 
     @property
     def leaning(self) -> set[Stack]:
