@@ -252,3 +252,8 @@ def test_a_vote_has_only_the_lanes_that_it_names(checked):
 def test_threads_that_take_several_items_each_are_counted_by_their_step(checked):
     body = "if (i * 4 < n) out[atomicAdd(counter, 1)] = 0;"
     assert_both_versions(checked, program(body, room="(n + «2|3») / 4"))
+
+
+def test_places_in_a_buffer_of_fixed_size(checked):
+    source = PROGRAM.format(head=GROUPS, body=FILLINGS["a coalesced group"], room="«99|100»", blocks=2)
+    assert_both_versions(checked, source.replace("run(int n) {", "run() { const int n = 100;"))

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from fencepost.ir.nodes import Function, Instr, link_name
-from fencepost.prover import bounds_without, simplify
+from fencepost.prover import Effort, bounds_without, prove, simplify
 from fencepost.symex import integers
 from fencepost.symex.omissions import Calls, Results
 from fencepost.symex.run import Launch, Run
@@ -125,4 +125,6 @@ def _from_source(run: Run, state: State, launch: Launch, source: _Source, other:
         return ~source.exists | all_of(facts)
     for vote in (vote for vote in source.votes if launch.tallies[vote.size.top].coordinates == run.coordinates):
         facts += _bounds(there, launch, other + vote.size, own + vote.size)
+        if prove(context, le(own + vote.size, most := context.range(own)[1] + 1), Effort.NORMAL):  # of a fixed size
+            facts.append(le(other + vote.size, most))
     return (~source.exists | all_of(facts)) & (~source.exists | ~source.is_me | eq(other, own))
