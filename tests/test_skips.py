@@ -185,6 +185,22 @@ def test_a_long_loop_is_run_if_the_way_to_the_fault_needs_its_table(checked):
     assert_both_versions(checked, source, "integer-overflow", name="program.c")
 
 
+def test_a_long_loop_is_run_if_the_way_to_the_fault_needs_its_count(checked, monkeypatch):
+    monkeypatch.setattr("fencepost.witness.confirm.Confirmer.try_variations", lambda *_: None)
+    source = """
+        #include <stdlib.h>
+        void run(int n) {
+            char seen[4000]; int count = 0;
+            for (int i = 0; i < 3999; i++) if (i * i % 7 == 1) count++;
+            if (n > 1 << 30) return;
+            char *p = malloc(n);
+            for (int i = 1; i < n; i++) p[i] = p[i - 1];
+            seen[count] = 0;
+            free(malloc(«n * 2|n * 2ul» / 4));
+        }"""
+    assert_both_versions(checked, source, "integer-overflow", name="program.c")
+
+
 def test_skipped_rounds_do_not_bring_back_a_block_that_was_replaced(checked):
     source = """
         #include <stdlib.h>

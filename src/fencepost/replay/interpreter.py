@@ -34,6 +34,7 @@ class _Visit:
     start: int  # in steps
     leap: skips.Leap | None  # that is made if the loop turns out to be long
     rounds: int = 0
+    loses_count: bool = False  # rounds of it were passed over, and with them what one of its integers holds
 
 
 class Interpreter:
@@ -103,6 +104,7 @@ class Interpreter:
                     raise  # it has left a kernel, and this is the host's code
                 world.calls = calls
                 if (join := skips.around(world, function, node.block, r)) is None:
+                    world.outcome.missed |= {loop: None for loop, each in visits.items() if each.loses_count}
                     raise
                 node = code.nodes[join]
                 continue
@@ -150,10 +152,13 @@ class Interpreter:
             if visit.rounds < leap.skip.rounds:
                 with world.blaming(loop):
                     skips.rounds(world, function, loop, leap, r)
+                visit.loses_count = any(phi.type.kind == "int" and r[phi.dest] is UNKNOWN for phi in loop.header.phis)
         elif world.plan.hurried and taken > _PATIENCE:
             visit.start = world.plan.steps  # it is tried once
             with world.blaming(loop):
-                return skips.rest(world, function, loop, r)
+                join = skips.rest(world, function, loop, r)
+            visit.loses_count = join is not None and any(phi.type.kind == "int" for phi in join.phis)
+            return join
         return None
 
     def _copy_in(self, r: Registers, function: Function, n: int, value: Value, site: Instr) -> Pointer:

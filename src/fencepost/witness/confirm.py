@@ -187,7 +187,7 @@ class Confirmer:
         fillers = dict.fromkeys([*(n for n in own[:2] if 0 <= n < 2**31), *self._fillers])
         for filler in islice(fillers, None if self.thorough else 3):
             plan = replace(self._plan(obligation, model, values | {FILLER: filler}), lines=self.run.repeated_lines)
-            outcome = self._run(replace(plan, hurried=True, whole_grids=False))
+            outcome = self._needs.run(replace(plan, hurried=True, whole_grids=False), 25 * _QUICK)
             if not outcome.fault and outcome.skipped_threads and plan.suspect and not self._is_rushed:
                 outcome = self._run(plan)
             if outcome.fault or (outcome.first and self._is_news(outcome.first)):
