@@ -35,6 +35,19 @@ ROWS = {
         "__shared__ int s[64]; __pipeline_memcpy_async(s + t, out + t * «5|4», 4); __pipeline_commit();"
         "__pipeline_wait_prior(0);",
     ),
+    "a block's pipeline": (
+        GROUPS + "\n#include <cuda/pipeline>",
+        "__shared__ int s[2][64]; __shared__ cuda::pipeline_shared_state<cuda::thread_scope_block, 2> state;"
+        "auto pipe = cuda::make_pipeline(cg::this_thread_block(), &state);"
+        "for (int i = 0; i < 4; i++) { pipe.producer_acquire();"
+        "cuda::memcpy_async(&s[i % 2][t], out + 64 * i + t + «1|0», 4, pipe);"
+        "pipe.producer_commit(); pipe.consumer_wait(); pipe.consumer_release(); }",
+    ),
+    "after a wait at a barrier object": (
+        "#include <cuda/barrier>",
+        "__shared__ cuda::barrier<cuda::thread_scope_block> bar; if (t == 0) init(&bar, 64); __syncthreads();"
+        "bar.arrive_and_wait(); out[t + «193|192»] = 0;",
+    ),
     "wmma load": (WMMA, "fragment<matrix_a, 32, 8, 16, half, row_major> a; load_matrix_sync(a, (half*)out, «24|16»);"),
     "wmma store": (
         WMMA,

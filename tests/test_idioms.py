@@ -140,3 +140,16 @@ def test_smeared_bits_give_a_power_of_two(checked, name, kind):
           sum<<<1, x + 1, 4 * (x + 1)>>>();
         }}"""
     assert_both_versions(checked, source)
+
+
+def test_a_ring_whose_place_is_a_bit_field(checked):
+    source = """
+        struct Ring { unsigned char head : 8, size : 8; bool is_full : 1; };
+        void run(int n) {
+          char slots[«3|4»]; Ring ring; ring.head = 0, ring.size = 4, ring.is_full = false;
+          for (int i = 0; i < n; i++) {
+            slots[ring.head] = 0;
+            if (++ring.head == ring.size) ring.head = 0, ring.is_full = !ring.is_full;
+          }
+        }"""
+    assert_both_versions(checked, source, name="program.cpp")

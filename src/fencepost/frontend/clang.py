@@ -24,6 +24,7 @@ MAX_SOURCE_BYTES = 32 * 2**20
 # -O1 makes clang emit lifetime markers and inline bodies. The optimiser stays off: it deletes faults.
 _COMMON = "-g -fno-discard-value-names -O1 -Xclang -disable-llvm-passes -Wno-everything -fno-color-diagnostics"
 _COMMON += " --no-default-config -ferror-limit=20 -U_FORTIFY_SOURCE -ffp-contract=off -fdebug-compilation-dir=."
+_COMMON += " -ffine-grained-bitfield-accesses"  # a field of whole bytes is then a cell of its own
 _DEVICE_TYPES = ("-Xclang", "-new-struct-path-tbaa", "--cuda-noopt-device-debug")  # for alignment.py
 _OUTPUT = ("-c", "-emit-llvm", "-o", "-")
 _PRELUDE = OWN_HEADERS / "fencepost_nvcc.h"

@@ -263,6 +263,7 @@ def is_of_device(name: str) -> bool:
 
 REST = Param("...", PTR)  # the last of a variadic function: its further arguments, in slots of 8 bytes
 ON_PURPOSE = "on purpose"  # `info` of an integer operation that is meant to drop bits
+WAIT = "a wait at a barrier"  # an opaque flag, which a replay takes to say that the wait is over
 ARRAY_SIZE = "array size"  # a select that makes the allocation right after it fail
 # Before the name of an operation on floats: one that is not rounded correctly, and one that no compiler may change.
 QUICK, STRICT = "quick_", "strict_"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from fencepost.ir.nodes import I1, PTR, Instr, Space, Type, int_type
+from fencepost.ir.nodes import I1, PTR, WAIT, Instr, Space, Type, int_type
 from fencepost.ir.tensors import is_storage
 from fencepost.replay import floats, integers, memory, shortcuts
 from fencepost.replay.memory import Region
@@ -338,7 +338,7 @@ _BUILDERS: dict[str, Callable[[Instr, list[int]], Step]] = {
     "insert": _simple(_insert),
     "extract": _simple(lambda w, i, value: settled(w, memory.cut(value, i.source.size, i.info, i.type.size), i.type)),
     "copy": _simple(lambda world, instr, value: value),
-    "opaque": _simple(lambda world, instr, *_: UNKNOWN),
+    "opaque": _simple(lambda world, instr, *_: 1 if instr.info == WAIT else UNKNOWN),
     "ptrtoint": _simple(_to_integer),
     "inttoptr": _simple(_to_pointer),
     "unsupported": _simple(_unsupported),

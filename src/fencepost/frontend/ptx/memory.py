@@ -7,7 +7,7 @@ import re
 from fencepost.frontend.ptx import syntax
 from fencepost.frontend.ptx.builder import Builder, Handler, Value, number, types_of, undefined
 from fencepost.frontend.ptx.syntax import Malformed, Statement
-from fencepost.ir.nodes import I1, I8, I32, I64, PTR, VOID, Access, Type, pack_type
+from fencepost.ir.nodes import I1, I8, I32, I64, PTR, VOID, WAIT, Access, Type, pack_type
 
 _SPACES = {"global": "global", "shared": "shared", "shared::cta": "shared", "local": "local", "const": "const"}
 _UPDATES = {"exch": "exchange", "cas": "compare", "inc": "increment", "dec": "decrement"}
@@ -124,7 +124,8 @@ def _barrier_object(b: Builder, s: Statement) -> None:
             b.emit("store", VOID, b.opaque(I64), _address(b, operand, _space(s)), info=Access(8))
     if s.modifiers[0].endswith("_wait"):
         b.emit("barrier", VOID, info="partial")
-    if not s.operands[0].startswith("["):
+        b.write(s.operands[0], b.emit("opaque", b.register(s.operands[0]).type, info=WAIT))
+    elif not s.operands[0].startswith("["):
         b.forget(s.operands[0])
 
 
