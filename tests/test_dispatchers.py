@@ -143,3 +143,12 @@ def test_an_argument_may_wrap_if_it_is_no_size(checked):
 @pytest.mark.parametrize("effect", ["cudaFree(in);", "static int calls; n += calls++;", "cudaMalloc(&out, 1);"])
 def test_a_function_that_does_more_than_launch_is_not_put_off(checked, no_time_for_each, effect):
     assert checked(PROGRAM % (COPY, effect, AGAIN)).verdict == "fault"
+
+
+def test_nor_is_one_whose_kernels_reach_a_variable_through_a_table(checked, no_time_for_each):
+    source = "__device__ int hidden; __device__ int* const table[] = {&hidden, &hidden};" + PROGRAM % (
+        "out[*table[n % 2]] = 0;",
+        "",
+        "cudaMemcpyToSymbol(hidden, &n, 4);" + AGAIN,
+    )
+    assert checked(source).verdict == "fault"

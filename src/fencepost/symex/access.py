@@ -64,7 +64,8 @@ def check(run: Run, state: State, p: Ptr, length: Poly, align: int = 1, side: st
         targets = [t._replace(offset=simplify(state.context, t.offset)) for t in targets]
     if side or not all(t.offset.value is not None and t.object.space.is_scoped for t in targets):
         run.accesses[run.stack] = run.launch is not None
-        run.note_plain(overflows.KIND, "out-of-bounds", "misaligned")
+        if not run.buffers and not run.tensors.arguments:  # whose needs stay open under other kinds
+            run.note_plain(overflows.KIND, "out-of-bounds", "misaligned")
     side = side or ("device" if run.launch else "host")
     goals: dict[tuple[str, str], list[Cond]] = {}
     demands = [_demands(run, state, target, length, align, side, target.when & active) for target in targets]

@@ -14,7 +14,8 @@ from weakref import WeakKeyDictionary
 from fencepost.ir import remainder
 from fencepost.ir.flow import callee_name
 from fencepost.ir.kernels import manages_memory
-from fencepost.ir.nodes import REST, Function, Program, Space, link_name
+from fencepost.ir.nodes import REST, Block, Function, Program, Space, link_name
+from fencepost.models import is_modelled
 from fencepost.prover import Effort, prove
 from fencepost.symex import access, memory, packing
 from fencepost.symex.launch import holds_little
@@ -81,16 +82,24 @@ def _recognised(program: Program, function: Function) -> Dispatcher | None:
     if sum(name == "host:__cudaPushCallConfiguration" for name in own) < _MANY_LAUNCHES:
         return None
     blocks = remainder.blocks_under(program, function.blocks)
-    names = {callee_name(instr) for block in blocks for instr in block.body if instr.op == "call"}
-    if not all(name and (program.function(name) or _HARMLESS.match(link_name(name))) for name in names):
+    if not all(_HARMLESS.match(link_name(name)) for name in _outside(program, blocks)):
         return None
     kernels = remainder.kernels_under(program, [function])
-    named = remainder.variables_under(program, [*function.blocks, *(b for kernel in kernels for b in kernel.blocks)])
-    variables = [v for name in named if (v := program.variable(name)) and not v.read_only and v.space != Space.SHARED]
-    has_state = any(v.space == Space.STATIC and v.image is not None for v in variables)
-    if has_state or any(manages_memory(program, kernel) for kernel in kernels):
+    on_device = remainder.blocks_under(program, [block for kernel in kernels for block in kernel.blocks])
+    if any(manages_memory(program, kernel) for kernel in kernels) or not all(
+        map(is_modelled, _outside(program, on_device))
+    ):
         return None
-    return Dispatcher(function, kernels, [v.name for v in variables])
+    named = [v for name in remainder.variables_under(program, [*blocks, *on_device]) if (v := program.variable(name))]
+    if any(v.image and (v.image.addresses or (v.space == Space.STATIC and not v.read_only)) for v in named):
+        return None  # it leads to further variables, or is the host's own
+    return Dispatcher(function, kernels, [v.name for v in named if not v.read_only and v.space != Space.SHARED])
+
+
+def _outside(program: Program, blocks: list[Block]) -> set[str]:
+    """The functions with no body that they call. A call through a pointer has no name."""
+    names = {callee_name(instr) or "" for block in blocks for instr in block.body if instr.op == "call"}
+    return {name for name in names if not (name and program.function(name))}
 
 
 def _put_off(run: Run, dispatcher: Dispatcher, state: State, given: list[Value]) -> bool:

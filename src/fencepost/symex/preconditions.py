@@ -122,7 +122,7 @@ def _arguments(state: State, calls: list[Call], objects: dict[Object, int | str]
 
     def standing_for(name: str, values: list[Poly]) -> Poly:
         ranges = [call.state.context.range(value) for call, value in zip(calls, values, strict=True)]
-        return variable(name, min(lo for lo, _ in ranges), max(hi for _, hi in ranges), "input")
+        return variable(name, min(map(min, ranges)), max(map(max, ranges)), "input")
 
     for n, param in enumerate(calls[0].dispatcher.function.params):
         if integers := [arg for call in calls if isinstance(arg := call.args[n], Int)]:
@@ -139,7 +139,7 @@ def _arguments(state: State, calls: list[Call], objects: dict[Object, int | str]
             targets = [_target(call, n) for call in calls]
             size = standing_for(f"len({param.name})", values := [obj.size - at for _, obj, at in targets])
             align = gcd(*(part for _, obj, at in targets for part in (obj.align, at.content, at.constant)))
-            objects[obj := Object(param.name, first.space, size, align, ("argument", param.name), mark())] = n
+            objects[obj := Object(param.name, first.space, size, align, ("argument", str(n)), mark())] = n
             sizes[size] = values
             args.append(pointer(obj))
     ladders = list(_guesses([x for x in numbers if x.value is None], [size for size in sizes if size.value is None]))
