@@ -14,11 +14,11 @@ from fencepost.symex.values import Int
 from fencepost.terms import const
 
 if TYPE_CHECKING:
-    from fencepost.symex.summaries import Exits, Summariser
+    from fencepost.symex.rough import Exits, Rough
 
 
 def complete(
-    summary: Summariser, writes: list[Write], layers: list[Layer], backs: list[State], exits: Exits, related: Related
+    summary: Rough, writes: list[Write], layers: list[Layer], backs: list[State], exits: Exits, related: Related
 ) -> None:
     completion = Completion(summary.entry, summary.rounds, summary.born, backs, exits)
     reads = completion.reads(summary.run, summary.footprint.changed)
@@ -37,7 +37,7 @@ def complete(
     completion.publish(summary.run, reads)
 
 
-def leave(summary: Summariser, exits: Exits, backs: list[State], stopped: bool) -> None:
+def leave(summary: Rough, exits: Exits, backs: list[State], stopped: bool) -> None:
     for _, state in exits:
         state.epochs = state.epochs.union(*(back.epochs for back in backs))
     if summary.run.launch and summary.run.deep and summary.footprint.synchronises:
@@ -47,7 +47,7 @@ def leave(summary: Summariser, exits: Exits, backs: list[State], stopped: bool) 
         exits[0][1].guards = summary.entry.guards  # whatever enters the loop comes out here
 
 
-def pin_rounds(summary: Summariser, state: State) -> None:
+def pin_rounds(summary: Rough, state: State) -> None:
     """After a fixed number of rounds, the values that leave are the same on all paths through the loop."""
     lo, hi = state.context.range(summary.rounds)
     if lo == hi:
@@ -55,7 +55,7 @@ def pin_rounds(summary: Summariser, state: State) -> None:
 
 
 def publish(
-    summary: Summariser,
+    summary: Rough,
     backs: list[State],
     exits: list[State],
     writes: list[Write],

@@ -53,9 +53,9 @@ from fencepost.symex.merge import merge_all, merge_similar
 from fencepost.symex.omissions import Calls, Results
 from fencepost.symex.operations import HANDLERS
 from fencepost.symex.pinning import pin_inputs
+from fencepost.symex.rough import Exits, Round
 from fencepost.symex.run import Run
 from fencepost.symex.state import PathEnds, State
-from fencepost.symex.summaries import Exits, Round
 from fencepost.symex.values import ANYTHING, UNKNOWN_BYTES, Int, Object, Ptr, Value, pointer, truth, unknown
 from fencepost.terms import FALSE, Cond, all_of, const
 

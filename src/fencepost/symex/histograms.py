@@ -20,7 +20,7 @@ from fencepost.symex.values import Int, Object, signed_range
 from fencepost.terms import TRUE, ZERO, Cond, Poly, between, ge, le, lt, mark, mod, variable, variables_in
 
 if TYPE_CHECKING:
-    from fencepost.symex.summaries import Summariser
+    from fencepost.symex.rough import Rough
 
 Place = tuple[Object, Poly, int]  # an offset that moves with the round, and a size
 
@@ -57,7 +57,7 @@ class _Additions(Search[tuple[Write, int | None]]):
         raise Anything
 
 
-def terms(loop: Summariser) -> list[Place]:
+def terms(loop: Rough) -> list[Place]:
     """Where it reads integers, if it may be a prefix sum of them."""
     sums = {v.symbol for v in loop.cursors().values() if v.takes_data} if loop.run.deep else set()
     if not sums or len(loop.backs) != 1:
@@ -70,7 +70,7 @@ def terms(loop: Summariser) -> list[Place]:
     return [place for place in places if place[:2] not in own]
 
 
-def totals(loop: Summariser, places: list[Place]) -> Iterator[Total]:
+def totals(loop: Rough, places: list[Place]) -> Iterator[Total]:
     """For those places that go through a table of counts, one element in each round."""
     if not places or (count := _rounds(loop)) is None:
         return
@@ -91,7 +91,7 @@ def totals(loop: Summariser, places: list[Place]) -> Iterator[Total]:
         yield Total(start, most, count, born, number.top, before.top, before + term, TRUE, reads, (), seal)
 
 
-def _rounds(loop: Summariser) -> Poly | None:
+def _rounds(loop: Rough) -> Poly | None:
     """A guess, from its first test. Only the rounds below it are told anything."""
     test = next(iter(loop.even().cond(loop.stay).conjuncts), TRUE)
     slope, last = (short_of_end(test, loop.rounds) if test.kind == "ne" else test).poly.split(loop.rounds.top)

@@ -13,9 +13,10 @@ from fencepost.prover import Effort, prove
 from fencepost.symex import access, recycling, traits
 from fencepost.symex.carried import Key
 from fencepost.symex.containers import Outgrown
+from fencepost.symex.rough import Body, Exits, Round
 from fencepost.symex.run import Run, TooCoarse
 from fencepost.symex.state import PathEnds, State
-from fencepost.symex.summaries import Body, Exits, Renews, Round, Summariser
+from fencepost.symex.summaries import Renews, Summariser
 from fencepost.symex.values import ANYTHING, NULL, Hazard, Int, Ptr, coin, pointer, signed_range
 from fencepost.terms import (
     FALSE,

@@ -18,9 +18,9 @@ from fencepost.prover import Effort, OutOfTime, prove
 from fencepost.symex import access, memory
 from fencepost.symex.obligations import Obligation, Omission, Stack
 from fencepost.symex.pace import Part, TooSlow
+from fencepost.symex.rough import Exits
 from fencepost.symex.run import Run
 from fencepost.symex.state import PathEnds, State
-from fencepost.symex.summaries import Exits
 from fencepost.symex.values import Object, Ptr, Value, coin, pointer, unknown
 from fencepost.terms import FALSE
 

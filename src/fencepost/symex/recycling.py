@@ -10,9 +10,9 @@ from fencepost.prover import Effort, prove
 from fencepost.symex import access, elastic, memory, overflows, stored_integers
 from fencepost.symex.carried import Footprint, Slot
 from fencepost.symex.history import Write
+from fencepost.symex.rough import Body, Round
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
-from fencepost.symex.summaries import Body, Round
 from fencepost.symex.values import ANYTHING, NOTHING, WILD, Object, Ptr, Target, pointer
 from fencepost.terms import FALSE, TRUE, ZERO, any_of, ite, mark
 

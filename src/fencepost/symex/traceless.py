@@ -18,9 +18,9 @@ from fencepost.models.machine import THROWN
 from fencepost.symex import memory, rows
 from fencepost.symex.history import Write
 from fencepost.symex.omissions import Calls, Results
+from fencepost.symex.rough import Exits
 from fencepost.symex.run import Run
 from fencepost.symex.state import Cell, Contents, State
-from fencepost.symex.summaries import Exits
 from fencepost.symex.values import Flt, Int, Pack, Ptr, unknown
 from fencepost.terms import ZERO, mark
 

@@ -7,15 +7,15 @@ from fencepost.ir.tensors import LISTED
 from fencepost.prover import Effort, prove
 from fencepost.symex import invariants, memory
 from fencepost.symex.history import Copy, Fill
+from fencepost.symex.rough import Rough
 from fencepost.symex.state import FOREIGN
-from fencepost.symex.summaries import Summariser
 from fencepost.symex.values import Int, Ptr
 from fencepost.terms import FALSE, ZERO, Rewriter, all_of, atoms_in, ge, variables_in
 
 _SHORT_RANGE = 32
 
 
-def scales(rough: Summariser) -> bool:
+def scales(rough: Rough) -> bool:
     """Whether the exit depends on a variable that is multiplied or divided, perhaps in a callee or in memory."""
     for v in rough.variables.values():
         for _, new in v.nexts if v.step is None and v.symbol in rough.stay.variables else ():
@@ -24,7 +24,7 @@ def scales(rough: Summariser) -> bool:
     return False
 
 
-def wanders(rough: Summariser) -> bool:
+def wanders(rough: Rough) -> bool:
     """Whether the loop looks for the end of a table, or moves from object to object with no counter to end it."""
     indexes = any(instr.op == "offset" and len(instr.args) > 1 for instr in rough.loop.header.body)
     if indexes or any(v.role == "data" for test in rough.stay.conjuncts[:1] for v in test.variables):
@@ -33,13 +33,13 @@ def wanders(rough: Summariser) -> bool:
     return moves(rough) and rough.stay.variables.isdisjoint(counters)
 
 
-def moves(rough: Summariser) -> bool:
+def moves(rough: Rough) -> bool:
     """A pointer that takes the strings from outside, as `optarg` does, is on no walk over known nodes."""
     pool = rough.run.statics.get(FOREIGN)
     return any(len(slot.objects) > 1 and pool not in slot.objects for slot in rough.footprint.slots.values())
 
 
-def scans(rough: Summariser) -> bool:
+def scans(rough: Rough) -> bool:
     """Whether it only looks through constants for an entry, and has no counter to end it."""
     recent = (back.recent.items() for back in rough.backs)
     read = {obj for seen in recent for obj, places in seen if any(at.rank > rough.born for at, _ in places)}
@@ -47,7 +47,7 @@ def scans(rough: Summariser) -> bool:
     return is_short and not rough.writes and len(rough.stay.conjuncts) == len(rough.variables) == 1
 
 
-def bisections(rough: Summariser) -> int | None:
+def bisections(rough: Rough) -> int | None:
     """The likely rounds of a search that halves a short, fixed range."""
     ends = [v for v in rough.variables.values() if v.step is None and v.symbol in rough.stay.variables]
     halves = (a for v in ends for _, new in v.nexts for a in atoms_in(new) if a.kind == "div" and a.args[1].value == 2)
@@ -57,7 +57,7 @@ def bisections(rough: Summariser) -> int | None:
     return max(abs(v.start.constant) for v in ends).bit_length() + 1 if is_halved else None
 
 
-def table_rows(rough: Summariser) -> int | None:
+def table_rows(rough: Rough) -> int | None:
     """How many a short table of constants or pointers has, if the host steps a pointer through it."""
     for key, slot in () if rough.run.launch else rough.footprint.slots.items():
         step = v.step.value if (v := rough.variables.get(key)) and v.step is not None else None
@@ -68,23 +68,23 @@ def table_rows(rough: Summariser) -> int | None:
     return None
 
 
-def builds_table(rough: Summariser) -> bool:
+def builds_table(rough: Rough) -> bool:
     private = [w for w in rough.writes if w.object.space.is_scoped and w.object.born < rough.born]
     return any(isinstance(w.what, Int | Ptr) for w in private)
 
 
-def is_structural(rough: Summariser) -> bool:
+def is_structural(rough: Rough) -> bool:
     return rough.allocates or any(isinstance(w.what, Ptr) for w in rough.writes)
 
 
-def hands_on_buffers(rough: Summariser) -> bool:
+def hands_on_buffers(rough: Rough) -> bool:
     """Whether a round leaves pointers for later ones, or frees what is older than it."""
     stored = any(isinstance(w.what, Ptr) and w.object.born < rough.born for w in rough.writes)
     freed = any(not obj.space.is_scoped for obj in rough.footprint.mortal)
     return is_structural(rough) and (stored or freed or rough.footprint.keeps_new)
 
 
-def fills_spare(rough: Summariser) -> bool:
+def fills_spare(rough: Rough) -> bool:
     """Whether it swaps a buffer of integers with one that only its first round fills."""
     for slot in rough.footprint.slots.values():
         held = [memory.contents_of(rough.run, rough.entry, obj) for obj in slot.objects]
@@ -95,7 +95,7 @@ def fills_spare(rough: Summariser) -> bool:
     return False
 
 
-def seeds_table(rough: Summariser) -> bool:
+def seeds_table(rough: Rough) -> bool:
     """Whether each round but the first makes an entry of a table from what it reads there."""
     even, is_later = rough.even(), ge(rough.rounds, 1)
     values = ((write, write.what.poly) for write in rough.writes if isinstance(write.what, Int))
@@ -103,25 +103,25 @@ def seeds_table(rough: Summariser) -> bool:
     return any(even.cond(guard) is is_later for write in derived for guard in write.guards[len(rough.entry.guards) :])
 
 
-def _fills_array(rough: Summariser) -> bool:
+def _fills_array(rough: Rough) -> bool:
     sizes = [w.object.size.value for w in rough.writes if isinstance(w.what, Int) and w.object.born < rough.born]
     return any(size is not None and size <= memory.SMALL for size in sizes)
 
 
-def _follows_links(rough: Summariser) -> bool:
+def _follows_links(rough: Rough) -> bool:
     """Whether a pointer in a register goes from object to object, other than by turns."""
     slots = rough.footprint.slots.items()
     return any(isinstance(key, int) and len(slot.objects) > 2 for key, slot in slots)
 
 
-def only_repeats(rough: Summariser) -> bool:
+def only_repeats(rough: Rough) -> bool:
     """Whether its rounds are all alike, as those of a timing loop are: nothing but its test uses the counter."""
     counters = flow_of(rough.run.frames[-1][0]).counters(rough.loop)
     uses = sum(arg in counters for block in rough.loop.blocks for instr in block.body for arg in instr.args)
     return len(counters) == 1 and uses == 2 and rough.variables.keys() == counters.keys()
 
 
-def worth_unrolling(rough: Summariser) -> int | None:
+def worth_unrolling(rough: Rough) -> int | None:
     """The most rounds that the loop can make, if they are few and a summary would lose something."""
     stay = rough.even().cond(rough.stay)
     if Rewriter({rough.rounds.top: ZERO}).cond(stay) is FALSE:  # as in the destruction of an array of one
@@ -154,7 +154,7 @@ def worth_unrolling(rough: Summariser) -> int | None:
     return most if most <= limit else None
 
 
-def leaves_no_trace(rough: Summariser) -> bool:
+def leaves_no_trace(rough: Rough) -> bool:
     """Whether it changes only bulk data, so that the code after it gains nothing from a summary."""
     exits = {target for block in rough.loop.blocks for target in block.ways} - rough.loop.blocks
     passed = any(phi.type.kind != "float" for target in exits for phi in target.phis)
