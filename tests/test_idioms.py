@@ -153,3 +153,15 @@ def test_a_ring_whose_place_is_a_bit_field(checked):
           }
         }"""
     assert_both_versions(checked, source, name="program.cpp")
+
+
+@pytest.mark.parametrize(
+    ("start", "at"), [("struct { int at, size; } s = {0, 4};", "s.at"), ("int s[3] = {0, 4, 9};", "s[0]")]
+)
+def test_a_loop_changes_the_first_member_that_an_initialiser_has_set(checked, start, at):
+    source = f"""
+        void run(int n) {{
+          char slots[«3|4»]; {start}
+          for (int i = 0; i < n; i++) {{ slots[{at}] = 0; if (++{at} == 4) {at} = 0; }}
+        }}"""
+    assert_both_versions(checked, source, name="program.c")

@@ -221,7 +221,8 @@ class Footprint:
             if slot is None or slot.type.size < cell.size:
                 type_ = memory.type_like(cell.value, cell.size)
                 self._add((obj, at), type_, self._at_entry(obj, at, type_))
-            if a and b and a.size != b.size:
+            # An initialiser fills several members as one cell. The next round starts with them apart.
+            if a and b and a.size != b.size and not (slot is None and b.size < a.size):
                 self.slots[obj, at].lost = True
                 self.slots[obj, at].type = memory.type_like(
                     UNKNOWN_BYTES, max(a.size, b.size, self.slots[obj, at].type.size)
