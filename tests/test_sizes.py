@@ -172,3 +172,11 @@ def test_a_size_that_is_some_power_of_two(checked, name):
           k<<<(n + 31) / 32, 32>>>(p, n, m);
         }}"""
     assert_both_versions(checked, source)
+
+
+@pytest.mark.parametrize(("x", "exponent"), [("1.0", 1), ("1023.5", 10), ("1024.0", 11)])
+def test_the_exponent_that_the_hosts_frexp_gives(checked, x, exponent):
+    source = f"""
+        #include <math.h>
+        void run() {{ char one[1]; int e; volatile double x = {x}; frexp(x, &e); one[e - {exponent} + «1|0»] = 0; }}"""
+    assert_both_versions(checked, source, name="a.c")
