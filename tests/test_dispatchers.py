@@ -152,3 +152,12 @@ def test_nor_is_one_whose_kernels_reach_a_variable_through_a_table(checked, no_t
         "cudaMemcpyToSymbol(hidden, &n, 4);" + AGAIN,
     )
     assert checked(source).verdict == "fault"
+
+
+def test_the_shared_check_rules_out_no_place_before_a_pointer_into_a_buffer(checked, monkeypatch):
+    leave_proofs_alone(monkeypatch.setattr)
+    monkeypatch.setattr("fencepost.findings.Ledger._may_need_contents", lambda *_: False)
+    body = "out[i - 1] = 0; tile[i < 2 ? i - «1|i» : 0] = 0;"
+    calls = "if (n > 300) { launch(n, 200, 1, a, b + 1); launch(n, 200, 1, a, b + 3); }"
+    source = (PROGRAM % (body, "", calls)).replace(AGAIN, "")
+    assert [checked(text).verdict for text in versions(source)] == ["unknown", "safe"]

@@ -22,7 +22,7 @@ from fencepost.symex.launch import holds_little
 from fencepost.symex.omissions import Calls, Results
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
-from fencepost.symex.values import UNKNOWN_BYTES, Hazards, Object, Ptr, Value
+from fencepost.symex.values import UNKNOWN_BYTES, Hazards, Int, Object, Ptr, Value
 from fencepost.terms import ZERO, between
 
 _MANY_LAUNCHES = 8
@@ -36,12 +36,12 @@ _DISPATCHERS: WeakKeyDictionary[Function, Dispatcher | None] = WeakKeyDictionary
 
 
 class Dispatcher(NamedTuple):
-    function: Function
     kernels: list[Function]
     variables: list[str]  # that it or its kernels name, and that may change
 
 
 class Call(NamedTuple):
+    function: Function
     dispatcher: Dispatcher
     state: State
     args: list[Value]  # each pointer has one target
@@ -61,7 +61,7 @@ def call(run: Run, function: Function, calls: Calls, invoke: Callable[[Calls], R
             return invoke(calls)
     results, rest = Results(), Calls()
     for state, args in calls:
-        if _put_off(run, dispatcher, state, args):
+        if _put_off(run, function, dispatcher, state, args):
             results.append((state, UNKNOWN_BYTES))
         else:
             rest.append((state, args))
@@ -86,14 +86,13 @@ def _recognised(program: Program, function: Function) -> Dispatcher | None:
         return None
     kernels = remainder.kernels_under(program, [function])
     on_device = remainder.blocks_under(program, [block for kernel in kernels for block in kernel.blocks])
-    if any(manages_memory(program, kernel) for kernel in kernels) or not all(
-        map(is_modelled, _outside(program, on_device))
-    ):
+    is_known = all(map(is_modelled, _outside(program, on_device)))
+    if not is_known or any(manages_memory(program, kernel) for kernel in kernels):
         return None
     named = [v for name in remainder.variables_under(program, [*blocks, *on_device]) if (v := program.variable(name))]
     if any(v.image and (v.image.addresses or (v.space == Space.STATIC and not v.read_only)) for v in named):
         return None  # it leads to further variables, or is the host's own
-    return Dispatcher(function, kernels, [v.name for v in named if not v.read_only and v.space != Space.SHARED])
+    return Dispatcher(kernels, [v.name for v in named if not v.read_only and v.space != Space.SHARED])
 
 
 def _outside(program: Program, blocks: list[Block]) -> set[str]:
@@ -102,17 +101,18 @@ def _outside(program: Program, blocks: list[Block]) -> set[str]:
     return {name for name in names if not (name and program.function(name))}
 
 
-def _put_off(run: Run, dispatcher: Dispatcher, state: State, given: list[Value]) -> bool:
-    params = dispatcher.function.params
+def _put_off(run: Run, function: Function, dispatcher: Dispatcher, state: State, given: list[Value]) -> bool:
+    params = function.params
     if len(given) != len(params) or any(not isinstance(key, tuple) for key in state.notes):
         return False
     args = [packing.as_type(run, state, value, param.type) for value, param in zip(given, params, strict=True)]
     args = [arg._replace(targets=tuple(access.feasible(state, arg))) if isinstance(arg, Ptr) else arg for arg in args]
-    if (changed := _changed(run, dispatcher, state, args)) is None:
+    is_signless = any(isinstance(arg, Int) and arg.poly in run.signless for arg in args)
+    if is_signless or (changed := _changed(run, dispatcher, state, args)) is None:
         return False
     if run.checking:
         mode = {name: getattr(run, name) for name in ("calls", "instr", "rounds", "summarising", "unrolled")}
-        run.put_off.append(Call(dispatcher, state.fork(), args, changed, mode | {"frames": list(run.frames)}))
+        run.put_off.append(Call(function, dispatcher, state.fork(), args, changed, mode | {"frames": list(run.frames)}))
     run.pace.was_hasty = True
     run.accepted = run.accepted or state.context
     run.launches += 1

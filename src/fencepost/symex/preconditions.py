@@ -1,7 +1,8 @@
 """Checks the calls of a dispatcher that were put off: once for all of them, and then each for what that leaves open.
 
 The shared check starts from arguments of which it knows only those guesses that are proved at every call, and from
-unknown memory. What it proves thus holds for each call. Its failures prove nothing, and are never searched.
+unknown memory. What it proves thus holds for each call. Its failures prove nothing, and are never searched. It goes on
+as if a failed goal held, so none of its goals may be stricter than a call's own.
 """
 
 from __future__ import annotations
@@ -45,7 +46,7 @@ class Shared(NamedTuple):
 def settle(run: Run) -> None:
     groups = defaultdict[object, list[Call]](list)
     for call in run.put_off:
-        groups[call.dispatcher.function, _layout(call), frozenset(call.state.notes.items())].append(call)
+        groups[call.function, _layout(call), frozenset(call.state.notes.items())].append(call)
     run.put_off, waiting = [], list[tuple[Call, Shared | None]]()
     for n, calls in enumerate(groups.values()):
         shared = _check_together(run, calls, after(min(2 / (len(groups) - n), 1), run.deadline))
@@ -64,10 +65,11 @@ def settle(run: Run) -> None:
 
 
 def _layout(call: Call) -> tuple[object, ...]:
-    """Which pointers are null, and which are the same."""
+    """Which pointers are null or the same, and which integers may wrap with no finding."""
     objects = [arg.targets[0].object if isinstance(arg, Ptr) else None for arg in call.args]
     return tuple(
-        obj and (obj.space, objects.index(obj), arg == NULL) for obj, arg in zip(objects, call.args, strict=True)
+        (obj.space, objects.index(obj), arg == NULL) if obj else isinstance(arg, Int) and arg.raw
+        for obj, arg in zip(objects, call.args, strict=True)
     )
 
 
@@ -90,7 +92,7 @@ def _check_together(run: Run, calls: list[Call], deadline: float) -> Shared | No
         with interrupted_after(own.deadline):
             args = _arguments(state, [*map(_without_wraps, calls)], objects)
             state.memory = {obj: Contents({}) for obj in objects}
-            Executor(own).invoke(dispatcher.function, [(state, args)])
+            Executor(own).invoke(calls[0].function, [(state, args)])
     except (OutOfTime, PathEnds):
         return None
     own.attack_hard(deadline)
@@ -124,24 +126,27 @@ def _arguments(state: State, calls: list[Call], objects: dict[Object, int | str]
         ranges = [call.state.context.range(value) for call, value in zip(calls, values, strict=True)]
         return variable(name, min(map(min, ranges)), max(map(max, ranges)), "input")
 
-    for n, param in enumerate(calls[0].dispatcher.function.params):
+    for n, param in enumerate(calls[0].function.params):
         if integers := [arg for call in calls if isinstance(arg := call.args[n], Int)]:
             number = standing_for(param.name, values := [each.poly for each in integers])
             numbers[number] = values
-            args.append(Int(number, (), any(each.raw for each in integers)))
+            args.append(Int(number, (), integers[0].raw))
         elif param.type.kind != "ptr":
             args.append(unknown(param.type))
         elif (first := _target(calls[0], n).object).space == Space.CODE:
             args.append(NULL if first is NOTHING and calls[0].args[n] == NULL else WILD)
-        elif same := [obj for obj, m in objects.items() if isinstance(m, int) and _target(calls[0], m).object is first]:
-            args.append(pointer(same[0]))
+        elif same := [m for m in objects.values() if isinstance(m, int) and _target(calls[0], m).object is first]:
+            args.append(args[same[0]])
         else:
             targets = [_target(call, n) for call in calls]
             size = standing_for(f"len({param.name})", values := [obj.size - at for _, obj, at in targets])
-            align = gcd(*(part for _, obj, at in targets for part in (obj.align, at.content, at.constant)))
-            objects[obj := Object(param.name, first.space, size, align, ("argument", str(n)), mark())] = n
+            step = gcd(*(part for _, _, at in targets for part in (at.content, at.constant))) or 1
+            start = standing_for(f"the place of {param.name}", [at.floor_by(step) for _, _, at in targets]) * step
+            state.assume(ge(start))
+            align = min(obj.align for _, obj, _ in targets)
+            objects[obj := Object(param.name, first.space, start + size, align, ("argument", str(n)), mark())] = n
             sizes[size] = values
-            args.append(pointer(obj))
+            args.append(pointer(obj, start))
     ladders = list(_guesses([x for x in numbers if x.value is None], [size for size in sizes if size.value is None]))
     for n, call in enumerate(calls):
         actual: dict[Atom, Poly] = {x.top: values[n] for x, values in (numbers | sizes).items() if x.value is None}
@@ -203,7 +208,7 @@ def _check_alone(run: Run, call: Call, shared: Shared | None) -> bool:
     with suppress(OutOfTime), run.mode(granted=run.granted | granted, interrupted=run.stack, frames=list(run.frames)):
         if time.monotonic() < run.deadline:
             with interrupted_after(run.deadline):
-                Executor(run).invoke(call.dispatcher.function, [(call.state.fork(), call.args)])
+                Executor(run).invoke(call.function, [(call.state.fork(), call.args)])
             if any(w.object.born < born and w.object not in call.changed for w in run.log[logged:]):
                 run.unsupported(call.state, "this call changes memory that it is not given; raise --timeout")
             return True
@@ -212,17 +217,11 @@ def _check_alone(run: Run, call: Call, shared: Shared | None) -> bool:
 
 def _leave(run: Run, call: Call, shared: Shared | None) -> None:
     """The call has not been checked alone."""
-    anywhere, (function, kernels, _) = run.situation(State(run.root)), call.dispatcher
+    anywhere, function, kernels = run.situation(State(run.root)), call.function, tuple(call.dispatcher.kernels)
     name = short_title(function.title)
     if shared is None:
         blocks = [block for each in (function, *kernels) for block in each.blocks]
-        omissions.report(
-            run,
-            call.state,
-            f"`{name}`",
-            blocks,
-            Omission(frozenset([run.instr]), tuple(kernels)),
-        )
+        omissions.report(run, call.state, f"`{name}`", blocks, Omission(frozenset([run.instr]), kernels))
         return
     listed = {(user_place(o.stack), o.reason) for o in run.open if o.kind == "timeout"}
     for (stack, _), reason in shared.left.items():
