@@ -39,7 +39,9 @@ def require_exact(
     is_plain = prove(state.context, ~when | goal, Effort.GLANCE)
     wrapless = ~when | (goal if is_plain else _without_wraps(state.context, goal))
     run.require(state, wrapless, KIND, REASON.format(use), hazards)
-    if not is_plain:  # proved or not, and even in a pass that checks nothing, the path goes on as if it held
+    # Proved or not, and even in a pass that checks nothing, the path goes on as if it held. A grant is no ground for
+    # that, since the run that gave it may have let the value wrap.
+    if not is_plain and ((run.stack, KIND) not in run.granted or prove(state.context, wrapless, Effort.NORMAL)):
         _assume(state, wrapless, ~when | goal)
     if not run.checking:
         return
