@@ -41,10 +41,13 @@ _FROM_A_KERNEL = "the host gives CUDA a block that a kernel has allocated, which
 _HELD_BY = {"host": (Space.HEAP,), "device": (Space.DEVICE, Space.MANAGED), "pinned": (Space.PINNED,)}
 
 
-def feasible(state: State, p: Ptr) -> list[Target]:
+def feasible(state: State, p: Ptr, against_null: Effort | None = None) -> list[Target]:
+    """The targets that the path plainly allows. With an effort, a proof that the pointer is not null is tried too."""
     if len(p.targets) == 1:
         return list(p.targets)
     left = [t for t in p.targets if state.context.truth(t.when) is not False]
+    if against_null is not None:
+        left = [t for t in left if t.object is not NOTHING or not prove(state.context, ~t.when, against_null)]
     return [left[0]._replace(when=TRUE)] if len(left) == 1 else left
 
 

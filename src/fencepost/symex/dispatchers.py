@@ -22,7 +22,7 @@ from fencepost.symex.launch import holds_little
 from fencepost.symex.omissions import Calls, Results
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
-from fencepost.symex.values import UNKNOWN_BYTES, Hazards, Int, Object, Ptr, Value
+from fencepost.symex.values import UNKNOWN_BYTES, Hazards, Int, Object, Ptr, Target, Value
 from fencepost.terms import ZERO, between
 
 _MANY_LAUNCHES = 8
@@ -51,6 +51,11 @@ class Call(NamedTuple):
     @property
     def hazards(self) -> Hazards:
         return tuple(hazard for arg in self.args for hazard in arg.hazards)
+
+    def target(self, n: int) -> Target:
+        arg = self.args[n]
+        assert isinstance(arg, Ptr)
+        return arg.targets[0]
 
 
 def call(run: Run, function: Function, calls: Calls, invoke: Callable[[Calls], Results]) -> Results:

@@ -83,7 +83,7 @@ def _execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Rounds, short
     geometric = flow.is_geometric(loop) and not run.guessing and not run.tentative and not stirs
     if geometric and _is_heavy(run, flow, loop) and (exits := _try_summary(run, loop, entry, body)) is not None:
         return exits
-    if geometric and (exits := _unroll(run, loop, entry, body, _MOST_ROUNDS, 8)) is not None:
+    if geometric and (exits := _unroll_geometric(run, loop, entry, body)) is not None:
         return exits
     if not run.guessing and (known := run.allocating.pop(loop, None)) is not None:
         # It was unrolled on another path, which spares the rough pass on this one.
@@ -109,7 +109,7 @@ def _execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Rounds, short
         return summary.summarise()
     if not geometric and not run.tentative and traits.scales(summary):
         geometric = True
-        if (exits := _unroll(run, loop, entry, body, _MOST_ROUNDS, 8)) is not None:
+        if (exits := _unroll_geometric(run, loop, entry, body)) is not None:
             return exits
     few = traits.bisections(summary) or traits.table_rows(summary)
     rounds = None if geometric else few or traits.worth_unrolling(summary)
@@ -246,8 +246,19 @@ def _try_summary(run: Run, loop: Loop, entry: State, body: Body) -> Exits | None
         return None
 
 
+def _unroll_geometric(run: Run, loop: Loop, entry: State, body: Body) -> Exits | None:
+    return _unroll(run, loop, entry, body, _MOST_ROUNDS, 8, may_stall=True)
+
+
 def _unroll(
-    run: Run, loop: Loop, entry: State, body: Body, limit: int, copies: int, needed: bool = False
+    run: Run,
+    loop: Loop,
+    entry: State,
+    body: Body,
+    limit: int,
+    copies: int,
+    needed: bool = False,
+    may_stall: bool = False,
 ) -> Exits | None:
     if run.unrolled * copies > _MOST_COPIES or (run.hasty and not needed):
         return None
@@ -262,7 +273,7 @@ def _unroll(
                 return exits
             if any(_is_unwieldy(state) for state in states) or (run.hasty and not needed):
                 break
-            spans.append(_spans(loop, states) if left and limit == _MOST_ROUNDS and not needed else None)
+            spans.append(_spans(loop, states) if left and may_stall else None)
             if spans[-1] and spans[-_STALLED:].count(spans[-1]) == _STALLED:
                 break
             for state in states if n >= SHORT else ():

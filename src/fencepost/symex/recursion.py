@@ -13,13 +13,12 @@ from math import gcd
 
 from fencepost.ir.nodes import Function, Space, Type
 from fencepost.prover import Context, Effort, bounds_without, prove
-from fencepost.symex import memory, overflows, packing
+from fencepost.symex import access, memory, overflows, packing
 from fencepost.symex.carried import Slot
 from fencepost.symex.integers import limits
 from fencepost.symex.run import Run
 from fencepost.symex.state import Contents, PathEnds, State
 from fencepost.symex.values import (
-    NOTHING,
     UNKNOWN_BYTES,
     Carried,
     Hazard,
@@ -298,10 +297,9 @@ class Recursion:
 
 def _without_null(state: State, value: Value) -> Value:
     """A pointer that has been tested keeps only its real targets."""
-    if not isinstance(value, Ptr) or len(value.targets) == 1:
-        return value
-    left = [t for t in value.targets if t.object is not NOTHING or not prove(state.context, ~t.when, Effort.NORMAL)]
-    return value._replace(targets=(left[0]._replace(when=TRUE),) if len(left) == 1 else tuple(left))
+    if isinstance(value, Ptr):
+        return value._replace(targets=tuple(access.feasible(state, value, Effort.NORMAL)))
+    return value
 
 
 def _targets(value: Value) -> list[Object]:

@@ -48,6 +48,7 @@ def remember(
 
 
 def covering(run: Run, host: State, kernel: Function, shape: list[Poly], args: list[Value]) -> Checked | None:
+    doubtful = None
     for earlier in run.launched[-_MOST_COMPARED:]:
         if (
             (earlier.kernel, earlier.shape, earlier.notes) == (kernel, shape, host.notes)
@@ -55,9 +56,10 @@ def covering(run: Run, host: State, kernel: Function, shape: list[Poly], args: l
             and all(map(_same, earlier.args, args))
             and all(memory.contents_of(run, host, obj) == held for obj, held in earlier.known.items())
             and all(memory.contents_of(run, host, obj).dead == dead for obj, dead in earlier.dead.items())
-            and all(earlier.doubtful.get(place) == cell for place, cell in _doubtful(run, host).items())
         ):
-            return earlier
+            doubtful = _doubtful(run, host) if doubtful is None else doubtful
+            if all(earlier.doubtful.get(place) == cell for place, cell in doubtful.items()):
+                return earlier
     return None
 
 
