@@ -15,7 +15,7 @@ _PURE = """abs activemask add addc and bfe bfi bfind bmsk brev clz cnot copysign
 PURE = _PURE.split()
 _INTEGER_TYPES = {"pred"} | {f"{kind}{bits}" for kind in "bsu" for bits in (8, 16, 32, 64)}
 _ORDERS = {"lo": "lt", "ls": "le", "hi": "gt", "hs": "ge"} | {name: name for name in ("lt", "le", "gt", "ge")}
-_EXACT_MODIFIERS = _INTEGER_TYPES | {"eq", "ne", "wide", "cc", *_ORDERS}
+_EXACT_MODIFIERS = _INTEGER_TYPES | {"eq", "ne", "wide", "cc", "l", "r", "clamp", "wrap", *_ORDERS}
 
 
 def _sources(b: Builder, s: Statement) -> list[Value]:
@@ -39,6 +39,19 @@ def _shift(b: Builder, s: Statement) -> None:
         amount = b.emit("integer", I32, amount, number(type_.bits), info="umin")
     op = "shl" if s.name == "shl" else "ashr" if signed else "lshr"
     b.write(s.operands[0], b.apply(op, b.read(s.operands[1], type_), b.resized(amount, type_)))
+
+
+def _funnel(b: Builder, s: Statement) -> None:
+    """Shifts two registers as one, and keeps the half toward which they move."""
+    low, high, amount = _sources(b, s)
+    is_left, wide = "l" in s.modifiers, int_type(64)
+    if "clamp" in s.modifiers:
+        amount = b.emit("integer", I32, amount, number(32), info="umin")
+    else:
+        amount = b.apply("and", amount, 31)
+    both = b.apply("add", b.apply("shl", b.resized(high, wide), 32), b.resized(low, wide))
+    by = b.apply("sub", number(32), amount) if is_left else amount
+    b.write(s.operands[0], b.resized(b.apply("lshr", both, b.resized(by, wide)), I32))
 
 
 def _multiply(b: Builder, s: Statement) -> None:
@@ -113,6 +126,7 @@ _EXACT: dict[str, Handler] = {
     **dict.fromkeys(("shl", "shr"), _shift),
     **dict.fromkeys(("mul", "mad"), _multiply),
     **dict.fromkeys(("neg", "not"), _negate),
+    "shf": _funnel,
     "bfind": _highest_bit,
     "bfe": _bit_field,
     "cvt": _convert,
