@@ -6,7 +6,7 @@ from expressions import POINTS, conditions, expressions, fresh_variables, term, 
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fencepost.prover import Context, Effort, bounds_without, prove, samples, simplify, smt
+from fencepost.prover import Context, Effort, bounds_without, prove, samples, simplify, smt, stepped
 from fencepost.prover.climb import Climber
 from fencepost.prover.eliminate import Budget, nonnegative
 from fencepost.prover.point import Point
@@ -266,3 +266,26 @@ def test_bits_below_a_power_of_two_stay_below_it(kind, spare, other, holds):
     a, b = variable("a", 0, 1 << 20), variable("b", 0, 1 << 20)
     context = Context().assume(ge(top - a, spare) & ge(top - b, other))
     assert nonnegative(context, top - 1 - bitwise(kind, a, b), Budget(50)) == holds
+
+
+@given(
+    st.lists(st.tuples(conditions, st.integers(-8, 8), st.integers(-8, 8)), min_size=2, max_size=5), st.integers(-3, 3)
+)
+def test_a_chain_of_steps_is_bounded_by_their_sums(steps, factor):
+    variables = fresh_variables()
+    p = variables["x"]
+    for test, yes, no in steps:
+        p = ite(term(test, variables), p + yes, p + no)
+    base, least, most, unit = stepped(p * factor)
+    for at in (valuation(variables, point) for point in POINTS[::2]):
+        added = at.poly(p * factor - base)
+        assert least <= added <= most and (added - least) % (unit or 1 << 20) == 0
+
+
+def test_many_conditional_steps_need_no_cases():
+    p = start = variable("start", 0, 1 << 30)
+    for n in range(20):
+        p = ite(ge(variable(f"flag{n}", 0, 1), 1), p + 4, p)
+    context = Context().assume(eq(mod(start, 4)))
+    goals = ge(p, start), le(p, start + 80), eq(mod(p, 4)), le(p, start + 79), eq(mod(p - start, 8))
+    assert [prove(context, goal, Effort.NORMAL) for goal in goals] == [True, True, True, False, False]

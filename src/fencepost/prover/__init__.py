@@ -2,6 +2,7 @@
 
 from fencepost.prover.context import Context, OutOfTime, uncollected
 from fencepost.prover.eliminate import bounds_without
+from fencepost.prover.steps import stepped
 from fencepost.prover.tactics import Effort, decided, prove, simplify
 
-__all__ = ["Context", "Effort", "OutOfTime", "bounds_without", "decided", "prove", "simplify", "uncollected"]
+__all__ = ["Context", "Effort", "OutOfTime", "bounds_without", "decided", "prove", "simplify", "stepped", "uncollected"]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 
 from fencepost.prover.context import Context
+from fencepost.prover.steps import chain_bound
 from fencepost.terms import Atom, Cond, Poly, const
 
 _LARGEST_GOAL = 120  # terms
@@ -125,6 +126,9 @@ def _bounds(context: Context, atom: Atom, upper: bool) -> list[tuple[Poly, Poly]
         context.memo[key] = context.bounds(atom, upper)
         if upper and atom.kind == "div" and context.is_positive(atom.args[1]):
             context.memo[key] = [*_quotient_bounds(context, atom), *context.memo[key]]
+        if (bound := chain_bound(atom, upper)) is not None:
+            sign = -1 if upper else 1
+            context.memo[key] = [(const(sign), (atom.poly - bound) * sign), *context.memo[key]]
     return context.memo[key]  # type: ignore[no-any-return]
 
 
@@ -175,13 +179,14 @@ def bounds_without(
     context: Context, p: Poly, above: int, upper: bool, is_useful: Callable[[Poly], bool] | None = None
 ) -> list[Poly]:
     """A few proved bounds on p in atoms that rank no higher than `above`. The last is a constant."""
-    found = [b for b in _weakenings(context, p, upper, 80, above, is_useful) if b.rank <= above and b.value is None]
+    weaker = [b for b in _weakenings(context, p, upper, 80, above, is_useful) if b.rank <= above]
+    found, numbers = [b for b in weaker if b.value is None], [b.value for b in weaker if b.value is not None]
     if not found:
         sign, cases = 1 if upper else -1, list(islice(_cases(context, p, above), 8))
         guesses = [b for case in cases for b in _weakenings(*case, upper, 40, above, is_useful) if b.rank <= above]
         guesses = [b for b in dict.fromkeys(guesses) if b.value is None and len(cases) > 1]
         found = [b for b in guesses[:6] if nonnegative(context, (b - p) * sign, Budget(200))]
-    return [*found[:4], const(context.range(p)[upper])]
+    return [*found[:4], const((min if upper else max)([context.range(p)[upper], *numbers]))]
 
 
 def _cases(context: Context, p: Poly, above: int) -> Iterator[tuple[Context, Poly]]:

@@ -9,6 +9,7 @@ from fencepost.prover.eliminate import Budget, nonnegative
 from fencepost.prover.focus import focused
 from fencepost.prover.samples import plain_points, points, refuted
 from fencepost.prover.solved import Solved, extend, solved, with_plain_divisors
+from fencepost.prover.steps import stepped
 from fencepost.terms import (
     FALSE,
     TRUE,
@@ -23,6 +24,7 @@ from fencepost.terms import (
     eq,
     ge,
     le,
+    mod,
     variables_in,
 )
 
@@ -62,6 +64,8 @@ def _attack(context: Context, goal: Cond, effort: Effort) -> bool:
     if effort == Effort.NORMAL:
         if prove(context, goal, Effort.GLANCE):
             return True
+        if (simpler := _without_whole_steps(goal)) is not goal:
+            return prove(context, simpler, effort)
         if refuted(context, goal):
             return False
         if (part := focused(context, goal)) is None:
@@ -77,6 +81,8 @@ def _attack(context: Context, goal: Cond, effort: Effort) -> bool:
         return True
     if refuted(context, goal) or (degree(goal) > 1 and Climber(context, goal).counterexample()):
         return False
+    if (coarse := _in_elements(context, goal)) and prove(context, coarse, Effort.NORMAL):
+        return True
     near = _near(context, goal)
     if near is None or (near is not context and prove(near, goal, Effort.NORMAL)):
         return True
@@ -96,6 +102,26 @@ def _attack(context: Context, goal: Cond, effort: Effort) -> bool:
     return (near is not context and smt.satisfy([*near.conds, ~goal], smt.SHORT).status == "unsat") or (
         not is_steep and (_eliminated(known, goal) or smt.satisfy(query, smt.LONG).status == "unsat")
     )
+
+
+def _without_whole_steps(goal: Cond) -> Cond:
+    """The remainder of a pointer is the same on all ways that move it by whole elements."""
+    rest = goal.poly.top if not goal.parts and goal.poly.value is None else None
+    if rest is None or rest.kind != "mod" or not (unit := rest.args[1].value):
+        return goal
+    base, least, _, step = stepped(rest.args[0])
+    return Rewriter({rest: mod(base + least, unit)}).cond(goal) if step and step % unit == 0 else goal
+
+
+def _in_elements(context: Context, goal: Cond) -> Cond | None:
+    """The same goal without the place inside an element, as of a byte in an array that is a member of a struct."""
+    p = goal.poly
+    for size in sorted({abs(c) for monomial, c in p.terms if monomial} - {1}) if goal.kind == "ge" else ():
+        inner = Poly(tuple(term for term in p.terms if term[1] % size))
+        lo, hi = context.range(inner)
+        if inner.value is None and lo // size == hi // size:
+            return ge(p - inner + lo)
+    return None
 
 
 def _eliminated(known: Solved, goal: Cond) -> bool:
