@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from fencepost.ir.nodes import Block
-from fencepost.prover import Effort, prove
+from fencepost.prover import Effort, bounds_without, prove
 from fencepost.symex import memory
 from fencepost.symex.coverage import surely_writes
 from fencepost.symex.history import Copy, Covered, Layer, Related, Rising, Write
@@ -104,11 +104,19 @@ class Completion:
         for write, value in values.items():
             goes_on = only_test and test in write.guards
             if prove(write.context, le(value, div(now, unit)), Effort.NORMAL) or (
-                goes_on and self._always([le(value, div(new, unit)) for new in nexts])
+                goes_on
+                and any(
+                    self._always([le(most, div(new, unit)) for new in nexts]) for most in self._limits(write, value)
+                )
             ):
                 write.context = write.context.assume(le(value, div(self._last(now), unit))) or write.context
             if goes_on and len(nexts) == 1 and self._is_plain(write):
                 write.context = write.context.assume(le(nexts[0], self._last(now))) or write.context
+
+    def _limits(self, write: Write, value: Poly) -> list[Poly]:
+        """Upper bounds that mean the same at the round's end. An inner loop's variables have other values there."""
+        inner = min((v for v in write.coordinates if v > self._rounds.top), default=None)
+        return [value] if inner is None or value.rank < inner else bounds_without(write.context, value, inner - 1, True)
 
     def relate(self, run: Run, writes: list[Write], related: Related) -> None:
         """Lets reads tell which of them see the same round."""
