@@ -216,3 +216,20 @@ def test_floats_that_a_loop_makes_from_their_own_buffer(checked):
     report = checked(source, name="a.cpp", timeout=20)
     assert not report.findings
     assert not any("internal error" in unknown.reason for unknown in report.unknown)
+
+
+@pytest.mark.parametrize("size", ["w * scale", "nearest(w * scale)"])
+@pytest.mark.parametrize("levels", ["4", "levels"])
+def test_a_scale_that_each_level_multiplies(checked, size, levels):
+    source = f"""
+        #include <math.h>
+        #include <stdlib.h>
+        #include <string.h>
+        static int nearest(float x) {{ return lrintf(x); }}
+        void run(int w, int levels) {{
+          if (w < 16 || w > 4096 || levels > 6) return;
+          char* row = malloc(w);
+          float scale = 1;
+          for (int l = 0; l < {levels}; l++, scale *= «1.2f|0.8f») memset(row, 0, (int)({size}));
+        }}"""
+    assert_both_versions(checked, source, name="a.c")

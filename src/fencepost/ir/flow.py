@@ -202,6 +202,17 @@ class Flow:
         steps = (step for arg in found if (step := self.definitions.get(arg)) and step.op not in ("load", "call"))
         return found.union(*(self._operands(step, depth - 1) for step in steps)) if depth > 1 else found
 
+    def rounds_own_float(self, loop: Loop) -> bool:
+        """Whether a float that it carries may become an integer, as the scale of a pyramid's levels does."""
+        made = {phi.dest for phi in loop.header.phis if phi.type.kind == "float"}
+        for block in sorted(loop.blocks, key=self.position.__getitem__) if made else ():
+            made.update(phi.dest for phi in block.phis if not made.isdisjoint(phi.incoming.values()))
+            for instr in (instr for instr in block.body if not made.isdisjoint(instr.args)):
+                if instr.op in ("ftoi", "call") and instr.type.kind == "int" and len(instr.args) <= 2:
+                    return True
+                made.update([instr.dest] if instr.type.kind == "float" and instr.dest is not None else ())
+        return False
+
     def only_stirs(self, loop: Loop) -> bool:
         """Whether it mixes bits and touches no memory, as a checksum does. Its formula would be of no use."""
         body = [instr for block in loop.blocks for instr in block.body]

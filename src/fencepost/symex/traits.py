@@ -116,7 +116,8 @@ def _follows_links(rough: Rough) -> bool:
 
 def only_repeats(rough: Rough) -> bool:
     """Whether its rounds are all alike, as those of a timing loop are: nothing but its test uses the counter."""
-    counters = flow_of(rough.run.frames[-1][0]).counters(rough.loop)
+    flow = flow_of(rough.run.frames[-1][0])
+    counters = {} if flow.rounds_own_float(rough.loop) else flow.counters(rough.loop)
     uses = sum(arg in counters for block in rough.loop.blocks for instr in block.body for arg in instr.args)
     return len(counters) == 1 and uses == 2 and rough.variables.keys() == counters.keys()
 
@@ -136,6 +137,7 @@ def worth_unrolling(rough: Rough) -> int | None:
     footprint, on_host = rough.footprint, rough.run.launch is None
     fixed = all(variables_in(p) == [rough.rounds.top] for p in stay.conjuncts if rough.rounds.top in variables_in(p))
     uneven = any(v.step is None and not footprint.slots[key].raw for key, v in rough.variables.items())
+    uneven |= on_host and flow_of(rough.run.frames[-1][0]).rounds_own_float(rough.loop)
     limit = (
         64
         if is_structural(rough)
