@@ -20,6 +20,7 @@ FAMILIES = {
     "sums": ("sums", ".cpp"),
     "counts": ("tallies", ".cpp"),
     "barriers": ("phases", ".cu"),
+    "cursors": ("piles", ".cpp"),
 }
 KERNEL_EVERY, TABLE_EVERY = 20, 5
 SECONDS = {".c": 1, ".cu": 5, ".cpp": 5, "mutant": 10}

@@ -5,6 +5,7 @@ import shutil
 import histories
 import linkage
 import phases
+import piles
 import pytest
 import sums
 import tallies
@@ -71,8 +72,9 @@ def test_no_false_verdict_on_a_mutant(tmp_path, seed):
         (sums, "program.c"),
         (tallies, "program.c"),
         (phases, "program.cu"),
+        (piles, "program.c"),
     ],
-    ids=["entries", "objects", "sums", "counts", "barriers"],
+    ids=["entries", "objects", "sums", "counts", "barriers", "cursors"],
 )
 def test_no_false_verdict_on_what_a_table_holds(tmp_path, kind, name, seed):
     (path := tmp_path / name).write_text(kind.generate(seed))

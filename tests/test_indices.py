@@ -416,6 +416,56 @@ def test_a_triangle_is_packed(checked, loops):
     assert_both_versions(checked, program(f"char* p = new char[n * (n - 1) / 2]; int k = «1|0»; {loops}"), name="a.cpp")
 
 
+def test_the_row_of_a_packed_triangle_is_searched_for(checked):
+    body = """char* p = new char[n * n];
+              for (int t = 0; t < n * (n - 1) / 2; t++) {
+                int i = 0, rest = t;
+                for (; rest >= n - 1 - i; i++) rest -= n - 1 - i;
+                p[(i + «2|1») * n + i + 1 + rest] = 0;
+              }"""
+    assert_both_versions(checked, program(body), name="a.cpp")
+
+
+def test_rows_that_are_appended_a_few_entries_at_a_time(checked):
+    source = """
+        #include <vector>
+        __global__ void product(int n, const int* starts, const int* columns, float* x) {
+          int row = blockIdx.x * 128 + threadIdx.x;
+          if (row < n) for (int j = starts[row]; j < starts[row + 1]; j++) x[columns[j]] = 0;
+        }
+        static int* uploaded(const std::vector<int>& v) {
+          int* p; cudaMalloc(&p, 4 * v.size()); cudaMemcpy(p, v.data(), 4 * v.size(), cudaMemcpyHostToDevice);
+          return p;
+        }
+        void run(int n) {
+          if (n < 2 || n > 100000) return;
+          std::vector<int> starts{0}, columns;
+          for (int i = 0; i < n; i++) {
+            for (int d = -1; d <= 1; d++) if (i + d >= 0 && i + d «<=|<» n) columns.push_back(i + d);
+            starts.push_back(columns.size());
+          }
+          float* x; cudaMalloc(&x, 4 * n);
+          product<<<(n + 127) / 128, 128>>>(n, uploaded(starts), uploaded(columns), x);
+        }"""
+    assert_both_versions(checked, source)
+
+
+def test_a_byte_of_a_block_in_a_row_of_whole_blocks(checked):
+    source = """
+        struct Block { float scale; unsigned char bytes[16]; };
+        __global__ void unpack(Block* blocks, int columns, int rows) {
+          int row = blockIdx.x * blockDim.y + threadIdx.y;
+          for (int c = 2 * threadIdx.x; row < rows && c < columns; c += 64)
+            blocks[(row * columns + c) / 32].bytes[c % 32 / 2] = 0;
+        }
+        void run(int columns, int rows) {
+          if (columns < 1 || rows < 1 || columns > 16384 || rows > 32000 || columns % «16|32») return;
+          Block* blocks; cudaMalloc(&blocks, sizeof(Block) * (rows * columns / 32));
+          unpack<<<(rows + 3) / 4, dim3(32, 4)>>>(blocks, columns, rows);
+        }"""
+    assert_both_versions(checked, source)
+
+
 def test_an_arena_is_measured_from_null(checked):
     source = """
         #include <cstdint>

@@ -27,6 +27,9 @@ BODIES = {
     "each lane, by xor": f"TILES {{ {VOTE} while (m) {{ int j = __ffs(m) - 1; m ^= 1u << j; out[b + j] = 0; }} }}",
     "a warp's number": "int w = __shfl_sync(ALL, x / 32, 0); if (x / 32 «<=|<» n) out[w] = 0;",
     "a value of 64 bits": "out[__shfl_xor_sync(ALL, (long long)min(x, n - «0|1») << 32, 1) >> 32] = 0;",
+    "a place reflected about the edge's middle": (
+        "int i = x - 40; while (n > 1 && (i < 0 || i «>|>=» n)) i = i < 0 ? -i : 2 * n - 2 - i; out[n > 1 ? i : 0] = 0;"
+    ),
     "a reflected place": "int i = x - 40; while (i < 0 || i «>|>=» n) i = i < 0 ? -i - 1 : 2 * n - 1 - i; out[i] = 0;",
     "each bit of a last word": """unsigned m = ALL - x; if (n < 32) m &= («2|1»u << n) - 1;
         for (; m; m &= m - 1) out[__ffs(m) - 1] = 0;""",

@@ -118,7 +118,7 @@ class Footprint:
         self._key = loop, run.calls
         known = run.carried_cells.get(self._key, {}) if run.summarising else {}
         for obj in entry.memory if known else ():
-            for at, type_ in known.get(obj.site, ()) if obj.space.is_scoped else ():
+            for at, type_ in known.get(obj.site, ()) if obj.space.is_scoped and obj not in run.stacks else ():
                 self._add((obj, at), type_, memory.read(run, entry, obj, const(at), type_))
 
     def remember(self) -> None:
@@ -167,6 +167,15 @@ class Footprint:
                 del self.slots[key]
         kept = {block: [slot for slot in slots if slot.key in self.slots] for block, slots in self.renewed.items()}
         self.renewed = {block: slots for block, slots in kept.items() if slots}
+
+    def sink(self, obj: Object, spared: set[Key]) -> list[Key]:
+        """Its other integers are no longer carried, and join its bulk data."""
+        numbers = (key for key, slot in self.slots.items() if isinstance(slot.start, Int) and key not in spared)
+        keys = [key for key in numbers if not isinstance(key, int) and key[0] is obj]
+        for key in keys:
+            del self.slots[key]
+            self.sunk[key] = None
+        return [*keys]
 
     def _is_bulk(self, write: Write) -> bool:
         obj = write.object

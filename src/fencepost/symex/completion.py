@@ -13,7 +13,7 @@ from functools import cached_property
 from fencepost.ir.nodes import Block
 from fencepost.prover import Effort, bounds_without, prove
 from fencepost.symex import memory
-from fencepost.symex.coverage import surely_writes
+from fencepost.symex.cursors import fills, older_part, stride_of
 from fencepost.symex.history import Copy, Covered, Layer, Related, Rising, Write
 from fencepost.symex.invariants import short_of_end
 from fencepost.symex.run import Run
@@ -128,34 +128,22 @@ class Completion:
         """If each round writes all from a cursor to its next value, however it does, the loop leaves no gap."""
         assert layer.object
         shapes = {
-            (_older_part(write.offset, self._born), size)
+            (older_part(write.offset, self._born), size, stride_of(write.offset, size))
             for write in layer.writes
             if (size := write.length.value) and any(v.role == "vague" for v in self._own_variables(write.offset))
             if not (self._is_plain(write) and now.top in write.coordinates)
         }
         # A round may write several elements, each after the last.
-        is_one = len({(base - base.constant, size) for base, size in shapes}) == 1
+        is_one = len({(base - base.constant, *sizes) for base, *sizes in shapes}) == 1
         if is_one and self._backs and self._always([ge(new, now) for new in nexts]):
-            base, size = min(shapes, key=lambda shape: shape[0].constant)
-            first, unit = (ZERO, 1) if counts_bytes else (base, size)
+            base, size, stride = min(shapes, key=lambda shape: shape[0].constant)
+            first, unit = (ZERO, 1) if counts_bytes else (base, stride)
             ends = zip(self._backs, (first + new * unit for new in nexts), strict=True)
-            if all(self._fills(run, back, layer, first + now * unit, end, size) for back, end in ends):
+            if all(fills(run, back, layer, layer.writes, first + now * unit, end, size) for back, end in ends):
                 layer.covers += (Covered(self._entry.guards, first + start * unit, first + self._last(now) * unit),)
 
     def _own_variables(self, p: Poly) -> list[Atom]:
         return variables_in(p, above=self._born)
-
-    def _fills(self, run: Run, back: State, head: Layer, start: Poly, end: Poly, size: int) -> bool:
-        assert head.object
-        layers = memory.contents_of(run, back, head.object).layers
-        at = start + variable("element", 0, 1 << 62, "data") * size
-        if head not in layers or (context := back.context.assume(lt(at, end))) is None:
-            return head in layers
-        own = layers[layers.index(head) + 1 :]
-        ways = [each.has(at, size) for layer in own for each in layer.covers]
-        made = ((layer, write) for layer in own for write in layer.writes if write in head.writes)
-        ways += [surely_writes(context, layer, write, at, size) for layer, write in made]
-        return prove(context, any_of(ways), Effort.FULL)
 
     def packed(self, writes: list[Write], now: Poly, start: Poly, nexts: list[Poly]) -> list[Write]:
         """Those of the form `a[m++] = x`, which leave no gap up to the last `m`, get that for their guards."""
@@ -231,7 +219,3 @@ def _at_source(run: Run, state: State, read: Write) -> list[Write]:
     if not prove(read.context, all_of([*copy.guards, between(gap, 0, copy.length - read.length)]), Effort.NORMAL):
         return []
     return [] if what.origin.row or what.origin.keeps else [replace(read, object=what.origin, offset=what.offset + gap)]
-
-
-def _older_part(p: Poly, above: int) -> Poly:
-    return Rewriter(dict.fromkeys(variables_in(p, above=above), ZERO)).poly(p)

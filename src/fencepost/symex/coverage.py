@@ -50,6 +50,20 @@ def renamed_for(layer: Layer, write: Write, at: Poly, size: int, variables: list
     return {v: write.related.value(v, number) for v in variables} if rest == ZERO else renamed(variables)
 
 
+def of_last_round(layer: Layer, write: Write, at: Poly, size: int) -> dict[Atom, Poly] | None:
+    """The variables that reads have given the last round to write this element, if its members are written together.
+
+    Writes that happen under the same tests, at fixed distances, have the same last round there. Not so among threads.
+    """
+    rounds = tuple(v for v in write.coordinates if v.role == "round")
+    is_serial = bool(rounds) and all(v.role not in ("thread", "block") for v in write.coordinates)
+    is_exact = bool(write.branches) and write.context.known.issuperset(write.branches)
+    if layer.above is None or not (is_serial and is_exact and write.length.value == size):
+        return None
+    member = write.offset.constant
+    return layer.elements.setdefault((rounds, write.branches, write.offset - member, at - member), {})
+
+
 def surely_writes(context: Context, layer: Layer, write: Write, at: Poly, size: int) -> Cond:
     """A condition under which the write reaches these bytes. It names the thread and round that do it."""
     own = own_variables(layer, write.offset, write.length, *write.guards)

@@ -16,6 +16,7 @@ from fencepost.terms import (
     Poly,
     between,
     const,
+    eq,
     lt,
     mod,
     variable,
@@ -86,7 +87,7 @@ def _revised(old: Guess | None, writes: list[Write], above: int, size: int, laun
         elif inner := context.assume(found.facts):
             values.append((inner, found.value))
     phase = old.phase if old else places[0][1].constant if places else 0
-    stride = gcd(old.stride if old else 1 << 12, *(n for _, p in places for n in (p.content, p.constant - phase)))
+    stride = gcd(old.stride if old else 1 << 12, *(_stride(*place, phase, size) for place in places))
     patience = old.patience if old else Guess._field_defaults["patience"]
     offset = _loosened(old and old.offset, places, above, patience)
     lo, hi = signed_range(8 * size + 1)
@@ -97,6 +98,12 @@ def _revised(old: Guess | None, writes: list[Write], above: int, size: int, laun
     new = Guess(offset, limits, stride, phase, None, patience)
     is_same = old is None or new == old._replace(stripes=(), course=Limits())
     return new if is_same else new._replace(patience=max(patience - 1, 0))
+
+
+def _stride(context: Context, offset: Poly, phase: int, size: int) -> int:
+    """A pointer's offset counts bytes, so only the facts show that it is aligned."""
+    plain = gcd(offset.content, offset.constant - phase)
+    return size if plain % size and prove(context, eq(mod(offset - phase, size)), Effort.NORMAL) else plain
 
 
 def _may_be_queue(write: Write, added: Poly, above: int) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -123,6 +124,7 @@ class Guesses:
 
     known: dict[tuple[Object, int], dict[Instr, Guess]] = field(default_factory=dict)  # by object and size of read
     round: Atom | None = None  # of the running one, if they stand for earlier rounds
+    uncovered: set[Object] = field(default_factory=set)  # where a read has found no sure write
 
 
 class Element(NamedTuple):
@@ -195,3 +197,4 @@ class Layer:
     guards: tuple[Cond, ...] = ()  # of the reader's path, on which alone it hides the layers below
     # The variables of the threads or rounds that reads have lately seen, in any layer of the same launch or loop.
     seen: list[dict[Atom, Poly]] = field(default_factory=list)
+    elements: dict[Hashable, dict[Atom, Poly]] = field(default_factory=dict)  # of the round that last wrote each

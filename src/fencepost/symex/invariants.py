@@ -8,10 +8,26 @@ from itertools import combinations, product
 from math import gcd
 from typing import NamedTuple, TypeVar
 
-from fencepost.prover import Context, bounds_without
+from fencepost.prover import Context, bounds_without, stepped
 from fencepost.symex.integers import limits
 from fencepost.symex.values import FROM_OUTSIDE, UNINITIALISED
-from fencepost.terms import ZERO, Atom, Cond, Poly, Rewriter, atoms_in, div, eq, ge, le, lt, mod, power, variables_in
+from fencepost.terms import (
+    ZERO,
+    Atom,
+    Cond,
+    Poly,
+    Rewriter,
+    atoms_in,
+    const,
+    div,
+    eq,
+    ge,
+    le,
+    lt,
+    mod,
+    power,
+    variables_in,
+)
 
 K = TypeVar("K")
 _MOST_TESTS = 12
@@ -37,7 +53,7 @@ class Variable(NamedTuple):
     @property
     def is_link(self) -> bool:
         """Whether it takes its next value from a buffer, as an index into a linked list does."""
-        return any(new.atom and new.top.role == "data" for _, new in self.nexts)
+        return any(arm.atom and arm.top.role == "data" for _, new in self.nexts for arm in arms_of(new, self.symbol))
 
     @property
     def is_passed_around(self) -> bool:
@@ -116,15 +132,24 @@ def candidates(
 def _on_mark(v: Variable, rounds: Poly, born: int) -> Iterator[Cond]:
     yield le(v.symbol.poly, v.start + rounds)
     for context, new in v.nexts:
-        bounds = [bound for arm in _arms(new, born) for bound in bounds_without(context, arm, born, upper=True)[:2]]
+        bounds = [bound for arm in arms_of(new, born) for bound in bounds_without(context, arm, born, upper=True)[:2]]
         yield from (le(v.symbol.poly, bound) for bound in bounds)
+
+
+def caps(v: Variable, born: int) -> Iterator[Cond]:
+    """A count that is raised only below a limit stays within it, if it starts so. That is for an outer loop to keep."""
+    choices = (atom for _, new in v.nexts for atom in atoms_in(new, above=born) if atom.kind == "ite")
+    for p in (p for choice in choices for p in _comparisons(choice.args[0])) if greatest_step(v, born) else ():
+        slope, rest = _unstepped(p).split(v.symbol)
+        if slope.value in (1, -1) and rest.rank < born:
+            yield le(v.start, -rest if slope.value == 1 else rest + 1)
 
 
 def capacities(sizes: list[Variable], variables: list[Variable], born: int) -> Iterator[Cond]:
     """A block that is replaced has room for some variable's worth of elements, if it has when it is new."""
     for size, v in product(sizes, variables):
-        news = (arm for _, new in size.nexts for arm in _arms(new, born))
-        counts = [arm for _, new in v.nexts for arm in _arms(new, born) if arm.rank > born]
+        news = (arm for _, new in size.nexts for arm in arms_of(new, born))
+        counts = [arm for _, new in v.nexts for arm in arms_of(new, born) if arm.rank > born]
         for room, count in product(news, counts if v is not size else ()):
             unit, rest = room.divide(count)
             if unit != ZERO and max(unit.rank, rest.rank) < born:
@@ -181,7 +206,7 @@ def exchanged(variables: Mapping[K, Variable]) -> list[K]:
 
 
 def _is_copied(v: Variable) -> bool:
-    return all(arm == v.start or arm.atom for _, new in v.nexts for arm in _arms(new, 0))
+    return all(arm == v.start or arm.atom for _, new in v.nexts for arm in arms_of(new, 0))
 
 
 def noisy(variables: Mapping[K, Variable]) -> list[K]:
@@ -247,9 +272,9 @@ def _uneven(v: Variable, variables: list[Variable], rounds: Poly, born: int, com
     yield from (ge(x, v.start), le(x, v.start), ge(x, 1), ge(x, -1))
     yield from (ge(x, v.start + rounds), le(x, v.start + rounds), le(x, v.start - rounds))
     yield from _cycle(v, rounds)
-    slopes = (arm.split(v.symbol)[0].value for _, new in v.nexts for arm in _arms(new, born))
+    slopes = (arm.split(v.symbol)[0].value for _, new in v.nexts for arm in arms_of(new, born))
     if -1 in slopes:  # a place that is reflected at an image's edge
-        yield from (ge(x, -(1 << 30)), lt(x, 1 << 30))
+        yield from (ge(x, -(1 << 30)), le(x, 1 << 30))
     if (unit := gcd(v.start.content, v.start.constant)) > 1 and any(new.rank != v.symbol for _, new in v.nexts):
         yield eq(mod(x, unit))
     if v.takes_data and (unit := unit_of([new - x for _, new in v.nexts], born)) > 1:
@@ -268,22 +293,23 @@ def _uneven(v: Variable, variables: list[Variable], rounds: Poly, born: int, com
     yield from _quotients(v, variables)
     yield from _triangle(v, variables, rounds, born)
     chosen = [atom.args[0] for _, new in v.nexts for atom in atoms_in(new, above=born) if atom.kind == "ite"]
-    own = [p for p in (*comparisons, *(p for c in chosen for p in _comparisons(c))) if p.split(v.symbol)[0].value]
+    tested = [*comparisons, *(p for c in chosen for p in _comparisons(c))]
+    own = [p for p in dict.fromkeys((*tested, *map(_unstepped, tested))) if p.split(v.symbol)[0].value]
     yield from _marks(v, own[:_MOST_TESTS], born)
     for p in own[:_MOST_TESTS]:
         slack = abs(p.split(v.symbol)[0].value or 0)
         yield from (ge(p), ge(p, -slack), le(p, -1), le(p, slack - 1))
     for context, new in v.nexts:
         change = new - x
-        for arm in _arms(change, born):
+        for arm in arms_of(change, born):
             if arm.rank <= born and arm != ZERO:
                 yield from (le(x, v.start + rounds * arm), ge(x, v.start + rounds * arm))
                 if arm.value is not None and abs(arm.value) > 1:
                     yield eq(mod(x - v.start, abs(arm.value)))
         for bound in bounds_without(context, change, born, upper=True)[:2]:
             yield le(x, v.start + rounds * bound)
-        yield from _hull(v, context, new, born) if v.start.value is None else ()
-        for arm in _arms(new, born):
+        yield from _hull(v, context, new, born) if v.start.value is None else _outdone(v, context, new, rounds, born)
+        for arm in arms_of(new, born):
             yield from (le(x, bound) for bound in bounds_without(context, arm, born, upper=True))
             yield from (ge(x, bound) for bound in bounds_without(context, arm, born, upper=False))
             # A variable that copies the index (the best so far) is bounded as the index is.
@@ -293,6 +319,11 @@ def _uneven(v: Variable, variables: list[Variable], rounds: Poly, born: int, com
                         yield eq(mod(x - v.start, abs(other.step.constant)))
                     swap = Rewriter({other.symbol: x - arm + other.symbol.poly})
                     yield from (ge(swap.poly(p)) for p in comparisons[:_MOST_TESTS] if other.symbol in p.atoms())
+
+
+def _unstepped(p: Poly) -> Poly:
+    """A limit that is tested after a count may have moved is also one at the start of the next round."""
+    return stepped(p).base + p.constant
 
 
 def _marks(v: Variable, comparisons: list[Poly], born: int) -> Iterator[Cond]:
@@ -320,8 +351,17 @@ def _hull(v: Variable, context: Context, new: Poly, born: int) -> Iterator[Cond]
         yield from [le(v.symbol.poly, max(ends))] * (max(ends) < most)
 
 
+def _outdone(v: Variable, context: Context, new: Poly, rounds: Poly, born: int) -> Iterator[Cond]:
+    """A maximum or a minimum leaves its first value in the first round, if that is beyond all the others."""
+    is_extreme = new.atom and new.top.kind == "ite" and v.symbol in new.top.args[0].variables
+    if is_extreme and v.symbol.poly in new.top.args[1:] and (news := _replacements(v, new, born)):
+        ends = [n for p in news for n in context.range(p)]
+        yield from [le(rounds, 0) | ge(v.symbol.poly, min(ends))] * (min(ends) > v.start.constant)
+        yield from [le(rounds, 0) | le(v.symbol.poly, max(ends))] * (max(ends) < v.start.constant)
+
+
 def _replacements(v: Variable, new: Poly, born: int) -> list[Poly]:
-    return [arm for arm in _arms(new, born) if v.symbol not in arm.variables()]
+    return [arm for arm in arms_of(new, born) if v.symbol not in arm.variables()]
 
 
 def _turns(a: Variable, b: Variable, rounds: Poly, born: int) -> Iterator[Cond]:
@@ -337,7 +377,7 @@ def _turns(a: Variable, b: Variable, rounds: Poly, born: int) -> Iterator[Cond]:
 def digits(variables: list[Variable], rounds: Poly, born: int) -> Iterator[Cond]:
     """A number that takes in one more bit in each round, as a reversed index does."""
     for v in variables:
-        arms = [arm for _, new in v.nexts for arm in _arms(new, born)] if v.start == ZERO and not v.is_noise else []
+        arms = [arm for _, new in v.nexts for arm in arms_of(new, born)] if v.start == ZERO and not v.is_noise else []
         if {arm.split(v.symbol)[0].value for arm in arms} == {2}:
             yield lt(v.symbol.poly, power(rounds))
 
@@ -345,7 +385,7 @@ def digits(variables: list[Variable], rounds: Poly, born: int) -> Iterator[Cond]
 def _bisection(v: Variable, variables: list[Variable], born: int) -> Iterator[Cond]:
     """A cursor that moves by part of a shrinking length never passes the end of the first range."""
     moved = v.symbol.poly - v.start
-    for arm in (arm for _, new in v.nexts for arm in _arms(new - v.symbol.poly, born)):
+    for arm in (arm for _, new in v.nexts for arm in arms_of(new - v.symbol.poly, born)):
         for atom, other in product(arm.atoms(), variables):
             stride = arm.split(atom)[0].value or 0
             if atom.kind == "div" and atom.args[0] == other.symbol.poly and other is not v and stride > 0:
@@ -362,12 +402,25 @@ def _quotients(v: Variable, variables: list[Variable]) -> Iterator[Cond]:
 
 def _triangle(v: Variable, variables: list[Variable], rounds: Poly, born: int) -> Iterator[Cond]:
     """A sum whose terms advance evenly, as the cursor of a packed triangle does."""
+    for first, growth in _progressions(v, variables, rounds, born):
+        yield eq((v.symbol.poly - v.start) * 2, rounds * first * 2 + rounds * (rounds - 1) * growth)
+
+
+def tips(variables: list[Variable], rounds: Poly, born: int, stay: Cond) -> Iterator[Cond]:
+    """A search for the row of a packed triangle, whose rows get shorter, ends before they are empty."""
+    for v in (v for v in variables if v.step is None and v.symbol in stay.variables):
+        for first, growth in _progressions(v, variables, rounds, born):
+            yield le((first + rounds * growth) * growth, 0)
+
+
+def _progressions(v: Variable, variables: list[Variable], rounds: Poly, born: int) -> Iterator[tuple[Poly, Poly]]:
+    """What the first round may add, and by which constant that grows."""
     even = Rewriter({other.symbol: other.start + rounds * other.step for other in variables if other.step is not None})
     for _, new in v.nexts[:1]:
-        for arm in _arms(new - v.symbol.poly, born):
+        for arm in arms_of(new - v.symbol.poly, born):
             growth, first = even.poly(arm).split(rounds.top)
             if growth.value and first.rank < born:
-                yield eq((v.symbol.poly - v.start) * 2, rounds * first * 2 + rounds * (rounds - 1) * growth)
+                yield first, growth
 
 
 def _cycle(v: Variable, rounds: Poly) -> Iterator[Cond]:
@@ -384,13 +437,13 @@ def _cycle(v: Variable, rounds: Poly) -> Iterator[Cond]:
 
 def is_scaled(new: Poly, symbol: Atom, born: int) -> bool:
     """Whether the next value is a multiple or a quotient of the last, wraps aside."""
-    arms = [arm for arm in _arms(new, born) if all(atom.kind != "mod" for atom in atoms_in(arm, above=born))]
+    arms = [arm for arm in arms_of(new, born) if all(atom.kind != "mod" for atom in atoms_in(arm, above=born))]
     return any(symbol in arm.variables() and arm.split(symbol)[0].value not in (1, -1) for arm in arms)
 
 
 def _changes(v: Variable, born: int) -> list[int | None]:
     """What each way through a round adds, where that is a constant."""
-    return [arm.value for _, new in v.nexts for arm in _arms(new - v.symbol.poly, born)]
+    return [arm.value for _, new in v.nexts for arm in arms_of(new - v.symbol.poly, born)]
 
 
 def short_of_end(test: Cond, rounds: Poly) -> Cond:
@@ -398,15 +451,21 @@ def short_of_end(test: Cond, rounds: Poly) -> Cond:
     return le(test.poly if test.poly.split(rounds.top)[0].range()[0] > 0 else -test.poly, -1)
 
 
-def greatest_step(v: Variable, born: int) -> int | None:
-    """Of a count that some rounds raise."""
-    changes = _changes(v, born)
-    return max(filter(None, changes), default=None) if all(c is not None and c >= 0 for c in changes) else None
+def greatest_step(v: Variable, born: int) -> Poly | None:
+    """Of a count that some rounds raise, or an inner loop."""
+    steps = [stepped(new - v.symbol.poly) for _, new in v.nexts]
+    if all(step.base == ZERO and step.least >= 0 for step in steps):
+        return const(most) if (most := max((step.most for step in steps), default=0)) else None
+    (context, new), *others = v.nexts
+    if others or not new.atom or new.top.kind != "var" or new.top.role != "vague":
+        return None
+    bound = bounds_without(context, new - v.symbol.poly, born, upper=True)[0]
+    return bound if context.range(bound)[1] > 0 and bound.constant < 1 << 31 else None
 
 
 def unit_of(changes: list[Poly], born: int) -> int:
     """What all of them are multiples of."""
-    return gcd(*(n for change in changes for arm in _arms(change, born) for n in (arm.content, arm.constant))) or 1
+    return gcd(*(n for change in changes for arm in arms_of(change, born) for n in (arm.content, arm.constant))) or 1
 
 
 def _paces(v: Variable, born: int) -> list[int]:
@@ -414,9 +473,9 @@ def _paces(v: Variable, born: int) -> list[int]:
     return [change for change in dict.fromkeys(changes) if change]
 
 
-def _arms(p: Poly, born: int, depth: int = 3) -> list[Poly]:
+def arms_of(p: Poly, born: int, depth: int = 3) -> list[Poly]:
     choice = next((a for a in p.atoms() if a.kind == "ite" and a > born), None)
     if choice is None or not depth:
         return [p]
     a, b = p.split(choice)
-    return [arm for option in choice.args[1:] for arm in _arms(a * option + b, born, depth - 1)]
+    return [arm for option in choice.args[1:] for arm in arms_of(a * option + b, born, depth - 1)]

@@ -264,7 +264,7 @@ def _write_scalar(run: Run, state: State, obj: Object, at: Poly, size: int, valu
     text = _text_after(state, contents.text, at, const(1), zero, when) if size == 1 and not concurrent else None
     if run.guessing and contents.text and not text and (at, 1) in state.recent.get(obj, {}):
         text = contents.text._replace(start=None)  # a letter that is changed in place is guessed not to be the end
-    if concurrent or at.value is None:
+    if concurrent or at.value is None or (obj in run.stacks and at.value not in contents.cells):
         stored_integers.keep(run, state, obj, value, size)
         entry = record(run, state, obj, at, const(size), value, when)
         if not concurrent:
@@ -353,7 +353,7 @@ def _scatter(run: Run, state: State, contents: Contents, entry: Write, value: Va
     is_buffer = entry.object.size.value is None and state.context.range(entry.object.size)[1] > SHORT
     # A rough pass knows no bounds on the offset. It guesses that a buffer's header is left alone.
     for start, cell in () if run.guessing and entry.object.size.value is None else contents.cells.items():
-        phase = (start - at.constant) % at.content
+        phase = (start - at.constant) % (at.content or 1)
         if start >= hi + size or start + cell.size <= lo or size <= phase <= at.content - cell.size:
             continue
         if run.guessing and (cell.size != size or isinstance(cell.value, Ptr) > isinstance(value, Ptr)) and size > 1:

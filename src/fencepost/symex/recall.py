@@ -9,7 +9,15 @@ from typing import Generic, NamedTuple, TypeVar
 
 from fencepost.ir.nodes import Image, Instr
 from fencepost.prover import Context, Effort, bounds_without, prove
-from fencepost.symex.coverage import executions, is_own_element, own_variables, renamed, renamed_for, surely_writes
+from fencepost.symex.coverage import (
+    executions,
+    is_own_element,
+    of_last_round,
+    own_variables,
+    renamed,
+    renamed_for,
+    surely_writes,
+)
 from fencepost.symex.history import Add, Copy, Fill, Guess, Layer, Limits, Within, Write
 from fencepost.symex.state import Contents
 from fencepost.symex.stripes import Stripe
@@ -69,6 +77,7 @@ class Search(ABC, Generic[Source]):
         self.sources: list[Source] = []
         self._stripe = Stripe.of(context, at, const(size))
         self._seen: list[tuple[Layer, dict[Atom, Poly]]] = []
+        self._elements: list[tuple[dict[Atom, Poly], dict[Atom, Poly]]] = []  # earlier reads' variables, and its own
         self._overwritten = FALSE  # where the layers above the present one surely hide it
         self._patches: list[Poly] = []  # places that a later write surely has to itself
 
@@ -108,20 +117,23 @@ class Search(ABC, Generic[Source]):
             self._overwritten = covered
             covered |= self._layer(layer)
         if not prove(self.context, covered, Effort.FULL):
+            for layer in contents.layers:
+                if layer.guesses and layer.object:
+                    layer.guesses.uncovered.add(layer.object)
             raise Anything
 
     def _layer(self, layer: Layer) -> Cond:
         if layer.is_lost:
             raise Anything
+        covered = any_of(each.has(self.at, self.size) for each in layer.covers)
         if layer.guesses:
             assert layer.object
             known = layer.guesses.known.setdefault((layer.object, self.size), {})
             for guess in (guess for site, guess in known.items() if layer.sites is None or site in layer.sites):
                 if self._stripe.meets_any(guess.stripes) and not self._is_passed(guess, layer.guesses.round):
                     self._guess(guess)
-            return FALSE
-        covered = FALSE if layer.appended is None else ge(self.at, layer.appended)
-        covered |= any_of(each.has(self.at, self.size) for each in layer.covers)
+            return covered
+        covered |= FALSE if layer.appended is None else ge(self.at, layer.appended)
         for write in layer.writes:
             replaced = write.site in self.ignore and layer.born > self.since
             if not write.stripe.meets(self._stripe):
@@ -187,6 +199,8 @@ class Search(ABC, Generic[Source]):
             self._seen.append((layer, names))
         if isinstance(what, Int):
             what = Int(rewrite.poly(what.poly))
+            if (earlier := of_last_round(layer, write, self.at, self.size)) is not None:
+                self._elements.append((earlier, names))
         elif isinstance(what, Copy) and layer.above is not None:
             # The source's own history mentions the same variables. That is sound only if it is older than they are.
             what = what._replace(offset=rewrite.poly(what.offset)) if _older(what.source, layer.above) else None
@@ -232,10 +246,12 @@ class Reader(Search[Recalled]):
         if not self.search(None, racing):
             return None
         self.added -= adding if self.added != ZERO else 0
-        if not self.search(contents) or not self.sources:
+        if not self.search(contents):
             return None
+        if not self.sources:  # a stack's pushes have no guesses in its first pass, which is then done again
+            return Recalled(ZERO) if any(layer.guesses and layer.covers for layer in contents.layers) else None
         is_plain = len(self.sources) == 1 and not self._is_tangled(self.sources[0], contents)
-        found = self.sources[0] if is_plain else self._hull()
+        found = self._as_before(self.sources[0]) if is_plain else self._hull()
         for layer, names in self._seen if is_plain else ():
             layer.seen[:] = [names, *layer.seen[:1]]
         if self.added == ZERO:
@@ -245,6 +261,18 @@ class Reader(Search[Recalled]):
         if not prove(self.context, ge(self.added), Effort.NORMAL):
             bounded |= le(count, 0)
         return Recalled(found.value + count, found.facts & bounded)
+
+    def _as_before(self, source: Recalled) -> Recalled:
+        """In the variables of earlier reads of the element, so that a tile's start and its size stay related."""
+        same = {
+            new.top: earlier.setdefault(v, new)
+            for earlier, names in self._elements
+            for v, new in names.items()
+            if new.value is None and new.top in source.facts.variables | source.value.variables()
+        }
+        for _, names in self._elements:
+            names |= {v: same[new.top] for v, new in names.items() if new.value is None and new.top in same}
+        return Recalled(Rewriter(same).poly(source.value), Rewriter(same).cond(source.facts))
 
     def _is_tangled(self, source: Recalled, contents: Contents) -> bool:
         """Threads that combine each other's values again and again would double the formula at each barrier."""
@@ -302,7 +330,7 @@ class Reader(Search[Recalled]):
         limits = kept_by_all(proposed(cases, self.born), cases)
         lo = max((b.value for b in limits.lowers if b.value is not None), default=None)
         hi = min((b.value for b in limits.uppers if b.value is not None), default=None)
-        if lo is None or hi is None:
+        if lo is None or hi is None or lo > hi:
             return self.sources[0]  # no source is feasible, so neither is the read
         value = variable("value", lo, hi, "data")
         return Recalled(value, _inside(value, limits) & self._beside_marker(value, cases))

@@ -56,6 +56,7 @@ class Rough:
         self.footprint.guesses.round = None if run.crowd else self.rounds.top
         self.symbols: dict[Key, Poly] = {}
         self.variables: dict[Key, Variable] = {}
+        self.leaders: dict[Key, Key] = {}  # of the slots that are guessed to equal another, and have no variable
         self.stay: Cond = FALSE
         self.tests: list[Cond] = []
         self.hopes: list[Cond] = []
@@ -82,6 +83,7 @@ class Rough:
         return self.symbols[slot.key]
 
     def now(self, slot: Slot) -> Poly:
+        slot = self.footprint.slots[self.leaders[slot.key]] if slot.key in self.leaders else slot
         known = self.variables.get(slot.key)
         return known.start + self.rounds * known.step if known and known.step is not None else self.symbol(slot)
 
@@ -116,6 +118,8 @@ class Rough:
             self._learn(backs, exits)
             self.footprint.remember()
             run.hopes += () if outermost else self._hopes_on_rows()
+            uneven = [] if outermost else [v for v in self.variables.values() if v.step is None and not v.is_noise]
+            run.hopes += (cap for v in uneven for cap in invariants.caps(v, self.born))
             for _, state in () if outermost else exits:
                 self._guess_final_values(state)
         return exits

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import product
 
 from fencepost.prover import Context, Effort, bounds_without, prove
-from fencepost.symex import invariants, totals
+from fencepost.symex import invariants, odometers, totals
 from fencepost.symex.carried import Slot
 from fencepost.symex.invariants import Variable
 from fencepost.symex.rough import Rough
@@ -67,7 +67,9 @@ class Sieve:
         self._subtle = list(invariants.padding(rough.even().cond(rough.stay), rough.rounds))
         self._subtle += [] if rough.run.hasty else [eq(x.poly, p) for x, p in rough.formulas().items()]
         self._subtle += () if rough.run.hasty else invariants.digits(studied, rough.rounds, rough.born)
+        self._subtle += () if rough.run.hasty else invariants.tips(studied, rough.rounds, rough.born, rough.stay)
         self._latest = invariants.latest(studied, rough.rounds, rough.born, rough.stay)
+        found += () if rough.run.hasty else odometers.guesses(studied, rough.rounds, rough.born)
         found += [*self._subtle, *self._latest, *(self._paces or ())]
         gauges = {obj.gauge for obj in rough.footprint.changed if obj.is_recycled}
         sizes = [v for key, v in rough.variables.items() if not isinstance(key, int) and key[0] in gauges]

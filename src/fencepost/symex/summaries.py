@@ -6,7 +6,7 @@ from itertools import product
 
 from fencepost.ir.flow import Loop
 from fencepost.prover import Effort, prove
-from fencepost.symex import aftermath, histograms, overflows, queues, recurrences, totals
+from fencepost.symex import aftermath, histograms, overflows, queues, recurrences, totals, vectors
 from fencepost.symex.carried import Key, Slot
 from fencepost.symex.guesses import settle
 from fencepost.symex.history import Related
@@ -16,6 +16,7 @@ from fencepost.symex.recurrences import Recurrence
 from fencepost.symex.rough import MOST_PASSES, Body, Exits, Rough
 from fencepost.symex.run import Run, Savepoint
 from fencepost.symex.sieve import Sieve, weakness
+from fencepost.symex.stacks import Stacks
 from fencepost.symex.state import PathEnds, State
 from fencepost.symex.swaps import Swaps
 from fencepost.symex.values import ANYTHING, Carried, Hazard, Int, Ptr, Value, joined
@@ -26,6 +27,7 @@ from fencepost.terms import (
     Poly,
     Rewriter,
     all_of,
+    eq,
     le,
     variables_in,
 )
@@ -44,11 +46,13 @@ class Summariser(Rough):
         """Unless it `is_whole`, the first round has been run, so a replay cannot count rounds by the summary."""
         super().__init__(run, loop, entry, body)
         self._is_whole, self._trusts = is_whole, False
-        self._swaps = Swaps(run, entry)
+        self._swaps, self._stacks = Swaps(run, entry), Stacks(self)
         self._restepped: set[Key] = set()
+        self._followers: dict[Key, Variable] = {}
 
     def summarise(self, may_recycle: bool = False) -> Exits:
         run, sieve = self.run, Sieve(self)
+        self._add_followers()
         if not run.crowd and len(self.backs) == 1:
             self._add_recurrences(self.backs[0])
         if not (run.rushed or run.crowd):
@@ -71,7 +75,7 @@ class Summariser(Rough):
         checking = checking and (run.deep or not self.launches or sieve.follow_from_the_test(guesses))
         for attempt in range(MOST_PASSES * 4):
             run.roll_back(point)
-            if attempt >= MOST_PASSES:
+            if attempt >= MOST_PASSES * (1 + self._stacks.has_guessed):
                 guesses = []
             elif run.rushed:
                 guesses, checking = sieve.evident(guesses), run.checking and (checking or not self.launches)
@@ -89,6 +93,26 @@ class Summariser(Rough):
             checking, guesses = run.checking and exits is not None, kept
         run.unsupported(self.entry, "no summary of this loop was found", cuts=True)
         return []
+
+    def _add_followers(self) -> None:
+        """A vector that only grows is always full. One variable for its three sizes spares most of the guesses."""
+        for storage, (holder, at, _) in self.run.regrown.items():
+            finish, *others = ((holder, at + vectors.FINISH), (holder, at + vectors.END), (storage.gauge, 0))
+            for key in others if finish in self.variables and not storage.keeps else ():
+                if key in self.variables and self.variables[key].start == self.variables[finish].start:
+                    self.leaders[key], self._followers[key] = finish, self.variables.pop(key)
+
+    def _followers_hold(self, backs: list[State]) -> bool:
+        before = len(self.leaders)
+        for key in list(self.leaders):
+            slot, leader = self.footprint.slots[key], self.footprint.slots[self.leaders[key]]
+            if not (slot.numeric and leader.numeric and all(self._are_equal(slot, leader, back) for back in backs)):
+                del self.leaders[key]
+                self.variables[key] = self._followers[key]._replace(step=None)
+        return len(self.leaders) == before
+
+    def _are_equal(self, a: Slot, b: Slot, state: State) -> bool:
+        return prove(state.context, eq(*(slot.number(slot.get(self.run, state)) for slot in (a, b))), Effort.NORMAL)
 
     def _add_recurrences(self, back: State) -> None:
         sums = {v.start for v in self.variables.values() if v.step is None}
@@ -111,6 +135,7 @@ class Summariser(Rough):
             hazards = joined(slot.hazards(self.entry, slot.start), (Hazard(TRUE, earlier=carried[slot.key]),))
             values[slot.key] = slot.value(self.now(slot), hazards, self.rounds)
         head, layers = self.footprint.head(values)
+        self._stacks.assume(layers)
         steps = {k: (v.start, v.step) for k, v in self.variables.items() if isinstance(k, int) and v.step is not None}
         summary = Summary(
             self.loop.header,
@@ -135,14 +160,19 @@ class Summariser(Rough):
         for echo in run.echoes:
             echo.begin(self.entry, head)
         started, trapped = run.work, len(run.traps)
-        backs, exits = self.body([head.fork()])
+        with run.mode(stacks=run.stacks | {layer.object for layer in layers if layer.covers}):
+            backs, exits = self.body([head.fork()])
         writes = run.log[point[1] :]
+        if self._stacks.learn():
+            sieve.broken.clear()
+            return None, sieve.guesses()
         # False guesses may keep the round or a cursor small, so its writes would pass for cells that it carries.
-        is_cramped = head.context.range(self.rounds)[1] == 0 or self._has_cursor_of_pointers()
+        is_cramped = head.context.range(self.rounds)[1] == 0 or self._has_cursor()
         if is_cramped and (kept := sieve.surviving(guesses, slots, backs)) != guesses:
             sieve.broken.update(set(guesses).difference(kept))
             return None, kept
         stable = self.footprint.widen(head, backs, writes) & self._steps_hold(slots, backs) & self._swaps.hold(backs)
+        stable &= self._followers_hold(backs)
         stable &= all([echo.holds(self.entry, writes, started) for echo in run.echoes])
         # A pass of an outer loop that checks nothing is always followed by one that does, and proves these too.
         is_sifted = self._trusts or is_cramped
@@ -156,6 +186,9 @@ class Summariser(Rough):
             stable &= settle(self.footprint.guesses, own, dict.fromkeys(self.footprint.smeared, self.born))
         if not stable or kept != guesses:
             return None, kept
+        if not self._stacks.hold(layers, backs, writes):  # others may have failed for what it left unknown
+            sieve.broken.clear()
+            return None, sieve.guesses()
         if run.deep and sieve.learn_paces(slots, backs):
             return None, sieve.guesses()
         for slot in slots:
@@ -190,9 +223,14 @@ class Summariser(Rough):
             aftermath.pin_rounds(self, state)
         return exits, kept
 
-    def _has_cursor_of_pointers(self) -> bool:
+    def _has_cursor(self) -> bool:
+        """Whether it writes pointers, or integers that it reads back, at a place that advances unevenly."""
         places = variables_in(*(write.offset for write in self.writes if isinstance(write.what, Ptr)))
-        return any(v.symbol in places for v in self.cursors().values())
+        if any(v.symbol in places for v in self.cursors().values()):
+            return True
+        read = {obj for obj, _ in self.footprint.guesses.known}
+        places = variables_in(*(w.offset for w in self.writes if w.object in read and isinstance(w.what, Int)))
+        return any(v.step is None and v.symbol in places for v in self.variables.values())
 
     def _stays(self, old: Value, new: Value, back: State) -> bool:
         """Whether a pointer is still in the same object, so that its step says all about it."""

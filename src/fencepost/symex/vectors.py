@@ -28,7 +28,7 @@ _GROWING = (
 )
 _MEMBER = re.compile(rf"_ZNK?St6vectorI(?!b).*?SaI\w*EE({_GROWING}|8capacity|4data)[EI]")
 _LOOKING = ("data", "capacity")
-_FINISH, _END = 8, 16  # after the pointer to the start
+FINISH, END = 8, 16  # after the pointer to the start
 _ROOM = const(1 << 61)
 
 Cells = dict[int, Cell]
@@ -102,7 +102,7 @@ def _span(state: State, start: Ptr, end: Ptr) -> Poly | None:
 
 def _make_elastic(run: Run, state: State, holder: Object, at: int) -> bool:
     start = _pointer(run, state, holder, at)
-    if (size := _span(state, start, _pointer(run, state, holder, at + _FINISH))) is None:
+    if (size := _span(state, start, _pointer(run, state, holder, at + FINISH))) is None:
         return False
     new = elastic.create(run, state, size).targets[0].object
     new.site = ANY_NEW
@@ -116,7 +116,7 @@ def _make_elastic(run: Run, state: State, holder: Object, at: int) -> bool:
         state.memory[old] = Contents({}, (), TRUE)  # for the pointers in tables and histories, which stay with it
     held, run.tails[new] = memory.contents_of(run, state, new), Layer([], appended=size)
     state.memory[new] = held._replace(layers=memory.layered(run, held, run.tails[new]))
-    for offset, place in ((0, ZERO), (_FINISH, size), (_END, size)):
+    for offset, place in ((0, ZERO), (FINISH, size), (END, size)):
         memory.write(run, state, holder, const(at + offset), 8, pointer(new, place))
     return True
 
@@ -157,10 +157,10 @@ def call(run: Run, function: Function, calls: Calls, invoke: Callable[[Function,
             continue
         old, logged, cells = _size(run, state, holder, at), len(run.log), memory.contents_of(run, state, storage).cells
         if member not in _LOOKING:
-            run.touch(holder.site, at, _END + 8)  # the real vector, which a replay runs, may move
+            run.touch(holder.site, at, END + 8)  # the real vector, which a replay runs, may move
             state.context = state.context.assume(le(old, run.options.max_memory)) or state.context
             elastic.set_size(run, state, storage, _ROOM)
-            memory.write(run, state, holder, const(at + _END), 8, pointer(storage, _ROOM * 2))
+            memory.write(run, state, holder, const(at + END), 8, pointer(storage, _ROOM * 2))
         for after, value in invoke(function, [(state, args)]):
             run.instr = instr
             with suppress(PathEnds):
@@ -190,7 +190,7 @@ def _storage(run: Run, state: State, this: Value) -> tuple[Object | None, int, O
     holders = access.feasible(state, packing.as_type(run, state, this, PTR))  # type: ignore[arg-type]
     if len(holders) != 1 or (at := holders[0].offset.value) is None or holders[0].object.space == Space.CODE:
         return None, 0, None
-    blocks = [t for n in (0, _FINISH) for t in access.feasible(state, _pointer(run, state, holders[0].object, at + n))]
+    blocks = [t for n in (0, FINISH) for t in access.feasible(state, _pointer(run, state, holders[0].object, at + n))]
     stretches = len(blocks) == 2 and blocks[0].object is blocks[1].object and blocks[0].object.gauge is not None
     alive = stretches and memory.contents_of(run, state, blocks[0].object).dead is ~TRUE
     return holders[0].object, at, blocks[0].object if alive else None
@@ -202,7 +202,7 @@ def _is_exact(run: Run, storage: Object) -> bool:
 
 
 def _size(run: Run, state: State, holder: Object, at: int) -> Poly:
-    return access.feasible(state, _pointer(run, state, holder, at + _FINISH))[0].offset
+    return access.feasible(state, _pointer(run, state, holder, at + FINISH))[0].offset
 
 
 def _fills(state: State, writes: list[Write], before: Cells, after: Cells, start: Poly, end: Poly) -> bool:
@@ -225,6 +225,6 @@ def _finish(run: Run, state: State, member: str, holder: Object, at: int, storag
         return Int(least.poly + variable("the spare capacity of a vector", 0, 1 << 40))
     state.assume(le(size, run.options.max_memory))
     elastic.set_size(run, state, storage, size)
-    memory.write(run, state, holder, const(at + _END), 8, pointer(storage, size))
-    elastic.move(run, state, storage, (holder, at, at + _END + 8))
+    memory.write(run, state, holder, const(at + END), 8, pointer(storage, size))
+    elastic.move(run, state, storage, (holder, at, at + END + 8))
     return value
