@@ -39,6 +39,12 @@ TRAVERSALS = {
           if (a < 0 && b < 0) node = *--top;
           else { node = a >= 0 ? a : b; if (a >= 0 && b >= 0 && top < stack + 64) *top++ = b «+ 1|»; }
         } while (node >= 0 && top > stack);""",
+    "a stack of structs": """
+        struct Entry { int node, depth; } stack[32]; int top = 0; stack[top++] = {0, 0};
+        while (top > 0) {
+          Entry e = stack[--top]; int a = children[2 * e.node]; seen[«e.depth|e.node»] = 1;
+          if (a >= 0 && top < 32) stack[top++] = {a, e.depth + 1};
+        }""",
     "a queue that an inner loop fills": """
         int queue[256], head = 0, tail = 0; queue[tail++] = 0;
         while (head «<=|<» tail) {
@@ -69,6 +75,13 @@ LOOPS = {
           stack[top++] = i «+ 1|»;
         }
         while (top) next[stack[--top]] = -1;""",
+    "a vector for a stack": """
+        std::vector<int> stack{0}; char* seen = new char[n];
+        while (!stack.empty()) {
+          int node = stack.back(); stack.pop_back(); seen[node] = 1;
+          if (2 * node + 1 < n) stack.push_back(2 * node + 1);
+          if (2 * node + 2 «<=|<» n) stack.push_back(2 * node + 2);
+        }""",
     "a lower envelope": """
         int *f = new int[n], *v = new int[n], k = 0; v[0] = 0;
         for (int q = 0; q < n; q++) f[q] = rand() % 9;

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from math import gcd
 
-from fencepost.ir.nodes import Instr
 from fencepost.prover import Context, Effort, bounds_without, prove
-from fencepost.symex.history import Add, Guess, Guesses, Limits, Write
-from fencepost.symex.recall import Case, kept_by_all, proposed, total_added, value_written
+from fencepost.symex.history import Add, Guess, Guesses, Limits, Site, Write
+from fencepost.symex.recall import Case, kept_by_all, proposed, total_added, value_written, ways
 from fencepost.symex.stripes import EVERYWHERE, Stripe
 from fencepost.symex.values import Object, signed_range
 from fencepost.terms import (
@@ -34,10 +33,10 @@ def settle(guesses: Guesses, writes: list[Write], above: dict[Object, int], laun
     """
     stable = True
     for (obj, size), known in list(guesses.known.items()):
-        sites: dict[Instr, list[Write]] = {}
+        sites: dict[Site, list[Write]] = {}
         for write in writes:
             if write.object is obj:
-                sites.setdefault(write.site, []).append(write)
+                sites.setdefault((write.site, write.member), []).append(write)
         for site, group in sites.items():
             new = _revised(known.get(site), group, above[obj], size, launch)
             new = new._replace(stripes=_widened(known[site].stripes if site in known else (), group))
@@ -85,7 +84,7 @@ def _revised(old: Guess | None, writes: list[Write], above: int, size: int, laun
         if found is None or values is None:
             values = None
         elif inner := context.assume(found.facts):
-            values.append((inner, found.value))
+            values += ways(inner, found.value)
     phase = old.phase if old else places[0][1].constant if places else 0
     stride = gcd(old.stride if old else 1 << 12, *(_stride(*place, phase, size) for place in places))
     patience = old.patience if old else Guess._field_defaults["patience"]

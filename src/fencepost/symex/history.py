@@ -89,6 +89,7 @@ class Write:
     coordinates: tuple[Atom, ...] = ()  # the block, thread and loop counters that tell its executions apart
     related: Related | None = None  # once its innermost loop has ended
     added: Poly | None = None  # by a plain store that increments what is there
+    member: int = 0  # its offset in a struct that is written whole
     branches: tuple[Cond, ...] = ()  # the guards, for a thread that has reached the round; a loop does not change them
 
     def as_addition(self) -> Write:
@@ -118,11 +119,14 @@ class Guess(NamedTuple):
     course: Limits = Limits()  # of the offset, in terms of the round that writes
 
 
+Site = tuple[Instr, int]  # and the member
+
+
 @dataclass(eq=False)
 class Guesses:
     """For writes that a read may see although they come later in the code: other threads', or earlier rounds'."""
 
-    known: dict[tuple[Object, int], dict[Instr, Guess]] = field(default_factory=dict)  # by object and size of read
+    known: dict[tuple[Object, int], dict[Site, Guess]] = field(default_factory=dict)  # by object and size of read
     round: Atom | None = None  # of the running one, if they stand for earlier rounds
     uncovered: set[Object] = field(default_factory=set)  # where a read has found no sure write
 

@@ -169,6 +169,11 @@ def chased(variables: list[Variable], bounds: list[Cond], lengths: Sequence[Poly
     """An index that is read from a buffer, as the next of a list is, may stay within what it indexes, or a row."""
     links = [[v.symbol] for v in variables if v.is_link]
     found = [bound for bound in dict.fromkeys(bounds) if variables_in(bound, above=born) in links]
+    for bound, (link,) in product(dict.fromkeys(bounds), links):
+        size, rest = bound.poly.split(link)
+        for row in variables_in(rest, above=born) if size.value and bound not in found else ():
+            width, left = rest.split(row)[0].divide(size)
+            found += [lt(link.poly, width)] * (left == ZERO and width.rank < born and width.range()[1] > 1)
     return found + [lt(link.poly, length) for (link,) in links for length in lengths[-_MOST_LENGTHS:]]
 
 
@@ -176,6 +181,15 @@ def passed_around(variables: list[Variable], lengths: Sequence[Poly]) -> list[Co
     """Variables that take each other's values, as the two roots of a union do, may all index one buffer."""
     indices = [v.symbol.poly for v in variables if v.is_passed_around and not v.is_noise]
     return [lt(x, length) for x in indices for length in lengths[-_MOST_LENGTHS:] if 1 < len(indices) <= _CROWD]
+
+
+def best_places(variables: list[Variable], lengths: Sequence[Poly], born: int) -> Iterator[Cond]:
+    """The place of the best element so far, which a round keeps or replaces, may index some buffer."""
+    for v in variables:
+        arms = [arm for _, new in v.nexts for arm in arms_of(new, born) if arm != v.symbol.poly]
+        made = variables_in(*arms, above=born)
+        if v.step is None and v.bits >= 32 and made and all(x != v.symbol and x.role != "data" for x in made):
+            yield from (lt(v.symbol.poly, length) for length in lengths[-_MOST_LENGTHS:])
 
 
 def latest(variables: list[Variable], rounds: Poly, born: int, stay: Cond) -> list[Cond]:
@@ -272,6 +286,8 @@ def _uneven(v: Variable, variables: list[Variable], rounds: Poly, born: int, com
     yield from (ge(x, v.start), le(x, v.start), ge(x, 1), ge(x, -1))
     yield from (ge(x, v.start + rounds), le(x, v.start + rounds), le(x, v.start - rounds))
     yield from _cycle(v, rounds)
+    if v.start.value == -1:  # for "none yet", which the first round may replace
+        yield le(rounds, 0) | ge(x)
     slopes = (arm.split(v.symbol)[0].value for _, new in v.nexts for arm in arms_of(new, born))
     if -1 in slopes:  # a place that is reflected at an image's edge
         yield from (ge(x, -(1 << 30)), le(x, 1 << 30))

@@ -286,8 +286,11 @@ def _write_pack(run: Run, state: State, obj: Object, at: Poly, size: int, pack: 
             _set_cell(run, state, obj, at.value + end, start - end, obj.unknown_bytes)
         elif start > end:
             write_range(run, state, obj, at + end, const(start - end), None, when)
+        logged = len(run.log)
         if length:
             write(run, state, obj, at + start, length, part, when)
+        for each in run.log[logged:]:
+            each.member += start
         end = start + length
 
 

@@ -48,6 +48,7 @@ from fencepost.terms import (
 Source = TypeVar("Source")
 _MOST_SOURCES = 48
 _MOST_PATCHES = 4
+_MOST_WAYS = 12
 _MOST_RENAMED = 6  # variables of another thread in a value from shared memory
 _MOST_LENGTHS = 6  # of the latest buffers, that are tried as bounds
 _FAR, _MARKERS = 256, (2**15 - 1, 2**16 - 1, 0x7F7F7F7F, 2**31 - 1)
@@ -78,6 +79,8 @@ class Search(ABC, Generic[Source]):
         self._stripe = Stripe.of(context, at, const(size))
         self._seen: list[tuple[Layer, dict[Atom, Poly]]] = []
         self._elements: list[tuple[dict[Atom, Poly], dict[Atom, Poly]]] = []  # earlier reads' variables, and its own
+        self._guessed: set[Instr] = set()
+        self._awaits_guess = False  # for a write that it relies on, so that this pass will be done again
         self._overwritten = FALSE  # where the layers above the present one surely hide it
         self._patches: list[Poly] = []  # places that a later write surely has to itself
 
@@ -129,7 +132,9 @@ class Search(ABC, Generic[Source]):
         if layer.guesses:
             assert layer.object
             known = layer.guesses.known.setdefault((layer.object, self.size), {})
-            for guess in (guess for site, guess in known.items() if layer.sites is None or site in layer.sites):
+            self._awaits_guess |= bool(layer.covers) and not known
+            self._guessed.update(site for site, _ in known)
+            for guess in (guess for (site, _), guess in known.items() if layer.sites is None or site in layer.sites):
                 if self._stripe.meets_any(guess.stripes) and not self._is_passed(guess, layer.guesses.round):
                     self._guess(guess)
             return covered
@@ -141,6 +146,7 @@ class Search(ABC, Generic[Source]):
             if isinstance(write.what, Add):
                 self._addition(write, layer, replaced)
             elif replaced or self._write(layer, write):
+                self._awaits_guess |= replaced and write.site not in self._guessed
                 covered |= surely_writes(self.context, layer, write, self.at, self.size)
         self._patches += [write.offset for write in layer.writes if self._is_patch(layer, write)]
         return all_of([covered, *(guard for guard in layer.guards if guard not in self.context.known)])
@@ -248,8 +254,8 @@ class Reader(Search[Recalled]):
         self.added -= adding if self.added != ZERO else 0
         if not self.search(contents):
             return None
-        if not self.sources:  # a stack's pushes have no guesses in its first pass, which is then done again
-            return Recalled(ZERO) if any(layer.guesses and layer.covers for layer in contents.layers) else None
+        if not self.sources:
+            return Recalled(ZERO) if self._awaits_guess else None
         is_plain = len(self.sources) == 1 and not self._is_tangled(self.sources[0], contents)
         found = self._as_before(self.sources[0]) if is_plain else self._hull()
         for layer, names in self._seen if is_plain else ():
@@ -326,7 +332,7 @@ class Reader(Search[Recalled]):
         self.added += added
 
     def _hull(self) -> Recalled:
-        cases = [(inner, s.value) for s in self.sources if (inner := self.context.assume(s.facts))]
+        cases = [way for s in self.sources if (inner := self.context.assume(s.facts)) for way in ways(inner, s.value)]
         limits = kept_by_all(proposed(cases, self.born), cases)
         lo = max((b.value for b in limits.lowers if b.value is not None), default=None)
         hi = min((b.value for b in limits.uppers if b.value is not None), default=None)
@@ -415,6 +421,20 @@ def _inside(p: Poly, limits: Limits) -> Cond:
 
 
 Case = tuple[Context, Poly]
+
+
+def ways(context: Context, p: Poly) -> list[Case]:
+    """Takes apart a choice with no useful range. What was read on one side of it has its bounds only on that side."""
+    waiting, found = [(context, p)], list[Case]()
+    while waiting and len(waiting) + len(found) <= _MOST_WAYS:
+        where, value = waiting.pop()
+        lo, hi = where.range(value)
+        if value.atom and value.top.kind == "ite" and hi - lo >> 31:
+            test, yes, no = value.top.args
+            waiting += [(inner, arm) for side, arm in ((test, yes), (~test, no)) if (inner := where.assume(side))]
+        else:
+            found.append((where, value))
+    return found if found and not waiting else [(context, p)]
 
 
 def proposed(cases: list[Case], above: int) -> Limits:

@@ -186,7 +186,7 @@ class Run:
     related: list[Related] = field(default_factory=list)  # of the loops that have ended, in a deep run
     tails: dict[Object, Layer] = field(default_factory=dict)  # of elastic vectors: where their growth began
     summarising: tuple[int, ...] = ()  # when each loop that is being summarised was entered
-    stacks: frozenset[Object | None] = frozenset()  # of those loops, whose elements get no cells; see stacks.py
+    stacks: frozenset[Object] = frozenset()  # of those loops, whose elements get no cells; see stacks.py
     echoes: Sequence[Echo] = ()  # that serve the innermost of them; see totals.py
     bagged: set[Template] = field(default_factory=set)  # types of containers; see containers.py
     texts: dict[Object, dict[Object, bool]] = field(default_factory=dict)  # its strings' blocks, and which are lent

@@ -75,8 +75,10 @@ class Sieve:
         sizes = [v for key, v in rough.variables.items() if not isinstance(key, int) and key[0] in gauges]
         found += map(rough.even().cond, invariants.capacities(sizes, studied, rough.born))
         found += () if rough.run.launch else invariants.tallies(*self._cursors_and_counts(studied), rough.born)
-        found += invariants.chased(studied, rough.indexed, [*rough.entry.context.lengths] * rough.run.deep, rough.born)
-        found += invariants.passed_around(studied, [*rough.entry.context.lengths]) if rough.run.deep else ()
+        lengths = [*rough.entry.context.lengths] * rough.run.deep
+        found += invariants.chased(studied, rough.indexed, lengths, rough.born)
+        found += invariants.passed_around(studied, lengths)
+        found += invariants.best_places(studied, lengths, rough.born) if rough.run.launch else ()
         found += (guess for echo in self.echoes for guess in (*echo.paces, echo.bound))
         firsts = {v.symbol: v.start for v in variables} | {echo.before: echo.total.first for echo in self.echoes}
         at_entry = Rewriter({rough.rounds.top: ZERO} | firsts)

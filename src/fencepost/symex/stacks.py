@@ -34,10 +34,7 @@ class Stacks:
     def __init__(self, rough: Rough) -> None:
         self._rough = rough
         self._ends: dict[Object | None, list[End]] = {}  # of which the first is being tried
-
-    @property
-    def has_guessed(self) -> bool:
-        return bool(self._ends)
+        self.objects: set[Object] = set()  # whose elements get no cells
 
     def assume(self, layers: list[Layer]) -> None:
         for layer in layers:
@@ -46,16 +43,25 @@ class Stacks:
                     ends = (end.base + number * end.unit for number in (slot.number(slot.start), self._rough.now(slot)))
                     layer.covers = (Covered(self._rough.entry.guards, *ends),)
 
-    def learn(self) -> bool:
+    def learn(self, writes: list[Write]) -> bool:
         """Whether there are new guesses. Those at the values written were made from other reads, and start anew."""
         guesses = self._rough.footprint.guesses
         new = {obj: [*self._guesses(obj)][:_MOST_GUESSES] for obj in guesses.uncovered if obj not in self._ends}
         self._ends.update(new.items())
-        for obj in filter(new.get, new):
+        found = [*filter(new.get, new), *self._spilling(writes)]
+        self.objects.update(found)
+        for obj in found:
             guesses.known.clear()
             for key in self._rough.footprint.sink(obj, {end.cursor for ends in self._ends.values() for end in ends}):
                 self._rough.variables.pop(key, None)
-        return any(new.values())
+        return bool(found)
+
+    def _spilling(self, writes: list[Write]) -> set[Object]:
+        """Buffers whose first elements are carried as variables, of which the guesses at their values know nothing."""
+        rough = self._rough
+        read = {obj for obj, _ in rough.footprint.guesses.known} - self.objects
+        own = (w for w in writes if w.object in read and isinstance(w.what, Int) and w.offset.value is not None)
+        return {w.object for w in own if (w.object, w.offset.constant) in rough.footprint.slots and w.object.gauge}
 
     def hold(self, layers: list[Layer], backs: list[State], writes: list[Write]) -> bool:
         broken = [layer for layer in layers if layer.covers and not self._is_filled(layer, backs, writes)]

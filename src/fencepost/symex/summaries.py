@@ -75,7 +75,7 @@ class Summariser(Rough):
         checking = checking and (run.deep or not self.launches or sieve.follow_from_the_test(guesses))
         for attempt in range(MOST_PASSES * 4):
             run.roll_back(point)
-            if attempt >= MOST_PASSES * (1 + self._stacks.has_guessed):
+            if attempt >= MOST_PASSES * (1 + bool(self._stacks.objects)):
                 guesses = []
             elif run.rushed:
                 guesses, checking = sieve.evident(guesses), run.checking and (checking or not self.launches)
@@ -160,10 +160,10 @@ class Summariser(Rough):
         for echo in run.echoes:
             echo.begin(self.entry, head)
         started, trapped = run.work, len(run.traps)
-        with run.mode(stacks=run.stacks | {layer.object for layer in layers if layer.covers}):
+        with run.mode(stacks=run.stacks | self._stacks.objects):
             backs, exits = self.body([head.fork()])
         writes = run.log[point[1] :]
-        if self._stacks.learn():
+        if self._stacks.learn(writes):
             sieve.broken.clear()
             return None, sieve.guesses()
         # False guesses may keep the round or a cursor small, so its writes would pass for cells that it carries.
