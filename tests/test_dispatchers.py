@@ -161,3 +161,10 @@ def test_the_shared_check_rules_out_no_place_before_a_pointer_into_a_buffer(chec
     calls = "if (n > 300) { launch(n, 200, 1, a, b + 1); launch(n, 200, 1, a, b + 3); }"
     source = (PROGRAM % (body, "", calls)).replace(AGAIN, "")
     assert [checked(text).verdict for text in versions(source)] == ["unknown", "safe"]
+
+
+def test_the_host_inherits_an_overflow_that_a_kernel_of_the_shared_check_stores(checked, monkeypatch, no_time_for_each):
+    leave_proofs_alone(monkeypatch.setattr)
+    use = "int k; cudaMemcpy(&k, b, 4, cudaMemcpyDeviceToHost); if (k >= 0 && k < n) cudaMemset(a + k, 0, 4);"
+    source = PROGRAM % ("out[0] = n * n * n «* n|»;", "", AGAIN + use)
+    assert [checked(text).verdict for text in versions(source)] == ["unknown", "safe"]
