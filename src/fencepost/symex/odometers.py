@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from fencepost.symex.invariants import Variable
-from fencepost.terms import Atom, Cond, Poly, atoms_in, eq, ge, lt, variables_in
+from fencepost.terms import ONE, ZERO, Atom, Cond, Poly, atoms_in, eq, ge, lt, variables_in
 
 _MOST_DIGITS = 6
 
@@ -14,17 +14,17 @@ def guesses(variables: list[Variable], rounds: Poly, born: int) -> Iterator[Cond
     uneven = {v.symbol: v for v in variables if v.step is None and len(v.nexts) == 1 and v.start.rank < born}
     needs = {x: set(variables_in(v.nexts[0][1], above=born)) for x, v in uneven.items()}
     for low in (x for x in uneven if needs[x] == {x}):
-        digits, number, (step, place) = [low], low.poly - uneven[low].start, _cycle(uneven[low], born)
-        while place is not None and step is not None and len(digits) < _MOST_DIGITS:
+        digits, number, place = [low], low.poly - uneven[low].start, ONE
+        step, radix = _cycle(uneven[low], born)
+        while step is not None and radix is not None and len(digits) < _MOST_DIGITS:
             high = next((x for x in uneven if x not in digits and needs[x] == {x, *digits}), None)
             if high is None:
                 break
-            yield from (ge(digits[-1].poly), lt(digits[-1].poly, _cycle(uneven[digits[-1]], born)[1] or place))
-            digits.append(high)
+            place *= radix
             number += (high.poly - uneven[high].start) * place
-            yield from (ge(high.poly), eq(number, rounds * step))
+            yield from (ge(digits[-1].poly), lt(digits[-1].poly, radix), ge(high.poly), eq(number, rounds * step))
+            digits.append(high)
             radix = _cycle(uneven[high], born)[1]
-            place = None if radix is None else place * radix
 
 
 def _cycle(v: Variable, born: int) -> tuple[Poly | None, Poly | None]:
@@ -32,9 +32,8 @@ def _cycle(v: Variable, born: int) -> tuple[Poly | None, Poly | None]:
     new = v.nexts[0][1]
     atoms = atoms_in(new, above=born)
     arms = [arm for atom in atoms if atom.kind in ("ite", "mod") for arm in atom.args if isinstance(arm, Poly)]
-    steps = [
-        step for arm in arms if (step := arm - v.symbol.poly).rank < born and step.range()[0] >= 0 < step.range()[1]
-    ]
+    changes = (arm - v.symbol.poly for arm in arms)
+    steps = [step for step in changes if step.rank < born and step != ZERO and step.range()[0] >= 0]
     ends = (end for step in steps[:1] for atom in atoms if (end := _end(atom, v.symbol, step)) and end.rank < born)
     return next(iter(steps), None), next(ends, None)
 

@@ -10,13 +10,14 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
+from fencepost.prover import Effort, prove
 from fencepost.symex import cursors, invariants
 from fencepost.symex.carried import Key
 from fencepost.symex.history import Covered, Layer, Write
 from fencepost.symex.rough import Rough
 from fencepost.symex.state import State
 from fencepost.symex.values import Int, Object
-from fencepost.terms import Poly, variables_in
+from fencepost.terms import Poly, ge, variables_in
 
 _MOST_GUESSES = 4  # for one array
 
@@ -73,8 +74,14 @@ class Stacks:
     def _is_filled(self, layer: Layer, backs: list[State], writes: list[Write]) -> bool:
         run, end, now = self._rough.run, self._ends[layer.object][0], layer.covers[0].end
         slot = self._rough.footprint.slots[end.cursor]
-        nexts = ((back, end.base + slot.number(slot.get(run, back)) * end.unit) for back in backs)
-        return slot.numeric and all(cursors.fills(run, back, layer, writes, now, new, end.size) for back, new in nexts)
+        least = self._rough.symbol(
+            slot
+        ).top.lo  # below it, the symbol would stand for a higher cursor with the same bits
+        return slot.numeric and all(
+            prove(back.context, ge(new := slot.number(slot.get(run, back)), least), Effort.NORMAL)
+            and cursors.fills(run, back, layer, writes, now, end.base + new * end.unit, end.size)
+            for back in backs
+        )
 
     def _guesses(self, obj: Object) -> Iterator[End]:
         rough = self._rough
