@@ -6,7 +6,6 @@ import re
 import subprocess
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
@@ -210,11 +209,7 @@ def compile_contracts(toolchain: Toolchain, options: Options, path: Path) -> lis
         if isinstance(unit := _compile(toolchain, plain, source, side), Failure):
             raise UsageError(unit.message)
         units.append(unit)
-        with suppress(OSError):
-            stored.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile(dir=stored.parent, delete=False) as partial:
-                partial.write(unit.bitcode)
-            os.replace(partial.name, stored)
+        store.write(stored, unit.bitcode)
     return units
 
 

@@ -1,4 +1,5 @@
 """Libraries for options and images are too large to follow, so a program is compiled with stand-ins for their headers.
+The small helpers of the CUDA samples and MATLAB have one too, for a checkout that lacks them.
 
 A stand-in declares only what it can follow. A program that needs more does not compile with it, and keeps the library.
 """
@@ -7,13 +8,12 @@ from __future__ import annotations
 
 import os
 import re
-import tempfile
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from fencepost.config import cache_dir
+from fencepost.frontend import store
 
 _PARSER = ", and a command line that it refuses ends the program"
 
@@ -22,7 +22,7 @@ class Library(NamedTuple):
     name: str
     stand_in: str  # in include/stand_ins
     files: str  # a pattern for their names, as they are included
-    mark: bytes  # and one for text that tells them from others of those names
+    mark: bytes | None = None  # and one for text that tells them from others of those names; with none, a copy is kept
     assumed: str = ""
 
 
@@ -37,6 +37,12 @@ _LIBRARIES = (
     Library("LodePNG", "png.h", r"lodepng\.(h|c|cpp)", rb"LodePNG version"),
     Library("OpenCV", "opencv.h", r"opencv2/[\w/]+\.h(pp)?", rb"(?i)opencv"),
     Library("CImg", "cimg.h", r"CImg\.h", rb"define cimg_version"),
+    Library("helper_cuda.h", "samples_cuda.h", r"helper_cuda\.h"),
+    Library("helper_string.h", "samples_string.h", r"helper_string\.h"),
+    Library("helper_functions.h", "samples_functions.h", r"helper_(functions|timer|image)\.h"),
+    Library("helper_math.h", "samples_math.h", r"(helper|cutil)_math\.h"),
+    Library("cutil.h", "samples_cutil.h", r"cutil(_inline(_runtime)?)?\.h"),
+    Library("mex.h", "mex.h", r"mex\.h"),
 )
 
 
@@ -61,11 +67,7 @@ def folder() -> Path:
 
 def _forward(path: Path, library: Library) -> bool:
     """Gives whether the file is there."""
-    with suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as partial:
-            partial.write(f"#include <stand_ins/{library.stand_in}>\n")
-        os.replace(partial.name, path)
+    store.write(path, f"#include <stand_ins/{library.stand_in}>\n".encode())
     return path.exists()
 
 
@@ -78,7 +80,11 @@ def folder_with(header: str) -> Path | None:
 def among(files: Iterable[str]) -> dict[str, Path]:
     """Those that have a stand-in, with it. Clang cannot replace a file with a `;` in its path."""
     known = {file: library for file in files if (library := _library_of(file)) and ";" not in file}
-    marked = {file: library for file, library in known.items() if re.search(library.mark, Path(file).read_bytes())}
+    marked = {
+        file: library
+        for file, library in known.items()
+        if library.mark and re.search(library.mark, Path(file).read_bytes())
+    }
     there = {library for library in set(marked.values()) if _forward(folder() / library.stand_in, library)}
     return {file: folder() / library.stand_in for file, library in marked.items() if library in there}
 

@@ -51,11 +51,16 @@ def load(key: object) -> Any:
 
 
 def save(key: object, inputs: list[Inputs], value: object) -> None:
-    path, data = _path(key), pickle.dumps((inputs, value))
+    data = pickle.dumps((inputs, value))
+    write(_path(key), hashlib.sha256(data).digest() + data)
+
+
+def write(path: Path, data: bytes) -> None:
+    """A reader sees all of it or none. A cache that cannot be written to is no error."""
     with suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as partial:
-            partial.write(hashlib.sha256(data).digest() + data)
+            partial.write(data)
         os.replace(partial.name, path)
 
 
