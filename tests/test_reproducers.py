@@ -87,3 +87,11 @@ def test_for_the_device_it_builds(command, words):
     subprocess.run(
         build.replace(" -lcuda", " -Xlinker --unresolved-symbols=ignore-all"), shell=True, cwd="out", check=True
     )
+
+
+def test_it_finds_a_header_that_cmake_would_generate(command):
+    Path("main.c").write_text('#include "config.h"\nint main() { int a[4], i = LAST; a[i] = 0; }')
+    Path("config.h.in").write_text("#define LAST 4")
+    Path("CMakeLists.txt").write_text("configure_file(config.h.in config.h)")
+    assert command("check", "main.c", "--reproducer", "out")[0] == 1
+    assert "AddressSanitizer" in run(next(Path("out").glob("*.c"))).stderr

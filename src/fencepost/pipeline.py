@@ -29,13 +29,9 @@ def check(
     deadline = options.timeout and time.monotonic() + options.timeout
     sources = collect(options)
     asked = replace(options, enable=frozenset(), timeout=None, jobs=0, dask=None, worker_memory=0)
-    key = (
-        tools,
-        asked,
-        sorted(options.enable),
-        sources,
-        builds.build_file(options, [s for s in sources if not s.spare]),
-    )
+    chosen = [source for source in sources if not source.spare] or sources
+    hints = builds.build_file(options, chosen), builds.cmake_settings(options, chosen)
+    key = (tools, asked, sorted(options.enable), sources, hints)
     if options.cache and not trace and isinstance(stored := store.load(key), Report):
         return stored
     with ThreadPoolExecutor(1) as beside:  # the analysis takes as long to load as clang takes to run
