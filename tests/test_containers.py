@@ -5,7 +5,7 @@ from variants import assert_both_versions, outcome, versions
 
 from fencepost.ir import titles
 
-HEADERS = "algorithm cassert cstdlib cstring list map queue set stack string unordered_map unordered_set vector"
+HEADERS = "algorithm cassert cstdlib cstring list map queue random set stack string unordered_map unordered_set vector"
 
 
 def program(body, before=""):
@@ -74,6 +74,14 @@ OVERRUNS = {
         std::vector<int> order(n), t(n); for (int i = 0; i < n; ++i) order[i] = i;
         std::random_shuffle(order.begin(), order.end());
         for (int i : order) t[i + «1|0»] = 0;""",
+    "shuffled structs": """
+        struct Edge { int from, to; }; std::vector<Edge> all(n); std::vector<int> t(n); std::mt19937 engine(1);
+        for (int i = 0; i < n; ++i) all[i] = {i, i + 1};
+        std::shuffle(all.begin(), all.end(), engine);
+        for (int i = 0; i < n; ++i) t[all[i].«to|from»] = 0;""",
+    "a shuffled array of structs": """
+        struct Point { float x, y, z; }; Point* all = new Point[n];
+        std::random_shuffle(all, all + n + «1|0»);""",
     "keys and values": """
         char t[100];
         std::map<int, int> m;

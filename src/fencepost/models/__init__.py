@@ -47,7 +47,7 @@ def find(program: Program, symbol: str) -> Model | None:
     function = program.function(symbol)
     if torch.NAMESPACE.match(name) and not (function and function.place and function.place.in_user_code):
         return torch.find(program.title(symbol), function is not None)
-    if function and algorithms.SORT.match(name) and algorithms.sorts_by_function(function.title):
+    if function and algorithms.is_run_as_written(name, function.title):
         return None
     if function and (stem not in MODELS or (function.place and function.place.in_user_code)):
         return None

@@ -8,6 +8,7 @@ from fencepost.ir import titles
 from fencepost.models.machine import UNCHANGED, Call, Machine, Model, Number, Order, Value, family, model
 
 SORT = re.compile(r"_ZSt(4sort|11stable_sort|11nth_element|12partial_sort)I")
+SHUFFLE = re.compile(r"_ZSt(7shuffle|14random_shuffle)I")
 _PLAIN_ORDERS = ("std::less", "std::greater")
 
 
@@ -21,10 +22,11 @@ def element_of(title: str) -> str:
     return next(map(titles.pointee, titles.parse(title).params), None) or ""
 
 
-def sorts_by_function(title: str) -> bool:
-    """Such a sort has no model: a replay runs it, and `symex/algorithms.py` follows its comparison."""
-    element = element_of(title)
-    return bool(element) and not (titles.number_size(element) and has_plain_order(title))
+def is_run_as_written(name: str, title: str) -> bool:
+    """A sort by a function, or a shuffle of structs, has no model: a replay runs it. See `symex/algorithms.py`."""
+    if not (SORT.match(name) or SHUFFLE.match(name)) or not (element := element_of(title)):
+        return False
+    return not (titles.number_size(element) and (SHUFFLE.match(name) or has_plain_order(title)))
 
 
 def has_plain_order(title: str) -> bool:
@@ -38,7 +40,7 @@ def reach(machine: Machine, ends: list[Value]) -> Number:
     return machine.extent(ends[0]) - machine.extent(ends[-1])
 
 
-@family(SORT.pattern + r"|_ZSt(7shuffle|14random_shuffle)I")
+@family(f"{SORT.pattern}|{SHUFFLE.pattern}")
 def _reorder(machine: Machine, call: Call) -> None:
     size = titles.number_size(element_of(call.title))
     if size is None:

@@ -1,4 +1,4 @@
-"""Algorithms whose own loops are too much for a summary: sorts by a function, heaps, searches for extremes, and `gcd`.
+"""Algorithms whose own loops are too much for a summary: sorts, shuffles, heaps, searches for extremes, and `gcd`.
 
 A replay runs the library's code.
 """
@@ -15,7 +15,7 @@ from typing import cast
 from fencepost.ir import remainder, titles
 from fencepost.ir.flow import callee_name
 from fencepost.ir.nodes import Function, Program, Symbol, int_type, link_name
-from fencepost.models.algorithms import SORT, element_of, has_plain_order, iterators, reach
+from fencepost.models.algorithms import SHUFFLE, SORT, element_of, has_plain_order, iterators, reach
 from fencepost.models.cxx_string import MEMBER
 from fencepost.models.machine import THROWN
 from fencepost.prover import Effort, prove
@@ -40,7 +40,7 @@ _COMPARISON = re.compile(r"_ZNK?9__gnu_cxx5__ops\d+_Iter_(comp|less)_iter.*clI")
 
 @cache
 def is_special(symbol: str) -> bool:
-    return any(pattern.match(link_name(symbol)) for pattern in (SORT, _HEAP, _EXTREME, _DIVISOR))
+    return any(pattern.match(link_name(symbol)) for pattern in (SORT, SHUFFLE, _HEAP, _EXTREME, _DIVISOR))
 
 
 def is_comparison(symbol: str) -> bool:
@@ -52,8 +52,11 @@ def answer(run: Run, function: Function, machine: SymbolicMachine, args: list[Va
     """None if the library's code is to be run."""
     if _DIVISOR.match(name := link_name(function.name)):
         return _divisor(machine, function, args)
+    value: Value | None = UNKNOWN_BYTES
     if SORT.match(name):
-        value: Value | None = _sort(machine, function, args, invoke)
+        _sort(machine, function, args, invoke)
+    elif SHUFFLE.match(name):
+        _shuffle(machine, function, args)
     else:
         value = (_heap if _HEAP.match(name) else _extreme)(machine, function, args)
     if value is not None:
@@ -61,21 +64,31 @@ def answer(run: Run, function: Function, machine: SymbolicMachine, args: list[Va
     return value
 
 
-def _sort(machine: SymbolicMachine, function: Function, args: list[Value], invoke: Invoke) -> Value:
-    """Shuffles the elements, and follows a sort of the first two up to its comparison, which then sees any pair."""
-    run, state, count = machine.run, machine.state, iterators(function.title)
-    length, size = reach(machine, args[:count]), _element_size(run.program, function)
-    machine.assume("the comparison of a sort is a strict weak order")
+def _shuffle(machine: SymbolicMachine, function: Function, args: list[Value]) -> int | None:
+    """Puts the elements in any order, and gives their size. None if they are not followed."""
+    run = machine.run
+    length, size = reach(machine, args[: iterators(function.title)]), _element_size(run.program, function)
     machine.reorder(args[0], length, size or 0)
     movers = _moves_by_user(run.program, function)
     if size is None or not all(map(_only_moves, movers)):
-        machine.unsupported("a sort of elements that have their own constructors is not followed")
+        what = "sort" if SORT.match(link_name(function.name)) else "shuffle"
+        machine.unsupported(f"a {what} of elements that have their own constructors is not followed")
         machine.clobber(args)
-        return UNKNOWN_BYTES
+        return None
     if movers:
         for holder in machine.strings.pointer(args[0]).targets:
-            elastic.forfeit(run, state, holder.object)
+            elastic.forfeit(run, machine.state, holder.object)
         machine.fill(args[0], None, length)
+    return size
+
+
+def _sort(machine: SymbolicMachine, function: Function, args: list[Value], invoke: Invoke) -> None:
+    """Shuffles the elements, and follows a sort of the first two up to its comparison, which then sees any pair."""
+    run, state, count = machine.run, machine.state, iterators(function.title)
+    machine.assume("the comparison of a sort is a strict weak order")
+    if (size := _shuffle(machine, function, args)) is None:
+        return
+    length = machine.extent(args[0]) - machine.extent(args[count - 1])
     trial, logged = state.fork(), len(run.log)
     ends = [machine.moved(args[0], size * n) for n in ((0, 2) if count == 2 else (0, 1, 2))]
     with suppress(PathEnds), run.mode(sorting=True, instr=run.instr):
@@ -83,7 +96,6 @@ def _sort(machine: SymbolicMachine, function: Function, args: list[Value], invok
         for after, _ in invoke(function, [(trial, [*ends, *args[count:]])]):
             run.unsupported(after, "this sort's comparison was not found")
     del run.log[logged:]
-    return UNKNOWN_BYTES
 
 
 def _heap(machine: SymbolicMachine, function: Function, args: list[Value]) -> Value | None:
@@ -112,8 +124,8 @@ def _element_size(program: Program, sort: Function) -> int | None:
     """By how much the library's loops advance the iterator."""
     iterator = titles.parse(sort.title).function.args[0]
     loops = [f"std::__{name}<{iterator}, " for name in ("insertion_sort", "heap_select")]
-    signs = loops if iterator.endswith("*") else [f"{iterator}::operator++()"]
-    for function in remainder.functions_under(program, sort.blocks):
+    signs = [*loops, f"shuffle<{iterator}"] if iterator.endswith("*") else [f"{iterator}::operator++()"]
+    for function in (sort, *remainder.functions_under(program, sort.blocks)):
         offsets = (i.info for block in function.blocks for i in block.body if i.op == "offset")
         if any(sign in function.title for sign in signs):
             return next((fixed for fixed, steps in offsets if fixed > 0 and not steps), None)
