@@ -74,3 +74,34 @@ def test_an_object_with_virtual_functions_in_shared_memory(checked):
         }
         void run() { char* p; cudaMalloc(&p, «4|5»); kernel<<<1, 64>>>(p); }"""
     assert_both_versions(checked, source)
+
+
+OWN_WRITE = {
+    "a start that every thread stores": "start = «blockIdx.x + 1|blockIdx.x»; {} p[start] = 0;",
+    "one that only some store": "if (x < «63|64») start = blockIdx.x; {} p[start] = 0;",
+    "one that a round changes": "start = 0; for (int r = 3; r < k; r++) {{ SYNC start = «2|1»; SYNC }} p[start] = 0;",
+    "one that another thread changes": "start = 0; if (x == 5) start = «2|1»; {} p[start] = 0;",
+}
+
+
+@pytest.mark.parametrize("name", OWN_WRITE)
+def test_a_threads_own_write_lasts_through_a_loop_that_may_meet_no_barrier(checked, monkeypatch, name):
+    leave_proofs_alone(monkeypatch.setattr)
+    body = "__shared__ int start;" + OWN_WRITE[name].format("for (int r = 3; r < k; r++) { SYNC p[start] = 1; SYNC }")
+    texts = versions(PROGRAM.format(body).replace("<<<1,", "<<<2,"))
+    assert [checked(text).verdict for text in texts] == ["unknown", "safe"]
+
+
+def test_a_loops_end_in_shared_memory_bounds_it_in_a_repeated_launch(checked):
+    source = """
+    __global__ void kernel(char* p, int rows) {
+      __shared__ int step, end;
+      step = 64, end = blockIdx.x + (rows - 1) * 64;
+      for (int at = blockIdx.x; at <= end; at += step) { __syncthreads(); p[at] = 0; __syncthreads(); }
+    }
+    void run(int rows, int repeats) {
+      if (rows < 1 || rows > 999) return;
+      char* p; cudaMalloc(&p, rows * 64);
+      for (int n = 0; n < repeats; n++) kernel<<<«65|64», 32>>>(p, rows);
+    }"""
+    assert_both_versions(checked, source)

@@ -192,6 +192,7 @@ class Layer:
     guesses: Guesses | None = None
     object: Object | None = None
     sites: frozenset[Instr] | None = None  # whose guesses count, if not all do
+    is_set: bool = False  # the reader's thread has surely written what it reads, at one of those sites
     born: int = field(default_factory=mark)
     rows: Rows | None = None  # what is known of the layers below, and no write of its own
     appended: Poly | None = None  # from this offset on, no byte can be read before a later layer has written it

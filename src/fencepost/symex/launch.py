@@ -230,9 +230,11 @@ def _coordinates(state: State, role: str, sizes: tuple[Poly, ...]) -> tuple[Poly
 
 def _run_thread(run: Run, this: Launch, body: Callable[[], object], host: State) -> list[Write]:
     """Runs the thread again until what its reads assumed of other threads' writes is true of its own."""
-    point = run.savepoint()
+    point, failed = run.savepoint(), dict(run.failed_guesses)
     for _ in range(_MOST_PASSES):
         run.roll_back(point)
+        if run.deep:  # a loop's guess may have failed only for a read that the last pass could not tell yet
+            run.failed_guesses = dict(failed)
         this.reads, this.closed, this.published, this.spared, this.stable = {}, set(), set(), {}, True
         this.votes, this.voters, this.tallies, this.alike, this.claims = {}, {}, {}, {}, []
         with run.mode(launch=this, unrolled=1):

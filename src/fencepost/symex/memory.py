@@ -174,7 +174,11 @@ def _racing(run: Run, state: State, obj: Object, contents: Contents, at: Poly, s
     rivals = launch.rivals(obj, state.epochs)
     if rivals and in_place.is_own_shared(run, state, obj, at, size, rivals.values()):
         return None
-    return Layer([], guesses=launch.guesses, object=obj, sites=frozenset(rivals)) if rivals else None
+    own = (w for w in run.log[launch.log_start :] if w.object is obj and w.site in rivals and w.offset == at)
+    is_set = any(
+        isinstance(w.what, Int) and w.length.value == size and state.context.known.issuperset(w.guards) for w in own
+    )
+    return Layer([], guesses=launch.guesses, object=obj, sites=frozenset(rivals), is_set=is_set) if rivals else None
 
 
 def _at_constant(run: Run, state: State, obj: Object, contents: Contents, at: int, type_: Type) -> Value:

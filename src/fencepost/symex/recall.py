@@ -81,6 +81,7 @@ class Search(ABC, Generic[Source]):
         self._elements: list[tuple[dict[Atom, Poly], dict[Atom, Poly]]] = []  # earlier reads' variables, and its own
         self._guessed: set[Instr] = set()
         self._awaits_guess = False  # for a write that it relies on, so that this pass will be done again
+        self._is_set = False  # so nothing shows that is older than the launch, which no layer need cover
         self._overwritten = FALSE  # where the layers above the present one surely hide it
         self._patches: list[Poly] = []  # places that a later write surely has to itself
 
@@ -99,6 +100,7 @@ class Search(ABC, Generic[Source]):
         try:
             if racing:
                 self._layer(racing)
+                self._is_set = racing.is_set
             if contents:
                 self._contents(contents)
         except Anything:
@@ -119,7 +121,7 @@ class Search(ABC, Generic[Source]):
                 return
             self._overwritten = covered
             covered |= self._layer(layer)
-        if not prove(self.context, covered, Effort.FULL):
+        if not self._is_set and not prove(self.context, covered, Effort.FULL):
             for layer in contents.layers:
                 if layer.guesses and layer.object:
                     layer.guesses.uncovered.add(layer.object)
