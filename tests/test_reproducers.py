@@ -16,6 +16,19 @@ PROGRAMS = {
           int t[4] = {0};
           return *p >= 0 && *p «<=|<» 1 && gain > 2 ? t[(int)(*p * 4)] : 0;
         }""",
+    "peaks.c": """int run(const float* p, int n) {
+          int at[4], count = 0;
+          for (int i = 1; i < n - 1 && i < 99«| && count < 4»; i++)
+            if (p[i] > p[i - 1] && p[i] > p[i + 1]) at[count++] = i;
+          return count ? at[0] : 0;
+        }""",
+    "runs.cpp": """#include <vector>
+        int run(const std::vector<char>& v) {
+          int at[4], count = 0;
+          for (unsigned i = 1; i < v.size() && i < 99«| && count < 4»; i++)
+            if (v[i] == 'a' && v[i - 1] != 'a') at[count++] = i;
+          return count ? at[0] : 0;
+        }""",
     "overflow.c": "int run(int n) { static char t[8]; return n < 1 ? 0 : t[(«n|(long)n») * 4 / n]; }",
     "main.c": """#include <stdlib.h>
         #include <string.h>

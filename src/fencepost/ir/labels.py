@@ -81,6 +81,16 @@ def spelled(inputs: Mapping[str, int | float], index: int) -> str:
     return str(inputs[name]).rjust(length) if name in inputs else "x" * length
 
 
+def odd_label(name: str) -> str:
+    """Of the value at the odd indices of a buffer, if that is not its `each`."""
+    return f"odd({name})"
+
+
+def pattern_in(inputs: Mapping[str, int | float], name: str, size: int) -> bytes:
+    """The bytes that repeat throughout a buffer whose `each` is given."""
+    return b"".join(element_bytes(inputs[key], size) for key in (f"each({name})", odd_label(name)) if key in inputs)
+
+
 def element_bytes(each: float, size: int) -> bytes:
     """What each element of a buffer holds, where a witness gives `each(buffer)`."""
     if isinstance(each, float):

@@ -6,7 +6,7 @@ import math
 from contextlib import suppress
 
 from fencepost.config import Options
-from fencepost.ir.labels import element_bytes, null_label, size_label, string_in
+from fencepost.ir.labels import null_label, pattern_in, size_label, string_in
 from fencepost.ir.nodes import ENTRY, Function, Member, Program, Space, is_main
 from fencepost.ir.parameters import Given, given_to
 from fencepost.replay import floats, integers, tensors
@@ -81,7 +81,7 @@ def _held(world: World, part: Member, default: Value, copied: int = 0) -> list[V
     region = _region(world, name, f"{name}.data()" if is_vector else name, size, declared.pointee)
     region.space = Space.HEAP if is_vector else region.space
     if each is not None:
-        region.fill(0, 1 << 62 if size is None else size, (element_bytes(each, declared.pointee), 0))
+        region.fill(0, 1 << 62 if size is None else size, (pattern_in(inputs, name, declared.pointee), 0))
     world.usage += size or 0
     return [Pointer(region, 0), *[Pointer(region, size or 0)] * 2 * is_vector]
 

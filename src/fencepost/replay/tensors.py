@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from math import prod
 from typing import TYPE_CHECKING
 
-from fencepost.ir.labels import element_bytes
+from fencepost.ir.labels import element_bytes, pattern_in
 from fencepost.ir.nodes import Function, Space, Type, int_type, link_name
 from fencepost.ir.tensors import (
     ALIGNMENT,
@@ -202,7 +202,7 @@ def _tensor(world: World, name: str, shape: Shape) -> Value:
     if each is None:
         data.region.forget()
     else:
-        data.region.fill(0, 1 << 62, (element_bytes(each, item), 0))
+        data.region.fill(0, 1 << 62, (pattern_in(world.plan.inputs, name, item), 0))
     header = Header(len(shape.sizes), prod(shape.sizes), shape.dtype, int(shape.on_device), int(shape.contiguous), 1, 1)
     record = _record(world, name, BYTES, name)
     for at, number in fields(header, padded(shape.sizes).items, padded(shape.strides).items):

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from fencepost.ir.labels import STANDARD_INPUT, null_label, size_label, string_in
+from fencepost.ir.labels import STANDARD_INPUT, null_label, odd_label, size_label, string_in
 from fencepost.ir.nodes import short_title
 from fencepost.ir.tensors import DTYPES, parameter_types
 from fencepost.record import describe
@@ -154,19 +154,21 @@ def _argument(
     argument: Argument, finding: Finding, left: dict[str, int | float], build: Build, statements: list[str]
 ) -> str:
     name, local = argument.name, re.sub(r"\W", "_", f"arg_{argument.name}")
-    each = left.pop(f"each({name})", 0)
     if argument.kind in ("int", "float"):
         return f"/*{local[4:]}*/ {_number(left.pop(name, 1))}"
     if left.pop(null_label(name), 0):
         return "NULL"
     if argument.parts:
         return "&" * (argument.kind == "address") + _object(argument, local, finding, left, build, statements)
+    each, odd = left.pop(f"each({name})", 0), left.pop(odd_label(name), None)
     if argument.kind == "ptr":
         count = left.pop(f"len({name})", _AMPLE // argument.element)
         statements.append(_allocation(local, count * argument.element, build))
-        if each and argument.element <= 8:
-            type_ = "long long" if isinstance(each, int) else "float" if argument.element == 4 else "double"
-            statements.append(f"{{ {type_} each = {_number(each)}; for (size_t i = 0; i < {count}; i++)")
+        for value, first, step in ((each, 0, "i++"), (odd, 1, "i += 2")):
+            if value is None or not (value or first) or argument.element > 8:
+                continue
+            type_ = "long long" if isinstance(value, int) else "float" if argument.element == 4 else "double"
+            statements.append(f"{{ {type_} each = {_number(value)}; for (size_t i = {first}; i < {count}; {step})")
             statements.append(f"    memcpy((char*){local} + i * {argument.element}, &each, {argument.element}); }}")
         return local if build.is_c else f"AnyPointer{{{local}}}"
     if argument.kind == "other":
@@ -181,6 +183,8 @@ def _argument(
     statements.append(
         f"auto {local} = at::empty_strided({{{sizes}}}, {{{strides}}}, {options}).fill_({_number(each)});"
     )
+    if odd is not None:
+        statements.append(f"{local}.as_strided({{{shape.extent // 2}}}, {{2}}, 1).fill_({_number(odd)});")
     return local
 
 
@@ -198,6 +202,8 @@ def _object(
             count, each = left.pop(size_label(part.name), None), _number(left.pop(f"each({part.name})", 0))
             statements += [f"{member}.reserve({_AMPLE // part.element});"] * (count is None)
             statements.append(f"{member}.resize({count or 0}, {each});")
+            if (odd := left.pop(odd_label(part.name), None)) is not None:
+                statements.append(f"for (size_t i = 1; i < {member}.size(); i += 2) {member}[i] = {_number(odd)};")
         elif part.kind == "ptr":
             statements.append(f"{member} = {_argument(part, finding, left, build, statements)};")
         else:

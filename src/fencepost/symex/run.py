@@ -176,6 +176,7 @@ class Run:
     fading: dict[Atom | None, Poly] = field(default_factory=dict)  # the first values of masks; see masks.py
     smears: dict[tuple[Poly, int], Smear] = field(default_factory=dict)  # by a value and its width
     links: set[Atom] = field(default_factory=set)  # variables of loops that take their next value from a buffer
+    tickets: set[Atom] = field(default_factory=set)  # what `atomicInc` has given, which no count bounds
     indexed: list[Cond] = field(default_factory=list)  # the bounds of what the rough pass of a deep run accesses
     reads_file: bool = False  # numbers that are not inputs
     has_sought: bool = False

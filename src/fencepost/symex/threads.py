@@ -96,6 +96,8 @@ def atomic(run: Run, state: State, instr: Instr, p: Ptr, operand: Value, expecte
     parts = tallies.parts_of(run, state, targets[0].object.space, amount) if is_counted else None
     with run.mode(adding=amount):
         old = packing.as_type(run, state, access.fetch(run, state, targets, type_, fresh=True), type_)
+    if update == "increment" and isinstance(old, Int):
+        run.tickets.update(old.poly.variables())
     if run.launch and is_counted and update in ("exchange", "compare") and isinstance(old, Int):
         expects = expected.poly if isinstance(expected, Int) else None
         if expects or update == "exchange":

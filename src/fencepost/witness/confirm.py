@@ -21,7 +21,7 @@ from fencepost.replay.values import DIVISION_BY_ZERO
 from fencepost.symex.obligations import Obligation
 from fencepost.symex.run import Run
 from fencepost.terms import FALSE, TRUE, Atom, Cond, Poly, Valuation, eq, ge, le, variables_in
-from fencepost.witness import reals
+from fencepost.witness import contents, reals
 from fencepost.witness.command import Inputs, Speller
 from fencepost.witness.needs import Needs
 from fencepost.witness.search import Candidate, Search
@@ -140,13 +140,12 @@ class Confirmer:
             stops.append(outcome.stuck)
             if outcome.wants_file and not outcome.fault and model is candidate.model:
                 values, outcome = self._with_file(obligation, model, values) or (values, outcome)
-            if (
-                not (outcome.first or outcome.is_cut_off)
-                and model is candidate.model
-                and reals.are_drawn(conds, values)
-            ):
-                top = self._replay(obligation, model, values | reals.HIGHEST_DRAW, _QUICK)
-                values, outcome = (values | reals.HIGHEST_DRAW, top) if top.fault else (values, outcome)
+            if not (outcome.first or outcome.is_cut_off):
+                tries = [(other, _QUICK) for other in reals.drawn(conds, values) if model is candidate.model]
+                if (outcome.stuck or reals.rest_on_floats(*conds)) and contents.is_by_count(run, obligation.goal):
+                    fills = contents.to_try(self._buffers(model), conds, obligation.goal, model, values)
+                    tries += [(fill, steps) for fill in fills]
+                values, outcome = self._with_data(obligation, model, values, tries) or (values, outcome)
             if outcome.first and not outcome.fault and self._is_news(outcome.first):
                 return Verdict(Confirmed(outcome.first, values, False, outcome), f"{obligation.reason}; {_MASKED}")
             if outcome.fault and self._speller and FILLER not in values:
@@ -160,6 +159,30 @@ class Confirmer:
     def _followers(self, context: Context) -> dict[Atom, Poly]:
         """See `Search`."""
         return {}
+
+    def _buffers(self, model: Valuation) -> list[contents.Buffer]:
+        return contents.of_entry(self.run, self.entry)
+
+    def _with_data(
+        self, obligation: Obligation, model: Valuation, values: Inputs, tries: list[tuple[Inputs, int]]
+    ) -> tuple[Inputs, Outcome] | None:
+        """The first that shows the fault in its steps, without the parts that a short replay does not need."""
+
+        def replayed(data: Inputs, steps: int) -> Outcome:
+            outcome = self._replay(obligation, model, values | data, steps)
+            if outcome.fault or not outcome.skipped_threads or "rand()" in data:
+                return outcome
+            # The thread was chosen without these contents, and may not pass their test.
+            return self._run(replace(self._plan(obligation, model, values | data), steps=steps))
+
+        for data, steps in tries:
+            if (outcome := replayed(data, steps)).fault:
+                for name in reversed([*data]) if len(data) > 1 and outcome.steps < _QUICK else ():
+                    fewer = {other: value for other, value in data.items() if other != name}
+                    if (trial := replayed(fewer, _QUICK)).fault:
+                        data, outcome = fewer, trial
+                return values | data, outcome
+        return None
 
     def _is_beyond_replay(self, goal: Cond) -> bool:
         """Whether it rests on values that no witness gives."""

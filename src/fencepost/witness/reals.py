@@ -13,12 +13,17 @@ from fencepost.witness.command import Inputs
 
 _STEPS = (1, 4, 1024)  # per unit
 _LARGEST = 2**30
-HIGHEST_DRAW: Inputs = {"rand()": 2**31 - 1}
+_HIGHEST_DRAW: Inputs = {"rand()": 2**31 - 1}
+FLOATS = ("float", "double")
 
 
-def are_drawn(conds: list[Cond], values: Inputs) -> bool:
-    """Whether the fault rests on floats that the witness does not give, which a test program makes with `rand()`."""
-    return "rand()" not in values and any("float" in v.name and v.role == "data" for v in variables_in(*conds))
+def rest_on_floats(*conds: Cond) -> bool:
+    return any("float" in v.name and v.role == "data" for v in variables_in(*conds))
+
+
+def drawn(conds: list[Cond], values: Inputs) -> list[Inputs]:
+    """If the fault rests on floats that the witness does not give, a test program may make them with `rand()`."""
+    return [_HIGHEST_DRAW] if "rand()" not in values and rest_on_floats(*conds) else []
 
 
 def _readings(run: Run, conds: list[Cond]) -> list[Atom]:
@@ -47,7 +52,7 @@ def chosen(run: Run, entry: Function, model: Valuation, conds: list[Cond], integ
     """An odd position lies between two integers. An input that nothing tests is 1."""
     values = {reading.name: 1.0 for reading in run.reals.values() if not reading.name.startswith("each(")}
     values |= {run.reals[v].name: model.atom(v) / run.reals[v].scale for v in _readings(run, conds)}
-    holders = [p.name for p in parts_of(run.program, entry, run.plain) if p.declared.element in ("float", "double")]
+    holders = [p.name for p in parts_of(run.program, entry, run.plain) if p.declared.element in FLOATS]
     buffers = {f"each({name})" for name in (*holders, *(tensor.name for tensor in run.tensors.arguments))}
     found: Inputs = {}
     for name, number in values.items():

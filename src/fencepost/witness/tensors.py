@@ -16,6 +16,7 @@ from fencepost.symex.run import Run
 from fencepost.symex.tensors.shapes import Argument, Check
 from fencepost.terms import TRUE, Atom, Cond, Poly, Valuation, all_of, between, eq, ge, le, variables_in
 from fencepost.witness.confirm import Confirmer, Verdict
+from fencepost.witness.contents import Buffer
 from fencepost.witness.sightings import Confirmed
 
 _LATE = "; time ran out; raise --timeout"
@@ -105,6 +106,10 @@ class TensorConfirmer(Confirmer):
         parts = {name for tensor in self.run.tensors.arguments for name in tensor.inputs}
         return [p for name, p in self.run.inputs.items() if name not in parts and p.range()[1] > _TINY]
 
+    def _buffers(self, model: Valuation) -> list[Buffer]:
+        present = (tensor for tensor in self.run.tensors.arguments if model.holds(tensor.present))
+        return [*super()._buffers(model), *(Buffer(t.name, True) for t in present if model.poly(t.dtype) in _FLOATS)]
+
     def _is_beyond_replay(self, goal: Cond) -> bool:
         read, bounded = {v.name for v in goal.variables}, {atom.name for atom in self.run.contents_assumed}
         return any(f"`{t.name}`" in read and f"each({t.name})" not in bounded for t in self.run.tensors.arguments)
@@ -187,7 +192,7 @@ class TensorConfirmer(Confirmer):
             if model.holds(tensor.present):
                 values |= describe(tensor.name, tensor.shape(model))
                 if isinstance(values.get(each), float):
-                    if model.poly(tensor.dtype) in (CODES["float32"], CODES["float64"]):
+                    if model.poly(tensor.dtype) in _FLOATS:
                         continue
                     del values[each]
                 if name not in decisive and all(atom.name != each for atom in self.run.contents_assumed):
@@ -196,6 +201,7 @@ class TensorConfirmer(Confirmer):
 
 
 _TINY, _FEW_DIMENSIONS = 3, 6
+_FLOATS = CODES["float32"], CODES["float64"]  # of which a witness can give the contents
 _USUAL = ("float32", "float16", "bfloat16", "int32", "int64", "float64", "uint8")
 
 

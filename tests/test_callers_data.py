@@ -1,0 +1,83 @@
+"""Lists of matches in a caller's buffers, which outgrow their room only on some contents."""
+
+import pytest
+from variants import assert_both_versions
+
+PROGRAM = """
+struct Point {{ float x, y; int id; }};
+__global__ void find(const {0}* in, int n, float limit, unsigned* count, int* found) {{
+  int i = blockIdx.x * 64 + threadIdx.x;
+  if (i >= 1 && i < n && {1}) found[atomicAdd(count, 1)] = i;
+}}
+void run(const {0}* in, int n, float limit) {{
+  if (n < 1 || n > 9999) return;
+  unsigned* count; cudaMalloc(&count, 4); cudaMemset(count, 0, 4);
+  int* found; cudaMalloc(&found, 4 * «20|n»);
+  find<<<(n + 63) / 64, 64>>>(in, n, limit, count, found);
+}}"""
+TESTS = {
+    "a radius": ("float", "fmaxf(sqrtf((in[i] - in[0]) * (in[i] - in[0])), 1e-20f) < limit", {"each(in)": 0.0}),
+    "a large constant": ("double", "in[i] * in[i] > 5000", {"each(in)": 2.0**32}),
+    "a window": ("float", "in[i] * in[i] > 0.1f && in[i] * in[i] < 0.9f", {"each(in)": 0.5}),
+    "a sign": ("float", "in[i] + in[0] < 0", {"each(in)": -2.0}),
+    "a rise": ("float", "in[i] - in[i - 1] > 9", {"each(in)": 0.0, "odd(in)": 2.0**32}),
+    "a mask": ("bool", "in[i]", {"each(in)": 1}),
+    "a letter": ("unsigned char", "in[i] == 200", {"each(in)": 200}),
+    "equal keys": ("long", "in[i] == in[0]", {"each(in)": 0}),
+    "an edge": ("short", "in[i] == 7 && in[i - 1] == 9", {"each(in)": 7, "odd(in)": 9}),
+    "structs": ("Point", "fabsf(in[i].x - in[0].x) < 1", {"each(in)": 0}),
+}
+
+
+@pytest.mark.parametrize("name", TESTS)
+def test_the_witness_gives_the_contents(checked, name):
+    element, test, contents = TESTS[name]
+    (finding,) = assert_both_versions(checked, PROGRAM.format(element, test), assume=("len(in) == n",)).findings
+    assert {key: value for key, value in finding.witness.items() if key in ("each(in)", "odd(in)")} == contents
+
+
+def test_a_counter_that_wraps(checked):
+    source = PROGRAM.format("float", "fabsf(in[i]) > limit").replace("Add(count, 1)", "Inc(count, 0x7fffffff)")
+    assert checked(source.replace("«20|n»", "20")).verdict == "fault"
+
+
+def test_buffers_that_do_not_matter_are_left_out(checked):
+    source = """void run(const int* keys, const float* weights, float* out, int n) {
+      float kept[4]; int count = 0;
+      for (int i = 0; i < n && i < 99; i++) if (keys[i] == 5) kept[count++] = weights[i];
+      *out = kept[0];
+    }"""
+    assert checked(source, "a.c").findings[0].witness == {"n": 5, "each(keys)": 5}
+
+
+def test_a_tensor(checked):
+    source = """#include <torch/extension.h>
+    __global__ void find(const float* in, int n, int* count, int* found) {
+      int i = blockIdx.x * 64 + threadIdx.x;
+      if (i >= 1 && i < n && in[i] - in[i - 1] > 9) found[atomicAdd(count, 1)] = i;
+    }
+    void run(torch::Tensor x) {
+      TORCH_CHECK(x.is_cuda() && x.is_contiguous() && x.numel() > 0 && x.numel() < 9999);
+      auto integers = x.options().dtype(torch::kInt);
+      auto count = torch::zeros({1}, integers), found = torch::empty({«20|x.numel()»}, integers);
+      find<<<(x.numel() + 63) / 64, 64>>>(x.data_ptr<float>(), x.numel(), count.data_ptr<int>(), found.data_ptr<int>());
+    }"""
+    assert "odd(x)" in assert_both_versions(checked, source).findings[0].witness
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "row[in[0]] = 0;",
+        "for (int i = 0; i < in[0]; i++) row[i] = 0;",
+        "if (n < in[0]) row[n] = 0;",
+        "row[(int)(scale[0] * scale[0])] = 0;",
+    ],
+)
+def test_the_caller_answers_for_an_index_or_a_length(checked, body):
+    assert checked(f"void run(const int* in, const float* scale, int n) {{ char row[1]; {body} }}").verdict == "unknown"
+
+
+def test_what_is_assumed_of_the_contents_holds_in_a_witness(checked):
+    source = PROGRAM.format("int", "in[i] != in[i - 1]").replace("«20|n»", "20")
+    assert checked(source, assume=("len(in) == n", "each(in) >= 5 && each(in) <= 6")).verdict == "unknown"
