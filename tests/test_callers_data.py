@@ -65,12 +65,66 @@ def test_a_tensor(checked):
     assert "odd(x)" in assert_both_versions(checked, source).findings[0].witness
 
 
+GUARDS = {
+    "a label that may equal the count": ("int", "if (in[0] >= 0 && in[0] «<=|<» n) bins[in[0]] = 0;"),
+    "a clamp": ("long", "bins[in[0] < 0 ? 0 : in[0] «>|>=» n ? «n|n - 1» : in[0]] = 0;"),
+    "a table of 255": ("unsigned char", "char seen[«255|256»]; seen[in[0]] = 0;"),
+    "a cell of a grid": ("float", "int x = floorf(in[0] * 4); if (x >= 0 && x «<=|<» n) bins[x] = 0;"),
+    "a value at the top of its range": (
+        "float",
+        """if (!(hi > lo) || in[0] < lo || in[0] > hi) return;
+        int b = (in[0] - lo) / (hi - lo) * n; «|if (b >= 0 && b < n)» bins[b] = 0;""",
+    ),
+    "an angle of pi": (
+        "float",
+        "int b = (atan2f(other[0], in[0]) + 3.14159265f) / 6.2831853f * n; «|if (b >= 0 && b < n)» bins[b] = 0;",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", GUARDS)
+def test_an_index_whose_range_the_code_sees_to(checked, name):
+    element, body = GUARDS[name]
+    source = f"""
+    __global__ void count(const {element}* in, const float* other, int n, float lo, float hi, char* bins) {{
+      {body}
+    }}
+    void run(const {element}* in, const float* other, int n, float lo, float hi) {{
+      if (n < 1 || n > 99) return;
+      char* bins; cudaMalloc(&bins, n);
+      count<<<1, 32>>>(in, other, n, lo, hi, bins);
+    }}"""
+    assert_both_versions(checked, source, assume=("len(in) == 1", "len(other) == 1"))
+
+
+@pytest.mark.parametrize(("guard", "verdict"), [("l >= 0 && l <= classes", "fault"), ("true", "unknown")])
+def test_a_label_in_a_tensor(checked, guard, verdict):
+    source = f"""#include <torch/extension.h>
+    __global__ void count(const long* labels, int classes, float* bins) {{
+      long l = labels[blockIdx.x];
+      if ({guard}) atomicAdd(bins + l, 1.f);
+    }}
+    void run(torch::Tensor labels, int classes) {{
+      TORCH_CHECK(labels.is_cuda() && labels.is_contiguous() && labels.numel() > 0 && labels.numel() < 999);
+      TORCH_CHECK(classes > 0);
+      auto bins = torch::zeros({{classes}}, labels.options().dtype(torch::kFloat));
+      count<<<labels.numel(), 1>>>(labels.data_ptr<long>(), classes, bins.data_ptr<float>());
+    }}"""
+    report = checked(source)
+    assert report.verdict == verdict
+    assert all(f.witness["each(labels)"] == f.witness["classes"] and not f.missing for f in report.findings)
+
+
 @pytest.mark.parametrize(
     "body",
     [
         "row[in[0]] = 0;",
         "for (int i = 0; i < in[0]; i++) row[i] = 0;",
         "if (n < in[0]) row[n] = 0;",
+        "if (in[0] >= 0) row[in[0]] = 0;",
+        "if (in[0] != 0x7fffffff) row[in[0]] = 0;",
+        "row[(unsigned)in[0] * 4] = 0;",
+        "row[(unsigned char)in[0]] = row[in[1]];",
         "row[(int)(scale[0] * scale[0])] = 0;",
     ],
 )

@@ -157,3 +157,30 @@ def test_logging_is_not_followed(checked):
         void run(int n) { spdlog::info("{}", n); std::string name = std::format("a{}", n);
         char room[8]; if (n < «9|8») room[n] = 0; }"""
     assert_both_versions(checked, source, name="a.cpp", std="c++20")
+
+
+PIXELS = {
+    "a white pixel": (
+        STB,
+        "int w, h, bins[«255|256»]; unsigned char* in = stbi_load(argv[1], &w, &h, 0, 1); bins[in[0]] = 1;",
+    ),
+    "bright pixels": (
+        "#include <opencv2/opencv.hpp>",
+        """cv::Mat in = cv::imread(argv[1], cv::IMREAD_GRAYSCALE); int at[8], n = 0;
+        for (int x = 0; x < in.cols«| && n < 8»; x++) if (in.data[x] > 200) at[n++] = x;""",
+    ),
+    "LodePNG": (
+        '#include "lodepng.h"',
+        """unsigned w, h; std::vector<unsigned char> in; int bins[«255|256»];
+        lodepng::decode(in, w, h, argv[1]); bins[in[0]] = 1;""",
+    ),
+    "CImg": ("#include <CImg.h>", "int bins[«255|256»]; bins[cimg_library::CImg<unsigned char>(argv[1])(0, 0)] = 1;"),
+}
+
+
+@pytest.mark.parametrize("name", PIXELS)
+def test_a_witness_gives_the_pixels(checked, name):
+    head, body = PIXELS[name]
+    source = f"{head}\nint main(int argc, char** argv) {{ if (argc < 2) return 1;\n{body} }}"
+    (finding,) = assert_both_versions(checked, source, entry=None).findings
+    assert finding.witness["each(byte of an image)"] == 255

@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 from fencepost.ir.nodes import Instr, Program
 from fencepost.ir.tensors import describes_layout
 
+PIXELS = "each(byte of an image)"
 FILLER = "each(number in a file)"  # the value of all that have no name of their own
 SEPARATORS = "xX,:/"  # between the numbers of one argument, as in 640x480
 MOST_ARGUMENTS = 4096  # of `main`

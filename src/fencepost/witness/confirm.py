@@ -18,7 +18,7 @@ from fencepost.prover.tactics import degree
 from fencepost.replay.entry import replay
 from fencepost.replay.plan import Fault, Outcome, Plan, Suspect
 from fencepost.replay.values import DIVISION_BY_ZERO
-from fencepost.symex.obligations import Obligation
+from fencepost.symex.obligations import Obligation, Stack
 from fencepost.symex.run import Run
 from fencepost.terms import FALSE, TRUE, Atom, Cond, Poly, Valuation, eq, ge, le, variables_in
 from fencepost.witness import contents, reals
@@ -76,6 +76,9 @@ class Confirmer:
         self._needs, self._surveys_needs = Needs(self._run), Needs(self._run)
         self._trials: Trials | None = None  # that scouting has begun
         self._small_runs = 3
+        self._fills = False  # the contents that are being tried may be ill-formed, so no other fault of theirs counts
+        self._trusting: set[Stack] = set()  # accesses that take a caller's index on trust
+        self._replays = True  # else a search only tells whether the obligation holds
         self._speller = (
             Speller(run.command, entry.params[0].name, run.options.allow_negative, self._run) if run.arguments else None
         )
@@ -108,7 +111,7 @@ class Confirmer:
                 late = time.monotonic() > self.deadline
                 why = "time ran out; raise --timeout" if late else "neither a proof nor a failing input was found"
                 return Verdict(doubt=None if search.impossible else f"{obligation.reason}; {why}")
-            if self._is_beyond_replay(obligation.goal):
+            if not self._replays:
                 return Verdict(doubt=f"{obligation.reason}; {self._why(obligation, Outcome())}")
             same = self._uniform(conds)
             for floats in reals.wishes(run, conds):
@@ -141,11 +144,11 @@ class Confirmer:
             if outcome.wants_file and not outcome.fault and model is candidate.model:
                 values, outcome = self._with_file(obligation, model, values) or (values, outcome)
             if not (outcome.first or outcome.is_cut_off):
-                tries = [(other, _QUICK) for other in reals.drawn(conds, values) if model is candidate.model]
-                if (outcome.stuck or reals.rest_on_floats(*conds)) and contents.is_by_count(run, obligation.goal):
-                    fills = contents.to_try(self._buffers(model), conds, obligation.goal, model, values)
-                    tries += [(fill, steps) for fill in fills]
-                values, outcome = self._with_data(obligation, model, values, tries) or (values, outcome)
+                if model is candidate.model and reals.are_drawn(conds, values):
+                    top = self._replay(obligation, model, values | reals.HIGHEST_DRAW, _QUICK)
+                    values, outcome = (values | reals.HIGHEST_DRAW, top) if top.fault else (values, outcome)
+                if not outcome.fault and (outcome.stuck or _has_data(conds)):
+                    values, outcome = self._with_contents(obligation, model, conds, values, steps) or (values, outcome)
             if outcome.first and not outcome.fault and self._is_news(outcome.first):
                 return Verdict(Confirmed(outcome.first, values, False, outcome), f"{obligation.reason}; {_MASKED}")
             if outcome.fault and self._speller and FILLER not in values:
@@ -163,30 +166,26 @@ class Confirmer:
     def _buffers(self, model: Valuation) -> list[contents.Buffer]:
         return contents.of_entry(self.run, self.entry)
 
-    def _with_data(
-        self, obligation: Obligation, model: Valuation, values: Inputs, tries: list[tuple[Inputs, int]]
+    def _with_contents(
+        self, obligation: Obligation, model: Valuation, conds: list[Cond], values: Inputs, steps: int
     ) -> tuple[Inputs, Outcome] | None:
-        """The first that shows the fault in its steps, without the parts that a short replay does not need."""
-
-        def replayed(data: Inputs, steps: int) -> Outcome:
+        def replayed(data: Inputs) -> Outcome:
             outcome = self._replay(obligation, model, values | data, steps)
-            if outcome.fault or not outcome.skipped_threads or "rand()" in data:
+            if outcome.fault or not outcome.skipped_threads:
                 return outcome
             # The thread was chosen without these contents, and may not pass their test.
             return self._run(replace(self._plan(obligation, model, values | data), steps=steps))
 
-        for data, steps in tries:
-            if (outcome := replayed(data, steps)).fault:
-                for name in reversed([*data]) if len(data) > 1 and outcome.steps < _QUICK else ():
-                    fewer = {other: value for other, value in data.items() if other != name}
-                    if (trial := replayed(fewer, _QUICK)).fault:
-                        data, outcome = fewer, trial
-                return values | data, outcome
-        return None
-
-    def _is_beyond_replay(self, goal: Cond) -> bool:
-        """Whether it rests on values that no witness gives."""
-        return False
+        if obligation.goal is None or obligation.stack in self._trusting:
+            return None
+        filler = contents.Filler(self.run, self._buffers(model), conds, obligation.goal, model, values)
+        self._fills = True
+        try:
+            found = filler.find(replayed)
+        finally:
+            self._fills = False
+        self._trusting.update([obligation.stack] * filler.is_trusted)
+        return found and (values | found[0], found[1])
 
     def _fewer_options(
         self, obligation: Obligation, model: Valuation, conds: list[Cond], values: Inputs, outcome: Outcome
@@ -422,15 +421,19 @@ class Confirmer:
         deadline = self._patience()
         own = replace(plan, skips=[*plan.skips], folded=self.run.folded, plain=self.run.plain)
         outcome = replay(self.run.program, self.entry, self.run.options, own, deadline)
-        self._shown = plan if outcome.fault and plan.target else self._shown
-        if not self.run.tensors.arguments:
-            self.sighted.note(plan, outcome)
-        if plan.target:
-            self.starts.setdefault(key[0], replace(plan, whole_grids=False))
+        if not self._fills:
+            self._note(plan, outcome)
         self.steps_left -= outcome.steps + _SETUP
         if plan.whole_grids and not (outcome.fault or plan.surveys) and time.monotonic() < deadline:
             self.replays[key] = outcome
         return outcome
+
+    def _note(self, plan: Plan, outcome: Outcome) -> None:
+        self._shown = plan if outcome.fault and plan.target else self._shown
+        if not self.run.tensors.arguments:
+            self.sighted.note(plan, outcome)
+        if plan.target:
+            self.starts.setdefault(tuple(plan.inputs.items()), replace(plan, whole_grids=False))
 
     def _why(self, obligation: Obligation, outcome: Outcome) -> str:
         assert obligation.goal

@@ -1,17 +1,18 @@
-"""Contents to try for the caller's buffers, where tests of them decide how often an access is made.
+"""Contents to try for the caller's buffers and for images: one value throughout, or two in turn.
 
-A list of matches outgrows its room on data that is all alike, or that alternates. An index or a length that is read
-from such a buffer is left alone, since the caller may answer for its range.
+A list of matches outgrows its room on such data, and a guard that is off by one lets such a value through. An index or
+a length that the code takes on trust is left alone, since the caller may answer for its range.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from fencepost.ir.labels import odd_label
+from fencepost.ir.labels import PIXELS, odd_label
 from fencepost.ir.nodes import Declared, Function
 from fencepost.ir.parameters import parts_of
+from fencepost.replay.plan import Outcome
 from fencepost.symex.run import Run
 from fencepost.symex.values import COUNT
 from fencepost.terms import Atom, Cond, Valuation, variables_in
@@ -19,14 +20,25 @@ from fencepost.witness.command import Inputs
 from fencepost.witness.reals import FLOATS, rest_on_floats
 
 _FLOAT_PAIRS = ((0.0, 0.0), (2.0, 2.0), (0.5, 0.5), (2.0**32, 2.0**32), (-2.0, -2.0), (0.0, 2.0**32))
+_EDGES = (0.0, 1.0, 0.5, 0.25, 2.0, -1.0)
+_FAR = 3.0 * 2**20  # a float that is beyond any guard, and still converts to an integer
 _LARGEST_NUMBER = 8  # bytes
+_MOST_INDICES = 8
+_SHORT = 200_000  # steps of a replay that is worth repeating with fewer contents
+
+Pair = tuple[float, float]
+Replay = Callable[[Inputs], Outcome]
 
 
 class Buffer(NamedTuple):
     name: str
     is_float: bool
-    unsigned_bits: int = 0
-    is_struct: bool = False  # so it can only be cleared
+    most: int = 0  # of its integers; a struct can only be cleared
+    is_signed: bool = False
+
+    def holding(self, pair: Pair) -> Inputs:
+        even, odd = pair if self.is_float or self.is_signed else (int(n) % (self.most + 1) for n in pair)
+        return {f"each({self.name})": even} | ({odd_label(self.name): odd} if odd != even else {})
 
 
 def of_entry(run: Run, entry: Function) -> list[Buffer]:
@@ -35,30 +47,101 @@ def of_entry(run: Run, entry: Function) -> list[Buffer]:
 
 
 def _buffer(name: str, declared: Declared) -> Buffer:
-    bits = 1 if declared.element in ("bool", "_Bool") else 8 * declared.pointee * declared.unsigned
-    return Buffer(name, declared.element in FLOATS, bits, declared.pointee > _LARGEST_NUMBER)
+    if declared.pointee > _LARGEST_NUMBER or declared.element in ("bool", "_Bool"):
+        return Buffer(name, False, int(declared.pointee == 1))
+    return of_numbers(name, declared.element in FLOATS, declared.pointee, not declared.unsigned)
 
 
-def is_by_count(run: Run, goal: Cond) -> bool:
-    """Whether the access takes nothing from memory but a counter's value."""
-    return all(v.role != "data" or v.name == COUNT or v in run.tickets for v in goal.variables)
+def of_numbers(name: str, is_float: bool, size: int, is_signed: bool) -> Buffer:
+    return Buffer(name, is_float, (1 << 8 * size - is_signed) - 1, is_signed)
 
 
-def to_try(buffers: list[Buffer], conds: list[Cond], goal: Cond, model: Valuation, given: Inputs) -> list[Inputs]:
-    """Each is to be added to the `given` inputs, whose own contents stay. The plainest come first."""
-    buffers = [b for b in buffers if not isinstance(given.get(f"each({b.name})"), float if b.is_float else int | float)]
-    reads = {b: [v for v in variables_in(*conds) if v.name == f"`{b.name}`"] for b in buffers}
-    tested = {v for read in reads.values() for v in read}
-    if any(_limits(cond, tested, goal) for cond in conds):
-        return []
-    seen = {b: list(dict.fromkeys(map(model.atom, read))) or [0] for b, read in reads.items()}
-    alike = {b: (values[0], values[0]) for b, values in seen.items()}
-    apart = {b: (values[0], [*values, int(not values[0])][1]) for b, values in seen.items()}
-    plain = (dict.fromkeys(buffers, (n, n)) for n in (0, 1))
-    fills = [(integers, _FLOAT_PAIRS[0]) for integers in (*plain, alike, apart)]
-    fills += [(alike, pair) for pair in _FLOAT_PAIRS if rest_on_floats(*conds) or not tested]
-    found = [tuple(item for b in buffers for item in _fill(b, pair if b.is_float else own[b])) for own, pair in fills]
-    return [dict(items) for items in dict.fromkeys(found) if items]
+class Filler:
+    """For one model. The `given` inputs keep what the user has assumed of the contents."""
+
+    def __init__(
+        self, run: Run, buffers: list[Buffer], conds: list[Cond], goal: Cond, model: Valuation, given: Inputs
+    ) -> None:
+        assumed = {atom.name for atom in run.contents_assumed}
+        self._buffers = [buffer for buffer in buffers if f"each({buffer.name})" not in assumed]
+        self._run, self._conds, self._goal, self._model, self._given = run, conds, goal, model, given
+        self._reads = {b: [v for v in variables_in(*conds) if v.name == f"`{b.name}`"] for b in self._buffers}
+        self._seen = {b: list(dict.fromkeys(map(model.atom, read))) or [0] for b, read in self._reads.items()}
+        self._decisive = [v for v in variables_in(goal) if v.role == "data" and not _is_count(run, v)]
+        self.is_trusted = False  # the access has been seen to take an index on trust
+
+    def find(self, replay: Replay) -> tuple[Inputs, Outcome] | None:
+        """Contents that show the fault, and their replay."""
+        tested = {v for read in self._reads.values() for v in read}
+        is_length = any(_limits(cond, tested, self._goal) for cond in self._conds)
+        for data in self._pixels():
+            if (outcome := replay(data)).fault:
+                return data, outcome
+        tries = self._indices() if self._decisive else () if is_length else self._matches()
+        for data in map(dict, dict.fromkeys(tuple(data.items()) for data in tries if data)):
+            if (outcome := replay(data)).fault:
+                self.is_trusted = bool(self._decisive) and not self._is_checked(data, replay)
+                return None if self.is_trusted else _fewest(data, outcome, replay)
+        return None
+
+    def _filled(self, integers: Callable[[Buffer], Pair], floats: Pair = (0.0, 0.0)) -> Inputs:
+        fills = (buffer.holding(floats if buffer.is_float else integers(buffer)) for buffer in self._buffers)
+        return {name: value for fill in fills for name, value in fill.items()}
+
+    def _alike(self, buffer: Buffer) -> Pair:
+        return self._seen[buffer][0], self._seen[buffer][0]
+
+    def _apart(self, buffer: Buffer) -> Pair:
+        first, *others = self._seen[buffer]
+        return first, [*others, int(not first)][0]
+
+    def _pixels(self) -> list[Inputs]:
+        """Any image is fair."""
+        read = [self._model.atom(v) % 256 for v in variables_in(*self._conds) if v.role == "data"]
+        return [{PIXELS: n} for n in dict.fromkeys([255, *read[:1], 128]) if n and read and PIXELS in self._run.inputs]
+
+    def _matches(self) -> Iterator[Inputs]:
+        """The plainest come first."""
+        yield from map(self._filled, (lambda _: (0, 0), lambda _: (1, 1), self._alike, self._apart))
+        if rest_on_floats(*self._conds) or not any(self._reads.values()):
+            yield from (self._filled(self._alike, pair) for pair in _FLOAT_PAIRS)
+
+    def _sources(self) -> list[Buffer]:
+        """Those of which the index may be made."""
+        named = [buffer for buffer, read in self._reads.items() if set(read) & set(self._decisive)]
+        return named or [buffer for buffer in self._buffers if buffer.is_float == rest_on_floats(self._goal)]
+
+    def _indices(self) -> Iterator[Inputs]:
+        """A guard most often has its edge at an input."""
+        sources, plain = self._sources(), self._filled(self._alike)
+        if sources and sources[0].is_float:
+            edges = (*(n for n in self._given.values() if isinstance(n, float)), *_EDGES)
+            yield from (plain | _each(sources, n) for n in edges)
+            yield from (plain | _each([source], -1.0) for source in sources)
+            return
+        inputs = (n + step for step in (0, -1) for n in self._given.values() if isinstance(n, int))
+        most = min((source.most for source in sources), default=-1)
+        numbers = dict.fromkeys((*map(self._model.atom, self._decisive), *inputs, most))
+        for n in [n for n in numbers if 0 <= n <= most][:_MOST_INDICES]:
+            yield plain | _each(sources, n)
+
+    def _is_checked(self, data: Inputs, replay: Replay) -> bool:
+        """Whether the code sees to the range itself: far values are refused, or all come to the same place."""
+        sources = self._sources()
+        if sources[0].is_float:
+            return all(_agree(*(replay(data | _each(sources, n)) for n in (far, far / 3))) for far in (_FAR, -_FAR))
+        most = min(source.most for source in sources)
+        if data == data | _each(sources, most) and _is_clean(replay(data | _each(sources, most - 1))):
+            return True  # a table lacks only the last value of the type
+        return _agree(*(replay(data | _each(sources, n)) for n in (most, most // 3)))
+
+
+def _each(buffers: Iterable[Buffer], value: float) -> Inputs:
+    return {f"each({buffer.name})": value for buffer in buffers}
+
+
+def _is_count(run: Run, atom: Atom) -> bool:
+    return atom.name == COUNT or atom in run.tickets
 
 
 def _limits(cond: Cond, tested: set[Atom], goal: Cond) -> bool:
@@ -68,10 +151,19 @@ def _limits(cond: Cond, tested: set[Atom], goal: Cond) -> bool:
     return cond.kind == "ge" and not tested.isdisjoint(cond.variables) and bool(cond.variables & goal.variables)
 
 
-def _fill(buffer: Buffer, pair: tuple[float, float]) -> Iterator[tuple[str, float]]:
-    even, odd = (
-        0 if buffer.is_struct else n % (1 << buffer.unsigned_bits) if buffer.unsigned_bits else n for n in pair
-    )
-    yield f"each({buffer.name})", even
-    if odd != even:
-        yield odd_label(buffer.name), odd
+def _is_clean(outcome: Outcome) -> bool:
+    return not (outcome.first or outcome.stuck)
+
+
+def _agree(a: Outcome, b: Outcome) -> bool:
+    if a.fault and b.fault:
+        return bool(a.fault.overrun) and a.fault.overrun == b.fault.overrun and not a.fault.cause
+    return _is_clean(a) and _is_clean(b)
+
+
+def _fewest(data: Inputs, outcome: Outcome, replay: Replay) -> tuple[Inputs, Outcome]:
+    for name in reversed([*data]) if len(data) > 1 and outcome.steps < _SHORT else ():
+        fewer = {other: value for other, value in data.items() if other != name}
+        if (trial := replay(fewer)).fault:
+            data, outcome = fewer, trial
+    return data, outcome

@@ -13,7 +13,7 @@ from fencepost.witness.command import Inputs
 
 _STEPS = (1, 4, 1024)  # per unit
 _LARGEST = 2**30
-_HIGHEST_DRAW: Inputs = {"rand()": 2**31 - 1}
+HIGHEST_DRAW: Inputs = {"rand()": 2**31 - 1}
 FLOATS = ("float", "double")
 
 
@@ -21,9 +21,9 @@ def rest_on_floats(*conds: Cond) -> bool:
     return any("float" in v.name and v.role == "data" for v in variables_in(*conds))
 
 
-def drawn(conds: list[Cond], values: Inputs) -> list[Inputs]:
-    """If the fault rests on floats that the witness does not give, a test program may make them with `rand()`."""
-    return [_HIGHEST_DRAW] if "rand()" not in values and rest_on_floats(*conds) else []
+def are_drawn(conds: list[Cond], values: Inputs) -> bool:
+    """Whether the fault rests on floats that the witness does not give, which a test program makes with `rand()`."""
+    return "rand()" not in values and rest_on_floats(*conds)
 
 
 def _readings(run: Run, conds: list[Cond]) -> list[Atom]:
@@ -45,7 +45,8 @@ def wishes(run: Run, conds: list[Cond]) -> list[list[Cond]]:
         is_signed = run.options.allow_negative or run.reals[v].name.startswith("each(")
         plain.append(between(v.poly, -most * is_signed, most))
     grids = [[eq(mod(v.poly, max(run.reals[v].scale // steps, 1))) for v in atoms] for steps in _STEPS]
-    return [[*plain, *grid] for grid in dict.fromkeys(map(tuple, grids))]
+    apart = [eq(v.poly) for v in variables_in(*conds) if v.name == "order"]  # two round numbers are equal or far apart
+    return [[*plain, *grid] for grid in dict.fromkeys(map(tuple, ([*grids[0], *apart], *grids)))]
 
 
 def chosen(run: Run, entry: Function, model: Valuation, conds: list[Cond], integers: Inputs) -> Inputs:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
-from fencepost.ir.tensors import CODES, MAX_RANK, describe
+from fencepost.ir.tensors import CODES, DTYPES, MAX_RANK, describe
 from fencepost.prover import Context, Effort, OutOfTime, prove
 from fencepost.prover.solved import solved
 from fencepost.replay.plan import Fault
@@ -14,9 +14,9 @@ from fencepost.symex.obligations import Obligation
 from fencepost.symex.pace import interrupted_after
 from fencepost.symex.run import Run
 from fencepost.symex.tensors.shapes import Argument, Check
-from fencepost.terms import TRUE, Atom, Cond, Poly, Valuation, all_of, between, eq, ge, le, variables_in
+from fencepost.terms import TRUE, Atom, Cond, Poly, Valuation, all_of, atoms_in, between, eq, ge, le, variables_in
 from fencepost.witness.confirm import Confirmer, Verdict
-from fencepost.witness.contents import Buffer
+from fencepost.witness.contents import Buffer, of_numbers
 from fencepost.witness.sightings import Confirmed
 
 _LATE = "; time ran out; raise --timeout"
@@ -42,9 +42,9 @@ class TensorConfirmer(Confirmer):
         if news is not base and _is_ruled_out(news, obligation.goal):
             return Verdict(is_excused=True)
         assert news
-        if self._is_beyond_replay(self._goal):
-            return super().settle(_within(obligation, news), at_most)
         formed = _assuming(news, (check.holds for check in checks))
+        if unbounded := self._unbounded_reads():
+            return self._settle_by_contents(obligation, unbounded, news, formed, at_most)
         if obligation.goal is None:
             found, doubt, _ = super().settle(_within(obligation, self._plain(formed) if formed else news), at_most)
             return Verdict(found and self._blamed(found, self._broken(checks)), doubt)
@@ -56,6 +56,23 @@ class TensorConfirmer(Confirmer):
             if doubt or context is news:
                 verdict = Verdict(None, doubt, not doubt and news is not base)
         return verdict
+
+    def _settle_by_contents(
+        self, obligation: Obligation, read: list[Atom], news: Context, formed: Context | None, at_most: int | None
+    ) -> Verdict:
+        """An index from an argument gets a witness only if the code has tested or clamped it; see contents.py."""
+        is_tested = any(cond.variables & {*read} for cond in news.conds) or any(a.args for a in atoms_in(self._goal))
+        if formed and is_tested and obligation.kind == "out-of-bounds" and not self.defers:
+            natural = _assuming(formed, (ge(v.poly) for v in read))
+            if natural and not _is_ruled_out(natural, self._goal):
+                found, doubt, _ = super().settle(_within(obligation, self._plain(natural)), at_most)
+                if found and not doubt:
+                    return Verdict(self._blamed(found, []))
+        self._replays = False
+        try:
+            return super().settle(_within(obligation, news), at_most)
+        finally:
+            self._replays = True
 
     def _broken(self, checks: list[Check]) -> list[Check]:
         """By the latest witness."""
@@ -108,11 +125,16 @@ class TensorConfirmer(Confirmer):
 
     def _buffers(self, model: Valuation) -> list[Buffer]:
         present = (tensor for tensor in self.run.tensors.arguments if model.holds(tensor.present))
-        return [*super()._buffers(model), *(Buffer(t.name, True) for t in present if model.poly(t.dtype) in _FLOATS)]
+        kinds = [(tensor.name, DTYPES[model.poly(tensor.dtype)]) for tensor in present]
+        floats = [of_numbers(name, True, kind.size, True) for name, kind in kinds if CODES[kind.name] in _FLOATS]
+        whole = [of_numbers(name, False, kind.size, kind.name[0] == "i") for name, kind in kinds if "int" in kind.name]
+        return [*super()._buffers(model), *floats, *whole]
 
-    def _is_beyond_replay(self, goal: Cond) -> bool:
-        read, bounded = {v.name for v in goal.variables}, {atom.name for atom in self.run.contents_assumed}
-        return any(f"`{t.name}`" in read and f"each({t.name})" not in bounded for t in self.run.tensors.arguments)
+    def _unbounded_reads(self) -> list[Atom]:
+        """What the goal takes from the arguments, of which nothing is assumed."""
+        bounded = {atom.name for atom in self.run.contents_assumed}
+        names = {f"`{t.name}`" for t in self.run.tensors.arguments if f"each({t.name})" not in bounded}
+        return [v for v in variables_in(self._goal) if v.name in names]
 
     def _expected(self) -> list[Check]:
         tensors = self.run.tensors

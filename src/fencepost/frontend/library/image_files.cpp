@@ -16,6 +16,11 @@ void __fp_image_shape(const char* name, int* width, int* height, int* channels) 
   *channels = __fp_secret("image_channels", 1, 4, &key, 1);
 }
 
+void* __fp_image_pixels(void* data, unsigned long bytes, int channel_bytes) {
+  if (channel_bytes == 1) __builtin_memset(data, __fp_example(__fp_input("each(byte of an image)", 0, 255)), bytes);
+  return data;
+}
+
 void __fp_image_demand(int holds) {
   if (!holds) __fp_discard();
 }

@@ -117,12 +117,16 @@ struct CImg {
   CImg& load_png(const char* name) {
     int x, y, c;
     __fp_image_shape(name, &x, &y, &c);
-    return assign().assign(x, y, 1, c);
+    assign().assign(x, y, 1, c);
+    __fp_image_pixels(data(), size(), sizeof(T));
+    return *this;
   }
   CImg& load_bmp(const char* name) {
     int x, y, c;
     __fp_image_shape(name, &x, &y, &c);
-    return assign().assign(x, y, 1, 3);
+    assign().assign(x, y, 1, 3);
+    __fp_image_pixels(data(), size(), sizeof(T));
+    return *this;
   }
   const CImg& save(const char* name, int = -1, unsigned = 6) const { return strlen(name), *this; }
   const CImg& save_bmp(const char* name) const { return save(name); }

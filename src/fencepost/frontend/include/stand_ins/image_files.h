@@ -1,4 +1,4 @@
-// For C and C++. Pixels are left as they are allocated: they may be anything, and a replay takes them to be 0.
+// For C and C++. Pixels may be anything. A replay takes them to be 0, unless its witness gives their bytes.
 #pragma once
 
 #ifdef __cplusplus
@@ -6,6 +6,8 @@ extern "C" {
 #endif
 // Inputs, named after the line that asks.
 void __fp_image_shape(const char* name, int* width, int* height, int* channels);
+// For an image that has just been loaded. Only channels of one byte get a value. Gives `data`.
+void* __fp_image_pixels(void* data, unsigned long bytes, int channel_bytes);
 // The library cannot load any other image.
 void __fp_image_demand(int holds);
 // The rows are read, or become unknown.

@@ -199,7 +199,9 @@ inline Mat imread(const String& name, int mode = IMREAD_COLOR) {
   if (mode == IMREAD_UNCHANGED) __fp_note("an image that is read unchanged has 8 bits in each channel");
   else if (mode == IMREAD_GRAYSCALE || mode == IMREAD_COLOR) channels = mode == IMREAD_COLOR ? 3 : 1;
   else __fp_unsupported("this mode of `imread` is not followed");
-  return Mat(height, width, CV_8UC(channels));
+  Mat image(height, width, CV_8UC(channels));
+  __fp_image_pixels(image.data, size_t(height) * width * channels, 1);
+  return image;
 }
 
 inline void imshow(const String&, const Mat& image) { CV_Assert(!image.empty()), image.__touch(false); }

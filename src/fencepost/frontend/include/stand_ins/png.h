@@ -16,7 +16,8 @@ static inline unsigned lodepng_decode_file(unsigned char** out, unsigned* w, uns
   int shape[3];
   __fp_image_shape(name, shape, shape + 1, shape + 2);
   *w = shape[0], *h = shape[1];
-  *out = (unsigned char*)malloc(__fp_png_bytes(*w, *h, color, bits));
+  size_t bytes = __fp_png_bytes(*w, *h, color, bits);
+  *out = (unsigned char*)__fp_image_pixels(malloc(bytes), bytes, 1);
   return 0;
 }
 

@@ -52,7 +52,7 @@ bool load(const char* name, T** data, unsigned* width, unsigned* height, int cha
   __fp_image_demand(count <= INT32_MAX);
   *width = w, *height = h;
   if (may_reuse && *data) __fp_image_rows(*data, 1, count * sizeof(T), 1, 0);
-  else *data = (T*)malloc(count * sizeof(T));
+  else *data = (T*)__fp_image_pixels(malloc(count * sizeof(T)), count, sizeof(T));
   return true;
 }
 
