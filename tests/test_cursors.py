@@ -136,6 +136,14 @@ LOOPS = {
         (new char[n «- 1|» + 1])[v.size()] = 0;""",
 }
 FALSE_PROOFS = {
+    "a stack that starts empty, so that only a guess tells what a pop gives": """
+        int stack[8], top = 0; char* seen = new char[n];
+        for (int i = 0; i < m; i++)
+          if (rand() % 2 && top < 8) stack[top++] = n; else if (top > 0) seen[stack[--top]] = 0;""",
+    "a pop from below the first push": """
+        int stack[16], top = 8; char* seen = new char[n];
+        for (int i = 0; i < m; i++)
+          if (rand() % 2 && top < 16) stack[top++] = n - 1; else if (top > 7) seen[stack[--top]] = 0;""",
     "a cursor that an inner loop takes back": """
         int *at = new int[n * m](), k = 0;
         for (int y = 0; y < n; y++)

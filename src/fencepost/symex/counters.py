@@ -8,8 +8,9 @@ from typing import NamedTuple
 from fencepost.ir.nodes import Space, int_type
 from fencepost.prover import Effort, prove
 from fencepost.symex import memory, tallies
+from fencepost.symex.additions import all_added
 from fencepost.symex.history import Add, Write
-from fencepost.symex.recall import Reader, all_added
+from fencepost.symex.recall import Reader
 from fencepost.symex.run import Launch, Run
 from fencepost.symex.state import State
 from fencepost.symex.values import Int, signed_range

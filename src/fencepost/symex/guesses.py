@@ -5,8 +5,10 @@ from __future__ import annotations
 from math import gcd
 
 from fencepost.prover import Context, Effort, bounds_without, prove
+from fencepost.symex.additions import total_added
 from fencepost.symex.history import Add, Guess, Guesses, Limits, Site, Write
-from fencepost.symex.recall import Case, kept_by_all, proposed, total_added, value_written, ways
+from fencepost.symex.hulls import Case, kept_by_all, proposed, ways
+from fencepost.symex.recall import value_written
 from fencepost.symex.stripes import EVERYWHERE, Stripe
 from fencepost.symex.values import Object, signed_range
 from fencepost.terms import (

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 
 from fencepost.prover import Context, Effort, prove
 from fencepost.symex import memory
+from fencepost.symex.additions import total_added
 from fencepost.symex.history import Copy, Layer, Write
 from fencepost.symex.invariants import short_of_end
-from fencepost.symex.recall import Anything, Search, total_added, value_written
+from fencepost.symex.recall import Anything, Search, value_written
 from fencepost.symex.recurrences import Recurrence
 from fencepost.symex.state import Contents, State
 from fencepost.symex.totals import Read, Total, sealed_in

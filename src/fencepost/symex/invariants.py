@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from functools import cache
 from itertools import combinations, product
 from math import gcd
@@ -31,9 +31,8 @@ from fencepost.terms import (
 
 K = TypeVar("K")
 _MOST_TESTS = 12
-_MOST_LENGTHS = 4  # of the latest buffers, that are tried as bounds
 _MOST_DATA = 8  # values from buffers that a variable may depend on, and still be worth guesses
-_CROWD = 16  # variables that change unevenly in one loop
+CROWD = 16  # variables that change unevenly in one loop
 _LONGEST_CYCLE = 32
 _MOST_RELATED = 48  # variables, of which each pair is compared
 
@@ -88,7 +87,7 @@ def candidates(
     marks = [v for v in variables if v.is_mark and v.step is None]
     untouched += [guess for v in marks for guess in _on_mark(v, rounds, born)]
     variables = [v for v in variables if v.is_promising(born) and not v.is_noise and v not in marks]
-    if sum(v.step is None for v in variables) > _CROWD:  # most are scratch, which each round sets before it reads it
+    if sum(v.step is None for v in variables) > CROWD:  # most are scratch, which each round sets before it reads it
         read = set(
             variables_in(stay, *tests, *(new for v in variables for _, new in v.nexts if v.symbol in new.variables()))
         )
@@ -113,7 +112,7 @@ def candidates(
     comparisons = list(dict.fromkeys(c for test in (stay, *tests) for c in _comparisons(test)))
     # One that each round sets to the same value, as a launch does its temporaries, keeps pace with no other.
     related = [v for v in variables if not v.is_option and any(new.rank > born for _, new in v.nexts)]
-    if sum(v.step is None for v in related) > _CROWD:
+    if sum(v.step is None for v in related) > CROWD:
         tested = set(variables_in(stay, *tests))
         related = [v for v in related if v.step is not None or v.symbol in tested]
     related = related[:_MOST_RELATED]
@@ -160,36 +159,9 @@ def capacities(sizes: list[Variable], variables: list[Variable], born: int) -> I
 def tallies(cursors: list[tuple[Variable, int]], counts: list[Variable], born: int) -> Iterator[Cond]:
     """An inner loop, whose rounds are not known, may count what it appends to a vector with elements of this size."""
     hidden = [(v, unit) for v, unit in (*cursors, *((v, 1) for v in counts)) if v.step is None and not _paces(v, born)]
-    for (v, unit), (other, pace) in combinations(hidden[:_CROWD], 2):
+    for (v, unit), (other, pace) in combinations(hidden[:CROWD], 2):
         if v not in counts:
             yield eq((v.symbol.poly - v.start) * pace, (other.symbol.poly - other.start) * unit)
-
-
-def chased(variables: list[Variable], bounds: list[Cond], lengths: Sequence[Poly], born: int) -> list[Cond]:
-    """An index that is read from a buffer, as the next of a list is, may stay within what it indexes, or a row."""
-    links = [[v.symbol] for v in variables if v.is_link]
-    found = [bound for bound in dict.fromkeys(bounds) if variables_in(bound, above=born) in links]
-    for bound, (link,) in product(dict.fromkeys(bounds), links):
-        size, rest = bound.poly.split(link)
-        for row in variables_in(rest, above=born) if size.value and bound not in found else ():
-            width, left = rest.split(row)[0].divide(size)
-            found += [lt(link.poly, width)] * (left == ZERO and width.rank < born and width.range()[1] > 1)
-    return found + [lt(link.poly, length) for (link,) in links for length in lengths[-_MOST_LENGTHS:]]
-
-
-def passed_around(variables: list[Variable], lengths: Sequence[Poly]) -> list[Cond]:
-    """Variables that take each other's values, as the two roots of a union do, may all index one buffer."""
-    indices = [v.symbol.poly for v in variables if v.is_passed_around and not v.is_noise]
-    return [lt(x, length) for x in indices for length in lengths[-_MOST_LENGTHS:] if 1 < len(indices) <= _CROWD]
-
-
-def best_places(variables: list[Variable], lengths: Sequence[Poly], born: int) -> Iterator[Cond]:
-    """The place of the best element so far, which a round keeps or replaces, may index some buffer."""
-    for v in variables:
-        arms = [arm for _, new in v.nexts for arm in arms_of(new, born) if arm != v.symbol.poly]
-        made = variables_in(*arms, above=born)
-        if v.step is None and v.bits >= 32 and made and all(x != v.symbol and x.role != "data" for x in made):
-            yield from (lt(v.symbol.poly, length) for length in lengths[-_MOST_LENGTHS:])
 
 
 def latest(variables: list[Variable], rounds: Poly, born: int, stay: Cond) -> list[Cond]:

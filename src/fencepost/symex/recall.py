@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
 from itertools import takewhile
 from typing import Generic, NamedTuple, TypeVar
 
 from fencepost.ir.nodes import Image, Instr
-from fencepost.prover import Context, Effort, bounds_without, prove
+from fencepost.prover import Context, Effort, prove
+from fencepost.symex.additions import total_added
 from fencepost.symex.coverage import (
-    executions,
     is_own_element,
     of_last_round,
     own_variables,
@@ -19,6 +18,7 @@ from fencepost.symex.coverage import (
     surely_writes,
 )
 from fencepost.symex.history import Add, Copy, Fill, Guess, Layer, Limits, Within, Write
+from fencepost.symex.hulls import Case, inside, kept_by_all, proposed, ways
 from fencepost.symex.state import Contents
 from fencepost.symex.stripes import Stripe
 from fencepost.symex.values import COUNT, LAST_VALUE, Int, Ptr, signed_range
@@ -40,7 +40,6 @@ from fencepost.terms import (
     le,
     lt,
     mark,
-    maximum,
     mod,
     variable,
 )
@@ -48,9 +47,7 @@ from fencepost.terms import (
 Source = TypeVar("Source")
 _MOST_SOURCES = 48
 _MOST_PATCHES = 4
-_MOST_WAYS = 12
 _MOST_RENAMED = 6  # variables of another thread in a value from shared memory
-_MOST_LENGTHS = 6  # of the latest buffers, that are tried as bounds
 _FAR, _MARKERS = 256, (2**15 - 1, 2**16 - 1, 0x7F7F7F7F, 2**31 - 1)
 _LONGEST_TABLE = 64  # entries of a constant table that are told apart
 
@@ -242,7 +239,7 @@ class Search(ABC, Generic[Source]):
             return
         offset = variable("offset", -(1 << 62), 1 << 62, "data") * guess.stride + guess.phase
         value = variable("value", *signed_range(8 * self.size + 1), "data")
-        when = _inside(offset, guess.offset) & _inside(value, guess.value or Limits())
+        when = inside(offset, guess.offset) & inside(value, guess.value or Limits())
         self._offer(when, offset, const(self.size), None if guess.value is None else Int(value))
 
 
@@ -341,7 +338,7 @@ class Reader(Search[Recalled]):
         if lo is None or hi is None or lo > hi:
             return self.sources[0]  # no source is feasible, so neither is the read
         value = variable("value", lo, hi, "data")
-        return Recalled(value, _inside(value, limits) & self._beside_marker(value, cases))
+        return Recalled(value, inside(value, limits) & self._beside_marker(value, cases))
 
     def _beside_marker(self, value: Poly, cases: list[Case]) -> Cond:
         """A constant such as INT_MAX, for "none yet", is kept apart from the other sources."""
@@ -351,7 +348,7 @@ class Reader(Search[Recalled]):
         marker, ranges = marks.pop(), [context.range(p) for context, p in others]
         lo, hi = min(lo for lo, _ in ranges), max(hi for _, hi in ranges)
         if not lo - _FAR <= marker.constant <= hi + _FAR or marker.constant in _MARKERS:
-            return eq(value, marker) | _inside(value, kept_by_all(proposed(others, self.born), others))
+            return eq(value, marker) | inside(value, kept_by_all(proposed(others, self.born), others))
         return TRUE
 
 
@@ -416,91 +413,3 @@ def _table_entry(context: Context, image: Image, gap: Poly, size: int) -> Recall
     for at, entry in zip(places[-2::-1], entries[-2::-1], strict=True):
         value = ite(le(gap, at), const(entry), value)
     return Recalled(value)
-
-
-def _inside(p: Poly, limits: Limits) -> Cond:
-    return all_of([*(ge(p, b) for b in limits.lowers), *(le(p, b) for b in limits.uppers)])
-
-
-Case = tuple[Context, Poly]
-
-
-def ways(context: Context, p: Poly) -> list[Case]:
-    """Takes apart a choice with no useful range. What was read on one side of it has its bounds only on that side."""
-    waiting, found = [(context, p)], list[Case]()
-    while waiting and len(waiting) + len(found) <= _MOST_WAYS:
-        where, value = waiting.pop()
-        lo, hi = where.range(value)
-        if value.atom and value.top.kind == "ite" and hi - lo >> 31:
-            test, yes, no = value.top.args
-            waiting += [(inner, arm) for side, arm in ((test, yes), (~test, no)) if (inner := where.assume(side))]
-        else:
-            found.append((where, value))
-    return found if found and not waiting else [(context, p)]
-
-
-def proposed(cases: list[Case], above: int) -> Limits:
-    def side(upper: bool) -> tuple[Poly, ...]:
-        bounds = [b for context, p in cases for b in bounds_without(context, p, above, upper)]
-        numbers = [b.value for b in bounds if b.value is not None]
-        if not numbers:
-            return ()
-        outermost, within = (max if upper else min)(numbers), cases[0][0].ancestors[0].range
-        symbolic = [b for b in dict.fromkeys(bounds) if b.value is None]
-        useful = [b for b in symbolic if (within(b)[0] < outermost if upper else within(b)[1] > outermost)][:8]
-        likely = [] if not symbolic else _lengths(cases, above) if upper else [ZERO] * (outermost < 0)
-        return (*dict.fromkeys([*likely, *useful]), const(outermost))
-
-    return Limits(side(False), side(True))
-
-
-def _lengths(cases: list[Case], above: int) -> list[Poly]:
-    """What a buffer holds is often an index into another, which the steps of an elimination may miss."""
-    found = []
-    for length in [n for n in cases[0][0].lengths if n.rank <= above][-_MOST_LENGTHS:]:
-        if all(prove(context, le(p, length), Effort.NORMAL) for context, p in cases):
-            found += [length - 1, length]
-    return found
-
-
-def kept_by_all(limits: Limits, cases: list[Case]) -> Limits:
-    def holds(bound: Poly, compare: Callable[[Poly, Poly], Cond]) -> bool:
-        # A bound in the sizes is worth some work. One that varies from thread to thread seldom holds for all.
-        effort = Effort.NORMAL if all(map(_is_size, bound.variables())) else Effort.GLANCE
-        return all(prove(context, compare(p, bound), effort) for context, p in cases)
-
-    return Limits(tuple(b for b in limits.lowers if holds(b, ge)), tuple(b for b in limits.uppers if holds(b, le)))
-
-
-def _is_size(atom: Atom) -> bool:
-    return atom.role in ("input", "block") or atom.name == LAST_VALUE
-
-
-def total_added(
-    context: Context, write: Write, above: int | None, size: int, once: tuple[Atom, ...] = ()
-) -> Poly | None:
-    """The most that its executions add, in one of the rounds `once`, on any path that has passed `context`."""
-    assert isinstance(write.what, Add)
-    lo, hi = write.context.range(write.what.amount)
-    if above is None or write.length.value != size or lo < 0:
-        return None
-    if (parts := write.what.parts) is not None:
-        return all_added(context, parts, above, once)
-    each = const(hi) if lo == hi else bounds_without(write.context, write.what.amount, above, upper=True)[0]
-    if write.what.winners and write.what.winners[0] == above:
-        return _natural(context, write.what.winners[1] * each)
-    if write.what.limit and max(write.what.limit[1].rank, write.offset.rank) <= above:
-        now, limit = write.what.limit
-        lasts = executions(write, above, (*once, now))
-        return _natural(context, limit + each) + _natural(context, lasts * each)
-    return _natural(context, executions(write, above, once) * each)
-
-
-def all_added(context: Context, writes: Iterable[Write], above: int, once: tuple[Atom, ...] = ()) -> Poly | None:
-    totals = [total_added(context, write, above, write.length.constant, once) for write in writes]
-    return None if None in totals else sum(filter(None, totals), ZERO)
-
-
-def _natural(context: Context, total: Poly) -> Poly:
-    """The bound was derived for a write that happens; where none does, it may be negative."""
-    return total if prove(context, ge(total), Effort.NORMAL) else maximum(total, ZERO)

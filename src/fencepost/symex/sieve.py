@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import product
 
 from fencepost.prover import Context, Effort, bounds_without, prove
-from fencepost.symex import invariants, odometers, totals
+from fencepost.symex import indices, invariants, odometers, totals
 from fencepost.symex.carried import Slot
 from fencepost.symex.invariants import Variable
 from fencepost.symex.rough import Rough
@@ -75,10 +75,7 @@ class Sieve:
         sizes = [v for key, v in rough.variables.items() if not isinstance(key, int) and key[0] in gauges]
         found += map(rough.even().cond, invariants.capacities(sizes, studied, rough.born))
         found += () if rough.run.launch else invariants.tallies(*self._cursors_and_counts(studied), rough.born)
-        lengths = [*rough.entry.context.lengths] * rough.run.deep
-        found += invariants.chased(studied, rough.indexed, lengths, rough.born)
-        found += invariants.passed_around(studied, lengths)
-        found += invariants.best_places(studied, lengths, rough.born) if rough.run.launch else ()
+        found += indices.guesses(rough, studied)
         found += (guess for echo in self.echoes for guess in (*echo.paces, echo.bound))
         firsts = {v.symbol: v.start for v in variables} | {echo.before: echo.total.first for echo in self.echoes}
         at_entry = Rewriter({rough.rounds.top: ZERO} | firsts)

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from fencepost.ir.nodes import Space
 from fencepost.prover import Effort, prove
+from fencepost.symex.additions import all_added
 from fencepost.symex.history import Add, Write
-from fencepost.symex.recall import all_added
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
 from fencepost.symex.values import NOTHING

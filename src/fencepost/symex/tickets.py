@@ -8,8 +8,8 @@ from typing import NamedTuple
 from fencepost.ir.nodes import int_type
 from fencepost.prover import Effort, prove
 from fencepost.symex import memory, packing
+from fencepost.symex.additions import total_added
 from fencepost.symex.history import Add, Covered, Write
-from fencepost.symex.recall import total_added
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
 from fencepost.symex.values import Int, Object, signed_range
