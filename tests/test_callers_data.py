@@ -1,5 +1,7 @@
 """Lists of matches in a caller's buffers, which outgrow their room only on some contents."""
 
+import re
+
 import pytest
 from variants import assert_both_versions
 
@@ -135,3 +137,16 @@ def test_the_caller_answers_for_an_index_or_a_length(checked, body):
 def test_what_is_assumed_of_the_contents_holds_in_a_witness(checked):
     source = PROGRAM.format("int", "in[i] != in[i - 1]").replace("«20|n»", "20")
     assert checked(source, assume=("len(in) == n", "each(in) >= 5 && each(in) <= 6")).verdict == "unknown"
+
+
+def test_a_witness_names_no_draw_in_a_program_that_makes_none(command, tmp_path):
+    (tmp_path / "a.cu").write_text("""#include <vector>
+    __global__ void find(const float* in, int* count, int* found) { if (*in > 0) found[atomicAdd(count, 1)] = 0; }
+    int main(int words, char** argv) {
+      if (words < 3 || atoi(argv[1]) < 1 || atoi(argv[1]) > 99) return 1;
+      std::vector<float> ones(atoi(argv[1]), 1.f); float* in; int *count, *found;
+      cudaMalloc(&in, 4), cudaMalloc(&count, 4), cudaMalloc(&found, 4);
+      cudaMemcpy(in, ones.data(), 4, cudaMemcpyHostToDevice), cudaMemset(count, 0, 4);
+      for (int round = 0; round < atoi(argv[2]); round++) find<<<1, 1>>>(in, count, found);
+    }""")
+    assert re.search(r"failing input: ./program 1 \d+ \(needs", command("check", "a.cu")[1])

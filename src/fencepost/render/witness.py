@@ -35,7 +35,8 @@ def _file(name: str, data: bytes) -> str:
 
 
 def _is_shown(finding: Finding, name: str) -> bool:
-    on_command_line = finding.command is not None and re.match(r"(argc|(strlen\()?argv\[)", name)
+    counts = [argument.name for argument in finding.signature.arguments[:1]] if finding.signature else ["argc"]
+    on_command_line = finding.command is not None and (name in counts or re.match(r"(strlen\()?argv\[", name))
     return bool(on_command_line) or name.partition(".")[0] in finding.tensors
 
 

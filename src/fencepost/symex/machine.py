@@ -113,6 +113,7 @@ class SymbolicMachine:
         return literal(number) if isinstance(number, int) else Int(number)
 
     def any_integer(self, name: str, lo: int, hi: Poly | int) -> Value:
+        self.run.drawn.add(name)
         chosen = variable(name, lo, max(lo, self.state.context.range(_poly(hi))[1]), "data")
         self.state.assume(le(chosen, hi))
         return Int(chosen)

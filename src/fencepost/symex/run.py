@@ -157,6 +157,7 @@ class Run:
     assumed: dict[str, None] = field(default_factory=dict)
     inputs: dict[str, Poly] = field(default_factory=dict)
     incidental: set[str] = field(default_factory=set)
+    drawn: set[str] = field(default_factory=set)  # the sources of random numbers that it has met
     unread: dict[str, Poly] = field(default_factory=dict)  # command-line arguments that nothing has parsed yet
     bases: dict[str, int] = field(default_factory=dict)  # in which each of the others was first parsed
     reals: dict[Atom, Reading] = field(default_factory=dict)

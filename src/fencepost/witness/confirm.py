@@ -144,7 +144,7 @@ class Confirmer:
             if outcome.wants_file and not outcome.fault and model is candidate.model:
                 values, outcome = self._with_file(obligation, model, values) or (values, outcome)
             if not (outcome.first or outcome.is_cut_off):
-                if model is candidate.model and reals.are_drawn(conds, values):
+                if model is candidate.model and reals.are_drawn(run, conds, values):
                     top = self._replay(obligation, model, values | reals.HIGHEST_DRAW, _QUICK)
                     values, outcome = (values | reals.HIGHEST_DRAW, top) if top.fault else (values, outcome)
                 if not outcome.fault and (outcome.stuck or _has_data(conds)):

@@ -21,9 +21,9 @@ def rest_on_floats(*conds: Cond) -> bool:
     return any("float" in v.name and v.role == "data" for v in variables_in(*conds))
 
 
-def are_drawn(conds: list[Cond], values: Inputs) -> bool:
+def are_drawn(run: Run, conds: list[Cond], values: Inputs) -> bool:
     """Whether the fault rests on floats that the witness does not give, which a test program makes with `rand()`."""
-    return "rand()" not in values and rest_on_floats(*conds)
+    return "rand()" in run.drawn and "rand()" not in values and rest_on_floats(*conds)
 
 
 def _readings(run: Run, conds: list[Cond]) -> list[Atom]:
