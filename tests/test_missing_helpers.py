@@ -1,7 +1,10 @@
-"""Programs that include a helper of the CUDA samples or of MATLAB, which the checkout lacks."""
+"""Programs that include a header which the checkout lacks: a helper of the CUDA samples or MATLAB, or a library."""
 
 import pytest
 from variants import OVERRUN, assert_both_versions
+
+from fencepost.errors import UsageError
+from fencepost.frontend import cuda_headers, remedies
 
 FILL = """
 __global__ void fill(float* out, int n) { int i = blockIdx.x * 32 + threadIdx.x; if (i < n) out[i] = 0; }
@@ -70,3 +73,55 @@ def test_a_copy_is_followed_as_it_is_written(checked, tmp_path):
     (tmp_path / "helper_cuda.h").write_text("inline int findCudaDevice(int, const char**) { return 1; }")
     source = '#include "helper_cuda.h"\nvoid run() { char seen[1]; seen[findCudaDevice(0, 0)] = 1; }'
     assert checked(source).verdict == "fault"
+
+
+LIBRARIES = {
+    "glm/glm.hpp": """
+        __global__ void shade(glm::vec3* out, glm::ivec2 size) {
+          glm::ivec2 at = glm::min(glm::ivec2(threadIdx.x, blockIdx.x), size - «0|1»);
+          out[at.y * size.x + at.x] = glm::normalize(glm::vec3(at, 1));
+        }
+        void run(int w) {
+          if (w < 1 || w > 99) return;
+          glm::vec3* out; cudaMalloc(&out, w * 4 * sizeof *out); shade<<<4, 128>>>(out, glm::ivec2(w, 4));
+        }""",
+    "Eigen/Core": """
+        __global__ void turn(Eigen::Vector3f* points, Eigen::Matrix3f by) { points[threadIdx.x] = by * points[0]; }
+        void run(int n) {
+          if (n < 1 || n > 99) return;
+          Eigen::MatrixXf given = Eigen::MatrixXf::Zero(3, n);
+          Eigen::Vector3f* points; cudaMalloc(&points, n * sizeof *points);
+          cudaMemcpy(points, given.data(), given.size() * sizeof(float), cudaMemcpyHostToDevice);
+          turn<<<1, «n + 1|n»>>>(points, Eigen::Matrix3f::Identity());
+        }""",
+}
+
+
+@pytest.mark.parametrize("header", LIBRARIES)
+def test_a_library_of_vectors_is_fetched_and_followed(checked, header):
+    (finding,) = assert_both_versions(checked, f"#include <{header}>{LIBRARIES[header]}").findings
+    assert finding.place.file.endswith("program.cu")
+
+
+def test_a_library_that_cannot_be_fetched_is_a_missing_header(checked, monkeypatch, tmp_path):
+    monkeypatch.setattr(remedies, "libraries_dir", lambda: tmp_path / "libraries")
+    monkeypatch.setattr(cuda_headers, "_candidates", lambda: [])
+    monkeypatch.setattr(remedies, "SYSTEM_FOLDERS", ())
+    monkeypatch.setenv("FENCEPOST_CHANNEL", (tmp_path / "none").as_uri())
+    with pytest.raises(UsageError, match="Pass -I with the folder that holds glm/"):
+        checked("#include <glm/glm.hpp>", "a.cpp")
+
+
+@pytest.mark.parametrize(("own", "verdict"), [(False, "fault"), (True, "safe")])
+def test_the_machines_headers_come_after_the_projects(checked, monkeypatch, tmp_path, tmp_path_factory, own, verdict):
+    (system := tmp_path_factory.mktemp("system")).joinpath("codec.h").write_text("#define LAST 4")
+    monkeypatch.setattr(remedies, "SYSTEM_FOLDERS", (str(system),))
+    (tmp_path / "vendor").mkdir()
+    (tmp_path / "vendor" / ("codec.h" if own else "other.h")).write_text("#define LAST 3")
+    assert checked("#include <codec.h>\nvoid run() { int a[4], i = LAST; a[i] = 0; }", "a.c").verdict == verdict
+
+
+@pytest.mark.parametrize("name", ["gzread", "png_read_row", "glReadPixels", "H5Dread"])
+def test_a_common_library_that_fills_a_buffer_forbids_safe(checked, name):
+    report = checked(f"void {name}(char*, int);\nvoid run() {{ char row[4]; {name}(row, 8); }}", "a.c")
+    assert report.verdict == "unknown" and name in report.unknown[0].reason

@@ -1,4 +1,4 @@
-"""Headers of NVIDIA's libraries: copied from an installation if there is one, else fetched from conda-forge."""
+"""Headers of NVIDIA's libraries, Eigen and GLM: copied from an installation, or else fetched from conda-forge."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import re
 import shutil
 import site
 from collections.abc import Iterator
+from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -28,6 +29,8 @@ _PACKAGES = {
     "cuda-nvtx-dev": ("nvtx3/*",),
     "cuda-profiler-api": ("cuda_profiler_api.h", "cudaProfiler.h"),
 }
+# A project may bring its own copy of these, which comes first. The versions to fetch, and the folder of the headers.
+_OF_OTHERS = {"eigen": ("3.4.*", "eigen3"), "glm": ("1.0.*", "glm")}
 
 
 def folders(root: Path) -> tuple[Path, ...]:
@@ -41,6 +44,21 @@ def package_of(header: str) -> str | None:
     return next((name for name, patterns in _PACKAGES.items() if any(fnmatch(header, p) for p in patterns)), None)
 
 
+def of_others(root: Path, header: str, cuda_version: str) -> Path | None:
+    """The folder to search for a header of Eigen or GLM. Without a network, its file is one that does not compile."""
+    inner = "eigen3" if header.startswith(("Eigen/", "unsupported/Eigen/")) else ""
+    path = os.path.normpath(os.path.join(inner, header))
+    for package, (_, folder) in _OF_OTHERS.items():
+        with suppress(UsageError):
+            if path.startswith(f"{folder}/"):
+                return provide(root, package, path, cuda_version) / inner
+    return None
+
+
+def is_of_others(root: Path, file: str) -> bool:
+    return any(Path(file).is_relative_to(root / package) for package in _OF_OTHERS)
+
+
 def provide(root: Path, package: str, header: str, cuda_version: str) -> Path:
     import filelock
 
@@ -51,7 +69,7 @@ def provide(root: Path, package: str, header: str, cuda_version: str) -> Path:
             if not folder.is_dir():
                 shutil.rmtree(staging, ignore_errors=True)
                 source = _installed(header, cuda_version) or _download(package, header, cuda_version, staging)
-                _copy(source, staging / "headers", _PACKAGES[package])
+                _copy(source, staging / "headers", _PACKAGES.get(package) or (f"{_OF_OTHERS[package][1]}/*",))
                 (staging / "headers").rename(folder)
                 shutil.rmtree(staging, ignore_errors=True)
     except OSError as error:
@@ -100,7 +118,9 @@ def _download(package: str, header: str, cuda_version: str, staging: Path) -> Pa
     async def fetch() -> None:
         records = await rattler.solve(
             [os.environ.get("FENCEPOST_CHANNEL", "conda-forge")],
-            [package, f"cuda-version {cuda_version}.*"],
+            [f"{package} {_OF_OTHERS[package][0]}"]
+            if package in _OF_OTHERS
+            else [package, f"cuda-version {cuda_version}.*"],
             gateway=rattler.Gateway(cache_dir=staging / "index"),
             platforms=["linux-64", "noarch"],
             virtual_packages=rattler.VirtualPackage.detect(),

@@ -258,8 +258,16 @@ def _host_call(text: Text, error: Diagnostic) -> None:
             lines[:] = (source[:start] + source[start:end].replace("__device__", " " * 10) + source[end:]).split("\n")
 
 
+def _eigen_for_clang(text: Text, error: Diagnostic) -> None:
+    """Eigen has a way for each compiler, and only nvcc can take nvcc's."""
+    for spot in (spot for spot, note in error.notes if note.startswith("expanded from macro 'EIGEN_USING_STD")):
+        lines = text(spot.file)
+        lines[:] = (line.replace("__NVCC__", "__NONE__") for line in lines)
+
+
 PATCHES: dict[str, Callable[[Text, Diagnostic], None]] = {
     r"expected expression": _chevrons,
+    r"no member named '\w+' in the global namespace": _eigen_for_clang,
     r"(use|missing) 'template' keyword|reference to overloaded function could not be resolved": _template_keyword,
     r"missing 'typename' prior to dependent type name": _typename,
     r"expected ';' after expression": _typename_of_variable,

@@ -16,7 +16,7 @@ from fencepost.frontend.declarations import Declarations
 from fencepost.frontend.llvm import EXTERNAL_LINKAGE
 from fencepost.frontend.lower import STUB, lower
 from fencepost.frontend.module import Module
-from fencepost.frontend.toolchain import Toolchain, ensure
+from fencepost.frontend.toolchain import SYSTEM_FOLDERS, Toolchain, ensure, libraries_dir
 from fencepost.ir import remainder
 from fencepost.ir.nodes import Declared, Function, Global, Recipe, link_name
 from fencepost.ir.types import of_the_runtime
@@ -36,8 +36,9 @@ class LinkedProgram:
         roots = (
             toolchain.clang.parent.parent / "lib",
             *toolchain.cuda_includes,
+            libraries_dir(),
             OWN_HEADERS.parent,
-            Path("/usr/include"),
+            *map(Path, SYSTEM_FOLDERS),
         )
         sysroots = [Path(flag.partition("=")[2]) for flag in toolchain.c_flags if flag.startswith("--sysroot")]
         system = tuple(os.path.join(os.path.realpath(root), "") for root in (*roots, *sysroots))

@@ -12,7 +12,7 @@ from pathlib import Path
 from fencepost.config import cache_dir
 from fencepost.frontend import cuda_headers, patches, pytorch, stand_ins
 from fencepost.frontend.sources import Source
-from fencepost.frontend.toolchain import CUDA_VERSION, Toolchain, libraries_dir
+from fencepost.frontend.toolchain import CUDA_VERSION, SYSTEM_FOLDERS, Toolchain, libraries_dir
 
 _OWN_HEADERS = Path(__file__).parent / "include"
 # An error, and flags with which clang takes the code as nvcc or gcc does.
@@ -71,8 +71,12 @@ def _candidates(source: Source, error: str) -> Iterator[tuple[str, ...]]:
         yield "-isystem", str(cuda_headers.provide(libraries_dir(), package, missing[1], CUDA_VERSION))
     if missing and (folder := _folder_of(missing[1], source)):
         yield "-idirafter", str(folder)
+    if missing and (folder := cuda_headers.of_others(libraries_dir(), missing[1], CUDA_VERSION)):
+        yield "-idirafter", str(folder)
     if missing and (folder := stand_ins.folder_with(missing[1])):
         yield "-idirafter", str(folder)
+    if missing:
+        yield from (("-idirafter", home) for home in SYSTEM_FOLDERS if os.path.isfile(os.path.join(home, missing[1])))
     yield from (more for pattern, more in _FLAGS.items() if re.search(pattern, error))
     if source.language != "c" and not source.std:
         yield from ((flag,) for pattern, flag in _STANDARDS.items() if re.search(pattern, error))
@@ -136,6 +140,7 @@ def _patched(flags: list[str], errors: str) -> list[str] | None:
     def text(file: str) -> list[str]:
         if file not in texts:
             is_ours = ";" in file or any(Path(file).is_relative_to(top) for top in (cache_dir(), _OWN_HEADERS.parent))
+            is_ours &= ";" in file or not cuda_headers.is_of_others(libraries_dir(), file)
             texts[file] = [] if is_ours else _contents(copies.get(file, file)).split("\n")
         return texts[file]
 

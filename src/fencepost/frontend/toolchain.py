@@ -23,6 +23,8 @@ _SPECS = [
     "sysroot_linux-64 2.28.*",
 ]
 # Nothing is ever linked, so the runtime libraries that these packages hold are dead weight.
+# Where the machine's own compiler would look. The toolchain has its own C library, so they are searched last.
+SYSTEM_FOLDERS = ("/usr/local/include", "/usr/include/x86_64-linux-gnu", "/usr/include")
 _UNUSED_PACKAGES = ("compiler-rt", "cuda-cudart-static", "tzdata")
 _FOLDER = f"toolchain-{LLVM_MAJOR}-{CUDA_VERSION}-1"
 _TARGET = "x86_64-conda-linux-gnu"

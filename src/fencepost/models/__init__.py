@@ -19,6 +19,9 @@ _TOUCHES_BUFFERS = re.compile(
     r"cu(da|blas|dnn|rand|sparse|fft|solver)?[A-Z]|nccl|npp[is][A-Z]|nvjpeg[A-Z]|"
     r"(__)?(str|stp|wcs|w?mem|v?sn?printf)|llvm\.|__cuda|"
     r"(p?read|p?write|recv|send|f?gets|qsort|bsearch|mremap|_?longjmp|_?setjmp|pthread_create|bcopy)$|"
+    r"gz(f?read|f?write|gets)|(un)?compress2?$|(in|de)flate$|BZ2_|LZ4_|ZSTD_|png_(read|write)_(rows?|image)|"
+    r"jpeg_(read|write)_scanlines|TIFF(Read|Write)|H5D(read|write)|nc_(get|put)_var|fftw[fl]?_execute|LAPACKE_|"
+    r"gl(Tex(Sub)?Image|(Read|Draw)Pixels|Buffer(Sub)?Data)|"
     r"__kmpc_fork|GOMP_|cblas_|MPI_|_ZNSt6thread15_M_start_thread|pthread_mutex_(un)?lock|"
     r"_ZNK?S[tido]\w*EPK?c[lm]"  # a member of the C++ library that is given characters and their count
 )

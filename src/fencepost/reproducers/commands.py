@@ -11,6 +11,7 @@ from pathlib import Path
 from fencepost.config import cache_dir
 from fencepost.frontend.clang import OWN_HEADERS
 from fencepost.frontend.cmake import headers
+from fencepost.frontend.toolchain import SYSTEM_FOLDERS
 from fencepost.ir.nodes import Recipe
 from fencepost.results import Finding
 
@@ -53,7 +54,7 @@ class Build:
             if flag in ("-I", "-isystem", "-iquote", "-idirafter", "-include") or flag.startswith("-I"):
                 path = (flag[2:] if flag.startswith("-I") else "") or next(flags)
                 is_ours = path.startswith((str(cache_dir()), str(OWN_HEADERS))) or "/torch/include" in path
-                if not is_ours or path.startswith(str(headers.folder())):
+                if not (is_ours or path in SYSTEM_FOLDERS) or path.startswith(str(headers.folder())):
                     yield from (
                         ("-include", self._relative(path)) if flag == "-include" else (f"-I{self._relative(path)}",)
                     )
