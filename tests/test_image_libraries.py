@@ -184,3 +184,14 @@ def test_a_witness_gives_the_pixels(checked, name):
     source = f"{head}\nint main(int argc, char** argv) {{ if (argc < 2) return 1;\n{body} }}"
     (finding,) = assert_both_versions(checked, source, entry=None).findings
     assert finding.witness["each(byte of an image)"] == 255
+
+
+def test_an_affine_map_is_inverted_into_the_callers_array(checked):
+    source = """#include <opencv2/opencv.hpp>
+        int main() {
+          float there[6] = {0.5f, 0, 1, 0, 0.25f, -2}, back[«5|6»];
+          cv::Mat forward(2, 3, CV_32F, there), backward(2, 3, CV_32F, back);
+          cv::invertAffineTransform(forward, backward);
+          char seen[1]; seen[back[0] != 2 || back[2] != -2 || back[4] != 4 || backward.at<float>(1, 2) != 8] = 0;
+        }"""
+    assert_both_versions(checked, source, name="a.cpp", entry=None)

@@ -36,6 +36,14 @@ DIALECT = {
         template <class T> __host__ __device__ T both(T i) { return same(i); }
         __global__ void k() { touch(both<int>(threadIdx.x)); }"""
     + LAUNCH,
+    "restrict before the type": """__device__ int first(const __restrict__ int* p) { return *p; }
+        __global__ void k() { int i = threadIdx.x; touch(first(&i)); }"""
+    + LAUNCH,
+    "a macro that is a name in a library": """
+        #define E 2.718f
+        #include <thrust/sort.h>
+        __global__ void k() { touch(E > 2 ? threadIdx.x : 0); }"""
+    + LAUNCH,
     "own atomicAdd": """__device__ double atomicAdd(double* p, double v) { return *p += v; }
         __device__ double sums[4];
         __global__ void k() { atomicAdd(sums + threadIdx.x, 1.0); }"""

@@ -280,6 +280,7 @@ PATCHES: dict[str, Callable[[Text, Diagnostic], None]] = {
     r"__shared__ variable '.*' cannot be 'extern'": _sized_extern,
     r"expected (statement|a for, while)|invalid value '.*'; must be positive|\w+ directives '#pragma": _no_unrolling,
     r".*__(cuda_builtin_|fetch_builtin_)|call to '.*' is ambiguous": _coordinates,
+    r"restrict requires a pointer": _replacing(r"__restrict(__)?", ""),
     r"arithmetic on (a pointer|pointers) to void": _void_arithmetic,
     r"cannot compile this non-scalar arg to printf": _printed_struct,
     r"variable-sized object may not be initialized": _cleared_array,

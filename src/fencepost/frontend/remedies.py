@@ -6,7 +6,7 @@ import os
 import re
 import tempfile
 from collections.abc import Iterator
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 from pathlib import Path
 
 from fencepost.config import cache_dir
@@ -56,7 +56,7 @@ REMAP = ("-Xclang", "-remap-file", "-Xclang")
 def remedy(toolchain: Toolchain, source: Source, flags: list[str], errors: str) -> list[str] | None:
     """The flags for the next try, in place of `flags`; None if nothing more can be done."""
     error = first_error(errors)
-    candidates = chain(pytorch.remedies([*source.flags, *flags], error), _candidates(source, error))
+    candidates = chain(pytorch.remedies([*source.flags, *flags], error), _candidates(source, error), _ahead(errors))
     more = next((more for more in candidates if more[-1] not in flags), None)
     return [*flags, *more] if more else _patched(flags, errors)
 
@@ -80,6 +80,19 @@ def _candidates(source: Source, error: str) -> Iterator[tuple[str, ...]]:
     yield from (more for pattern, more in _FLAGS.items() if re.search(pattern, error))
     if source.language != "c" and not source.std:
         yield from ((flag,) for pattern, flag in _STANDARDS.items() if re.search(pattern, error))
+
+
+def _ahead(errors: str) -> Iterator[tuple[str, ...]]:
+    """A macro of the user's has broken a header of the toolchain, which it may not do in other versions."""
+    for error in islice(patches.diagnostics(errors), 1):
+        macros = [spot.file for spot, note in error.notes if note.startswith("expanded from macro")]
+        stack = re.findall(r"^In file included from (.+):\d+:$", errors.partition("error: ")[0], re.MULTILINE)
+        if macros and not _is_ours(macros[-1]) and _is_ours(error.spot.file):
+            yield "-include", next(filter(_is_ours, (*stack, error.spot.file)))
+
+
+def _is_ours(file: str) -> bool:
+    return any(Path(file).is_relative_to(top) for top in (cache_dir(), _OWN_HEADERS.parent))
 
 
 def notes(flags: list[str]) -> list[str]:
@@ -139,9 +152,8 @@ def _patched(flags: list[str], errors: str) -> list[str] | None:
 
     def text(file: str) -> list[str]:
         if file not in texts:
-            is_ours = ";" in file or any(Path(file).is_relative_to(top) for top in (cache_dir(), _OWN_HEADERS.parent))
-            is_ours &= ";" in file or not cuda_headers.is_of_others(libraries_dir(), file)
-            texts[file] = [] if is_ours else _contents(copies.get(file, file)).split("\n")
+            is_fixed = ";" in file or (_is_ours(file) and not cuda_headers.is_of_others(libraries_dir(), file))
+            texts[file] = [] if is_fixed else _contents(copies.get(file, file)).split("\n")
         return texts[file]
 
     # One edit to a line in each try, since it moves the columns of other errors.

@@ -230,6 +230,20 @@ inline void copyMakeBorder(const Mat& from, Mat& to, int top, int bottom, int le
   CV_Assert(top >= 0 && bottom >= 0 && left >= 0 && right >= 0);
   from.__derive(to, Size(from.cols + left + right, from.rows + top + bottom), from.type());
 }
+template <class T> void __invert(const Mat& from, Mat& to) {
+  const T *top = from.ptr<T>(0), *low = from.ptr<T>(1);
+  const double area = double(top[0]) * low[1] - double(top[1]) * low[0], by = area ? 1 / area : 0;
+  const double rows[2][2] = {{low[1] * by, -top[1] * by}, {-low[0] * by, top[0] * by}}, x = top[2], y = low[2];
+  for (int n = 0; n < 2; n++) {
+    T* row = to.ptr<T>(n);
+    row[0] = rows[n][0], row[1] = rows[n][1], row[2] = -rows[n][0] * x - rows[n][1] * y;
+  }
+}
+inline void invertAffineTransform(const Mat& from, Mat& to) {
+  CV_Assert(from.rows == 2 && from.cols == 3 && (from.type() == CV_32F || from.type() == CV_64F));
+  to.create(2, 3, from.type());
+  from.type() == CV_32F ? __invert<float>(from, to) : __invert<double>(from, to);
+}
 inline void flip(const Mat& from, Mat& to, int) { from.copyTo(to); }
 
 inline void __filter(const Mat& from, Mat& to, int depth = -1) {
