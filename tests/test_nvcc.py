@@ -36,8 +36,8 @@ DIALECT = {
         template <class T> __host__ __device__ T both(T i) { return same(i); }
         __global__ void k() { touch(both<int>(threadIdx.x)); }"""
     + LAUNCH,
-    "restrict before the type": """__device__ int first(const __restrict__ int* p) { return *p; }
-        __global__ void k() { int i = threadIdx.x; touch(first(&i)); }"""
+    "restrict before the type": """__device__ unsigned first(const __restrict__ unsigned* p) { return *p; }
+        __global__ void k() { unsigned i = threadIdx.x; touch(first(&i)); }"""
     + LAUNCH,
     "a macro that is a name in a library": """
         #define E 2.718f

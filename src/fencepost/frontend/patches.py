@@ -258,6 +258,11 @@ def _host_call(text: Text, error: Diagnostic) -> None:
             lines[:] = (source[:start] + source[start:end].replace("__device__", " " * 10) + source[end:]).split("\n")
 
 
+def _no_restrict(text: Text, error: Diagnostic) -> None:
+    """The error is not always at the keyword."""
+    _edit(text, _spelled(error), lambda line: re.sub(r"\b__restrict(__)?\b", "", line))
+
+
 def _eigen_for_clang(text: Text, error: Diagnostic) -> None:
     """Eigen has a way for each compiler, and only nvcc can take nvcc's."""
     for spot in (spot for spot, note in error.notes if note.startswith("expanded from macro 'EIGEN_USING_STD")):
@@ -280,7 +285,7 @@ PATCHES: dict[str, Callable[[Text, Diagnostic], None]] = {
     r"__shared__ variable '.*' cannot be 'extern'": _sized_extern,
     r"expected (statement|a for, while)|invalid value '.*'; must be positive|\w+ directives '#pragma": _no_unrolling,
     r".*__(cuda_builtin_|fetch_builtin_)|call to '.*' is ambiguous": _coordinates,
-    r"restrict requires a pointer": _replacing(r"__restrict(__)?", ""),
+    r"restrict requires a pointer": _no_restrict,
     r"arithmetic on (a pointer|pointers) to void": _void_arithmetic,
     r"cannot compile this non-scalar arg to printf": _printed_struct,
     r"variable-sized object may not be initialized": _cleared_array,

@@ -25,6 +25,7 @@ typedef unsigned short ushort;
 typedef int64_t int64;
 typedef uint64_t uint64;
 
+#define CV_MAT_DEPTH_MASK 7
 #define CV_MAKETYPE(depth, channels) (((depth) & 7) + ((channels) - 1) * 8)
 #define FP_CV_DEPTH(name, n) name = n, name##C1 = n, name##C2 = n + 8, name##C3 = n + 16, name##C4 = n + 24
 enum {
