@@ -123,6 +123,8 @@ def test_a_label_in_a_tensor(checked, guard, verdict):
         "row[in[0]] = 0;",
         "for (int i = 0; i < in[0]; i++) row[i] = 0;",
         "if (n < in[0]) row[n] = 0;",
+        "for (int at = 0, i = 0; i < n; i++, at = in[at]) row[at] = 0;",
+        "for (int at = 0, i = 0; i < n; at += in[i++]) row[at] = 0;",
         "if (in[0] >= 0) row[in[0]] = 0;",
         "if (in[0] != 0x7fffffff) row[in[0]] = 0;",
         "row[(unsigned)in[0] * 4] = 0;",

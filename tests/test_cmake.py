@@ -158,6 +158,11 @@ def test_endless_or_broken_files_give_no_settings(tree, script):
     assert cmake.read([tree({"CMakeLists.txt": script}) / "main.c"]) is None
 
 
+def test_a_template_that_would_be_vast_gives_none(tree):
+    top = tree({"CMakeLists.txt": f"set(X {'x' * 60_000}){CONFIGURE}", "config.h.in": "@X@" * 300_000})
+    assert cmake.read([top / "main.c"]) is None
+
+
 def test_a_changed_default_changes_the_verdict(tree):
     files = {"src/main.c": MAIN, "config.h.in": b"\xef\xbb\xbf// caf\xe9\r\n#cmakedefine LAST @LAST@\r\n"}
     for last, verdict in ((3, "safe"), (4, "fault")):

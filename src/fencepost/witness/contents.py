@@ -80,7 +80,8 @@ class Filler:
         tries = self._indices() if self._decisive else () if is_length else self._matches()
         for data in map(dict, dict.fromkeys(tuple(data.items()) for data in tries if data)):
             if (outcome := replay(data)).fault:
-                self.is_trusted = bool(self._decisive) and not self._is_checked(data, replay)
+                sources = self._sources() if self._decisive else self._links(data)
+                self.is_trusted = bool(sources) and not _is_checked(sources, data, replay)
                 return None if self.is_trusted else _fewest(data, outcome, replay)
         return None
 
@@ -125,15 +126,25 @@ class Filler:
         for n in [n for n in numbers if 0 <= n <= most][:_MOST_INDICES]:
             yield plain | _each(sources, n)
 
-    def _is_checked(self, data: Inputs, replay: Replay) -> bool:
-        """Whether the code sees to the range itself: far values are refused, or all come to the same place."""
-        sources = self._sources()
-        if sources[0].is_float:
-            return all(_agree(*(replay(data | _each(sources, n)) for n in (far, far / 3))) for far in (_FAR, -_FAR))
-        most = min(source.most for source in sources)
-        if data == data | _each(sources, most) and _is_clean(replay(data | _each(sources, most - 1))):
-            return True  # a table lacks only the last value of the type
-        return _agree(*(replay(data | _each(sources, n)) for n in (most, most // 3)))
+    def _links(self, data: Inputs) -> list[Buffer]:
+        """Those from which a variable of a loop may take the index, as from a list's next."""
+        used = [b for b in self._buffers if data[f"each({b.name})"] or data.get(odd_label(b.name))]
+        return [] if self._run.links.isdisjoint(self._goal.variables) else [b for b in used if not b.is_float]
+
+
+def _is_checked(sources: list[Buffer], data: Inputs, replay: Replay) -> bool:
+    """Whether the code sees to the range itself: far values are refused, or all come to the same place."""
+
+    def with_all(value: float) -> Outcome:
+        labels = {odd_label(source.name) for source in sources}
+        return replay({name: n for name, n in data.items() if name not in labels} | _each(sources, value))
+
+    if sources[0].is_float:
+        return all(_agree(with_all(far), with_all(far / 3)) for far in (_FAR, -_FAR))
+    most = min(source.most for source in sources)
+    if data == data | _each(sources, most) and _is_clean(with_all(most - 1)):
+        return True  # a table lacks only the last value of the type
+    return _agree(with_all(most), with_all(most // 3))
 
 
 def _each(buffers: Iterable[Buffer], value: float) -> Inputs:

@@ -131,7 +131,12 @@ class _Project:
     def _configure(self, args: list[str]) -> None:
         script = self._script
         if args[1:] and _HEADER.fullmatch(args[1]) and (template := text_of(script.path(args[0]))):
-            self._keep(headers.filled(script.build_folder / args[1], template, script.lookup, args[2:]))
+            script.spend(len(template) // 100)
+            self._keep(headers.filled(script.build_folder / args[1], template, self._value, args[2:]))
+
+    def _value(self, name: str) -> str | None:
+        self._script.spend(len((value := self._script.lookup(name)) or "") // 100)
+        return value
 
     def _export(self, args: list[str]) -> None:
         self._keep(headers.of_exports(self._script.build_folder, args[0], args[1:]))

@@ -108,12 +108,12 @@ class Script:
             vars(self).update(before)
 
     def _read(self, path: Path) -> None:
-        self._spend(len(text := text_of(path)) // 20)
+        self.spend(len(text := text_of(path)) // 20)
         before, self._scope["CMAKE_CURRENT_LIST_DIR"] = self.lookup("CMAKE_CURRENT_LIST_DIR"), str(path.parent)
         self._run_to_return(list(commands(text)))
         self._scope["CMAKE_CURRENT_LIST_DIR"] = before or UNKNOWN
 
-    def _spend(self, steps: int) -> None:
+    def spend(self, steps: int) -> None:
         self._steps += steps
         if self._steps > _MOST_STEPS:
             raise TooLong
@@ -123,7 +123,7 @@ class Script:
             self._run(body)
 
     def _run(self, body: list[Command]) -> None:
-        self._spend(len(body))
+        self.spend(len(body))
         rest = iter(body)
         for command in rest:
             self.doubts |= self._may_have_returned
@@ -140,7 +140,7 @@ class Script:
 
     def _arguments(self, command: Command) -> list[str]:
         args = [word.text for word in expanded(command.words, self.lookup)]
-        self._spend(len(args))
+        self.spend(len(args))
         return args or [""] * (command.name in self._defined)
 
     def _choose(self, arms: list[tuple[Command, list[Command]]]) -> None:
@@ -168,6 +168,7 @@ class Script:
             is_function, params, body = self._defined[name]
             bound = dict(zip(params, args, strict=False)) | {f"ARGV{n}": arg for n, arg in enumerate(args)}
             bound |= {"ARGV": ";".join(args), "ARGN": ";".join(args[len(params) :]), "ARGC": UNKNOWN}
+            self.spend(len(self._scope) // 100)
             if is_function:
                 with self._mode(_outer=self._scope, _scope=self._scope | bound):
                     self._run_to_return(body)
