@@ -140,3 +140,18 @@ def test_an_error_at_the_end_of_a_long_chain_of_headers_is_shown(command, tmp_pa
     status, _, errors = command("check", "a.c")
     assert status == 2
     assert "undeclared" in errors and "a.c:1" in errors
+
+
+def test_many_faults_of_gigabytes_take_a_line_each(command, tmp_path):
+    cases = "\n".join(f"  if (which == {factor}) free(malloc(n * {factor}));" for factor in range(2, 16))
+    (tmp_path / "a.c").write_text(f"#include <stdlib.h>\nvoid run(int which, int n) {{\n{cases}\n}}\n")
+    status, out, _ = command("check", "a.c", "--no-cache")
+    assert status == 1 and "13 faults at sizes of gigabytes" in out and "12 more in this file" in out
+    assert all(f"n * {factor})" in out for factor in range(2, 16)) and out.count("advice:") == 2
+
+
+def test_a_negative_size_is_not_told_to_be_widened(command, tmp_path):
+    (tmp_path / "a.cu").write_text(
+        "__global__ void k() {}\nvoid run(int n) { dim3 b(32); if (n < 99) k<<<(n - 1) / b.x + 1, b>>>(); }"
+    )
+    assert "advice: a negative value becomes unsigned at line 2" in command("check", "a.cu", "--no-cache")[1]

@@ -1,5 +1,7 @@
 """One line on how to repair a finding, chosen by its cause."""
 
+import re
+
 from fencepost.results import Finding
 
 _BY_KIND = {
@@ -27,6 +29,8 @@ def advice(finding: Finding) -> str:
     line = f"line {(finding.cause or finding.place).line}"
     if "unsigned" in cause and " - " in cause:
         return f"the subtraction at {line} goes below zero: compare before it, or make it signed and test the result"
+    if re.match(r"-\d+ does not fit .* is read as", cause):
+        return f"a negative value becomes unsigned at {line}: test it first, or keep the arithmetic signed"
     if cause or overrun is None:
         return (
             f"widen the arithmetic at {line} to 64 bits, by a cast on an operand"

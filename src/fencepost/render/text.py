@@ -12,7 +12,7 @@ from fencepost.results import GROUPS, LARGE, Finding, Frame, Report, Unknown
 _CODES = {"fault": "1;31", "unknown": "1;33", "safe": "1;32", "strong": "1", "margin": "34", "note": "31"}
 _LAMBDA = "::{lambda"
 _WIDEST_SOURCE = 110
-_MOST_LARGE_IN_FULL = 2
+_MOST_LARGE_IN_FULL, _MOST_LARGE_APART = 2, 12
 _MOST_PLACES = 8  # for one reason
 
 
@@ -116,16 +116,28 @@ def _large(findings: list[Finding], paint: Painter, name_entry: bool) -> list[st
     lines = [
         f"{paint('fault', 'error')}: {paint('strong', _counted(len(findings), 'fault') + ' at sizes of gigabytes')}"
     ]
+    together: dict[object, list[Finding]] = {}
     for finding in findings:
-        place = finding.cause or finding.place
-        threshold = f"{'from' if finding.smallest else 'at'} {size_text(finding.memory)}"
-        threshold = threshold if finding.memory >= LARGE else "before it is allocated"
+        origin = (finding.cause or finding.place).file, finding.entry
+        together.setdefault(origin if len(findings) > _MOST_LARGE_APART else id(finding), []).append(finding)
+    for finding, *others in together.values():
+        place, threshold = finding.cause or finding.place, _threshold(finding)
         lines.append(f"  {paint('margin', '-->')} {_where(place)}   {paint('strong', threshold)}, {finding.kind}")
         lines += _excerpt(place, finding.cause_detail or finding.message, paint)
         lines += [f"      also at {_where(other)}" for other in (*[finding.place] * bool(finding.cause), *finding.also)]
         lines.append(f"      {f'{plain(finding.entry)}: ' * name_entry}{witness.whole(finding)}")
         lines += _repairs(finding, paint, " " * 6)
-    return lines
+        lines += [f"      {len(others)} more in this file, from the same entry:"] * bool(others)
+        for other in sorted(others, key=lambda f: (f.cause or f.place).line):
+            lines.append(f"{_excerpt(other.cause or other.place, '', paint)[0]}   ({_threshold(other)})")
+    hint = "  --format json gives an input for each; --max-memory leaves out sizes that your device cannot hold"
+    return lines + [hint] * (len(together) < len(findings))
+
+
+def _threshold(finding: Finding) -> str:
+    if finding.memory < LARGE:
+        return "before it is allocated"
+    return f"{'from' if finding.smallest else 'at'} {size_text(finding.memory)}"
 
 
 def _unchecked(entry: str, findings: list[Finding], paint: Painter) -> list[str]:
