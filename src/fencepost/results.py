@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from math import prod
@@ -189,7 +190,19 @@ def burden(finding: Finding) -> tuple[bool, int]:
 
 
 def is_stricter(strong: str, weak: str) -> bool:
-    """`p.numel() >= 3 * m` makes `p.numel() >= 3 * m - 1` needless, and `p.size(1) >= 2` does `p.size(1) >= 1`."""
+    """`p.numel() >= 3 * m` makes `p.numel() >= 3 * m - 1` needless, and `p.numel() >= m` too."""
     (size, _, more), (same, _, less) = (check.partition(" >= ") for check in (strong, weak))
-    is_less = more.isdigit() and less.isdigit() and int(less) < int(more)
-    return size == same and (is_less or bool(re.fullmatch(rf"{re.escape(more)} - \d+", less)))
+    return size == same and _terms(more) > _terms(less)
+
+
+def _terms(formula: str) -> Counter[str]:
+    """The coefficient of each product. A formula that is no plain sum is one term, less any constant."""
+    *signed, last = re.split(r" (?=[+-] )", formula)
+    is_plain = not re.search(r"[(/%?]", re.sub(r"\(-?\d*\)", "", formula))
+    terms = [*signed, last] if is_plain else [" ".join(signed), last] if re.fullmatch(r"- \d+", last) else [formula]
+    found = Counter[str]()
+    for term in terms:
+        factors = term.removeprefix("+ ").removeprefix("- ").split(" * ")
+        count = int(factors.pop(0)) if factors[0].isdigit() else 1
+        found[" * ".join(factors)] += -count if term.startswith("- ") else count
+    return found

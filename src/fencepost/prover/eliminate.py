@@ -73,7 +73,7 @@ def _without_product(context: Context, p: Poly) -> list[Poly]:
 def _by_slope(context: Context, p: Poly, budget: Budget) -> bool:
     """For a square, as in the index of a packed triangle: p is its value at a bound, and a slope times the distance."""
     for upper in (True, False):
-        for m, fact in _bounds(context, p.top, upper)[:3]:
+        for m, fact in atom_bounds(context, p.top, upper)[:3]:
             if m.value in (1, -1):
                 slope, rest = p.divide(fact)
                 if rest.rank < p.top and nonnegative(context, rest, budget) and nonnegative(context, slope, budget):
@@ -84,7 +84,7 @@ def _by_slope(context: Context, p: Poly, budget: Budget) -> bool:
 def _any_bound(context: Context, p: Poly, a: Poly, budget: Budget, upper: bool, sign_known: bool = True) -> bool:
     """Each goal tried here is at most p, or a positive multiple of it, at one end of the atom's range."""
     goals = []
-    for m, fact in _bounds(context, p.top, upper):
+    for m, fact in atom_bounds(context, p.top, upper):
         times, rest = a.divide(m)
         if not rest.terms:
             goals.append((0, p.minus_product(times, fact)))
@@ -120,7 +120,7 @@ def _both_arms(context: Context, p: Poly, atom: Atom, budget: Budget) -> bool:
     return True
 
 
-def _bounds(context: Context, atom: Atom, upper: bool) -> list[tuple[Poly, Poly]]:
+def atom_bounds(context: Context, atom: Atom, upper: bool) -> list[tuple[Poly, Poly]]:
     key = (atom, upper)
     if key not in context.memo:
         context.memo[key] = context.bounds(atom, upper)
@@ -168,7 +168,7 @@ def _weakenings(
         a, _ = p.split(p.top)
         rising = nonnegative(context, a, Budget(8))
         if rising or nonnegative(context, -a, Budget(8)):
-            for m, fact in reversed(_bounds(context, p.top, upper == rising)):
+            for m, fact in reversed(atom_bounds(context, p.top, upper == rising)):
                 times, rest = a.divide(m)
                 if not rest.terms and (bound := p.minus_product(times, fact)) not in seen:
                     seen.add(bound)

@@ -6,6 +6,7 @@ from fencepost.ir.labels import size_label
 from fencepost.ir.nodes import Declared
 from fencepost.prover import Context, Effort, bounds_without, prove
 from fencepost.prover.solved import with_choices_made
+from fencepost.prover.tightest import is_looser, tightest
 from fencepost.symex.formulas import NoFormula, formula
 from fencepost.symex.obligations import Need, Obligation
 from fencepost.symex.run import Run
@@ -38,7 +39,12 @@ def is_natural(bound: Poly) -> bool:
 
 def natural_bounds(run: Run, context: Context, end: Poly) -> list[Poly]:
     """Upper bounds in the inputs, as a person might state them. The last is a constant."""
-    return bounds_without(with_choices_made(context), end, run.tensors.newest_input, upper=True, is_useful=is_natural)
+    context, above = with_choices_made(context), run.tensors.newest_input
+    *bounds, fixed = bounds_without(context, end, above, upper=True, is_useful=is_natural)
+    if (tight := tightest(context, end, above)) is not None and is_natural(tight):
+        bounds = [bound for bound in bounds if not is_looser(context, bound, tight, above)]
+        bounds = bounds or [tight] * (tight.value is None)
+    return [*bounds, fixed]
 
 
 def _bound(run: Run, context: Context, end: Poly) -> Poly | None:

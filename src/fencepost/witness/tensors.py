@@ -43,6 +43,7 @@ class TensorConfirmer(Confirmer):
             return Verdict(is_excused=True)
         assert news
         formed = _assuming(news, (check.holds for check in checks))
+        formed = (formed and own and formed.assume(~own.holds)) or formed  # a witness that the check would refuse
         if unbounded := self._unbounded_reads():
             return self._settle_by_contents(obligation, unbounded, news, formed, at_most)
         if obligation.goal is None:

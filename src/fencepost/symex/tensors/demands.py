@@ -6,13 +6,15 @@ changes the heading of a finding and never the verdict.
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from fencepost.prover import Context, Effort, prove
 from fencepost.prover.solved import solved
 from fencepost.symex.formulas import NoFormula, formula
-from fencepost.symex.lengths import is_natural, natural_bounds
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
 from fencepost.symex.tensors.formulas import size_check
+from fencepost.symex.tensors.needs import as_meant, has_rows_to_spare, is_fit_to_state, leading, need_of, whole_records
 from fencepost.symex.tensors.settling import settled
 from fencepost.symex.tensors.shapes import Argument, Check, Slot
 from fencepost.symex.tensors.subscripts import subscripts
@@ -25,7 +27,6 @@ from fencepost.terms import (
     Poly,
     Rewriter,
     all_of,
-    atoms_in,
     const,
     eq,
     ge,
@@ -35,7 +36,6 @@ from fencepost.terms import (
 )
 
 _REASON = "the access may leave its tensor"
-_LARGEST_FIXED_NEED = 1 << 24  # bytes
 _LIMIT = 2**31 - 1  # from which a constant is the limit of a type or of memory
 
 
@@ -52,9 +52,10 @@ def inside(run: Run, state: State, obj: Object, at: Poly, length: Poly, when: Co
         run.unsupported(
             state, f"`{tensor.name}` is accessed both directly and through contiguous(), so contents may mix"
         )
-    if (indices := subscripts(context, tensor, obj, at, length)) and _fit(
-        run, state, tensor, indices, when, ge(at) & le(end, settled(context, obj.size))
-    ):
+    fits = is_slip = False
+    if indices := subscripts(context, tensor, obj, at, length):
+        fits, is_slip = _fit(run, state, tensor, indices, when, ge(at) & le(end, settled(context, obj.size)))
+    if fits:
         return TRUE
     involved = [t for t in run.tensors.arguments if not end.variables().isdisjoint(t.dense_strides)]
     involved += [tensor] * (obj is tensor.storage and tensor not in involved)
@@ -73,7 +74,8 @@ def inside(run: Run, state: State, obj: Object, at: Poly, length: Poly, when: Co
     end = Rewriter({atom: p for t in involved for atom, p in t.dense_strides.items()}).poly(end)
     size = settled(context, tensor.numel * tensor.item)
     guarded = ~dense if any(t.loose for t in involved) else ~TRUE
-    return ge(at) & (guarded | _demand(run, state, tensor, end, size, length, when & ~guarded))
+    enough = le(end, size) if is_slip else _demand(run, state, tensor, end, size, length, when & ~guarded)
+    return ge(at) & (guarded | enough)
 
 
 def inside_list(run: Run, state: State, obj: Object, at: Poly, length: Poly, when: Cond) -> Cond:
@@ -94,22 +96,28 @@ def inside_list(run: Run, state: State, obj: Object, at: Poly, length: Poly, whe
     return ge(at) & goal
 
 
-def _fit(run: Run, state: State, tensor: Argument, indices: dict[Slot, Poly], when: Cond, goal: Cond) -> bool:
-    """Whether each index is inside its dimension, but for sizes that the code takes on trust, which are set aside."""
+class _Fit(NamedTuple):
+    fits: bool  # each index is inside its dimension, but for sizes that the code takes on trust
+    is_slip: bool  # one passes even the size that a caller would give it, so no other size is to be asked for
+
+
+def _fit(run: Run, state: State, tensor: Argument, indices: dict[Slot, Poly], when: Cond, goal: Cond) -> _Fit:
+    """If they fit, the sizes that are taken on trust are set aside."""
     if (context := state.context.assume(when)) is None:
-        return True
-    checks, fits = [], True
+        return _Fit(True, False)
+    checks, fits, is_slip = [], True, False
     for slot, index in indices.items():
         size = settled(context, slot.size)
         if not prove(context, lt(index, size), Effort.NORMAL):
             checks.append(check := _dimension_check(run, context, tensor, slot, index))
             run.tensors.expected += [check] if check and check not in run.tensors.expected else []
             inner = check and context.assume(check.holds)
-            fits = fits and inner is not None and prove(inner, lt(index, size), Effort.NORMAL)
+            is_slip = is_slip or (inner is not None and not prove(inner, lt(index, size), Effort.NORMAL))
+            fits = fits and inner is not None and not is_slip
         fits = fits and prove(context, ge(index), Effort.NORMAL)
     for check in filter(None, checks if fits else ()):
         _set_aside(run, state, check, ~when | check.holds | goal)
-    return fits
+    return _Fit(fits, is_slip)
 
 
 def _dimension_check(run: Run, context: Context, tensor: Argument, slot: Slot, index: Poly) -> Check | None:
@@ -120,7 +128,7 @@ def _dimension_check(run: Run, context: Context, tensor: Argument, slot: Slot, i
     sizes = (v.poly for v in variables_in(index) if v.role == "input")  # such as the h of `i % (h * w) / w`
     need = next((size for size in sizes if prove(context, lt(index, size), Effort.NORMAL)), None)
     if need is None:
-        need = index + 1 if index.value is not None else _need(run, context, index + 1)[0]
+        need = index + 1 if index.value is not None else need_of(run, context, index + 1)[0]
     if need is None or slot.place is None or any(v.role != "input" for v in need.variables()):
         return None
     known, own = solved(context).rewriter, {each.size.top for each in tensor.slots}
@@ -150,9 +158,11 @@ def _large_enough(run: Run, state: State, tensor: Argument, end: Poly, size: Pol
             run.tensors.unsized[run.stack] = Check(tensor.name, f"the size of {tensor.name}", TRUE)
         return goal
     is_vague = any(v.role == "vague" and v not in shaping for v in end.variables())
-    need, rounded = (None, False) if is_vague else _need(run, context, end)
+    need, rounded = (None, False) if is_vague else need_of(run, context, end)
     if need is not None and prove(context, le(need, size), Effort.NORMAL):
         return TRUE
+    if need is not None and need != (need := as_meant(run, need)) and prove(context, le(need, size), Effort.NORMAL):
+        return goal
     idle = _idle(run, context, tensor, size, end)
     need = need if need is None or idle.isdisjoint(need.variables()) else None  # it came of an earlier access
     known = solved(context).rewriter
@@ -170,16 +180,21 @@ def _large_enough(run: Run, state: State, tensor: Argument, end: Poly, size: Pol
             return TRUE
         return goal
     item = settled(context, tensor.item)
+    has_spare_rows = has_rows_to_spare(need, rounded)
     exact = need.constant <= 0 or need.value is not None or (not rounded and length == item == const(need.constant))
-    need = need if exact else _leading(need) if rounded else need - need.constant
-    need -= need.constant if -need.content < need.constant < 0 else 0  # the last record is to be whole
+    exact &= not has_spare_rows
+    is_stated = is_its_own and (not exact or is_fit_to_state(context, end, need))
+    need = need if exact else leading(need) if rounded or has_spare_rows else need - need.constant
+    need = whole_records(context, need)
     if not _is_contract(tensor, known.poly(need), own, item, exact):
         return goal
     guards = all_of(g for g in state.guards if g.rank < run.tensors.newest_input)
-    text = size_check(run.tensors, context, tensor, need) if is_its_own else f"the size of {tensor.name}"
+    text = size_check(run.tensors, context, tensor, need) if is_stated else f"the size of {tensor.name}"
     check = Check(tensor.name, text, ~guards | le(need, size))
     if not exact:
         run.tensors.expected.append(check)
+        if is_its_own and (count := settled(context, tensor.numel)).variables().isdisjoint(need.variables()):
+            run.tensors.meant.setdefault(count, need.divide(item)[0])
         return goal
     _set_aside(run, state, check, ~when | goal)
     return TRUE
@@ -232,32 +247,6 @@ def _is_contract(tensor: Argument, need: Poly, own: set[Atom], item: Poly, exact
     )
     unused = spare & _unread(tensor) or all(slot.place is not None for slot in tensor.slots)
     return plain and bool(spare) and bool(unused) and (exact or not tensor.use.read.isdisjoint(range(-6, 6)))
-
-
-def _need(run: Run, context: Context, end: Poly) -> tuple[Poly | None, bool]:
-    """A bound on `end` in the inputs, and whether it comes of rounding a size up or down to whole blocks."""
-    *bounds, largest = natural_bounds(run, context, end)
-    bounds = [settled(context, bound) for bound in bounds]
-    bounds = [bound for bound in bounds if is_natural(bound)]
-    grid = run.launch.grid if run.launch else ()
-    rounding = {atom for size in grid for atom in size.atoms() if atom.kind == "div"}
-    if plain := [b for b in bounds if rounding.isdisjoint(atoms_in(b))]:
-        plain.sort(key=lambda b: (len(atoms_in(b)) > len(b.variables()), b.degree, len(b.terms)))
-        tighter = (b for b in plain if b.content < plain[0].content and prove(context, le(b, plain[0]), Effort.NORMAL))
-        return next(tighter, plain[0]), False  # the first may have a size's limit in place of the size
-    for bound in bounds:
-        for atom in rounding.intersection(bound.atoms()):
-            factor, rest = bound.split(atom)
-            times, left = factor.divide(atom.args[1])
-            if not left.terms and context.range(factor)[0] >= 0:
-                bound = times * atom.args[0] + rest
-        if rounding.isdisjoint(atoms_in(bound)):
-            return bound, True
-    return largest if not bounds and largest.constant <= _LARGEST_FIXED_NEED else None, bool(bounds)
-
-
-def _leading(p: Poly) -> Poly:
-    return Poly(tuple(term for term in p.terms if len(term[0]) == p.degree))
 
 
 def _set_aside(run: Run, state: State, check: Check, goal: Cond) -> None:

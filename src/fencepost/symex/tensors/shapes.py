@@ -174,6 +174,7 @@ class Tensors:
     expected: list[Check] = field(default_factory=list)  # these, and others that well-formed arguments meet
     unsized: dict[object, Check] = field(default_factory=dict)  # by stack: accesses whose need has no formula
     demanded: set[Cond] = field(default_factory=set)  # sizes that accesses need, and that paths then take for granted
+    meant: dict[Poly, Poly] = field(default_factory=dict)  # by a tensor's count; see `needs.as_meant`
     accessed: set[Object] = field(default_factory=set)
     newest_input: int = 0
     stale: bool = False  # a folded dimension was read, so the run only gathers more uses
