@@ -1,5 +1,6 @@
 """Indices that are computed from floats of which only bounds are known."""
 
+import math
 import random
 import shutil
 import subprocess
@@ -233,3 +234,36 @@ def test_a_scale_that_each_level_multiplies(checked, size, levels):
           for (int l = 0; l < {levels}; l++, scale *= «1.2f|0.8f») memset(row, 0, (int)({size}));
         }}"""
     assert_both_versions(checked, source, name="a.c")
+
+
+@pytest.mark.parametrize("divisor", ["std::log(2.0)", "std::log(2)", "M_LN2"])
+def test_a_block_size_from_a_quotient_of_logarithms(checked, divisor):
+    source = f"""#include <cmath>
+        __global__ void k(char* p) {{ p[threadIdx.x] = 0; }}
+        void run(int n) {{
+          if (n < 1 || n > 1 << 30) return;
+          const int exponent = std::log((double)n) / {divisor};
+          char* p; cudaMalloc(&p, «n / 2 + n / 4 + 1|n»); k<<<1, min(1 << exponent, 512)>>>(p);
+        }}"""
+    [finding] = assert_both_versions(checked, source).findings
+    assert finding.witness == {"n": 8}
+
+
+@pytest.mark.parametrize(("most", "expected"), [("(1 << 29) - 1", []), ("1 << 29", [{"n": 1 << 29}])])
+def test_a_quotient_of_logarithms_is_not_whole_at_every_power(checked, most, expected):
+    source = f"""#include <math.h>
+        void run(int n) {{ char a[30]; if (n > 0 && n <= {most}) a[(int)ceil(log(n) / log(2))] = 0; }}"""
+    report = checked(source, "a.c")
+    assert ([finding.witness for finding in report.findings], list(report.unknown)) == (expected, [])
+
+
+def test_the_quotient_of_logarithms_is_as_the_prover_takes_it():
+    for k in range(1, 64):
+        below, at, above = (math.log(float(2**k + n)) / math.log(2) for n in (-1, 0, 1))
+        assert below < k == at < above if k < 29 else k - 1 <= below <= at <= above < k + 1 and at >= k
+
+
+def test_a_logarithm_of_what_may_be_negative_is_not_trusted(checked):
+    source = "#include <math.h>\nvoid run(int n) { char a[40]; if (n != 5) a[(int)log2(n - 5)] = 0; }"
+    assert checked(source, "a.c").verdict != "safe"
+    assert checked(source, "a.c", assume=("n > 5",)).verdict == "safe"

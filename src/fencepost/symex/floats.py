@@ -79,6 +79,10 @@ def operation(run: Run, state: State, instr: Instr, *args: Flt) -> Flt:
 def _operation(run: Run, op: str, bits: int, args: tuple[Flt, ...]) -> Flt:
     if op == "convert" and args[0].is_input and DIGITS.get(bits, 64) < DIGITS.get(args[0].bits, 0):
         return given(run, args[0].origin, bits)
+    if op == "div" and bits == 64 and not run.launch and args[0].op == "~log" and _is_log_of_2(args[1]):
+        result = _operation(run, "log2", bits, args[0].args)
+        result.is_quotient, result.assumes = True, "the host's `log` of a power of 2 is correctly rounded"
+        return result
     opaque = [a.is_opaque for a in args]
     hopeless = (
         all(opaque) if op in ("fmin", "fmax") else any(opaque) and op not in ("convert", *TO_INTEGER, *_KEEP_BOUNDS)
@@ -98,6 +102,10 @@ def _operation(run: Run, op: str, bits: int, args: tuple[Flt, ...]) -> Flt:
     if op == "fma":
         op, args = "add", (Flt("mul", bits, args[:2], depth, is_loose=any(opaque[:2])), args[2])
     return Flt(op, bits, args, depth, hazards, is_data=is_data, is_loose=is_loose)
+
+
+def _is_log_of_2(f: Flt) -> bool:
+    return interval(f.args[0]) == (2, 2, False) if f.op == "~log" else interval(f) == (math.log(2), math.log(2), False)
 
 
 def _is_natural(op: str, args: tuple[Flt, ...]) -> bool:

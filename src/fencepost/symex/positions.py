@@ -46,6 +46,7 @@ FAR = 1 << 70  # positions are clamped here, beyond every machine integer
 TO_INTEGER = ("floor", "ceil", "trunc", "round", "rint")
 _TANGLED = 12  # atoms in a goal
 _HIGHEST_POWER = 99  # of 2
+_SHARP_QUOTIENT = (1 << 29) - 1  # `log(2^29) / log(2.0)` is the first that is not whole
 _FUSED = "whether the compiler fuses a product with a sum"
 
 
@@ -259,8 +260,8 @@ class Analysis:
             if f.op == "select":
                 return ite(f.args[0], p, q), (f.args[0] & p_nan) | (~f.args[0] & q_nan)
             return ite(p_nan, q, ite(q_nan, p, (minimum if f.op == "fmin" else maximum)(p, q))), p_nan & q_nan
-        if f.op == "log2" and (x := self.real(f.args[0])) and x.is_whole and self._proves(ge(x.num)):
-            return self._logarithm(x.num, f), FALSE
+        if f.op == "log2" and (x := self.real(f.args[0])) and x.is_whole:
+            return self._logarithm(x.num, f), FALSE if self._proves(ge(x.num)) else lt(x.num, 0)
         p, flag = self._stand_ins(f)
         lo, hi, may_be_nan = interval(f)
         self.state.assume(between(p, _position_of(lo), _position_of(hi)))
@@ -280,12 +281,12 @@ class Analysis:
         return (float(self._magnitude(x)) * 2 + 1) ** most + 1 if self._proves(ge(x.num)) else None
 
     def _logarithm(self, n: Poly, f: Flt) -> Poly:
-        """That of a large number may be rounded to the integer on either side."""
+        """That of a large number may be rounded to the integer on either side, and a quotient a little beyond."""
         digits = length(n)
         p = digits + length(n - 1) - 1
-        if not self._within(n, sharp := 1 << DIGITS[f.bits] - 8):
+        if not self._within(n, sharp := _SHARP_QUOTIENT if f.is_quotient else 1 << DIGITS[f.bits] - 8):
             blurred = self._stand_ins(f)[0]
-            self.state.assume(between(blurred, digits * 2 - 2, digits * 2))
+            self.state.assume(between(blurred, digits * 2 - 2, digits * 2 + f.is_quotient))
             p = ite(le(n, sharp), p, blurred)
         return p if self._proves(ge(n, 1)) else ite(ge(n, 1), p, const(-FAR))
 

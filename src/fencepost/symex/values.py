@@ -155,6 +155,7 @@ class Flt:
     origin: str = ""  # of an unknown one: the input that it is, or the buffer that it was read from
     is_input: bool = False
     is_loose: bool = False  # arithmetic on an unknown one
+    is_quotient: bool = False  # a `log2` that is written as `log(x) / log(2.0)`
     may_fuse: bool = False  # a sum that may use a product before that is rounded
     fusions: dict[Flt, Cond] | None = None  # for each such product, whether it does
     assumes: str = ""  # of the compiler, if its value is ever analysed
