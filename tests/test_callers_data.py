@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from variants import assert_both_versions
+from variants import assert_both_versions, outcome, versions
 
 PROGRAM = """
 struct Point {{ float x, y; int id; }};
@@ -152,3 +152,12 @@ def test_a_witness_names_no_draw_in_a_program_that_makes_none(command, tmp_path)
       for (int round = 0; round < atoi(argv[2]); round++) find<<<1, 1>>>(in, count, found);
     }""")
     assert re.search(r"failing input: ./program 1 \d+ \(needs", command("check", "a.cu")[1])
+
+
+def test_an_overflow_that_takes_a_vast_float_says_how_to_rule_it_out(checked):
+    source = """__global__ void k(const float* at, float* row) {
+          row[max(min((int)floorf(«*at|fminf(fmaxf(*at, -1), 64)») + 1, 63), 0)] = 0; }
+        void run(const float* at, float* row) { k<<<1, 1>>>(at, row); }"""
+    loose, clamped = (checked(each, assume=("len(at) == 1", "len(row) == 64")) for each in versions(source))
+    assert ["clamp it before it becomes an integer" in reason for reason in outcome(loose)] == [True]
+    assert clamped.verdict == "safe"

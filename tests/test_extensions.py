@@ -150,6 +150,14 @@ def test_an_overflow_does_not_take_the_place_of_a_missing_checks_witness(checked
     assert finding.kind == "out-of-bounds" and finding.witness["n"] <= 2
 
 
+def test_an_index_that_the_kernel_asserts_of_is_the_callers_to_check(checked):
+    source = """__global__ void k(const int64_t* ids, int rows) { CUDA_KERNEL_ASSERT(ids[blockIdx.x] < rows); }
+        void run(torch::Tensor ids, torch::Tensor w) { DENSE(ids); SMALL(ids); SMALL(w);
+          k<<<ids.numel(), 1>>>(ids.data_ptr<int64_t>(), w.numel()); }"""
+    (finding,) = checked(HEAD + source).findings
+    assert (finding.kind, finding.missing) == ("assertion", ("the contents of ids",))
+
+
 AUTOGRAD = """using namespace torch::autograd;
     __global__ void stretch(int n, const float* x, float* o, int s) { LOOP(i, n) o[i] = x[i / s]; }
     __global__ void gather(int n, const float* g, float* o, int s) { LOOP(i, n) atomicAdd(o + i / s, g[i]); }

@@ -42,6 +42,7 @@ _CROWD = 100  # open goals
 _MANY_FACTS = 40  # from which Z3 is slow to find a point
 _GRACE = 0.5  # seconds
 _FILLERS = (65537, 3, 1, 33, 2**31 - 1)  # tried for all the numbers of a file at once
+_VAST_DATA = "that takes a float in a buffer that is NaN or vast; clamp it before it becomes an integer"
 _MASKED = "a replay met another fault first"
 
 
@@ -95,6 +96,8 @@ class Confirmer:
             return Verdict(self._try_small_inputs(obligation), obligation.reason)
         if time.monotonic() > self._last_moment:
             return Verdict(doubt=f"{obligation.reason}; time ran out; raise --timeout")
+        if self.run.buffers and reals.needs_vast_data(obligation):
+            return Verdict(doubt=f"{obligation.reason}; {_VAST_DATA}")
         run, situation = self.run, obligation.situation
         limit = run.options.max_memory if at_most is None else at_most
         conds = [*situation.context.conds, ~obligation.goal, le(situation.usage, limit)]

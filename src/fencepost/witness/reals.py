@@ -7,12 +7,14 @@ from itertools import pairwise
 from fencepost.ir.nodes import Function
 from fencepost.ir.options import is_label
 from fencepost.ir.parameters import parts_of
+from fencepost.prover import Effort, prove
+from fencepost.symex.obligations import Obligation
 from fencepost.symex.run import Run
-from fencepost.terms import Atom, Cond, Valuation, between, eq, mod, variables_in
+from fencepost.terms import Atom, Cond, Valuation, all_of, between, eq, mod, variables_in
 from fencepost.witness.command import Inputs
 
 _STEPS = (1, 4, 1024)  # per unit
-_LARGEST = 2**30
+_LARGEST, _SANE = 2**30, 2**20
 HIGHEST_DRAW: Inputs = {"rand()": 2**31 - 1}
 FLOATS = ("float", "double")
 
@@ -63,3 +65,14 @@ def chosen(run: Run, entry: Function, model: Valuation, conds: list[Cond], integ
         elif name in buffers or not name.startswith("each("):
             found[name] = number
     return found
+
+
+def needs_vast_data(obligation: Obligation) -> bool:
+    """Whether an overflow is ruled out for coordinates of any sane size. Others make no witness that convinces."""
+    if obligation.kind != "integer-overflow" or obligation.goal is None:
+        return False
+    context, variables = obligation.situation.context, variables_in(obligation.goal)
+    floats = [v for v in variables if v.role == "data" and v.name in ("float", "a float in a buffer")]
+    sane = [*(between(v.poly, -_SANE, _SANE) for v in floats), *(eq(v.poly) for v in variables if v.name == "nan")]
+    inner = context.assume(all_of(sane)) if floats else None
+    return inner is not None and prove(inner, obligation.goal, Effort.NORMAL)

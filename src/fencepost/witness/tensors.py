@@ -37,7 +37,11 @@ class TensorConfirmer(Confirmer):
             return Verdict()
         own = tensors.checks.get(obligation.kind)
         checks = [check for check in self._expected() if not own or not _is_part(check, own)]
-        checks += [*self._on_contents(base), *self._unstated(obligation)] if obligation.goal is not None else []
+        checks += (
+            [*self._on_contents(base, obligation.kind), *self._unstated(obligation)]
+            if obligation.goal is not None
+            else []
+        )
         news = _assuming(base, (check.holds for check in checks if check.text in self.reported))
         if news is not base and _is_ruled_out(news, obligation.goal):
             return Verdict(is_excused=True)
@@ -156,13 +160,16 @@ class TensorConfirmer(Confirmer):
         is_short = fault.overrun and (not fault.overrun.size or (fault.overrun.offset >= 0 and not fault.cause))
         return [check] if check and is_short else []
 
-    def _on_contents(self, context: Context) -> list[Check]:
-        """A length or an offset that is read from an argument is surely well-formed only if it is 0 or 1."""
+    def _on_contents(self, context: Context, kind: str) -> list[Check]:
+        """A length or an offset that is read from an argument is surely well-formed only if it is 0 or 1.
+
+        What a kernel asserts of may be an index, for which only 0 is.
+        """
         compared = variables_in(*(cond for cond in context.conds if len(cond.variables) > 1))
         found = []
         for tensor in self.run.tensors.arguments:
             if read := [v for v in compared if v.name == f"`{tensor.name}`" and v not in self._goal.variables]:
-                small = all_of(between(v.poly, 0, 1) for v in read)
+                small = all_of(between(v.poly, 0, int(kind != "assertion")) for v in read)
                 found.append(Check(tensor.name, f"the contents of {tensor.name}", small))
         return found
 
