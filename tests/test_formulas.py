@@ -40,10 +40,17 @@ def test_a_buffer_is_asked_for_what_its_layout_needs(checked):
     stores = "\n".join(f"{name}[{index}] = 0;" for name, index in zip(names, NEEDS, strict=True))
     report = checked(WINDOW % (declared, stores, declared, ", ".join(names)))
     assert [re.search("needs (.*) floats", unknown.reason)[1] for unknown in report.unknown] == [*NEEDS.values()]
+    stated = tuple(re.search("--assume '(.*)'", unknown.reason)[1] for unknown in report.unknown)
+    assert checked(WINDOW % (declared, stores, declared, ", ".join(names)), assume=stated).verdict == "safe"
 
 
-@pytest.mark.parametrize("seed", range(150))
-def test_a_tight_bound_is_a_bound(seed):
+def test_a_row_is_as_long_as_its_guard_says_whatever_else_limits_it(checked):
+    source = """__global__ void k(float* p, int k) { if (threadIdx.x < k) p[blockIdx.x * k + threadIdx.x] = 0; }
+        void run(float* p, int n, int width) { if (n < 999 && width < 999) k<<<n, 4>>>(p, width); }"""
+    assert checked(source).unknown[0].reason.startswith("`p` needs n*width floats")
+
+
+def has_true_formula(seed):
     rng = random.Random(seed)
     sizes = [variable(name, 1, 4, "input") for name in "nm"]
     above = mark()
@@ -63,7 +70,12 @@ def test_a_tight_bound_is_a_bound(seed):
     bound = context and tightest(context, index, above)
     for values in itertools.product(range(1, 5), range(1, 5), range(8), range(8)) if bound else ():
         point = Valuation({p.top: value for p, value in zip((*sizes, *places), values, strict=True)})
-        assert not point.holds(facts) or point.poly(index) <= point.poly(bound)
+        assert not point.holds(facts) or point.poly(index) <= point.poly(bound), seed
+    return bound is not None and bound.value is None
+
+
+def test_a_tight_bound_is_a_bound():
+    assert sum(map(has_true_formula, range(300))) > 150
 
 
 TORCH = """#include <torch/extension.h>

@@ -78,10 +78,7 @@ def _steps(sample: _Sample, p: Poly, depth: int) -> Iterator[Poly]:
     a, b = p.split(atom)
     if not (rising := nonnegative(context, a, Budget(8))) and not nonnegative(context, -a, Budget(8)):
         return
-    quotient = partner(atom).top if atom.kind == "mod" and partner(atom).value is None else None
-    for m, fact in atom_bounds(context, atom, rising):
-        if quotient in fact.atoms():
-            continue  # a table that is read at `i % m` is meant to have m entries, however few values `i` takes
+    for m, fact in _meant_bounds(sample, p, rising):
         times, rest = a.divide(m)
         if not rest.terms:
             yield p.minus_product(times, fact)
@@ -96,6 +93,18 @@ def _steps(sample: _Sample, p: Poly, depth: int) -> Iterator[Poly]:
         numerator = _search(sample, atom.args[0], depth - 1)
         if numerator is not None and (most := _quotient(numerator, divisor)).rank < atom:
             yield a * most + b
+
+
+def _meant_bounds(sample: _Sample, p: Poly, upper: bool) -> list[tuple[Poly, Poly]]:
+    """Without those that hold by the way, and would be too large on other inputs than the sample's."""
+    atom, own = p.top, p.variables()
+    bounds = atom_bounds(sample.context, atom, upper)
+    if atom.kind == "mod":  # a table that is read at `i % m` has m entries, however few values `i` takes
+        bounds = [(m, fact) for m, fact in bounds if partner(atom).atom not in fact.atoms()]
+    guards = (fact for _, fact in bounds if all(v in own or v <= sample.above for v in fact.variables()))
+    if upper and atom.kind == "var" and any(min(fact.variables()) <= sample.above for fact in guards):
+        bounds = [(m, fact) for m, fact in bounds if len(fact.variables()) > 1]  # `j < 4 && j < k` is about k
+    return bounds
 
 
 def _quotient(p: Poly, divisor: Poly) -> Poly:

@@ -44,6 +44,7 @@ def natural_bounds(run: Run, context: Context, end: Poly) -> list[Poly]:
     if (tight := tightest(context, end, above)) is not None and is_natural(tight):
         bounds = [bound for bound in bounds if not is_looser(context, bound, tight, above)]
         bounds = bounds or [tight] * (tight.value is None)
+        fixed = fixed if tight.value is None else min(fixed, tight, key=lambda bound: bound.constant)
     return [*bounds, fixed]
 
 
