@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 
 import fencepost
 from fencepost.results import without
+from fencepost.symex.obligations import Obligation, Surplus, in_full
+from fencepost.terms import TRUE
 
 CASES = Path(__file__).with_name("cases")
 BLOCKS = CASES / "block_matching_unsigned_column.cu"
@@ -52,6 +54,109 @@ def test_a_guard_makes_the_entry_safe(length, index, faults):
     (finding,) = fencepost.check_source(program(length, index), language="c").findings
     assert finding.condition and finding.guard
     assert fencepost.check_source(program(length, index, finding.guard), language="c").verdict == "safe"
+
+
+LAUNCH = """__global__ void k(float* p) {{ p[0] = 1; }}
+    void run(int a, int b, int c) {{ {guard}
+      if (c > 4000) return;
+      float* p; cudaMalloc(&p, 4);
+      k<<<{shape}>>>(p);
+    }}"""
+
+
+@pytest.mark.parametrize(
+    ("shape", "condition"),
+    [
+        ("dim3(c, a, b), 32", "(a >= 65536 || b >= 65536)"),
+        ("dim3((c + 15) / 16, (a + 15L) / 16, b), 32", "(a > 1048560 || b >= 65536)"),
+        ("c, dim3(a, b)", "a * b > 1024"),
+        ("c, a, 4L * b", "(a > 1024 || b > 12288)"),
+        ("dim3(c, a), 32", "a >= 65536"),
+    ],
+)
+def test_a_launch_is_told_each_limit_that_it_can_pass(shape, condition):
+    (finding,) = fencepost.check_source(LAUNCH.format(shape=shape, guard=""), language="cuda").findings
+    assert finding.condition == (condition,)
+    guarded = fencepost.check_source(LAUNCH.format(shape=shape, guard=finding.guard), language="cuda")
+    assert guarded.verdict == "safe" and guarded.kernels
+
+
+TREE = """__global__ void k(float* out) {{
+      extern __shared__ float s[];
+      int t = threadIdx.x;
+      for (int d = 1; d < blockDim.x; d *= 2) {{ if (t % (2 * d) == 0) s[t] += s[t + d]; __syncthreads(); }}
+      out[0] = s[0];
+    }}
+    void run(int n) {{ {guard}
+      if (n < 1 || n > 1024) return;
+      float* p; cudaMalloc(&p, 4);
+      k<<<1, n, 4 * n>>>(p);
+    }}"""
+TILED = """__global__ void k(float* p, int w, int h) {{
+      int x = blockIdx.x * 32 + threadIdx.x, y = blockIdx.y * 8 + threadIdx.y;
+      BODY
+    }}
+    void run(int w, int h) {{ {guard}
+      if (w < 1 || h < 1 || w > 8192 || h > 8192) return;
+      float* p; cudaMalloc(&p, 4L * w * h);
+      k<<<GRID, dim3(32, 8)>>>(p, w, h);
+    }}"""
+
+
+def tiled(body, grid="dim3((w + 31) / 32, (h + 7) / 8)"):
+    return TILED.replace("BODY", body).replace("GRID", grid)
+
+
+@pytest.mark.parametrize(
+    ("source", "condition"),
+    [
+        (TREE, "n is not a power of 2"),
+        (tiled("p[y * w + x] = 0;"), "(h % 8 != 0 || w % 32 != 0)"),
+        (tiled("if (x < w && y < h) p[x * w + y] = 0;"), "w > h"),
+        (tiled("if (4 * x < w && y < h) p[y * w + 4 * x + 3] = 0;"), "w % 4 != 0"),
+        (tiled("if (x < w && y < h) p[y * w + x] = 0;", "w / 32"), "w < 32"),
+    ],
+    ids=["tree", "no guard", "transposed", "four at a time", "rounded down"],
+)
+def test_common_slips_get_their_exact_condition(source, condition):
+    (finding,) = fencepost.check_source(source.format(guard=""), language="cuda").findings
+    assert finding.condition == (condition,)
+    guarded = fencepost.check_source(source.format(guard=finding.guard), language="cuda")
+    assert guarded.kernels and not guarded.findings
+
+
+def test_a_map_covers_every_round_of_an_unrolled_loop(command):
+    Path("a.cu").write_text(TREE.format(guard=""))
+    chart = json.loads(command("map", "a.cu", "--over", "n=1..300", "--format", "json")[1])
+    assert (sizes(chart["faulting"]), chart["unknown"]) == ([n for n in range(1, 301) if n & (n - 1)], [])
+
+
+@pytest.mark.parametrize("most", [2, 3, 40, 41, 42])
+def test_a_site_stands_for_all_that_it_has_met_or_for_none(most):
+    first, *others = [Obligation("out-of-bounds", (), str(n), TRUE, None) for n in range(most)]
+    marker = first._replace(goal=None, surplus=Surplus(first))
+    for other in others:
+        marker.surplus.add(other)
+    assert in_full([marker]) == ([first, *others] if most <= 40 else [marker])
+
+
+def test_too_much_shared_memory_has_its_own_advice(command):
+    Path("a.cu").write_text(LAUNCH.format(shape="1, 1, 4L * b", guard=""))
+    assert "cudaFuncSetAttribute" in command("check", "a.cu")[1]
+
+
+@pytest.mark.parametrize(
+    ("body", "condition"),
+    [
+        ("t[a - b] = 1;", ("(b > a || a >= b + 8)",)),
+        ("if (a < 9) t[7 + a] = 1;", ("a > 0", "a <= 8")),
+        ("if (a > 0 && b < 3) t[7L + a] = 1;", ("a > 0", "b <= 2")),
+    ],
+)
+def test_either_end_and_an_option_that_is_set(body, condition):
+    source = f"#include <stdlib.h>\nvoid run(int a, int b) {{ int* t = malloc(32); {body} }}"
+    (finding,) = fencepost.check_source(source, language="c").findings
+    assert finding.condition == condition
 
 
 def test_no_guard_is_offered_while_a_place_is_undecided():

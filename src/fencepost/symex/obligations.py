@@ -74,6 +74,18 @@ class Omission(NamedTuple):
     by_address: bool = False  # the call may be to any function whose address is taken
 
 
+class Surplus:
+    """The obligations of a site past those that are searched for a witness, as in an unrolled loop."""
+
+    _MOST = 40
+
+    def __init__(self, first: Obligation) -> None:
+        self.all: list[Obligation] | None = [first]  # None once they are too many
+
+    def add(self, obligation: Obligation) -> None:
+        self.all = [*self.all, obligation] if self.all and len(self.all) < self._MOST else None
+
+
 class Obligation(NamedTuple):
     """One that was not proved. With no goal there is nothing to refute: the reason says what is not understood."""
 
@@ -88,6 +100,7 @@ class Obligation(NamedTuple):
     hazards: Hazards = ()  # of which the goal is made
     sequel: Situation | None = None  # where a value that is stored here is used
     is_about_pointer: bool = False  # whose origin is not known
+    surplus: Surplus | None = None  # that it stands for
 
     def followed(self) -> Obligation | None:
         """On inputs that also get to the use, in its thread. It only serves to find a witness."""
@@ -99,3 +112,8 @@ class Obligation(NamedTuple):
     def rests_on(self, role: str) -> bool:
         """Whether the goal itself has a variable of this role."""
         return self.goal is not None and any(v.role == role for v in self.goal.variables)
+
+
+def in_full(obligations: list[Obligation]) -> list[Obligation]:
+    """With each that stands for others replaced by those, where all are known."""
+    return [each for o in obligations for each in (o.surplus and o.surplus.all) or [o]]

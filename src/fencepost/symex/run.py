@@ -16,7 +16,7 @@ from fencepost.ir.remainder import blocks_under
 from fencepost.ir.titles import Template
 from fencepost.prover import Context, Effort, OutOfTime, prove
 from fencepost.symex.command import CommandHints
-from fencepost.symex.obligations import Obligation, Reading, Situation, Stack, Thread, user_place
+from fencepost.symex.obligations import Obligation, Reading, Situation, Stack, Surplus, Thread, user_place
 from fencepost.symex.pace import Pace
 from fencepost.symex.state import Contents, State
 from fencepost.symex.stripes import Stripe
@@ -448,7 +448,9 @@ class Run:
         if len(same) < _MOST_OPEN_PER_SITE:
             self.open.append(obligation)
         elif len(same) == _MOST_OPEN_PER_SITE:
-            self.open.append(obligation._replace(goal=None))
+            self.open.append(obligation._replace(goal=None, surplus=Surplus(obligation)))
+        elif surplus := next((o.surplus for o in same if o.surplus), None):
+            surplus.add(obligation)
 
 
 def _holds(obligation: Obligation, effort: Effort, deadline: float) -> bool:

@@ -9,15 +9,14 @@ import re
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from itertools import chain, combinations, takewhile
-from typing import NamedTuple
+from functools import cache
+from itertools import chain, islice, takewhile
 
-from fencepost.ir.nodes import VOID, Function, is_main
-from fencepost.ir.parameters import parts_of
+from fencepost.ir.nodes import Function, is_main
 from fencepost.prover import Context, Effort, bounds_without, prove, smt
 from fencepost.prover.tactics import degree
-from fencepost.symex.formulas import NoFormula, formula
-from fencepost.symex.obligations import Obligation
+from fencepost.symex.formulas import NoFormula
+from fencepost.symex.obligations import Obligation, in_full
 from fencepost.symex.run import Run
 from fencepost.terms import (
     Atom,
@@ -35,19 +34,17 @@ from fencepost.terms import (
     variables_in,
 )
 from fencepost.terms.poly import from_dict
+from fencepost.witness import guards
+from fencepost.witness.clauses import Clause, Residue, comparison, is_not_zero, reduced, undivided, uneven, ways_of
 
-_MOST_CLAUSES, _MOST_RESIDUES, _LONGEST_TEXT = 3, 3, 70
+_MOST_CLAUSES, _MOST_RESIDUES, _MOST_WAYS, _LONGEST_TEXT = 3, 3, 4, 70
 _WORK, _HARD = 60, 25  # queries for each half of the guesses, and what one costs that Z3 gives up on
+_MOST_UNAIDED = 24  # guesses that the prover tries alone
 _STEEP = 3  # factors in a term, past which Z3 gives up on every query if it does on one
 _LIMIT = smt.SHORT // 5
 _UNTOLD = re.compile(r"\.\.\.|\.(dtype|is_)|==|^strlen\(")  # inputs whose numbers mean nothing to a reader
+_STEPPING = ("round", "thread")  # the roles whose coefficient is a stride
 _SMALL = 4096  # an upper bound above this only reflects a limit of the device or of memory
-
-
-class Clause(NamedTuple):
-    cond: Cond
-    text: str
-    code: str | None = None  # as C, where the text is not
 
 
 class Conditions:
@@ -57,7 +54,7 @@ class Conditions:
         self._work = 0
 
     def of(self, obligations: list[Obligation], witness: Mapping[str, int | float]) -> list[Clause]:
-        if not obligations or any(o.goal is None for o in obligations):
+        if not (obligations := in_full(obligations)) or any(o.goal is None for o in obligations):
             return []
         self._work, self._own = _WORK, obligations
         self._witness = Valuation({atom: int(witness[name]) for atom, name in self._inputs.items() if name in witness})
@@ -82,46 +79,18 @@ class Conditions:
 
     def guard(self, findings: list[list[Clause]]) -> str | None:
         """Every path has been explored, so the entry is safe on the inputs for which no obligation stays open."""
-        if not all(findings) or is_main(self.entry) or any(o.goal is None for o in self.run.open):
+        still_open = in_full(self.run.open)
+        if not all(findings) or is_main(self.entry) or any(o.goal is None for o in still_open):
             return None
         distinct = list(dict.fromkeys(map(tuple, findings)))
         refused = any_of(all_of(clause.cond for clause in clauses) for clauses in distinct)
-        self._work, self._own, self._failing = _WORK, self.run.open, []
-        if len(distinct) > _MOST_CLAUSES or not self._is_plain_c(refused) or not self._is_needed(refused):
+        self._work, self._own, self._failing = _WORK, still_open, []
+        is_plain = guards.is_plain_c(self.run, self.entry, refused, [o.situation.context for o in still_open])
+        if len(distinct) > _MOST_CLAUSES or not is_plain or not self._is_needed(refused):
             return None
         if self._ask([*(self.run.accepted or self.run.root).conds, ~refused]).status != "sat":
             return None
-        tests = [" && ".join(self._widened(clause) for clause in clauses) for clauses in distinct]
-        test = tests[0] if len(tests) == 1 else " || ".join(f"({text})" for text in tests)
-        test = (
-            test[1:-1] if [len(clauses) for clauses in distinct] == [1] and distinct[0][0].cond.kind == "or" else test
-        )
-        if self.run.tensors.arguments:
-            return f'TORCH_CHECK(!({test}), "these sizes are not supported");'
-        leave = (
-            "return" if self.entry.returns == VOID else "return -1" if self.entry.returns.kind == "int" else "abort()"
-        )
-        return f"if ({test}) {leave};"
-
-    def _is_plain_c(self, cond: Cond) -> bool:
-        """It names only parameters, never divides by 0, and rounds as C does."""
-        owners = {t.name for t in self.run.tensors.arguments} | {p.name for p in self.entry.params}
-        parts = {part.name for part in parts_of(self.run.program, self.entry, self.run.plain)}
-        for atom in atoms_in(cond):
-            if atom.kind == "var" and atom.name.partition(".")[0] not in owners and atom.name not in parts:
-                return False
-            if atom.kind in ("div", "mod"):
-                contexts = [o.situation.context for o in self.run.open]
-                if atom.args[1].value is None or any(context.range(atom.args[0])[0] < 0 for context in contexts):
-                    return False
-        return all(atom.kind in ("var", "div", "mod") for atom in atoms_in(cond))
-
-    def _widened(self, clause: Clause) -> str:
-        text = clause.code or clause.text
-        if not re.search(r" [-+*] ", text):
-            return text
-        wide = "__int128" if max(map(abs, clause.cond.poly.range())) >= 2**63 else "long long"
-        return re.sub(r"(?<![\w.])(?=[A-Za-z_])", f"({wide})", text)
+        return guards.statement(self.run, self.entry, distinct)
 
     def _ask(self, conds: list[Cond]) -> smt.Answer:
         if self._work <= 0 or time.monotonic() > self.deadline:
@@ -135,9 +104,15 @@ class Conditions:
         if not all(model.holds(cond) for model in self._failing):
             return False
         known: Context | None = self._accepted.assume(all_of(clause.cond for clause in self._chosen))
-        if known is None or prove(known, cond, Effort.GLANCE):
+        if known is None or prove(known, cond, Effort.GLANCE) or self._only_asks_for_work(cond):
             return False
         return self._ask([*known.conds, ~cond]).status == "sat"
+
+    def _only_asks_for_work(self, cond: Cond) -> bool:
+        """`pad > 0` tells something, but not `n > 0` where n is too large. As a guard that would refuse all use."""
+        return is_not_zero(cond) and (
+            all(o.kind == "invalid-launch" for o in self._own) or max(map(self._witness.atom, cond.variables)) >= _SMALL
+        )
 
     def _is_needed(self, cond: Cond) -> bool:
         for obligation in self._own:
@@ -157,6 +132,8 @@ class Conditions:
         facts = [part for o in self._own[:1] for cond in o.situation.context.conds for part in cond.conjuncts]
         moving = [atom for atom in variables_in(*broken, *facts) if atom in self._inputs]
         yield from self._spelled(broken)
+        if not self._chosen:
+            yield from self._alternatives()
         moving.sort(key=lambda atom: atom.name.startswith("len("))
         if (
             any(o.kind != "integer-overflow" for o in self._own)
@@ -165,6 +142,8 @@ class Conditions:
             yield from self._residues(moving, broken, facts)
         self._work = _WORK
         before, worst = len(self._chosen), sorted(self._projections(), key=lambda cond: len(atoms_in(cond)))
+        if any("%" in clause.text for clause in self._chosen):  # rounding would only say that again, at length
+            worst = [cond for cond in worst if all(atom.kind == "var" for atom in atoms_in(cond))]
         yield from takewhile(lambda _: len(self._chosen) == before, self._spelled(worst))
         yield from self._spelled(
             [fact for fact in facts if abs(fact.poly.constant) < _SMALL and fact.poly.constant != -1]
@@ -175,6 +154,28 @@ class Conditions:
             product = from_dict({monomial: 1})
             top = (self._witness.poly(product) - 1).bit_length() - 1
             yield from self._spelled([ge(product, (1 << n) + 1) for n in range(top, max(top - 3, 16), -1)])
+
+    def _alternatives(self) -> Iterator[Clause]:
+        """One clause for each way to fail, as where a launch may pass any of several limits."""
+        ways: dict[Cond, Clause] = {}
+        for obligation in self._own:
+            context = obligation.situation.context
+            for way in ways_of(~obligation.goal)[: 3 * _MOST_WAYS] if obligation.goal else ():
+                if not prove(context, ~way, Effort.NORMAL):
+                    telling = (c for c in way.conjuncts if not (is_not_zero(c) or prove(context, c, Effort.GLANCE)))
+                    clauses = list(self._spelled(list(telling)))
+                    if not clauses:
+                        return
+                    clause = max(clauses, key=lambda clause: abs(clause.cond.poly.constant))
+                    ways[clause.cond] = clause
+        for cond in list(ways):
+            rest = any_of(other for other in ways if other is not cond)
+            if self._ask([*self._own[0].situation.context.conds, cond, ~rest]).status == "unsat":
+                del ways[cond]
+        if len(ways) == 1:
+            yield from ways.values()
+        elif 1 < len(ways) <= _MOST_WAYS:
+            yield Clause(any_of(ways), f"({' || '.join(clause.text for clause in ways.values())})")
 
     def _projections(self) -> Iterator[Cond]:
         """The worst case over threads and rounds, in the inputs alone."""
@@ -187,7 +188,7 @@ class Conditions:
             ]
             for option in [o for part in parts[:4] for o in part.parts or (part,) if o.kind == "ge"]:
                 *bounds, _ = bounds_without(context, option.poly, self.run.tensors.newest_input, upper=False)
-                conds = (~ge(_reduced(bound.primitive(), context)) for bound in bounds)
+                conds = (~ge(reduced(bound.primitive(), context)) for bound in bounds)
                 yield from (
                     cond for cond in conds if all(c < _SMALL and (not m or c > -_SMALL) for m, c in cond.poly.terms)
                 )
@@ -208,40 +209,57 @@ class Conditions:
         atoms = atoms_in(*broken, *facts)
         found = {atom.args[1].value for atom in atoms if atom.kind in ("div", "mod")}
         found |= {atom.hi + 1 for atom in atoms if atom.role == "thread"}
-        found |= {abs(c) for cond in facts for m, c in cond.poly.terms if len(m) == 1 and m[0].role == "round"}
+        found |= {abs(c) for cond in facts for m, c in cond.poly.terms if len(m) == 1 and m[0].role in _STEPPING}
         moduli, before = sorted(m for m in found if m and 1 < m <= _SMALL), len(self._chosen)
-        rests = [(mod(atom.poly, m), f"{atom.name} % {m}", atom, m) for m in moduli for atom in moving]
-        rests = [rest for rest in rests if rest[0] != rest[2].poly]
+        rests = [Residue(atom, m) for m in moduli for atom in moving if mod(atom.poly, m) != atom.poly]
+        unevenness, is_bounded = uneven(rests, in_pairs=len(moving) <= 3), cache(self._is_bounded)
         guesses = chain(
-            (clause for rest in sorted(rests, key=lambda rest: -rest[3]) for clause in self._few(*rest)),
-            (Clause(ne(rest), f"{name} != 0") for rest, name, atom, m in rests if not self._is_bounded(atom, m)),
-            (
-                Clause(ne(a[0]) | ne(b[0]), f"({a[1]} != 0 || {b[1]} != 0)")
-                for a, b in combinations(rests, 2)
-                if a[3] == b[3] and len(moving) <= 3 and not any(self._is_bounded(*rest[2:]) for rest in (a, b))
-            ),
+            (clause for rest in sorted(rests, key=lambda rest: -rest.modulus) for clause in self._few(rest)),
+            (clause for parts, clause in unevenness if not any(map(is_bounded, parts))),
+            (clause for atom in moving for clause in self._no_power_of_2(atom)),
         )
         yield from takewhile(lambda _: len(self._chosen) == before and self._work > 0, guesses)
+        if len(self._chosen) == before and self._work <= 0:  # Z3 gives up on products, which the prover may settle
+            self._work = _WORK
+            sure = (
+                clause
+                for parts, clause in unevenness[:_MOST_UNAIDED]
+                if self._is_proved(clause.cond) and not any(self._is_proved(rest.is_whole) for rest in parts)
+            )
+            yield from islice(sure, 1)
 
-    def _few(self, rest: Poly, name: str, atom: Atom, m: int) -> Iterator[Clause]:
+    def _is_proved(self, cond: Cond) -> bool:
+        """As `_is_needed`, without Z3."""
+        if time.monotonic() > self.deadline or not all(model.holds(cond) for model in self._failing):
+            return False
+        rest = ((o.situation.context.assume(~cond), o.goal) for o in self._own)
+        return all(context is None or (goal and prove(context, goal, Effort.NORMAL)) for context, goal in rest)
+
+    def _no_power_of_2(self, atom: Atom) -> Iterator[Clause]:
+        """As for the block of a tree reduction."""
+        if all(2 < model.atom(atom) < _SMALL for model in self._failing):
+            cond = all_of(ne(atom.poly, 1 << n >> 1) for n in range(atom.hi.bit_length() + 1))
+            yield Clause(cond, f"{atom.name} is not a power of 2", f"({atom.name} & ({atom.name} - 1)) != 0")
+
+    def _few(self, rest: Residue) -> Iterator[Clause]:
+        (atom, m), name = rest, rest.text
         for _ in range(_MOST_RESIDUES):
             seen = sorted({model.atom(atom) % m for model in self._failing})
-            if len(seen) > min(_MOST_RESIDUES, m // 4) or self._is_bounded(atom, m):
+            if len(seen) > min(_MOST_RESIDUES, m // 4) or self._is_bounded(rest):
                 return
             text = f"{name} == {seen[0]}" if len(seen) == 1 else f"{name} is {' or '.join(map(str, seen))}"
             code = f"({' || '.join(f'{name} == {n}' for n in seen)})" if len(seen) > 1 else None
             tried = len(self._failing)
-            yield Clause(any_of(eq(rest, n) for n in seen), text, code)
+            yield Clause(any_of(eq(rest.poly, n) for n in seen), text, code)
             if len(self._failing) == tried:
                 return
 
-    def _is_bounded(self, atom: Atom, m: int) -> bool:
+    def _is_bounded(self, rest: Residue) -> bool:
         """A fault that needs a small input is better told by a threshold."""
-        is_small = le(atom.poly, m - 1)
-        return all(model.holds(is_small) for model in self._failing) and self._is_needed(is_small)
+        return all(model.holds(rest.is_whole) for model in self._failing) and self._is_needed(rest.is_whole)
 
     def _spelled(self, conds: list[Cond]) -> Iterator[Clause]:
-        for cond in dict.fromkeys(conds):
+        for cond in dict.fromkeys(map(undivided, conds)):
             if (
                 cond.variables
                 and not cond.parts
@@ -249,30 +267,9 @@ class Conditions:
                 and len(cond.poly.terms) <= 5
             ):
                 with suppress(NoFormula):
-                    yield Clause(cond, _comparison(self._sharpened(cond)), _comparison(cond))
+                    yield Clause(cond, comparison(self._sharpened(cond)), comparison(cond))
 
     def _sharpened(self, cond: Cond) -> Cond:
         """`n <= 1` reads better as `n == 1`, where n is at least 1."""
         is_edge = cond.kind == "ge" and self._accepted.range(cond.poly)[1] == 0
         return Cond("eq", cond.poly) if is_edge else cond
-
-
-def _reduced(p: Poly, context: Context) -> Poly:
-    """Without the positive inputs that divide it."""
-    for atom in p.atoms() * p.degree:
-        quotient, rest = p.divide(atom.poly)
-        p = quotient if not rest.terms and context.atom_range(atom)[0] > 0 else p
-    return p
-
-
-def _comparison(cond: Cond) -> str:
-    p = cond.poly
-    left = from_dict({m: c for m, c in p.terms if m and c > 0})
-    right, sign = left - p, {"ge": ">=", "eq": "==", "ne": "!="}[cond.kind]
-    if not left.terms:
-        left, right, sign = right - right.constant, left + p.constant, "<=" if sign == ">=" else sign
-    if sign == ">=" and (right.constant == 1 or (right.constant > 1 and (right.constant - 1) % 8 == 0)):
-        right, sign = right - 1, ">"
-    if sign == "<=" and (right.constant + 1) % 8 == 0:
-        right, sign = right + 1, "<"
-    return f"{formula(left)} {sign} {formula(right)}"

@@ -14,7 +14,7 @@ from fencepost.errors import UsageError
 from fencepost.ir.nodes import Function, short_title
 from fencepost.prover import smt
 from fencepost.results import Finding, Map, Range, Row, without
-from fencepost.symex.obligations import Obligation
+from fencepost.symex.obligations import Obligation, in_full
 from fencepost.symex.run import Run
 from fencepost.terms import (
     Atom,
@@ -100,7 +100,7 @@ class _Surveyor:
     def row(self, fixed: list[Cond]) -> Row:
         faulting: list[Range] = []
         unknown: list[Range] = []
-        for obligation in sorted(self.run.open, key=lambda o: o.goal is None):
+        for obligation in sorted(in_full(self.run.open), key=lambda o: o.goal is None):
             if self.run.is_partial(obligation) and obligation.goal is None:
                 unknown.append(self.axis[1:])
                 self.reasons[obligation.reason or "the length of a pointer parameter is not known; see `check`"] = None

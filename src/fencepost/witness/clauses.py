@@ -1,0 +1,90 @@
+"""The parts of a condition, in the forms that read best."""
+
+from __future__ import annotations
+
+from itertools import combinations
+from typing import NamedTuple
+
+from fencepost.prover import Context
+from fencepost.symex.formulas import formula
+from fencepost.terms import Atom, Cond, Poly, all_of, ge, lt, mod, ne
+from fencepost.terms.poly import from_dict
+
+
+class Clause(NamedTuple):
+    cond: Cond
+    text: str
+    code: str | None = None  # as C, where the text is not
+
+
+class Residue(NamedTuple):
+    atom: Atom
+    modulus: int
+
+    @property
+    def poly(self) -> Poly:
+        return mod(self.atom.poly, self.modulus)
+
+    @property
+    def text(self) -> str:
+        return f"{self.atom.name} % {self.modulus}"
+
+    @property
+    def is_whole(self) -> Cond:
+        """The input is its own residue."""
+        return lt(self.atom.poly, self.modulus)
+
+
+def uneven(rests: list[Residue], in_pairs: bool) -> list[tuple[tuple[Residue, ...], Clause]]:
+    """That an input is no multiple, or that one of two is none. Small moduli come first."""
+    found: list[tuple[tuple[Residue, ...], Clause]] = [((a,), Clause(ne(a.poly), f"{a.text} != 0")) for a in rests]
+    pairs = (pair for pair in combinations(rests, 2) if in_pairs and pair[0].atom is not pair[1].atom)
+    for a, b in sorted(pairs, key=lambda pair: pair[0].modulus * pair[1].modulus):
+        found.append(((a, b), Clause(ne(a.poly) | ne(b.poly), f"({a.text} != 0 || {b.text} != 0)")))
+    return found
+
+
+def is_not_zero(cond: Cond) -> bool:
+    cond = undivided(cond)
+    return any(cond is ge(atom.poly, 1) or cond is ne(atom.poly) for atom in cond.variables)
+
+
+def ways_of(cond: Cond) -> list[Cond]:
+    """Conjunctions, of which one holds if it does."""
+    if cond.kind == "or":
+        return [way for part in cond.parts for way in ways_of(part)]
+    choice = max((part for part in cond.conjuncts if part.kind == "or"), key=lambda c: len(c.parts), default=None)
+    rest = all_of(part for part in cond.conjuncts if part is not choice)
+    return [rest & way for way in ways_of(choice)] if choice else [cond]
+
+
+def undivided(cond: Cond) -> Cond:
+    """`(h + 15) / 16 >= 65536` as a bound on h."""
+    if cond.kind == "ge" and cond.poly.value is None and (atom := cond.poly.top).kind == "div":
+        (sign, rest), (numerator, divisor) = cond.poly.split(atom), atom.args
+        if sign.value in (1, -1) and rest.value is not None and (divisor.value or 0) > 0:
+            return ge(numerator, -rest * divisor) if sign.value == 1 else lt(numerator, (rest + 1) * divisor)
+    return cond
+
+
+def reduced(p: Poly, context: Context) -> Poly:
+    """Without the positive inputs that divide it, or their last indices, as after rows and columns are mixed up."""
+    for atom in p.atoms() * p.degree:
+        for factor in (atom.poly, atom.poly - 1):
+            quotient, rest = p.divide(factor)
+            is_factor = not rest.terms and context.atom_range(atom)[0] > 0
+            p = quotient if is_factor and (factor == atom.poly or quotient.value is None) else p
+    return p
+
+
+def comparison(cond: Cond) -> str:
+    p = cond.poly
+    left = from_dict({m: c for m, c in p.terms if m and c > 0})
+    right, sign = left - p, {"ge": ">=", "eq": "==", "ne": "!="}[cond.kind]
+    if not left.terms:
+        left, right, sign = right - right.constant, left + p.constant, "<=" if sign == ">=" else sign
+    if sign == ">=" and (right.constant == 1 or (right.constant > 1 and (right.constant - 1) % 8 == 0)):
+        right, sign = right - 1, ">"
+    if sign == "<=" and (right.constant + 1) % 8 == 0:
+        right, sign = right + 1, "<"
+    return f"{formula(left)} {sign} {formula(right)}"
