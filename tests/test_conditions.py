@@ -115,8 +115,9 @@ def tiled(body, grid="dim3((w + 31) / 32, (h + 7) / 8)"):
         (tiled("if (x < w && y < h) p[x * w + y] = 0;"), "w > h"),
         (tiled("if (4 * x < w && y < h) p[y * w + 4 * x + 3] = 0;"), "w % 4 != 0"),
         (tiled("if (x < w && y < h) p[y * w + x] = 0;", "w / 32"), "w < 32"),
+        (tiled("if (!y && x <= w * h) p[x] = 0;", "(w * h + 31) / 32"), "w * h % 32 != 0"),
     ],
-    ids=["tree", "no guard", "transposed", "four at a time", "rounded down"],
+    ids=["tree", "no guard", "transposed", "four at a time", "rounded down", "flat"],
 )
 def test_common_slips_get_their_exact_condition(source, condition):
     (finding,) = fencepost.check_source(source.format(guard=""), language="cuda").findings

@@ -69,6 +69,8 @@ def _add_conditions(ledger: Ledger, deadline: float) -> None:
         own = ledger.open_at(key)
         if not finding.cause_detail:  # an overflow on this line is a finding of its own
             own = [o for o in own if o.kind != "integer-overflow"]
+        elif finding.kind == "integer-overflow" and finding.place[:2] in ledger.findings.keys() - {key}:
+            own = [o for o in own if o.kind == "integer-overflow"]  # and so is the plain fault where it is used
         counts = {f"{name}.numel()": math.prod(shape.sizes) for name, shape in finding.tensors.items()}
         if not finding.missing:
             clauses.append(conditions.of(own, finding.witness | counts))

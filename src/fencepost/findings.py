@@ -18,7 +18,7 @@ from fencepost.ir.remainder import access_places, functions_under, kernels_under
 from fencepost.ir.tensors import Shape, shape_in
 from fencepost.prover import Effort, OutOfTime, prove, uncollected
 from fencepost.replay.plan import Fault, Outcome, Plan
-from fencepost.results import GROUPS, Finding, Frame, Report, Unknown, burden, is_stricter
+from fencepost.results import GROUPS, LARGE, Finding, Frame, Report, Unknown, burden, is_far_fetched, is_stricter
 from fencepost.signatures import signature
 from fencepost.symex import lengths, omissions
 from fencepost.symex.obligations import Obligation, Stack
@@ -262,7 +262,7 @@ class Ledger:
         if rival and (place in self._costly or (rival.tensors and rival.group == "ordinary")):
             confirmed, doubt = None, "not searched"
         else:
-            at_most, followed = rival.memory - 1 if rival else None, obligation.followed()
+            at_most, followed = _most_to_beat(rival, obligation) if rival else None, obligation.followed()
             confirmed, doubt, _ = confirmer.settle(followed, at_most) if followed else (None, None, False)
             if confirmed and not doubt:
                 confirmed = confirmed._replace(smallest=False)
@@ -468,8 +468,15 @@ def _command(entry: Function, inputs: dict[str, int | float]) -> tuple[str, ...]
     return tuple(spelled(inputs, index) for index in range(1, int(inputs.get(entry.params[0].name, 1))))
 
 
-def _cost(finding: Finding) -> tuple[bool, int, bool]:
-    return *burden(finding), not finding.smallest
+def _cost(finding: Finding) -> tuple[bool, bool, int, bool]:
+    is_empty, memory = burden(finding)
+    return is_empty, is_far_fetched(finding), memory, not finding.smallest
+
+
+def _most_to_beat(rival: Finding, obligation: Obligation) -> int:
+    """The memory that a better witness may need. A vast number that overflows may need none, and hide a plain fault."""
+    is_plainer = is_far_fetched(rival) and obligation.kind != "integer-overflow"
+    return max(rival.memory, LARGE * is_plainer) - 1
 
 
 def _involves_data(obligation: Obligation) -> bool:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Hashable
 from dataclasses import replace
 
-from fencepost.results import GROUPS, Finding, Report, burden, is_stricter
+from fencepost.results import GROUPS, Finding, Report, burden, is_far_fetched, is_stricter
 
 _LEAST_ROW = 4  # findings; fewer are taken for separate defects
 _WORSE = ("proved", "unknown", "faulty")
@@ -95,6 +95,7 @@ def _order(finding: Finding) -> tuple[object, ...]:
         return (finding.recorded.number, *finding.place[:3])
     return (
         GROUPS.index(group),
+        group == "ordinary" and is_far_fetched(finding),
         finding.memory * (group == "large"),
         finding.entry * (group == "arguments"),
         finding.place[:3],

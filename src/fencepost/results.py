@@ -17,6 +17,7 @@ from fencepost.ir.tensors import Shape
 GROUPS = ("ordinary", "large", "arguments")  # in the order of the report
 Progress = Callable[[int, int], None]  # entries done, and in all
 LARGE = 2**30  # bytes allocated, or the product of the sizes where a fault comes before the allocation
+_MODEST = 1024  # three such numbers multiply without an overflow
 
 
 @dataclass(frozen=True)
@@ -187,6 +188,12 @@ class Report:
 def burden(finding: Finding) -> tuple[bool, int]:
     """Orders the witnesses of one defect. An empty tensor of vast dimensions needs no memory, but convinces nobody."""
     return any(0 in shape.sizes for shape in finding.tensors.values()), finding.memory
+
+
+def is_far_fetched(finding: Finding) -> bool:
+    """Whether it takes gigabytes, or numbers so large that they overflow."""
+    overflows = finding.kind == "integer-overflow" or bool(finding.cause_detail)
+    return finding.group == "large" or (overflows and any(abs(n) > _MODEST for n in finding.witness.values()))
 
 
 def is_stricter(strong: str, weak: str) -> bool:

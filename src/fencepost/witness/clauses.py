@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from fencepost.prover import Context
 from fencepost.symex.formulas import formula
-from fencepost.terms import Atom, Cond, Poly, all_of, ge, lt, mod, ne
+from fencepost.terms import Cond, Poly, all_of, ge, lt, mod, ne
 from fencepost.terms.poly import from_dict
 
 
@@ -18,27 +18,31 @@ class Clause(NamedTuple):
 
 
 class Residue(NamedTuple):
-    atom: Atom
+    value: Poly  # an input, or a product of inputs
     modulus: int
 
     @property
     def poly(self) -> Poly:
-        return mod(self.atom.poly, self.modulus)
+        return mod(self.value, self.modulus)
 
     @property
     def text(self) -> str:
-        return f"{self.atom.name} % {self.modulus}"
+        return f"{formula(self.value)} % {self.modulus}"
 
     @property
     def is_whole(self) -> Cond:
         """The input is its own residue."""
-        return lt(self.atom.poly, self.modulus)
+        return lt(self.value, self.modulus)
 
 
 def uneven(rests: list[Residue], in_pairs: bool) -> list[tuple[tuple[Residue, ...], Clause]]:
     """That an input is no multiple, or that one of two is none. Small moduli come first."""
     found: list[tuple[tuple[Residue, ...], Clause]] = [((a,), Clause(ne(a.poly), f"{a.text} != 0")) for a in rests]
-    pairs = (pair for pair in combinations(rests, 2) if in_pairs and pair[0].atom is not pair[1].atom)
+    pairs = (
+        pair
+        for pair in combinations(rests, 2)
+        if in_pairs and pair[0].value.variables().isdisjoint(pair[1].value.variables())
+    )
     for a, b in sorted(pairs, key=lambda pair: pair[0].modulus * pair[1].modulus):
         found.append(((a, b), Clause(ne(a.poly) | ne(b.poly), f"({a.text} != 0 || {b.text} != 0)")))
     return found

@@ -153,7 +153,8 @@ class Conditions:
         for monomial in dict.fromkeys(m for o in self._own for m, _ in o.situation.usage.terms if len(m) > 1):
             product = from_dict({monomial: 1})
             top = (self._witness.poly(product) - 1).bit_length() - 1
-            yield from self._spelled([ge(product, (1 << n) + 1) for n in range(top, max(top - 3, 16), -1)])
+            if sum(self._witness.atom(atom) > 1 for atom in monomial) > 1 or not self._chosen:
+                yield from self._spelled([ge(product, (1 << n) + 1) for n in range(top, max(top - 3, 16), -1)])
 
     def _alternatives(self) -> Iterator[Clause]:
         """One clause for each way to fail, as where a launch may pass any of several limits."""
@@ -211,7 +212,11 @@ class Conditions:
         found |= {atom.hi + 1 for atom in atoms if atom.role == "thread"}
         found |= {abs(c) for cond in facts for m, c in cond.poly.terms if len(m) == 1 and m[0].role in _STEPPING}
         moduli, before = sorted(m for m in found if m and 1 < m <= _SMALL), len(self._chosen)
-        rests = [Residue(atom, m) for m in moduli for atom in moving if mod(atom.poly, m) != atom.poly]
+        divided = (
+            from_dict({m: 1}) for atom in atoms if atom.kind == "div" for m, _ in atom.args[0].terms if len(m) > 1
+        )
+        values = [*(p for p in dict.fromkeys(divided) if set(p.atoms()) <= set(moving)), *(a.poly for a in moving)]
+        rests = [Residue(value, m) for m in moduli for value in values if mod(value, m) != value]
         unevenness, is_bounded = uneven(rests, in_pairs=len(moving) <= 3), cache(self._is_bounded)
         guesses = chain(
             (clause for rest in sorted(rests, key=lambda rest: -rest.modulus) for clause in self._few(rest)),
@@ -242,9 +247,9 @@ class Conditions:
             yield Clause(cond, f"{atom.name} is not a power of 2", f"({atom.name} & ({atom.name} - 1)) != 0")
 
     def _few(self, rest: Residue) -> Iterator[Clause]:
-        (atom, m), name = rest, rest.text
+        (value, m), name = rest, rest.text
         for _ in range(_MOST_RESIDUES):
-            seen = sorted({model.atom(atom) % m for model in self._failing})
+            seen = sorted({model.poly(value) % m for model in self._failing})
             if len(seen) > min(_MOST_RESIDUES, m // 4) or self._is_bounded(rest):
                 return
             text = f"{name} == {seen[0]}" if len(seen) == 1 else f"{name} is {' or '.join(map(str, seen))}"

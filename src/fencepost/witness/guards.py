@@ -44,6 +44,7 @@ def _widened(clause: Clause) -> str:
     text = clause.code or clause.text
     if not re.search(r" [-+*] ", text):
         return text
-    parts = clause.cond.parts or (clause.cond,)
-    wide = "__int128" if max(abs(end) for part in parts for end in part.poly.range()) >= 2**63 else "long long"
+    values = [part.poly for part in clause.cond.parts or (clause.cond,)]
+    values += [arg for atom in atoms_in(clause.cond) for arg in atom.args]
+    wide = "__int128" if max(abs(end) for value in values for end in value.range()) >= 2**63 else "long long"
     return re.sub(r"(?<![\w.])(?=[A-Za-z_])", f"({wide})", text)

@@ -1,0 +1,34 @@
+"""Which fault is told where one place has several."""
+
+import pytest
+
+import fencepost
+
+ON_DEVICE = """__global__ void k(float* out, int r) {{
+      {body}
+    }}
+    void run(int r) {{ float* out; cudaMalloc(&out, 4); k<<<1, 256>>>(out, r); }}"""
+ON_HOST = "#include <stdlib.h>\n#include <string.h>\nvoid run(int w, int h) {{ {body} }}"
+
+
+@pytest.mark.parametrize(
+    ("source", "witness"),
+    [
+        (ON_DEVICE.format(body="__shared__ float t[264]; t[threadIdx.x + 2 * r] = 1;"), {"r": 5}),
+        (ON_HOST.format(body="int* t = (int*)malloc(32); t[7 + w] = 1;"), {"w": 1, "h": 0}),
+        (ON_HOST.format(body="char* p = (char*)malloc(4); memset(p, 0, w * h);"), {"w": 2, "h": 3}),
+        (ON_HOST.format(body="char* p = (char*)malloc(w * h); if (w && h) p[w * h] = 0;"), {"w": 1, "h": 1}),
+    ],
+)
+def test_an_overflow_that_needs_no_more_memory_hides_no_plain_fault(source, witness):
+    (finding,) = fencepost.check_source(source, language="cuda").findings
+    assert (finding.kind, finding.cause_detail, finding.group) == ("out-of-bounds", "", "ordinary")
+    assert sorted(finding.witness.values()) == sorted(witness.values())
+
+
+def test_an_overflow_on_an_earlier_line_is_told_after_the_plain_fault():
+    body = "float w[49]; int n = (2 * r + 1) * (2 * r + 1);\n for (int i = 0; i < n; i++) w[i] = i; out[0] = w[0];"
+    plain, overflow = fencepost.check_source(ON_DEVICE.format(body=body), language="cuda").findings
+    assert (plain.kind, plain.witness, plain.condition) == ("out-of-bounds", {"r": 4}, ("r >= 4",))
+    assert (overflow.kind, overflow.witness) == ("integer-overflow", {"r": 23170})
+    assert overflow.condition == ("r * r + r >= 536870912",)
