@@ -222,3 +222,14 @@ def test_ranges_subtract_as_sets(ends, holes):
 def test_a_map_of_one_size(command, flags):
     Path("a.c").write_text(program("41", "a"))
     assert json.loads(command("map", "a.c", *flags, "--format", "json")[1])["faulting"] == [[50, 50]]
+
+
+def test_a_guard_for_tensors_does_not_refuse_all_that_have_elements():
+    source = """#include <torch/extension.h>
+        __global__ void k(const float* x, int d) { for (int j = 0; j < d; j++) if (x[(long)blockIdx.x * d + j]) break; }
+        void run(torch::Tensor x) {
+          TORCH_CHECK(x.is_contiguous() && x.is_cuda() && x.dim() == 3);
+          k<<<x.size(0), 1>>>(x.data_ptr<float>(), x.size(1) * x.size(2));
+        }"""
+    (finding,) = fencepost.check_source(source, language="cuda").findings
+    assert finding.condition == ("(x.size(0) >= 2147483648 || x.size(1) * x.size(2) >= 2147483648)",)

@@ -32,3 +32,11 @@ def test_an_overflow_on_an_earlier_line_is_told_after_the_plain_fault():
     assert (plain.kind, plain.witness, plain.condition) == ("out-of-bounds", {"r": 4}, ("r >= 4",))
     assert (overflow.kind, overflow.witness) == ("integer-overflow", {"r": 23170})
     assert overflow.condition == ("r * r + r >= 536870912",)
+
+
+def test_of_two_entries_the_one_with_ordinary_numbers_is_told():
+    source = """__global__ void k(float* out, int r) { __shared__ float t[264]; t[threadIdx.x + r] = 1; }
+        void a(int r) { float* out; cudaMalloc(&out, 4); if (r > (1 << 30)) k<<<1, 256>>>(out, r); }
+        void b(int r) { float* out; cudaMalloc(&out, 400); if (r < 1000) k<<<1, 256>>>(out, r); }"""
+    (finding,) = fencepost.check_source(source, language="cuda").findings
+    assert (finding.entry, finding.witness) == ("b", {"r": 9})

@@ -469,8 +469,7 @@ def _command(entry: Function, inputs: dict[str, int | float]) -> tuple[str, ...]
 
 
 def _cost(finding: Finding) -> tuple[bool, bool, int, bool]:
-    is_empty, memory = burden(finding)
-    return is_empty, is_far_fetched(finding), memory, not finding.smallest
+    return *burden(finding), not finding.smallest
 
 
 def _most_to_beat(rival: Finding, obligation: Obligation) -> int:

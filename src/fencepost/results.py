@@ -185,9 +185,9 @@ class Report:
         return "fault" if self.findings else "unknown" if self.unknown else "safe"
 
 
-def burden(finding: Finding) -> tuple[bool, int]:
+def burden(finding: Finding) -> tuple[bool, bool, int]:
     """Orders the witnesses of one defect. An empty tensor of vast dimensions needs no memory, but convinces nobody."""
-    return any(0 in shape.sizes for shape in finding.tensors.values()), finding.memory
+    return any(0 in shape.sizes for shape in finding.tensors.values()), is_far_fetched(finding), finding.memory
 
 
 def is_far_fetched(finding: Finding) -> bool:

@@ -75,7 +75,8 @@ class Conditions:
             others = self._accepted.assume(all_of(other.cond for other in self._chosen if other is not clause))
             if others and prove(others, clause.cond, Effort.NORMAL):
                 self._chosen.remove(clause)
-        return self._chosen
+        is_vast = any(abs(value) >= _SMALL for value in witness.values())
+        return [] if is_vast and all(is_not_zero(clause.cond) for clause in self._chosen) else self._chosen
 
     def guard(self, findings: list[list[Clause]]) -> str | None:
         """Every path has been explored, so the entry is safe on the inputs for which no obligation stays open."""
@@ -110,9 +111,11 @@ class Conditions:
 
     def _only_asks_for_work(self, cond: Cond) -> bool:
         """`pad > 0` tells something, but not `n > 0` where n is too large. As a guard that would refuse all use."""
-        return is_not_zero(cond) and (
-            all(o.kind == "invalid-launch" for o in self._own) or max(map(self._witness.atom, cond.variables)) >= _SMALL
-        )
+        if not is_not_zero(cond):
+            return False
+        is_shape = any(".size(" in atom.name or ".numel(" in atom.name for atom in cond.variables)
+        is_large = max(map(self._witness.atom, cond.variables)) >= _SMALL
+        return is_shape or is_large or all(o.kind == "invalid-launch" for o in self._own)
 
     def _is_needed(self, cond: Cond) -> bool:
         for obligation in self._own:
