@@ -226,10 +226,52 @@ def test_a_map_of_one_size(command, flags):
 
 def test_a_guard_for_tensors_does_not_refuse_all_that_have_elements():
     source = """#include <torch/extension.h>
-        __global__ void k(const float* x, int d) { for (int j = 0; j < d; j++) if (x[(long)blockIdx.x * d + j]) break; }
+        __global__ void k(const float* x, float* y, int d) {
+          float row[64]; int i = blockIdx.x;
+          for (int j = 0; j < d; j++)
+            row[j] = x[(long)i * d + j];
+          y[i] = row[0];
+        }
         void run(torch::Tensor x) {
           TORCH_CHECK(x.is_contiguous() && x.is_cuda() && x.dim() == 3);
-          k<<<x.size(0), 1>>>(x.data_ptr<float>(), x.size(1) * x.size(2));
+          auto y = torch::empty({x.size(0)}, x.options());
+          k<<<x.size(0), 1>>>(x.data_ptr<float>(), y.data_ptr<float>(), x.size(1) * x.size(2));
         }"""
-    (finding,) = fencepost.check_source(source, language="cuda").findings
+    _, finding = fencepost.check_source(source, language="cuda").findings
     assert finding.condition == ("(x.size(0) >= 2147483648 || x.size(1) * x.size(2) >= 2147483648)",)
+
+
+@pytest.mark.parametrize(
+    ("index", "shape", "condition", "guard"),
+    [
+        (
+            "w * h * (d - 1) + w * (h - 1) + blockIdx.x * blockDim.x + threadIdx.x",
+            "(w + t - 1) / t, t",
+            "w % t != 0",
+            "if (t > 0 && w % t != 0) return;",
+        ),
+        (
+            "((blockIdx.z * 4 + threadIdx.z) * h + blockIdx.y * 8 + threadIdx.y) * w + blockIdx.x * 8 + threadIdx.x",
+            "dim3((w + 7) / 8, (h + 7) / 8, (d + 3) / 4), dim3(8, 8, 4)",
+            "(w % 8 != 0 || h % 8 != 0 || d % 4 != 0)",
+            "if (w % 8 != 0 || h % 8 != 0 || d % 4 != 0) return;",
+        ),
+    ],
+    ids=["a block of any size", "three dimensions"],
+)
+def test_a_grid_that_is_rounded_up(index, shape, condition, guard):
+    source = f"""__global__ void k(float* p, int w, int h, int d) {{ p[{index}] = 0; }}
+        void run(int w, int h, int d, int t) {{
+          if (w < 1 || h < 1 || d < 1 || t < 1 || w > 512 || h > 512 || d > 512 || t > 1024) return;
+          float* p; cudaMalloc(&p, 4L * w * h * d);
+          k<<<{shape}>>>(p, w, h, d);
+        }}"""
+    (finding,) = fencepost.check_source(source, language="cuda").findings
+    assert (finding.condition, finding.guard) == ((condition,), guard)
+
+
+def test_a_guard_names_each_test_once():
+    source = tiled("if (x < w && y < h + 7) p[y * w + x] = 0;\n if (y < h) p[y * w + x] = 1;").format(guard="")
+    assert {finding.guard for finding in fencepost.check_source(source, language="cuda").findings} == {
+        "if (h % 8 != 0 || w % 32 != 0) return;"
+    }

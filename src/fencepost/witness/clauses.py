@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Container, Iterable, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
 from fencepost.prover import Context
 from fencepost.symex.formulas import formula
-from fencepost.terms import Cond, Poly, all_of, ge, lt, mod, ne
+from fencepost.terms import Atom, Cond, Poly, all_of, any_of, ge, lt, mod, ne
 from fencepost.terms.poly import from_dict
 
 
@@ -15,11 +16,12 @@ class Clause(NamedTuple):
     cond: Cond
     text: str
     code: str | None = None  # as C, where the text is not
+    divisor: Poly | None = None  # an input that the code tests before it divides by it
 
 
 class Residue(NamedTuple):
     value: Poly  # an input, or a product of inputs
-    modulus: int
+    modulus: Poly  # a number, or an input
 
     @property
     def poly(self) -> Poly:
@@ -27,7 +29,7 @@ class Residue(NamedTuple):
 
     @property
     def text(self) -> str:
-        return f"{formula(self.value)} % {self.modulus}"
+        return f"{formula(self.value)} % {formula(self.modulus)}"
 
     @property
     def is_whole(self) -> Cond:
@@ -35,16 +37,27 @@ class Residue(NamedTuple):
         return lt(self.value, self.modulus)
 
 
-def uneven(rests: list[Residue], in_pairs: bool) -> list[tuple[tuple[Residue, ...], Clause]]:
-    """That an input is no multiple, or that one of two is none. Small moduli come first."""
-    found: list[tuple[tuple[Residue, ...], Clause]] = [((a,), Clause(ne(a.poly), f"{a.text} != 0")) for a in rests]
-    pairs = (
-        pair
-        for pair in combinations(rests, 2)
-        if in_pairs and pair[0].value.variables().isdisjoint(pair[1].value.variables())
-    )
-    for a, b in sorted(pairs, key=lambda pair: pair[0].modulus * pair[1].modulus):
-        found.append(((a, b), Clause(ne(a.poly) | ne(b.poly), f"({a.text} != 0 || {b.text} != 0)")))
+def rounded(atoms: Iterable[Atom], inputs: Container[Atom]) -> list[Residue]:
+    """What is left over where an input, or a product of inputs, is divided into blocks."""
+    found = []
+    for numerator, divisor in (atom.args for atom in atoms if atom.kind == "div"):
+        terms = [monomial for monomial, _ in numerator.terms if monomial and monomial != tuple(divisor.atoms())]
+        is_simple = divisor.value is not None or divisor == divisor.top.poly
+        if is_simple and len(terms) == 1 and all(atom in inputs for atom in (*terms[0], *divisor.atoms())):
+            found.append(Residue(from_dict({terms[0]: 1}), divisor))
+    return [*dict.fromkeys(found)]
+
+
+def uneven(groups: Iterable[Sequence[Residue]]) -> list[tuple[Sequence[Residue], Clause]]:
+    """For each group of different inputs, that one of them is no multiple."""
+    found = []
+    for rests in groups:
+        if all(a.value.variables().isdisjoint(b.value.variables()) for a, b in combinations(rests, 2)):
+            text = " || ".join(f"{rest.text} != 0" for rest in rests)
+            clause = Clause(any_of(ne(rest.poly) for rest in rests), f"({text})" if rests[1:] else text)
+            if not rests[1:] and (divisor := rests[0].modulus).value is None:
+                clause = Clause(ge(divisor, 1) & clause.cond, text, f"{formula(divisor)} > 0 && {text}", divisor)
+            found.append((rests, clause))
     return found
 
 
@@ -67,7 +80,8 @@ def undivided(cond: Cond) -> Cond:
     if cond.kind == "ge" and cond.poly.value is None and (atom := cond.poly.top).kind == "div":
         (sign, rest), (numerator, divisor) = cond.poly.split(atom), atom.args
         if sign.value in (1, -1) and rest.value is not None and (divisor.value or 0) > 0:
-            return ge(numerator, -rest * divisor) if sign.value == 1 else lt(numerator, (rest + 1) * divisor)
+            inner = ge(numerator, -rest * divisor) if sign.value == 1 else lt(numerator, (rest + 1) * divisor)
+            return undivided(inner)
     return cond
 
 

@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache
-from itertools import chain, islice, takewhile
+from itertools import chain, combinations, islice, takewhile
 
 from fencepost.ir.nodes import Function, is_main
 from fencepost.prover import Context, Effort, bounds_without, prove, smt
@@ -26,6 +26,7 @@ from fencepost.terms import (
     all_of,
     any_of,
     atoms_in,
+    const,
     eq,
     ge,
     le,
@@ -35,7 +36,17 @@ from fencepost.terms import (
 )
 from fencepost.terms.poly import from_dict
 from fencepost.witness import guards
-from fencepost.witness.clauses import Clause, Residue, comparison, is_not_zero, reduced, undivided, uneven, ways_of
+from fencepost.witness.clauses import (
+    Clause,
+    Residue,
+    comparison,
+    is_not_zero,
+    reduced,
+    rounded,
+    undivided,
+    uneven,
+    ways_of,
+)
 
 _MOST_CLAUSES, _MOST_RESIDUES, _MOST_WAYS, _LONGEST_TEXT = 3, 3, 4, 70
 _WORK, _HARD = 60, 25  # queries for each half of the guesses, and what one costs that Z3 gives up on
@@ -86,7 +97,8 @@ class Conditions:
         distinct = list(dict.fromkeys(map(tuple, findings)))
         refused = any_of(all_of(clause.cond for clause in clauses) for clauses in distinct)
         self._work, self._own, self._failing = _WORK, still_open, []
-        is_plain = guards.is_plain_c(self.run, self.entry, refused, [o.situation.context for o in still_open])
+        contexts = [o.situation.context for o in still_open]
+        is_plain = all(guards.is_plain_c(self.run, self.entry, clause, contexts) for clause in chain(*distinct))
         if len(distinct) > _MOST_CLAUSES or not is_plain or not self._is_needed(refused):
             return None
         if self._ask([*(self.run.accepted or self.run.root).conds, ~refused]).status != "sat":
@@ -145,14 +157,14 @@ class Conditions:
             yield from self._residues(moving, broken, facts)
         self._work = _WORK
         before, worst = len(self._chosen), sorted(self._projections(), key=lambda cond: len(atoms_in(cond)))
-        if any("%" in clause.text for clause in self._chosen):  # rounding would only say that again, at length
-            worst = [cond for cond in worst if all(atom.kind == "var" for atom in atoms_in(cond))]
-        yield from takewhile(lambda _: len(self._chosen) == before, self._spelled(worst))
+        plain = [cond for cond in worst if all(atom.kind == "var" for atom in atoms_in(cond))]
+        yield from takewhile(lambda _: len(self._chosen) == before, self._spelled(plain))
         yield from self._spelled(
             [fact for fact in facts if abs(fact.poly.constant) < _SMALL and fact.poly.constant != -1]
         )
         for atom in moving:
             yield from self._thresholds(atom.poly)
+        yield from takewhile(lambda _: not self._chosen, self._spelled([cond for cond in worst if cond not in plain]))
         for monomial in dict.fromkeys(m for o in self._own for m, _ in o.situation.usage.terms if len(m) > 1):
             product = from_dict({monomial: 1})
             top = (self._witness.poly(product) - 1).bit_length() - 1
@@ -215,14 +227,14 @@ class Conditions:
         found |= {atom.hi + 1 for atom in atoms if atom.role == "thread"}
         found |= {abs(c) for cond in facts for m, c in cond.poly.terms if len(m) == 1 and m[0].role in _STEPPING}
         moduli, before = sorted(m for m in found if m and 1 < m <= _SMALL), len(self._chosen)
-        divided = (
-            from_dict({m: 1}) for atom in atoms if atom.kind == "div" for m, _ in atom.args[0].terms if len(m) > 1
-        )
-        values = [*(p for p in dict.fromkeys(divided) if set(p.atoms()) <= set(moving)), *(a.poly for a in moving)]
-        rests = [Residue(value, m) for m in moduli for value in values if mod(value, m) != value]
-        unevenness, is_bounded = uneven(rests, in_pairs=len(moving) <= 3), cache(self._is_bounded)
+        blocks, is_bounded = rounded(atoms, moving), cache(self._is_bounded)
+        values = dict.fromkeys([*(rest.value for rest in blocks if rest.value.degree > 1), *(a.poly for a in moving)])
+        rests = [Residue(value, const(m)) for m in moduli for value in values if mod(value, m) != value]
+        pairs = sorted(combinations(rests, 2), key=lambda pair: (pair[0].modulus * pair[1].modulus).constant)
+        singles = [(rest,) for rest in (*(rest for rest in blocks if rest.modulus.value is None), *rests)]
+        unevenness = uneven([*singles, *pairs * (len(moving) <= 3), *[blocks] * (1 < len(blocks) <= 3)])
         guesses = chain(
-            (clause for rest in sorted(rests, key=lambda rest: -rest.modulus) for clause in self._few(rest)),
+            (clause for rest in sorted(rests, key=lambda rest: -rest.modulus.constant) for clause in self._few(rest)),
             (clause for parts, clause in unevenness if not any(map(is_bounded, parts))),
             (clause for atom in moving for clause in self._no_power_of_2(atom)),
         )
@@ -231,7 +243,7 @@ class Conditions:
             self._work = _WORK
             sure = (
                 clause
-                for parts, clause in unevenness[:_MOST_UNAIDED]
+                for parts, clause in (*unevenness[:_MOST_UNAIDED], *unevenness[_MOST_UNAIDED:][-1:])
                 if self._is_proved(clause.cond) and not any(self._is_proved(rest.is_whole) for rest in parts)
             )
             yield from islice(sure, 1)
@@ -250,7 +262,7 @@ class Conditions:
             yield Clause(cond, f"{atom.name} is not a power of 2", f"({atom.name} & ({atom.name} - 1)) != 0")
 
     def _few(self, rest: Residue) -> Iterator[Clause]:
-        (value, m), name = rest, rest.text
+        value, m, name = rest.value, rest.modulus.constant, rest.text
         for _ in range(_MOST_RESIDUES):
             seen = sorted({model.poly(value) % m for model in self._failing})
             if len(seen) > min(_MOST_RESIDUES, m // 4) or self._is_bounded(rest):
