@@ -26,6 +26,13 @@ def test_the_witness_is_a_command_line(checked, command):
     assert finding.command == command
 
 
+@pytest.mark.parametrize("command", [*PARSERS][:4], ids=" ".join)
+@pytest.mark.parametrize(("body", "group"), [("return !malloc(n * 4); }", "large"), (versions(BODY)[0], "ordinary")])
+def test_the_value_of_an_option_decides_the_group(checked, command, body, group):
+    source = f"{HEAD}int main(int argc, char** argv) {{ {PARSERS[command]}\n{body}"
+    assert [finding.group for finding in checked(source, name="a.c", entry=None).findings] == [group]
+
+
 def test_an_option_without_an_argument_leaves_optarg_null(checked):
     source = (
         HEAD + """int main(int argc, char** argv) { return getopt(argc, argv, "«n|n:»") == 'n' && atoi(optarg); }"""

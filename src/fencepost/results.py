@@ -10,7 +10,7 @@ from math import prod
 from typing import NamedTuple
 
 from fencepost.config import Axis
-from fencepost.ir.labels import is_size
+from fencepost.ir.labels import is_size, spelled_numbers
 from fencepost.ir.nodes import Overrun, Place, Recipe
 from fencepost.ir.tensors import Shape
 
@@ -96,6 +96,7 @@ class Finding:
         if self.recorded:
             return "ordinary"
         sizes = {name: max(n, 1) for name, n in self.witness.items() if is_size(name) and not name.endswith("()")}
+        sizes |= {name: max(n, 1) for name, n in spelled_numbers(self.witness).items()}
         numbers = prod(n for name, n in sizes.items() if name.partition(".")[0] not in self.tensors)
         elements = (prod(max(n, 1) for n in shape.sizes) for shape in self.tensors.values())
         is_large = max(self.memory, numbers * max(elements, default=1), 8 * max(sizes.values(), default=0)) >= LARGE
@@ -193,7 +194,8 @@ def burden(finding: Finding) -> tuple[bool, bool, int]:
 def is_far_fetched(finding: Finding) -> bool:
     """Whether it takes gigabytes, or numbers so large that they overflow."""
     overflows = finding.kind == "integer-overflow" or bool(finding.cause_detail)
-    return finding.group == "large" or (overflows and any(abs(n) > _MODEST for n in finding.witness.values()))
+    numbers = (*finding.witness.values(), *spelled_numbers(finding.witness).values())
+    return finding.group == "large" or (overflows and any(abs(n) > _MODEST for n in numbers))
 
 
 def is_stricter(strong: str, weak: str) -> bool:

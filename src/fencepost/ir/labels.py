@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import struct
 from collections.abc import Mapping
 from pathlib import PurePath
@@ -59,6 +60,12 @@ def size_label(container: str) -> str:
 def is_size(name: str) -> bool:
     """Whether the input's being 0 can excuse an empty grid."""
     return "==" not in name and not describes_layout(name) and not name.startswith(_NO_SIZES)
+
+
+def spelled_numbers(inputs: Mapping[str, int | float]) -> dict[str, int]:
+    """The values of options, which a witness gives as words: `512`, or `-width=512`."""
+    found = {name: re.search(r"==(?:.*=)?(\d{1,20})$", name) for name, is_chosen in inputs.items() if is_chosen}
+    return {name: int(number[1]) for name, number in found.items() if number}
 
 
 def chosen_word(inputs: Mapping[str, int | float], name: str) -> str | None:

@@ -257,7 +257,7 @@ class Conditions:
 
     def _no_power_of_2(self, atom: Atom) -> Iterator[Clause]:
         """As for the block of a tree reduction."""
-        if all(2 < model.atom(atom) < _SMALL for model in self._failing):
+        if len(seen := {model.atom(atom) for model in self._failing}) > 1 and all(2 < n < _SMALL for n in seen):
             cond = all_of(ne(atom.poly, 1 << n >> 1) for n in range(atom.hi.bit_length() + 1))
             yield Clause(cond, f"{atom.name} is not a power of 2", f"({atom.name} & ({atom.name} - 1)) != 0")
 
