@@ -33,6 +33,56 @@ def test_the_value_of_an_option_decides_the_group(checked, command, body, group)
     assert [finding.group for finding in checked(source, name="a.c", entry=None).findings] == [group]
 
 
+UNGUARDED = """if (n <= 0 || n > 100000) return 1;
+    float* d; cudaMalloc(&d, n * sizeof(float)); fill<<<(n + 255) / 256, 256>>>(d); cudaFree(d); }"""
+LOOP = "int n = 1024; for (int i = 1; i < argc; ++i) "
+SAMPLE = (
+    'if (checkCmdLineFlag(argc, (const char**)argv, "n")) n = getCmdLineArgumentInt(argc, (const char**)argv, "n");'
+)
+
+
+def overrun_behind(checked, parser):
+    head = (
+        HEAD + "#include <helper_cuda.h>\n__global__ void fill(float* a) { a[blockIdx.x * 256 + threadIdx.x] = 1; }\n"
+    )
+    head += """int kilos(int argc, char** argv, const char* name) { int n = 0;
+        for (int i = 1; i + 1 < argc; ++i) if (!strcmp(argv[i], name)) n = atoi(argv[++i]);
+        return n < 100 ? n * 1000 : 0; }"""
+    (finding,) = checked(f"{head}int main(int argc, char** argv) {{ {parser}\n{UNGUARDED}", entry=None).findings
+    return finding
+
+
+@pytest.mark.parametrize(
+    ("parser", "command"),
+    [
+        (PARSERS["-n", "100"].replace("n = 1,", "n = 1024,"), ("-n", "1")),
+        (PARSERS["--size", "100"].replace("n = 1,", "n = 1024,"), ("--size", "1")),
+        (PARSERS["-n=100",].replace("n = 1;", "n = 1024;"), ("-n=1",)),
+        (LOOP + 'if (!strcmp(argv[i], "-n") && i + 1 < argc) n = atoi(argv[++i]);', ("-n", "1")),
+        ("int n = 1024;" + SAMPLE, ("-n=1",)),
+    ],
+    ids=["getopt", "two options", "joined", "guarded", "samples"],
+)
+def test_an_option_gets_its_least_value_and_a_condition(checked, parser, command):
+    finding = overrun_behind(checked, parser)
+    assert finding.command == command
+    assert finding.condition == (f"argv[{command[0].partition('=')[0]}] % 256 != 0",)
+
+
+@pytest.mark.parametrize(
+    "parser",
+    [
+        LOOP + 'if (!strcmp(argv[i], "-n") && i + 1 < argc) n = atoi(argv[++i]) % 1000 + 1;',
+        LOOP + 'if (!strcmp(argv[i], "--odd")) n = 7; else if (!strncmp(argv[i], "-n=", 3)) n = atoi(argv[i] + 3);',
+        'int n = kilos(argc, argv, "-n");',
+        "int n = 1000;" + SAMPLE,
+    ],
+    ids=["changed", "set by a flag too", "changed by a helper", "faults without it"],
+)
+def test_no_condition_names_an_option_that_does_not_decide_it(checked, parser):
+    assert not [clause for clause in overrun_behind(checked, parser).condition if "argv[-n]" in clause]
+
+
 def test_an_option_without_an_argument_leaves_optarg_null(checked):
     source = (
         HEAD + """int main(int argc, char** argv) { return getopt(argc, argv, "«n|n:»") == 'n' && atoi(optarg); }"""

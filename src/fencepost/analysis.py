@@ -64,7 +64,8 @@ def _add_conditions(ledger: Ledger, deadline: float) -> None:
     """Says when each finding happens, and gives a guard where the conditions rule out all that is open."""
     from fencepost.witness.conditions import Conditions
 
-    conditions, clauses = Conditions(ledger.run, ledger.entry, deadline), []
+    speller = ledger.confirmer(deadline).speller if ledger.run.command.settings else None
+    conditions, clauses = Conditions(ledger.run, ledger.entry, deadline, speller), []
     for key, finding in list(ledger.findings.items())[:_MOST_EXPLAINED]:
         own = ledger.open_at(key)
         if not finding.cause_detail:  # an overflow on this line is a finding of its own

@@ -94,15 +94,15 @@ class Ledger:
         run.root.deadline = math.inf  # the search keeps its own time
         if run.open:
             until = after(0.5, deadline) if falls_back else deadline
-            self._settle_all(scout or self._confirmer(until), until, frozenset(self.refuted))
+            self._settle_all(scout or self.confirmer(until), until, frozenset(self.refuted))
         if falls_back:
             left = falls_back.doubts.keys() - omissions.cleared(falls_back.run, run, self.doubts)
             self.run, self.doubts = falls_back.run, {}
             self.run.assumed |= run.assumed
-            self._settle_all(self._confirmer(deadline), deadline, frozenset(self.refuted), left)
+            self._settle_all(self.confirmer(deadline), deadline, frozenset(self.refuted), left)
         self.needs_contents &= not (run.timed_out or run.is_last)
 
-    def _confirmer(self, deadline: float) -> Confirmer:
+    def confirmer(self, deadline: float) -> Confirmer:
         from fencepost.witness.tensors import confirmer_for
 
         confirmer = confirmer_for(self.run)(self.run, self.entry, deadline, self.replays)
@@ -114,7 +114,7 @@ class Ledger:
         if self.run.tensors.arguments or len(waiting := [*self.run.hard, *self.run.open]) <= _MANY:
             return None
         self.run.root.deadline = math.inf
-        (confirmer := self._confirmer(deadline)).scout(waiting, after(_SCOUTING_SHARE, deadline))
+        (confirmer := self.confirmer(deadline)).scout(waiting, after(_SCOUTING_SHARE, deadline))
         return confirmer
 
     def _settle_all(

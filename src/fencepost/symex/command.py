@@ -9,7 +9,7 @@ from fencepost.ir.options import Declared
 from fencepost.prover import Context
 from fencepost.symex.obligations import Stack
 from fencepost.symex.values import Object, Value
-from fencepost.terms import Atom, Cond, Poly, Rewriter, const, variables_in
+from fencepost.terms import ZERO, Atom, Cond, Poly, Rewriter, const, variables_in
 
 
 class Setting(NamedTuple):
@@ -18,6 +18,8 @@ class Setting(NamedTuple):
     default: Poly | None
     parser: Stack | None  # the call that reads its number; none for a flag
     words: tuple[bytes, ...]  # that may set it, the likeliest first
+    is_verbatim: bool = False  # it holds the number as that was read, or else its default or 0
+    is_cursor: bool = False  # every round changes it, as it does the index in argv
 
 
 class Slot(NamedTuple):
@@ -63,6 +65,21 @@ class CommandHints:
             ]
             if outcomes := [(word, p) for word, p in outcomes if p != symbol.poly] or outcomes:
                 parser = next((self.parsers[v] for v in own if v in self.parsers), None)
-                self.settings[symbol] = Setting(default, parser, tuple(dict.fromkeys(word for word, _ in outcomes)))
+                ends = {arm for _, p in nexts for arm in arms(p)}
+                numbers = {p for p in ends if parser and p.atom is not None and self.parsers.get(p.atom) == parser}
+                self.settings[symbol] = Setting(
+                    default,
+                    parser,
+                    tuple(dict.fromkeys(word for word, _ in outcomes)),
+                    is_verbatim=default.value is not None and ends <= {symbol.poly, default, ZERO, *numbers},
+                    is_cursor=symbol.poly not in ends,
+                )
                 return True
         return False
+
+
+def arms(p: Poly) -> set[Poly]:
+    """The values that it chooses between."""
+    if (atom := p.atom) is not None and atom.kind == "ite":
+        return arms(atom.args[1]) | arms(atom.args[2])
+    return {p}

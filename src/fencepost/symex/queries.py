@@ -13,7 +13,7 @@ from fencepost.ir.nodes import Const, Function, Symbol
 from fencepost.prover import Effort, prove
 from fencepost.symex import packing
 from fencepost.symex.argv import is_command_line
-from fencepost.symex.command import Setting
+from fencepost.symex.command import Setting, arms
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
 from fencepost.symex.values import Int, Ptr, Value
@@ -58,7 +58,7 @@ def _ask(run: Run, function: Function, caller: State, args: list[Value], invoke:
     run.frames = frames
     pure = run.savepoint()[::2] == point[::2] and all(obj.born > born for after, _ in results for obj in after.memory)
     hard = run.hard[point[3] :]
-    settings = [setting for atom, setting in run.command.settings.items() if atom not in known]
+    settings = {atom: setting for atom, setting in run.command.settings.items() if atom not in known}
     run.roll_back(point)
     if not (pure and results and settings):
         return None
@@ -67,8 +67,11 @@ def _ask(run: Run, function: Function, caller: State, args: list[Value], invoke:
     ranges = [_range(after, n.poly) for (after, _), n in zip(results, numbers, strict=True) if isinstance(n, Int)]
     result = variable("an option", min(lo for lo, _ in ranges), max(hi for _, hi in ranges), after=0)
     if result.value is None:
-        chosen = next((setting for setting in settings if setting.parser), settings[0])
-        run.command.settings[result.top] = Setting(None if chosen.parser else ZERO, chosen.parser, chosen.words)
+        chosen = max(settings.values(), key=lambda setting: bool(setting.parser))
+        read = {ZERO, *(v.poly for v, each in settings.items() if each.is_verbatim and each.parser == chosen.parser)}
+        is_verbatim = all(isinstance(n, Int) and arms(n.poly) <= read for n in numbers)
+        default = None if chosen.parser else ZERO
+        run.command.settings[result.top] = Setting(default, chosen.parser, chosen.words, is_verbatim)
     return Int(result, (), result.range()[0] < 0)
 
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
 from functools import cache
 
-from fencepost.ir.labels import word_label
+from fencepost.ir.labels import spelled, word_label
 from fencepost.ir.options import is_label
 from fencepost.replay.plan import Outcome, Plan
 from fencepost.symex.command import CommandHints, Setting
@@ -35,7 +36,8 @@ class Speller:
         given: set[object] = set()
         settings = {v: self.hints.settings[v] for v in variables if v in self.hints.settings}
         unset = [s for v, s in settings.items() if s.default is not None and model.atom(v) == model.poly(s.default)]
-        absent = {s.words[:1] for s in unset if s.parser is None}  # its number would switch such a flag on
+        # Its number would switch such a flag on.
+        absent = {s.words[:1] for s in unset if s.parser is None and not s.is_cursor}
         for atom, setting in settings.items():
             if setting in unset or setting.words[:1] in absent:
                 continue
@@ -57,8 +59,22 @@ class Speller:
         if not settings and not words and not spelt:
             return inputs
         inputs, words = {name: n for name, n in inputs.items() if name not in spelt}, words + operands
-        named = [_index(v.name) for v in variables if v.name.startswith("argv[")]
+        named = [_index(v.name) for v in variables if v.name.startswith("argv[") and v not in settings]
         return self._with(inputs, min(max(named, default=0) + 1, int(inputs[self.argc])), words)
+
+    def named(self, inputs: Mapping[str, int | float], variables: list[Atom]) -> dict[Atom, int]:
+        """The variables that hold an option's number, with their values in a witness. Each gets the option's name."""
+        line = "".join(f" {spelled(inputs, n)}" for n in range(1, int(inputs.get(self.argc, 1)))) + " "
+        settings = {v: s for v in variables if (s := self.hints.settings.get(v)) and s.parser and s.is_verbatim}
+        found = {v: spelling for v, s in settings.items() if (spelling := self._spelling(s))}
+        values = {}
+        for atom, (form, word) in found.items():
+            before = " ".join(_words(form, word, 0)).removesuffix("0")
+            given, default = re.findall(rf" {re.escape(before)}(-?\d+)(?= )", line), settings[atom].default
+            if [*found.values()].count((form, word)) == 1:
+                atom.name = f"argv[{before.rstrip('= ')}]"
+                values[atom] = int(given[-1]) if given else default.constant if default else 0
+        return values
 
     def _operands(self, inputs: Inputs, model: Valuation, variables: list[Atom]) -> tuple[list[str], set[str]]:
         """The words after getopt's options, and the inputs that they spell."""

@@ -47,6 +47,7 @@ from fencepost.witness.clauses import (
     uneven,
     ways_of,
 )
+from fencepost.witness.command import Speller
 
 _MOST_CLAUSES, _MOST_RESIDUES, _MOST_WAYS, _LONGEST_TEXT = 3, 3, 4, 70
 _WORK, _HARD = 60, 25  # queries for each half of the guesses, and what one costs that Z3 gives up on
@@ -59,8 +60,8 @@ _SMALL = 4096  # an upper bound above this only reflects a limit of the device o
 
 
 class Conditions:
-    def __init__(self, run: Run, entry: Function, deadline: float) -> None:
-        self.run, self.entry, self.deadline = run, entry, deadline
+    def __init__(self, run: Run, entry: Function, deadline: float, speller: Speller | None = None) -> None:
+        self.run, self.entry, self.deadline, self._speller = run, entry, deadline, speller
         self._inputs = {p.top: name for name, p in run.inputs.items() if p.value is None and not _UNTOLD.search(name)}
         self._work = 0
 
@@ -68,6 +69,10 @@ class Conditions:
         if not (obligations := in_full(obligations)) or any(o.goal is None for o in obligations):
             return []
         self._work, self._own = _WORK, obligations
+        conds = [cond for o in obligations if o.goal for cond in (o.goal, *o.situation.context.conds)]
+        options = self._speller.named(witness, variables_in(*conds)) if self._speller else {}
+        self._inputs |= {atom: atom.name for atom in options}
+        witness = {**witness, **{atom.name: value for atom, value in options.items()}}
         self._witness = Valuation({atom: int(witness[name]) for atom, name in self._inputs.items() if name in witness})
         self._failing = [self._witness]
         self._accepted = self.run.accepted or obligations[0].situation.context

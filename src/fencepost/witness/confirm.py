@@ -80,7 +80,7 @@ class Confirmer:
         self._fills = False  # the contents that are being tried may be ill-formed, so no other fault of theirs counts
         self._trusting: set[Stack] = set()  # accesses that take a caller's index on trust
         self._replays = True  # else a search only tells whether the obligation holds
-        self._speller = (
+        self.speller = (
             Speller(run.command, entry.params[0].name, run.options.allow_negative, self._run) if run.arguments else None
         )
         self._candidates: dict[tuple[Obligation, int], tuple[Search, Candidate]] = {}
@@ -154,7 +154,7 @@ class Confirmer:
                     values, outcome = self._with_contents(obligation, model, conds, values, steps) or (values, outcome)
             if outcome.first and not outcome.fault and self._is_news(outcome.first):
                 return Verdict(Confirmed(outcome.first, values, False, outcome), f"{obligation.reason}; {_MASKED}")
-            if outcome.fault and self._speller and FILLER not in values:
+            if outcome.fault and self.speller and FILLER not in values:
                 values, outcome = self._fewer_options(obligation, model, conds, values, outcome)
             if outcome.fault:
                 smallest = candidate.smallest and model is candidate.model and not run.command.settings
@@ -286,7 +286,7 @@ class Confirmer:
         values = self._telling(self._inputs(model, conds), goal)
         unused = {v for v in self.run.command.option_ends if sum(v in cond.variables for cond in conds) < 2}
         variables = [v for v in variables_in(*conds) if v not in idle and v not in unused]
-        return self._speller.spell(values, model, variables) if self._speller else values
+        return self.speller.spell(values, model, variables) if self.speller else values
 
     def _relevant_inputs(self, conds: list[Cond]) -> dict[str, Poly]:
         named = {atom.name for atom in variables_in(*conds)}
