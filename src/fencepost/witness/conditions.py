@@ -72,6 +72,8 @@ class Conditions:
         conds = [cond for o in obligations if o.goal for cond in (o.goal, *o.situation.context.conds)]
         options = self._speller.named(witness, variables_in(*conds)) if self._speller else {}
         self._inputs |= {atom: atom.name for atom in options}
+        # A loop's summary may have lost that no option is negative. This only drops clauses.
+        self._obvious = [ge(v.poly) for v, n in options.items() if n >= 0 and not self.run.options.allow_negative]
         witness = {**witness, **{atom.name: value for atom, value in options.items()}}
         self._witness = Valuation({atom: int(witness[name]) for atom, name in self._inputs.items() if name in witness})
         self._failing = [self._witness]
@@ -121,7 +123,7 @@ class Conditions:
         """It holds for every failing input that is known, and follows from nothing that has been said."""
         if not all(model.holds(cond) for model in self._failing):
             return False
-        known: Context | None = self._accepted.assume(all_of(clause.cond for clause in self._chosen))
+        known: Context | None = self._accepted.assume(all_of([*self._obvious, *(c.cond for c in self._chosen)]))
         if known is None or prove(known, cond, Effort.GLANCE) or self._only_asks_for_work(cond):
             return False
         return self._ask([*known.conds, ~cond]).status == "sat"
