@@ -74,7 +74,7 @@ def _add_conditions(ledger: Ledger, deadline: float) -> None:
             own = [o for o in own if o.kind == "integer-overflow"]  # and so is the plain fault where it is used
         counts = {f"{name}.numel()": math.prod(shape.sizes) for name, shape in finding.tensors.items()}
         if not finding.missing:
-            clauses.append(conditions.of(own, finding.witness | counts))
+            clauses.append(conditions.of(own, finding.witness | counts, finding.command or ()))
             ledger.findings[key] = replace(finding, condition=tuple(clause.text for clause in clauses[-1]))
     if len(clauses) == len(ledger.findings) and (guard := conditions.guard(clauses)):
         ledger.findings = {key: replace(finding, guard=guard) for key, finding in ledger.findings.items()}

@@ -9,7 +9,7 @@ from fencepost.ir.options import Declared
 from fencepost.prover import Context
 from fencepost.symex.obligations import Stack
 from fencepost.symex.values import Object, Value
-from fencepost.terms import ZERO, Atom, Cond, Poly, Rewriter, const, variables_in
+from fencepost.terms import ZERO, Atom, Cond, Poly, Rewriter, chosen_from, const, variables_in
 
 
 class Setting(NamedTuple):
@@ -65,7 +65,7 @@ class CommandHints:
             ]
             if outcomes := [(word, p) for word, p in outcomes if p != symbol.poly] or outcomes:
                 parser = next((self.parsers[v] for v in own if v in self.parsers), None)
-                ends = {arm for _, p in nexts for arm in arms(p)}
+                ends = chosen_from(p for _, p in nexts)
                 numbers = {p for p in ends if parser and p.atom is not None and self.parsers.get(p.atom) == parser}
                 self.settings[symbol] = Setting(
                     default,
@@ -76,10 +76,3 @@ class CommandHints:
                 )
                 return True
         return False
-
-
-def arms(p: Poly) -> set[Poly]:
-    """The values that it chooses between."""
-    if (atom := p.atom) is not None and atom.kind == "ite":
-        return arms(atom.args[1]) | arms(atom.args[2])
-    return {p}

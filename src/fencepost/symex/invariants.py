@@ -18,6 +18,7 @@ from fencepost.terms import (
     Poly,
     Rewriter,
     atoms_in,
+    chosen_from,
     const,
     div,
     eq,
@@ -57,11 +58,8 @@ class Variable(NamedTuple):
     @property
     def is_passed_around(self) -> bool:
         """Whether each round leaves it as it is, or gives it another variable's value."""
-        work = [new for _, new in self.nexts] if self.step is None and self.bits >= 32 else []
-        for p in work:
-            if p.atom and p.top.kind == "ite":
-                work += [arm for arm in p.top.args[1:] if arm not in work]
-        others = [p for p in work if p.value is None and not (p.atom and p.top.kind == "ite") and p != self.symbol.poly]
+        news = [new for _, new in self.nexts] if self.step is None and self.bits >= 32 else []
+        others = [p for p in chosen_from(news) if p.value is None and p != self.symbol.poly]
         return bool(others) and all(p.atom and p.top.kind == "var" for p in others)
 
     @property

@@ -13,11 +13,11 @@ from fencepost.ir.nodes import Const, Function, Symbol
 from fencepost.prover import Effort, prove
 from fencepost.symex import packing
 from fencepost.symex.argv import is_command_line
-from fencepost.symex.command import Setting, arms
+from fencepost.symex.command import Setting
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
 from fencepost.symex.values import Int, Ptr, Value
-from fencepost.terms import ZERO, Poly, ge, mark, variable
+from fencepost.terms import ZERO, Poly, chosen_from, ge, mark, variable
 
 Invoke = Callable[[Function, list[tuple[State, list[Value]]]], list[tuple[State, Value]]]
 
@@ -69,7 +69,7 @@ def _ask(run: Run, function: Function, caller: State, args: list[Value], invoke:
     if result.value is None:
         chosen = max(settings.values(), key=lambda setting: bool(setting.parser))
         read = {ZERO, *(v.poly for v, each in settings.items() if each.is_verbatim and each.parser == chosen.parser)}
-        is_verbatim = all(isinstance(n, Int) and arms(n.poly) <= read for n in numbers)
+        is_verbatim = all(isinstance(n, Int) and chosen_from([n.poly]) <= read for n in numbers)
         default = None if chosen.parser else ZERO
         run.command.settings[result.top] = Setting(default, chosen.parser, chosen.words, is_verbatim)
     return Int(result, (), result.range()[0] < 0)

@@ -3,7 +3,7 @@
 from fencepost.terms.atoms import absolute, bitwise, div, ite, length, maximum, minimum, mod, power, rounded, sealed
 from fencepost.terms.cond import FALSE, TRUE, Cond, all_of, any_of, between, eq, ge, gt, le, lt, ne
 from fencepost.terms.poly import ONE, ZERO, Atom, Poly, const, mark, variable
-from fencepost.terms.walk import Rewriter, Valuation, atoms_in, variables_in
+from fencepost.terms.walk import Rewriter, Valuation, atoms_in, chosen_from, variables_in
 
 __all__ = [
     "FALSE",
@@ -21,6 +21,7 @@ __all__ = [
     "atoms_in",
     "between",
     "bitwise",
+    "chosen_from",
     "const",
     "div",
     "eq",

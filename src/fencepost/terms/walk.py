@@ -34,6 +34,17 @@ def variables_in(*terms: Poly | Cond, above: int = 0) -> list[Atom]:
     return sorted([atom for atom in found if atom > above])
 
 
+def chosen_from(values: Iterable[Poly]) -> set[Poly]:
+    """The values, with each that is only a choice replaced by its arms, at any depth."""
+    found, work = set[Poly](), list(values)
+    for p in work:
+        if p.atom and p.top.kind == "ite":
+            work += [arm for arm in p.top.args[1:] if arm not in work]
+        else:
+            found.add(p)
+    return found
+
+
 class Rewriter:
     """Replaces atoms, at any depth, and simplifies again. Replacements are final unless `repeat` is set."""
 

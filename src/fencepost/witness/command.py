@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from functools import cache
 
-from fencepost.ir.labels import spelled, word_label
+from fencepost.ir.labels import word_label
 from fencepost.ir.options import is_label
 from fencepost.replay.plan import Outcome, Plan
 from fencepost.symex.command import CommandHints, Setting
@@ -62,9 +62,9 @@ class Speller:
         named = [_index(v.name) for v in variables if v.name.startswith("argv[") and v not in settings]
         return self._with(inputs, min(max(named, default=0) + 1, int(inputs[self.argc])), words)
 
-    def named(self, inputs: Mapping[str, int | float], variables: list[Atom]) -> dict[Atom, int]:
+    def named(self, command: Sequence[str], variables: list[Atom]) -> dict[Atom, int]:
         """The variables that hold an option's number, with their values in a witness. Each gets the option's name."""
-        line = "".join(f" {spelled(inputs, n)}" for n in range(1, int(inputs.get(self.argc, 1)))) + " "
+        line = f" {' '.join(command)} "
         settings = {v: s for v in variables if (s := self.hints.settings.get(v)) and s.parser and s.is_verbatim}
         found = {v: spelling for v, s in settings.items() if (spelling := self._spelling(s))}
         values = {}

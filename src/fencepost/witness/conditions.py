@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from itertools import chain, combinations, islice, takewhile
@@ -60,22 +60,24 @@ _SMALL = 4096  # an upper bound above this only reflects a limit of the device o
 
 
 class Conditions:
-    def __init__(self, run: Run, entry: Function, deadline: float, speller: Speller | None = None) -> None:
+    def __init__(self, run: Run, entry: Function, deadline: float, speller: Speller | None) -> None:
         self.run, self.entry, self.deadline, self._speller = run, entry, deadline, speller
         self._inputs = {p.top: name for name, p in run.inputs.items() if p.value is None and not _UNTOLD.search(name)}
         self._work = 0
 
-    def of(self, obligations: list[Obligation], witness: Mapping[str, int | float]) -> list[Clause]:
+    def of(
+        self, obligations: list[Obligation], witness: Mapping[str, int | float], command: Sequence[str]
+    ) -> list[Clause]:
         if not (obligations := in_full(obligations)) or any(o.goal is None for o in obligations):
             return []
         self._work, self._own = _WORK, obligations
         conds = [cond for o in obligations if o.goal for cond in (o.goal, *o.situation.context.conds)]
-        options = self._speller.named(witness, variables_in(*conds)) if self._speller else {}
+        options = self._speller.named(command, variables_in(*conds)) if self._speller else {}
         self._inputs |= {atom: atom.name for atom in options}
         # A loop's summary may have lost that no option is negative. This only drops clauses.
         self._obvious = [ge(v.poly) for v, n in options.items() if n >= 0 and not self.run.options.allow_negative]
-        witness = {**witness, **{atom.name: value for atom, value in options.items()}}
-        self._witness = Valuation({atom: int(witness[name]) for atom, name in self._inputs.items() if name in witness})
+        given = {atom: int(witness[name]) for atom, name in self._inputs.items() if name in witness}
+        self._witness = Valuation(given | options)
         self._failing = [self._witness]
         self._accepted = self.run.accepted or obligations[0].situation.context
         self._chosen: list[Clause] = []
@@ -93,7 +95,7 @@ class Conditions:
             others = self._accepted.assume(all_of(other.cond for other in self._chosen if other is not clause))
             if others and prove(others, clause.cond, Effort.NORMAL):
                 self._chosen.remove(clause)
-        is_vast = any(abs(value) >= _SMALL for value in witness.values())
+        is_vast = any(abs(value) >= _SMALL for value in (*witness.values(), *options.values()))
         return [] if is_vast and all(is_not_zero(clause.cond) for clause in self._chosen) else self._chosen
 
     def guard(self, findings: list[list[Clause]]) -> str | None:
