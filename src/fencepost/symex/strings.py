@@ -9,7 +9,7 @@ from fencepost.symex import access, elastic, memory, packing, pointers
 from fencepost.symex.run import Run
 from fencepost.symex.state import FOREIGN, STRING_START, Contents, State, Text
 from fencepost.symex.values import Int, Object, Ptr, Target, Value, choose, coin, pointer, signed_range
-from fencepost.terms import ONE, TRUE, ZERO, Poly, const, eq, ge, ite, le, lt, minimum, variable
+from fencepost.terms import ONE, TRUE, ZERO, Poly, chosen_from, const, eq, ge, ite, le, lt, minimum, variable
 
 _WIDEST_ORDER = signed_range(32)[1]
 LONGEST_ARGUMENT = 2**17 - 1  # Linux's MAX_ARG_STRLEN, less the NUL
@@ -41,11 +41,9 @@ def _order_of_sign(sign: int) -> Poly:
 
 def is_start(run: Run, obj: Object, at: Poly) -> bool:
     """Whether it is one of those offsets, whichever way the paths went."""
-    if obj is not run.statics.get(FOREIGN) or (atom := at.atom) is None:
+    if obj is not run.statics.get(FOREIGN) or at.atom is None:
         return False
-    return atom.name == STRING_START or (
-        atom.kind == "ite" and all(a == ZERO or is_start(run, obj, a) for a in atom.args[1:])
-    )
+    return all(p.atom is not None and p.top.name == STRING_START for p in chosen_from([at]) - {ZERO})
 
 
 def known_bytes(run: Run, state: State, obj: Object, at: Poly) -> bytes | None:
