@@ -40,3 +40,19 @@ def test_of_two_entries_the_one_with_ordinary_numbers_is_told():
         void b(int r) { float* out; cudaMalloc(&out, 400); if (r < 1000) k<<<1, 256>>>(out, r); }"""
     (finding,) = fencepost.check_source(source, language="cuda").findings
     assert (finding.entry, finding.witness) == ("b", {"r": 9})
+
+
+def test_the_least_of_a_few_failing_sizes_is_told():
+    source = """__global__ void rim(float* cells, int rings) {
+          int r = blockIdx.x * 64 + threadIdx.x + 1;
+          if (r <= rings) cells[3 * r * (r + 1)] = r;
+        }
+        int main(int argc, char** argv) {
+          int rings = 8; float* cells;
+          for (int i = 1; i + 1 < argc; ++i) if (!strcmp(argv[i], "--rings")) rings = atoi(argv[++i]);
+          if (rings < 1 || rings > 2000) return 1;
+          cudaMalloc(&cells, (3 * rings * (rings + 1) + 31) / 32 * 32 * sizeof(float));
+          rim<<<(rings + 63) / 64, 64>>>(cells, rings);
+        }"""
+    (finding,) = fencepost.check_source(source, language="cuda").findings
+    assert finding.command == ("--rings", "31")

@@ -17,6 +17,7 @@ _STEEP = 4  # factors in a term, from which Z3 answers at once or not at all
 _SMALL_RANGE, _MOST_TRADES = 64, 3
 _MOST_CORNERS = 48
 _MANY_INPUTS = 4
+_ORDINARY, _MOST_SWEPT = 4096, 256  # an input below the first has so many of its lowest values tried in turn
 _MOST_MEMORY_QUERIES = 48
 
 
@@ -112,7 +113,7 @@ class Search:
                 floor = bound + 1
         if best is not (model if self.is_steep else first):  # one input's fall may let an earlier one fall further
             best = self.lowered(best)
-        return Candidate(self.earliest(best), smallest)
+        return Candidate(self.earliest(self._slid(best)), smallest)
 
     def earliest(self, model: Valuation) -> Valuation:
         """The same inputs, with the first block, thread and round that show the fault."""
@@ -160,6 +161,18 @@ class Search:
                 floor = bound
             else:
                 is_hard = True
+        return self._swept(model, atom, floor, pins, extra) if is_hard and atom in self.inputs else model
+
+    def _swept(
+        self, model: Valuation, atom: Atom, floor: int, pins: dict[Atom, int], extra: Sequence[Cond]
+    ) -> Valuation:
+        """Bisection steps over the failing values where they are few and far apart, as for a rounded square."""
+        conds, value = (*extra, *reversed(self.conds)), model.atom(atom)
+        for lower in range(floor, value)[:_MOST_SWEPT] if value < _ORDINARY else ():
+            if time.monotonic() > self.deadline:
+                break
+            if found := self._nearby(model, pins | {atom: lower}, conds):
+                return found
         return model
 
     def _slide(
