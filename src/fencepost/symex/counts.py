@@ -2,16 +2,58 @@
 
 from __future__ import annotations
 
-from fencepost.terms import ONE, ZERO, Cond, Poly, all_of, atoms_in, between, div, ite, maximum, minimum, variables_in
+from collections.abc import Container, Iterable
+
+from fencepost.terms import (
+    ONE,
+    ZERO,
+    Atom,
+    Cond,
+    Poly,
+    Rewriter,
+    all_of,
+    atoms_in,
+    between,
+    div,
+    ite,
+    maximum,
+    minimum,
+    variables_in,
+)
 
 _MOST_TESTS = 6
 
 
+def pace_until_spent(step: Poly, symbol: Atom, born: int) -> int | None:
+    """Of a count that stops at a limit, as in `if (left > 0) --left`. Its test goes as if it never stopped."""
+    tests = _tests(step, born)
+    if len(tests) != 1 or tests[0].kind != "ge" or variables_in(tests[0], above=born) != [symbol]:
+        return None
+    passed, failed = (_where(step, true, born).value for true in (set(tests), set[Cond]()))
+    return passed if failed == 0 else failed if passed == 0 else None
+
+
+def by_index(value: Poly, facts: Iterable[Cond], given: Container[Atom] = ()) -> Poly:
+    """Of a value from a table that a loop has filled: the same, with the reader's index for that loop's round."""
+    solved: dict[Atom, Poly] = {}
+    for equation in (part.poly for cond in facts for part in cond.conjuncts if part.kind == "eq"):
+        p = Rewriter(solved, repeat=True).poly(equation)
+        for atom in sorted((a for a in p.atoms() if a.kind == "var" and a.role == "data"), reverse=True):
+            slope, rest = p.split(atom)
+            if slope.value in (1, -1) and atom not in given and atom not in rest.variables():
+                solved[atom] = -rest * slope
+                break
+    return Rewriter(solved, repeat=True).poly(value)
+
+
+def _tests(step: Poly, born: int) -> list[Cond]:
+    return list(dict.fromkeys(atom.args[0] for atom in atoms_in(step, above=born) if atom.kind == "ite"))
+
+
 def total(step: Poly, rounds: Poly, born: int) -> Poly | None:
     """The sum of `step` over the rounds before this one, if each of its tests adds a part of its own."""
-    choices = (atom for atom in atoms_in(step, above=born) if atom.kind == "ite")
-    tests = list(dict.fromkeys(atom.args[0] for atom in choices))
-    if not 0 < len(tests) <= _MOST_TESTS:
+    tests = _tests(step, born)
+    if len(tests) > _MOST_TESTS:
         return None
     base = _where(step, set(), born)
     parts = {test: _where(step, {test}, born) - base for test in tests}

@@ -212,7 +212,8 @@ def _at_symbolic(run: Run, state: State, obj: Object, contents: Contents, at: Po
     if places is None and is_listed:  # only the first elements are known
         held = ((start, cell.value) for start, cell in contents.cells.items() if isinstance(cell.value, Ptr))
         return reduce(lambda rest, cell: choose(eq(at, cell[0]), cell[1], rest), held, unknown(type_))
-    if places is None or (contents.layers and run.deep and type_.kind == "int" and contents.layers[-1].above):
+    is_filled = any(layer.above for layer in contents.layers[-2:])  # by a loop, which may have left its last sum on top
+    if places is None or (is_filled and run.deep and type_.kind == "int"):
         run.lookups += type_.kind == "int" and type_.size > 1 and len(contents.cells) > 1 and obj.size.value is not None
         return bulk.read(run, state, obj, contents, at, type_)
     options = [_at_constant(run, state, obj, contents, place, type_) for place in places]

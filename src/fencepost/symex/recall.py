@@ -9,6 +9,7 @@ from typing import Generic, NamedTuple, TypeVar
 from fencepost.ir.nodes import Image, Instr
 from fencepost.prover import Context, Effort, prove
 from fencepost.symex.additions import total_added
+from fencepost.symex.counts import by_index
 from fencepost.symex.coverage import (
     is_own_element,
     of_last_round,
@@ -42,11 +43,12 @@ from fencepost.terms import (
     mark,
     mod,
     variable,
+    variables_in,
 )
 
 Source = TypeVar("Source")
 _MOST_SOURCES = 48
-_MOST_PATCHES = 4
+_MOST_PATCHES, _MOST_APART = 4, 3
 _MOST_RENAMED = 6  # variables of another thread in a value from shared memory
 _FAR, _MARKERS = 256, (2**15 - 1, 2**16 - 1, 0x7F7F7F7F, 2**31 - 1)
 _LONGEST_TABLE = 64  # entries of a constant table that are told apart
@@ -78,8 +80,10 @@ class Search(ABC, Generic[Source]):
         self._elements: list[tuple[dict[Atom, Poly], dict[Atom, Poly]]] = []  # earlier reads' variables, and its own
         self._guessed: set[Instr] = set()
         self._awaits_guess = False  # for a write that it relies on, so that this pass will be done again
+        self._has_threads = False  # among the writers
         self._is_set = False  # so nothing shows that is older than the launch, which no layer need cover
         self._overwritten = FALSE  # where the layers above the present one surely hide it
+        self._sure: dict[int, Cond] = {}  # where a source surely shows, if it is the only one of its cell or layer
         self._patches: list[Poly] = []  # places that a later write surely has to itself
 
     @abstractmethod
@@ -109,15 +113,18 @@ class Search(ABC, Generic[Source]):
         lo, hi = self.context.range(self.at)
         for offset, (size, value) in contents.cells.items():
             if offset < hi + self.size and offset + size > lo:
-                self._offer(TRUE, const(offset), const(size), value)
+                if self._offer(TRUE, const(offset), const(size), value) and size == self.size:
+                    self._sure[len(self.sources) - 1] = eq(self.at, offset)
                 covered |= between(self.at, offset, offset + size - self.size) if size > self.size else FALSE
                 covered |= eq(self.at, offset) if size == self.size else FALSE
                 self._patches += [const(offset)] * (size == self.size)
         for layer in reversed(contents.layers):
             if covered != tried and prove(self.context, tried := covered, Effort.FULL):
                 return
-            self._overwritten = covered
-            covered |= self._layer(layer)
+            self._overwritten, first = covered, len(self.sources)
+            covered |= (own := self._layer(layer))
+            if len(self.sources) == first + 1:
+                self._sure[first] = own
         if not self._is_set and not prove(self.context, covered, Effort.FULL):
             for layer in contents.layers:
                 if layer.guesses and layer.object:
@@ -174,6 +181,7 @@ class Search(ABC, Generic[Source]):
         return found
 
     def _write(self, layer: Layer, write: Write) -> bool:
+        self._has_threads |= any(v.role != "round" for v in write.coordinates)
         if self._is_own(layer, write):
             return self._offer(all_of(self._unknown(write.context.conds)), write.offset, write.length, write.what)
         facts = [c for c in write.context.conds if layer.above is not None or c not in self.context.known]
@@ -337,8 +345,27 @@ class Reader(Search[Recalled]):
         hi = min((b.value for b in limits.uppers if b.value is not None), default=None)
         if lo is None or hi is None or lo > hi:
             return self.sources[0]  # no source is feasible, so neither is the read
+        if (exact := self._exact()) is not None:
+            return Recalled(exact, inside(exact, limits))
         value = variable("value", lo, hi, "data")
         return Recalled(value, inside(value, limits) & self._beside_marker(value, cases))
+
+    def _exact(self) -> Poly | None:
+        """Where a few loops of the host have each set a range by a formula of the index, the latest shows."""
+        if len(self.sources) > _MOST_APART or len(self._sure) < len(self.sources) or self._has_threads:
+            return None
+        index = self.at.variables()
+        *values, found = (by_index(source.value, [source.facts], index) for source in self.sources)
+        if any(v > self.born or (v.role == "data" and v not in index) for v in variables_in(*values, found)):
+            return None
+        for n, value in reversed(list(enumerate(values))):
+            if value != found:
+                may, sure = self.context.assume(self.sources[n].facts), self._sure[n]
+                if variables_in(sure, above=self.born) or (may and not prove(may, sure, Effort.NORMAL)):
+                    return None
+                open_parts = (part for part in sure.conjuncts if not prove(self.context, part, Effort.NORMAL))
+                found = ite(all_of(open_parts), value, found)
+        return found
 
     def _beside_marker(self, value: Poly, cases: list[Case]) -> Cond:
         """A constant such as INT_MAX, for "none yet", is kept apart from the other sources."""

@@ -151,8 +151,10 @@ class Rough:
 
     def formulas(self) -> dict[Atom, Poly]:
         uneven = [v for v in self.variables.values() if v.step is None and len(v.nexts) == 1 and not v.takes_data]
-        even = self.even()
-        sums = ((v, counts.total(even.poly(v.nexts[0][1] - v.symbol.poly), self.rounds, self.born)) for v in uneven)
+        steps = {v.symbol: self.even().poly(v.nexts[0][1] - v.symbol.poly) for v in uneven}
+        paces = ((v, counts.pace_until_spent(steps[v.symbol], v.symbol, self.born)) for v in uneven)
+        unspent = Rewriter({v.symbol: v.start + self.rounds * pace for v, pace in paces if pace})
+        sums = ((v, counts.total(unspent.poly(steps[v.symbol]), self.rounds, self.born)) for v in uneven)
         return {v.symbol: v.start + total for v, total in sums if total is not None}
 
     def _learn(self, backs: list[State], exits: Exits) -> None:

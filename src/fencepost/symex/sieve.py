@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import product
 
 from fencepost.prover import Context, Effort, bounds_without, prove
-from fencepost.symex import indices, invariants, odometers, totals
+from fencepost.symex import counts, indices, invariants, odometers, totals
 from fencepost.symex.carried import Slot
 from fencepost.symex.invariants import Variable
 from fencepost.symex.rough import Rough
@@ -71,6 +71,7 @@ class Sieve:
         self._latest = invariants.latest(studied, rough.rounds, rough.born, rough.stay)
         found += () if rough.run.hasty else odometers.guesses(studied, rough.rounds, rough.born)
         found += [*self._subtle, *self._latest, *(self._paces or ())]
+        self._subtle += [guess for guess in self._paces or () if guess.kind == "eq"]
         gauges = {obj.gauge for obj in rough.footprint.changed if obj.is_recycled}
         sizes = [v for key, v in rough.variables.items() if not isinstance(key, int) and key[0] in gauges]
         found += map(rough.even().cond, invariants.capacities(sizes, studied, rough.born))
@@ -144,7 +145,13 @@ class Sieve:
         for slot, back in product(slots, backs[:1]):
             v, now = rough.variables.get(slot.key), rough.symbol(slot)
             step = slot.number(slot.get(rough.run, back)) - now
-            if v is None or v.step is not None or v.symbol not in rough.run.links:
+            if v is None or v.step is not None:
+                continue
+            if v.takes_data and not rough.run.hasty:
+                term = counts.by_index(step, back.context.conds[len(rough.entry.context.conds) :])
+                if (formula := counts.total(term, rough.rounds, rough.born)) is not None:
+                    yield eq(now, v.start + formula)
+            if v.symbol not in rough.run.links:
                 continue
             if v.takes_data and now.top in step.variables():
                 yield from invariants.extremes(v, back.context, step + now, rough.born)
