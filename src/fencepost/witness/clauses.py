@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from fencepost.prover import Context
 from fencepost.symex.formulas import formula
-from fencepost.terms import Atom, Cond, Poly, all_of, any_of, ge, lt, mod, ne
+from fencepost.terms import Atom, Cond, Poly, all_of, any_of, chosen_from, ge, lt, mod, ne
 from fencepost.terms.poly import from_dict
 
 
@@ -45,7 +45,14 @@ def rounded(atoms: Iterable[Atom], inputs: Container[Atom]) -> list[Residue]:
         is_simple = divisor.value is not None or divisor == divisor.top.poly
         if is_simple and len(terms) == 1 and all(atom in inputs for atom in (*terms[0], *divisor.atoms())):
             found.append(Residue(from_dict({terms[0]: 1}), divisor))
+        elif divisor.atom is not None and divisor.top in inputs and len(terms) == 1 == len(terms[0]):
+            arms = sorted(chosen_from([_unsealed(terms[0][0])]), key=lambda arm: arm.rank)  # an argument or its default
+            found += [Residue(arm, divisor) for arm in arms if arm.atom in inputs]
     return [*dict.fromkeys(found)]
+
+
+def _unsealed(atom: Atom) -> Poly:
+    return atom.args[0] if atom.kind == "sealed" else atom.poly
 
 
 def uneven(groups: Iterable[Sequence[Residue]]) -> list[tuple[Sequence[Residue], Clause]]:
