@@ -17,6 +17,7 @@ from fencepost.prover import OutOfTime
 from fencepost.results import Report
 from fencepost.symex.containers import Outgrown
 from fencepost.symex.entry import explore, input_names
+from fencepost.symex.job import LateOffer
 from fencepost.symex.obligations import Obligation
 from fencepost.symex.pace import after, interrupted_after
 from fencepost.symex.run import Run
@@ -105,14 +106,18 @@ def _check_entry(
         return Confirmer(run, entry, run.deadline, {}).glimpse(obligation)
 
     def explored(share: float, shallow: Ledger | None = None) -> Run:
-        proved = shallow.run.proved if shallow else set()
+        proved, listens = shallow.run.proved if shallow else set(), not shallow or shallow.run.job.listens
         while True:
             run = Run(program, options, after(share, deadline), bool(shallow), proved, tensors=Tensors(uses))
             run.is_real, run.real, run.bagged = is_real, set(shallow.refuted if shallow else ()), bagged
+            run.job.listens = listens
             try:
                 explore(run, entry, stated)
             except Outgrown as grown:
                 bagged.add(grown.type)
+                continue
+            except LateOffer:
+                listens = False
                 continue
             if run.timed_out or not run.tensors.stale:  # stale: it looked at more of a shape than it had variables for
                 return run

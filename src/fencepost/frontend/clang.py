@@ -198,7 +198,8 @@ def compile_contracts(toolchain: Toolchain, options: Options, path: Path) -> lis
     """A file of `library/`. Its bitcode is stored, and does not depend on the user's flags."""
     plain = Options(files=(), arch=options.arch, cache=False)
     source = Source(path, LANGUAGES[path.suffix], ("-fno-builtin", "-fno-exceptions"))
-    texts = [file.read_bytes() for file in (path, *sorted(path.parent.glob("*.h")))]
+    headers = sorted((*path.parent.glob("*.h"), *(OWN_HEADERS / "stand_ins").iterdir()))
+    texts = [file.read_bytes() for file in (path, *headers)]
     units = []
     for side in _sides(source, alone=False):
         key = hashlib.sha256(repr((toolchain, plain, source, side, texts)).encode(errors="replace")).hexdigest()[:24]

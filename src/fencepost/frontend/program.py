@@ -21,8 +21,10 @@ from fencepost.ir import remainder
 from fencepost.ir.nodes import Declared, Function, Global, Recipe, link_name
 from fencepost.ir.types import of_the_runtime
 
-_NEEDS = {"main": "main( |$)", "cuda": "(__)?cuda[A-Z]", "harness": "fencepost_", "-lcuda": "cu[A-Z]"}
-_NEEDS |= {f"-l{name}": f"{name}[A-Z]" for name in ("cublas", "cublasLt", "cudnn", "cufft", "curand", "cusparse")}
+_NEEDS = {"main": "main( |$)", "cuda": "(__)?cuda[A-Z]", "harness": "fencepost_", "-lcuda": "cu[A-Z]", "mpi": "fp_MPI_"}
+_NEEDS |= {
+    f"-l{name}": f"{name}[A-Z]" for name in ("cublas", "cublasLt", "cudnn", "cufft", "curand", "cusparse", "nccl")
+}
 
 
 class LinkedProgram:

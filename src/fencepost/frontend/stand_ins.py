@@ -37,6 +37,8 @@ _LIBRARIES = (
     Library("LodePNG", "png.h", r"lodepng\.(h|c|cpp)", rb"LodePNG version"),
     Library("OpenCV", "opencv.h", r"opencv2/[\w/]+\.h(pp)?", rb"(?i)opencv"),
     Library("CImg", "cimg.h", r"CImg\.h", rb"define cimg_version"),
+    Library("MPI", "mpi_api.h", r"mpi(-ext)?\.h", rb"define (MPI_INCLUDED|OMPI_MPI_H|OMPI_MPI_EXT_H)"),
+    Library("nccl.h", "nccl.h", r"nccl\.h"),
     Library("helper_cuda.h", "samples_cuda.h", r"helper_cuda\.h"),
     Library("helper_string.h", "samples_string.h", r"helper_string\.h"),
     Library("helper_functions.h", "samples_functions.h", r"helper_(functions|timer|image)\.h"),
@@ -74,7 +76,7 @@ def _forward(path: Path, library: Library) -> bool:
 def folder_with(header: str) -> Path | None:
     """For a header that is missing. The folder has no other."""
     library, own = _library_of(header), folder() / header.replace("/", "+")
-    return own if library and re.fullmatch(r"([\w-]+/)*[\w.]+", header) and _forward(own / header, library) else None
+    return own if library and re.fullmatch(r"([\w-]+/)*[\w.-]+", header) and _forward(own / header, library) else None
 
 
 def among(files: Iterable[str]) -> dict[str, Path]:

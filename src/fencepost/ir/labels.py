@@ -16,7 +16,8 @@ FILLER = "each(number in a file)"  # the value of all that have no name of their
 SEPARATORS = "xX,:/"  # between the numbers of one argument, as in 640x480
 MOST_ARGUMENTS = 4096  # of `main`
 STANDARD_INPUT = "<stdin>"  # among the names of a witness's files
-_NO_SIZES = ("strlen(", "getenv(", "is_null(", "given(")
+RANK, RANK_COUNT, MOST_RANKS = "MPI.rank", "MPI.size", 65_536
+_NO_SIZES = (RANK, "strlen(", "getenv(", "is_null(", "given(")
 _LABELS: WeakKeyDictionary[Program, dict[tuple[tuple[Instr, ...], int], str]] = WeakKeyDictionary()
 
 

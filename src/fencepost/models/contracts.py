@@ -85,6 +85,7 @@ def _exported(machine: Machine, call: Call) -> Value | None:
     return found
 
 
+model("__fp_is_surely")(lambda machine, call: int(bool(machine.known(call.args[0]))))
 model("__fp_example")(lambda machine, call: machine.example(call.args[0]))
 model("__fp_pin")(lambda machine, call: machine.pin(call.args[0], machine.size(call.args[1])))
 model("__fp_usable")(lambda machine, call: machine.set_usable(call.args[0], bool(_number(machine, call.args[1]))))

@@ -139,6 +139,21 @@ class Outside(Protocol):
         """What is read from here on may have been read before, so a replay is no longer free to choose it."""
 
 
+class Ranks(Protocol):
+    """A meeting is a call that all ranks make. They are numbered in the order in which each rank comes to them."""
+
+    def count(self) -> Value: ...
+    def own(self) -> Value: ...
+    def decided(self, end: Value, example: Value) -> Value | None:
+        """Any of 0..end-1, which is not empty. A replay takes the example, unless that is negative."""
+
+    def offer(self, meeting: Value, data: Value, length: Number) -> None:
+        """The running rank has come so far, with these bytes."""
+
+    def accept(self, meeting: Value, waits: Value, data: Value, length: Number) -> None:
+        """If it `waits`, then rank 0 has come so far too, and the bytes are those that it has offered."""
+
+
 class Machine(Protocol):
     """A `side` is whose memory a pointer must be: "host", "device", "any", or None for the running code's."""
 
@@ -169,6 +184,8 @@ class Machine(Protocol):
     def strings(self) -> Strings: ...
     @property
     def outside(self) -> Outside: ...
+    @property
+    def ranks(self) -> Ranks: ...
     @property
     def tensors(self) -> Tensors: ...
     def bounds(self, value: Value, type_: Type, signed: bool) -> tuple[int, int] | None:

@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from fencepost.ir.labels import STANDARD_INPUT
+from fencepost.ir.labels import RANK, RANK_COUNT, STANDARD_INPUT
 from fencepost.ir.tensors import DTYPES, Shape
 from fencepost.render.source import plain
 from fencepost.results import Finding
@@ -16,6 +16,8 @@ def whole(finding: Finding) -> str:
     if finding.recorded:
         return plain(f"call #{finding.recorded.number}: {finding.recorded.text}")
     command = "" if finding.command is None else command_line(finding.command)
+    if command and RANK_COUNT in finding.witness:
+        command = f"mpiexec -n {finding.witness[RANK_COUNT]} {command}"
     return plain(" with ".join(filter(None, (command, inputs(finding))))) or "none needed"
 
 
@@ -36,8 +38,11 @@ def _file(name: str, data: bytes) -> str:
 
 def _is_shown(finding: Finding, name: str) -> bool:
     counts = [argument.name for argument in finding.signature.arguments[:1]] if finding.signature else ["argc"]
-    on_command_line = finding.command is not None and (name in counts or re.match(r"(strlen\()?argv\[", name))
-    return bool(on_command_line) or name.partition(".")[0] in finding.tensors
+    on_command_line = finding.command is not None and (
+        name in (*counts, RANK_COUNT) or re.match(r"(strlen\()?argv\[", name)
+    )
+    is_only_rank = name == RANK and finding.witness.get(RANK_COUNT) == 1
+    return bool(on_command_line) or is_only_rank or name.partition(".")[0] in finding.tensors
 
 
 def _tensor(shape: Shape) -> str:

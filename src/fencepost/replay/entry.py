@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from contextlib import suppress
+from dataclasses import replace
 
 from fencepost.config import Options
 from fencepost.ir.labels import null_label, pattern_in, size_label, string_in
@@ -14,14 +15,20 @@ from fencepost.replay.argv import table_of_arguments
 from fencepost.replay.machine import ConcreteMachine
 from fencepost.replay.memory import Region
 from fencepost.replay.plan import Outcome, Plan
+from fencepost.replay.ranks import plan_of_first
 from fencepost.replay.values import NULL, UNKNOWN, Pointer, Stuck, Value
 from fencepost.replay.world import Finished, World
 
 
 def replay(program: Program, entry: Function, options: Options, plan: Plan, deadline: float = math.inf) -> Outcome:
+    first = replay(program, entry, options, lead, deadline) if (lead := plan_of_first(plan)) else None
+    if first and plan.files is not None:
+        plan = replace(plan, files=plan.files | first.files)
     world = World(program, options, plan, deadline)
     machine = ConcreteMachine(world)
     try:
+        if first:
+            machine.ranks.follow(first)
         given = tensors.arguments(world, entry)
         for parameter in given_to(program, entry, plan.plain):
             given |= _values(world, entry, parameter)

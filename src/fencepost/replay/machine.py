@@ -23,6 +23,7 @@ from fencepost.replay.listener import COMPARES, FINDS_LETTER, SEARCHES, Listener
 from fencepost.replay.memory import Region
 from fencepost.replay.operations import name_after
 from fencepost.replay.outside import ConcreteOutside, ConcreteStrings
+from fencepost.replay.ranks import ConcreteRanks
 from fencepost.replay.tensors import ConcreteTensors
 from fencepost.replay.values import (
     NULL,
@@ -52,6 +53,7 @@ class ConcreteMachine:
         self.interpreter = Interpreter(world, self._call, self._callee, self.listener)
         self._titles: dict[str, str] = {}
         self.strings, self.outside = ConcreteStrings(self), ConcreteOutside(self)
+        self.ranks = ConcreteRanks(self)
         self.tensors = ConcreteTensors(self)
 
     def _call(self, model: Model, instr: Instr, name: str, args: list[Value]) -> Value:
@@ -402,6 +404,7 @@ class ConcreteMachine:
         raise Stuck(reason)
 
     def stop(self, rejected: str | None = None) -> NoReturn:
+        self.world.outcome.is_rejected = bool(rejected)
         if rejected and "rejection" in self.world.options.enable:
             self.world.fault(self.instr, "rejection", f"the host {rejected}")
         raise Finished

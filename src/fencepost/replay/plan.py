@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from fencepost.ir.flow import Loop
 from fencepost.ir.nodes import Block, Function, Instr, Overrun
+from fencepost.replay.memory import Region
 from fencepost.replay.values import Cause, Stack
 
 Coordinates = tuple[int, ...]
@@ -88,6 +89,8 @@ class Outcome:
     faults: dict[Stack, Fault] = field(default_factory=dict)  # the first at each place
     stuck: str | None = None
     is_cut_off: bool = False  # it is stuck for lack of steps or time
+    is_rejected: bool = False  # the program has refused its input
+    offers: dict[int, Region] = field(default_factory=dict)  # by meeting; see ranks.py
     result: Any = None
     steps: int = 0
     skipped_rounds: int = 0

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from fencepost.ir.labels import STANDARD_INPUT, null_label, odd_label, size_label, string_in
+from fencepost.ir.labels import RANK, RANK_COUNT, STANDARD_INPUT, null_label, odd_label, size_label, string_in
 from fencepost.ir.nodes import short_title
 from fencepost.ir.tensors import DTYPES, parameter_types
 from fencepost.record import describe
@@ -118,6 +118,11 @@ def of_entry(finding: Finding, signature: Signature, build: Build) -> Body:
         statements.insert(
             0, 'setenv("PYTORCH_NO_CUDA_MEMORY_CACHING", "1", 1);  // a sanitizer cannot see inside the pool'
         )
+    if build.ranks:  # all of them run
+        left = {name: n for name, n in left.items() if name not in (RANK, RANK_COUNT)}
+        if finding.command is None and signature.function != "main":
+            statements[:0] = ["MPI_Init(NULL, NULL);"]
+            statements.append("MPI_Finalize();")
     if (chosen := left.pop("rand()", None)) is not None:
         helpers.append(f"{linkage}int rand(void){' throw()' * (not build.is_c)} {{ return {chosen}; }}")
     if "harness" in build.recipe.needs:

@@ -12,6 +12,7 @@ from fencepost.config import cache_dir
 from fencepost.frontend.clang import OWN_HEADERS
 from fencepost.frontend.cmake import headers
 from fencepost.frontend.toolchain import SYSTEM_FOLDERS
+from fencepost.ir.labels import RANK_COUNT
 from fencepost.ir.nodes import Recipe
 from fencepost.results import Finding
 
@@ -35,6 +36,7 @@ class Build:
         self.uses_torch = any(re.search(r"/torch/include/?$", flag) for flag in recipe.flags)
         self.uses_cuda = "cuda" in recipe.needs or recipe.is_cuda
         self.is_c = recipe.home.endswith(".c")
+        self.ranks = int(finding.witness.get(RANK_COUNT, 1)) if "mpi" in recipe.needs else 0
         self.wraps_main = "main" in recipe.needs
         on_device = finding.thread is not None or finding.recorded or finding.kind in ("invalid-launch", "empty-input")
         self.on_host = not self.uses_cuda or not (
@@ -77,8 +79,10 @@ class Build:
                 "--extended-lambda",
             ]
             words += ["--expt-relaxed-constexpr", *["-Xcompiler", ",".join(host)] * self.on_host]
+            words += ["-ccbin", "mpicxx"] * bool(self.ranks)
         else:
-            words = ["cc" if self.is_c and all(file.endswith(".c") for file in recipe.others) else "c++", "-g", *host]
+            c, cxx = ("mpicc", "mpicxx") if self.ranks else ("cc", "c++")
+            words = [c if self.is_c and all(file.endswith(".c") for file in recipe.others) else cxx, "-g", *host]
         words += [
             *self._flags(),
             *["-I."] * ("harness" in recipe.needs),
@@ -98,4 +102,5 @@ class Build:
         return f"{shlex.join([*words, '-std=c++20', *unbound])} {_TORCH}{cuda} -o {self._stem}"
 
     def run(self) -> str:
-        return "compute-sanitizer --padding 4096 --error-exitcode 1 " * (not self.on_host) + f"./{self._stem}"
+        sanitizer = "compute-sanitizer --padding 4096 --error-exitcode 1 " * (not self.on_host)
+        return f"mpiexec -n {self.ranks} " * bool(self.ranks) + f"{sanitizer}./{self._stem}"

@@ -10,7 +10,7 @@ from contextlib import suppress
 from fencepost.assumptions import Assumption, Node, names_in
 from fencepost.config import Options
 from fencepost.ir import remainder
-from fencepost.ir.labels import MOST_ARGUMENTS
+from fencepost.ir.labels import MOST_ARGUMENTS, MOST_RANKS, RANK_COUNT
 from fencepost.ir.nodes import Function, Program, is_main
 from fencepost.ir.parameters import given_to
 from fencepost.prover import Effort, OutOfTime, prove, uncollected
@@ -18,6 +18,7 @@ from fencepost.symex import parameters, preconditions
 from fencepost.symex.argv import ARGUMENTS_FOLLOWED, table_of_arguments
 from fencepost.symex.executor import Executor
 from fencepost.symex.history import Within
+from fencepost.symex.job import uses_mpi
 from fencepost.symex.obligations import Obligation
 from fencepost.symex.pace import interrupted_after
 from fencepost.symex.run import Run
@@ -102,6 +103,10 @@ def _declare(run: Run, entry: Function, assumptions: list[Assumption]) -> tuple[
                 (run.inputs if n == 0 or name in used else run.unread)[name] = names[name]
         else:
             names |= parameters.declare(run, entry, parameter, used)
+    if uses_mpi(run.program):
+        names[RANK_COUNT] = variable(RANK_COUNT, 1, MOST_RANKS, "input")
+        (run.inputs if RANK_COUNT in used else run.unread)[RANK_COUNT] = names[RANK_COUNT]
+        run.job.common = {atom for p in names.values() for atom in p.variables() if atom.role == "input"}
     return names, bound
 
 

@@ -31,6 +31,7 @@ from fencepost.symex import (
 from fencepost.symex.history import Fill
 from fencepost.symex.obligations import Omission
 from fencepost.symex.outside import SymbolicOutside
+from fencepost.symex.ranks import SymbolicRanks
 from fencepost.symex.run import Run
 from fencepost.symex.state import PathEnds, State
 from fencepost.symex.strings import SymbolicStrings
@@ -69,6 +70,7 @@ class SymbolicMachine:
         self._records, self._allocations = records, 0
         self.strings = SymbolicStrings(run, state)
         self.outside = SymbolicOutside(self.strings)
+        self.ranks = SymbolicRanks(self.strings)
         self.tensors = SymbolicTensors(self)
 
     def on(self, state: State) -> SymbolicMachine:

@@ -11,6 +11,7 @@ from fencepost.symex import access, bulk, floats, memory, options, packing
 from fencepost.symex.argv import is_command_line, number_in
 from fencepost.symex.history import Foreign
 from fencepost.symex.integers import limits
+from fencepost.symex.ranks import SymbolicRanks
 from fencepost.symex.state import FOREIGN
 from fencepost.symex.strings import SymbolicStrings
 from fencepost.symex.values import FROM_OUTSIDE, NULL, Int, Value, choose, coin
@@ -25,7 +26,9 @@ class SymbolicOutside:
 
     def _label(self, to: Value | None, part: int) -> str:
         target = None if to is None else self.strings.only(to)
-        return label(self.run.program, self.run.stack, part, target.object.name if target else "")
+        name = label(self.run.program, self.run.stack, part, target.object.name if target else "")
+        SymbolicRanks(self.strings).note_read(name)
+        return name
 
     def number(self, to: Value | None, type_: Type, signed: bool, part: int = 0) -> Value:
         return self._number(to, *limits(type_.bits, signed), part)

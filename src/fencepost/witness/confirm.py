@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
-from fencepost.ir.labels import FILLER
+from fencepost.ir.labels import FILLER, RANK_COUNT
 from fencepost.ir.nodes import Function
 from fencepost.prover import Context
 from fencepost.prover.climb import Climber
@@ -40,6 +40,7 @@ _MOST_ITEMS = 1 << 17  # in a file that a loop reads
 _MOST_SCOUTED = 3  # goals
 _CROWD = 100  # open goals
 _MANY_FACTS = 40  # from which Z3 is slow to find a point
+_FEW_RANKS = (1, 2, 4, 16, 256)
 _GRACE = 0.5  # seconds
 _FILLERS = (65537, 3, 1, 33, 2**31 - 1)  # tried for all the numbers of a file at once
 _VAST_DATA = "that takes a float in a buffer that is NaN or vast; clamp it before it becomes an integer"
@@ -56,6 +57,12 @@ class Verdict(NamedTuple):
 
 def _has_data(conds: list[Cond]) -> bool:
     return any(v.role == "data" for v in variables_in(*conds))
+
+
+def _few_ranks(run: Run) -> list[Cond]:
+    """More ranks mostly need less memory each, but a witness is better run on few."""
+    count = run.inputs.get(RANK_COUNT)
+    return [le(count, most) for most in _FEW_RANKS] if count is not None and count.value is None else []
 
 
 class Confirmer:
@@ -125,6 +132,13 @@ class Confirmer:
                     if plain := search.first(self.thorough):
                         model = plain
                         break
+            for few in _few_ranks(run):
+                fewer = Search(
+                    [*search.conds, few], situation.context, inputs, situation.usage, self.deadline, followers
+                )
+                if plain := fewer.first(thorough=False):
+                    search, model, uniform = fewer, plain, [*uniform, few]
+                    break
             search.deadline = min(self._patience(), time.monotonic() + self.shrinking)
             candidate = search.shrink(model)
             self.hurried |= time.monotonic() > search.deadline

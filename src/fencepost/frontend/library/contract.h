@@ -54,6 +54,18 @@ FP_ANYWHERE long long __fp_unknown();
 FP_ANYWHERE double __fp_unknown_real();
 // Any value. A replay takes the one that is given.
 long long __fp_example(long long value);
+// Whether the number is known, and not 0. A contract may use that only to be more exact.
+int __fp_is_surely(long long number);
+// Of the MPI job, and of the running process. Both are inputs.
+int __fp_rank_count();
+int __fp_rank();
+// See `Ranks` in `models/machine.py`.
+void __fp_offer(long long meeting, const void* data, size_t bytes);
+void __fp_accept(long long meeting, long long waits, void* data, size_t bytes);
+// Any of 0..end-1, as the other ranks decide. A replay takes the example, and knows nothing if that is negative.
+long long __fp_decided(long long end, long long example);
+// As MPI_Dims_create gives it, where that is sure. Else it is 0.
+int __fp_longest_side(int ranks, int dimensions);
 // In the test of a loop over a fixed list: each round is run, however much a summary might spare.
 void __fp_each_round();
 // Adds a sentence to the report's assumptions.

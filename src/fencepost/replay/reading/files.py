@@ -74,7 +74,7 @@ class Files:
         return self._latest and (self._latest[0].name or "", self._latest[1], self._latest[0].at)
 
     def finish(self) -> None:
-        self.world.outcome.files = {name: bytes(data) for name, data in self._opened.items()}
+        self.world.outcome.files |= {name: bytes(data) for name, data in self._opened.items()}
 
     def open(self, handle: Value, path: Value, writes: bool) -> Reader:
         if (text := self.machine.text(path)) is None and not writes:
