@@ -29,6 +29,7 @@ from fencepost.ir.nodes import (
     Call,
     Const,
     Function,
+    Image,
     Instr,
     Operand,
     Param,
@@ -129,7 +130,15 @@ class _Lowering:
     def operand(self, value: int) -> Operand:
         if self.module.kind(value) in ("instruction", "argument"):
             return self.register(value)
-        return self.module.constant(value)
+        found = self.module.constant(value)
+        return self._assembled(found.type, found.value) if isinstance(found.value, Image) else found
+
+    def _assembled(self, type_: Type, image: Image) -> Operand:
+        """The addresses in a constant, such as a pointer to a member function, are put in by instructions."""
+        whole: Operand = Const(type_, Image(image.data))
+        for at, symbol in image.addresses:
+            whole = self.temporary("insert", type_, (whole, Const(PTR, symbol)), type_, (at, PTR))
+        return whole
 
     def emit(self, op: str, values: list[int], info: Any = None, targets: tuple[Block, ...] = ()) -> Instr:
         type_ = self.module.type_of(self.current)
@@ -194,12 +203,14 @@ class _Lowering:
         sources = [self.blocks[self.llvm.GetIncomingBlock(self.current, i)] for i in range(len(values))]
         type_ = self.module.type_of(self.current)
         incoming: dict[Block, Operand] = {}
+        own, self.block = self.block, Block(0)  # what makes a constant goes to the function's start
         for block, value in zip(sources, values, strict=True):
             try:
                 incoming[block] = self.operand(value)
             except NotLowered:
                 incoming[block] = Const(type_, None)
-        self.block.phis.append(Phi(self.register(self.current), type_, incoming))
+        next(iter(self.blocks.values())).body[:0] = self.block.body
+        own.phis.append(Phi(self.register(self.current), type_, incoming))
 
     def alloca(self, values: list[int]) -> None:
         handle = self.llvm.GetAllocatedType(self.current)

@@ -82,6 +82,9 @@ class Overrun(NamedTuple):
     length: int
 
 
+CODE_ALIGN = 2  # of a function. A pointer to a member is odd only if that is virtual.
+
+
 class Symbol(NamedTuple):
     """The address of a global or a function, plus bytes."""
 

@@ -111,7 +111,7 @@ class Code:
 def _constant(operand: Const) -> Value:
     value = operand.value
     if isinstance(value, Image):
-        return UNKNOWN if value.addresses else wrap(int.from_bytes(value.data, "little"), operand.type.bits)
+        return wrap(int.from_bytes(value.data, "little"), operand.type.bits)
     if isinstance(value, int) and operand.type is PTR:
         return Pointer(None, value)
     return UNKNOWN if value is None or isinstance(value, Symbol) else value

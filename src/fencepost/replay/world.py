@@ -13,7 +13,19 @@ from typing import TYPE_CHECKING, Any
 
 from fencepost.config import Options
 from fencepost.ir.flow import Loop, callee_name, instructions_under
-from fencepost.ir.nodes import ANY_NEW, PINNING, Block, Instr, Overrun, Program, Space, Symbol, Type, link_name
+from fencepost.ir.nodes import (
+    ANY_NEW,
+    CODE_ALIGN,
+    PINNING,
+    Block,
+    Instr,
+    Overrun,
+    Program,
+    Space,
+    Symbol,
+    Type,
+    link_name,
+)
 from fencepost.replay import memory
 from fencepost.replay.memory import Region
 from fencepost.replay.plan import Coordinates, Fault, Outcome, Plan, Suspect
@@ -106,7 +118,7 @@ class World:
     def _create_static(self, name: str) -> None:
         found = self.program.variable(name)
         if found is None:
-            self.statics[name] = Region(name, Space.CODE, 0, 1, name)
+            self.statics[name] = Region(name, Space.CODE, 0, CODE_ALIGN, name)
             return
         region = self.statics[name] = Region(found.title, found.space, found.size, found.align, name, found.element)
         self.by_site.setdefault(name, []).append(region)

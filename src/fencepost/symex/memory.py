@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections.abc import Collection, Iterable
 from functools import reduce
 
-from fencepost.ir.nodes import Const, Image, Space, Symbol, Type, int_type, pack_type
+from fencepost.ir.nodes import CODE_ALIGN, Const, Image, Space, Symbol, Type, int_type, pack_type
 from fencepost.prover import Effort, decided, prove, simplify
 from fencepost.symex import bulk, floats, in_place, overflows, packing, rows, stored_floats, stored_integers
 from fencepost.symex.history import Add, Copy, Fill, Foreign, Layer, Within, Write
@@ -56,7 +56,7 @@ def static(run: Run, name: str) -> Object:
     if name not in run.statics:
         found = run.program.variable(name)
         if found is None:
-            run.statics[name] = Object(name, Space.CODE, ZERO, 1, name, 0)
+            run.statics[name] = Object(name, Space.CODE, ZERO, CODE_ALIGN, name, 0)
             return run.statics[name]
         size = const(found.size or 0)
         obj = Object(found.title, found.space, size, found.align, name, 0, found.element, found.read_only)
@@ -86,7 +86,7 @@ def constant(run: Run, operand: Const) -> Value:
         return floats.constant(value, type_.bits)
     if isinstance(value, Symbol):
         return address(run, value)
-    if isinstance(value, Image) and not value.addresses:
+    if isinstance(value, Image):
         return packing.from_bytes(value.data.ljust(type_.size, b"\0"))
     return unknown(type_, UNINITIALISED)
 

@@ -45,7 +45,7 @@ def cut(value: Value, whole: int, start: int, size: int) -> Value:
         value = from_bytes(struct.pack(_FORMATS[whole], value.args[0]))
     if isinstance(value, Ptr) and value == NULL:
         return Int(ZERO)
-    if not isinstance(value, Int):
+    if not (size and isinstance(value, Int)):
         return UNKNOWN_BYTES
     part = div(value.poly, 1 << 8 * start)
     if part.value is None:

@@ -296,12 +296,20 @@ def choose(cond: Cond, yes: Value, no: Value) -> Value:
         )
     if isinstance(yes, Ptr) or isinstance(no, Ptr):
         return _choose_pointer(cond, _as_pointer(yes), _as_pointer(no))
+    yes, no = _cut_like(yes, no), _cut_like(no, yes)
     if isinstance(yes, Pack) and isinstance(no, Pack):
         others = {piece[:2]: piece.value for piece in no.pieces}
         shared = [piece for piece in yes.pieces if piece[:2] in others]
         pieces = tuple(Piece(o, size, choose(cond, value, others[o, size])) for o, size, value in shared)
         return Pack(pieces, _chosen_hazards(cond, _hazards_beside(yes, shared), _hazards_beside(no, shared)))
     return Pack((), _chosen_hazards(cond, _hazards_beside(yes, []), _hazards_beside(no, [])))
+
+
+def _cut_like(value: Value, other: Value) -> Value:
+    """A struct that is all zeros is held as one integer."""
+    if isinstance(other, Pack) and isinstance(value, Int) and value.poly.value == 0:
+        return Pack(tuple(piece._replace(value=value) for piece in other.pieces), value.hazards)
+    return value
 
 
 def _hazards_beside(value: Value, kept: list[Piece]) -> Hazards:
