@@ -46,6 +46,14 @@ PROGRAMS = {
         """int2 at = clamp(make_int2(argc) * 2 - make_int2(1, 2), 0, «4|3»); at += make_int2(make_int3(1, 0, 9));
         char tile[4][5]; tile[at.y][at.x] = 0;""",
     ),
+    "logs": (
+        "glog/logging.h",
+        """google::InitGoogleLogging(argv[0]); FLAGS_logtostderr = true; float* out; cudaMalloc(&out, 64 * 4);
+        CHECK_«LE|LT»(argc, 65) << "too many words: " << argc; LOG_IF(WARNING, argc > 9) << std::endl;
+        if (argc < 2) LOG(FATAL) << "no words"; else VLOG(1) << argv[1];
+        fill<<<3, 32>>>(CHECK_NOTNULL(out), argc);""",
+    ),
+    "a message": ("glog/logging.h", "int a[4] = {}; DCHECK_LT(argc, 5); LOG(INFO) << a[argc «|- 1»];"),
     "MATLAB": (
         "mex.h",
         """if (argc > «4|3») mexErrMsgIdAndTxt("a:b", "%d words", argc);
@@ -85,6 +93,14 @@ LIBRARIES = {
           if (w < 1 || w > 99) return;
           glm::vec3* out; cudaMalloc(&out, w * 4 * sizeof *out); shade<<<4, 128>>>(out, glm::ivec2(w, 4));
         }""",
+    "boost/multi_array.hpp": """
+        void run(int w) {
+          if (w < 1 || w > 99) return;
+          boost::multi_array<float, 2> grid(boost::extents[4][w]); float* out; cudaMalloc(&out, 4 * w * 4);
+          cudaMemcpy(out, grid.data(), grid.num_elements() * «8|4», cudaMemcpyHostToDevice);
+        }""",
+    "fmt/format.h": """
+        void run(int n) { char seen[4] = {}; if (n < «5|4») fmt::print("{}", seen[n] + 1); }""",
     "Eigen/Core": """
         __global__ void turn(Eigen::Vector3f* points, Eigen::Matrix3f by) { points[threadIdx.x] = by * points[0]; }
         void run(int n) {
@@ -98,7 +114,7 @@ LIBRARIES = {
 
 
 @pytest.mark.parametrize("header", LIBRARIES)
-def test_a_library_of_vectors_is_fetched_and_followed(checked, header):
+def test_a_library_of_headers_is_fetched_and_followed(checked, header):
     (finding,) = assert_both_versions(checked, f"#include <{header}>{LIBRARIES[header]}").findings
     assert finding.place.file.endswith("program.cu")
 

@@ -1,4 +1,4 @@
-"""Headers of NVIDIA's libraries, Eigen and GLM: copied from an installation, or else fetched from conda-forge."""
+"""Headers of NVIDIA's libraries, and a few others: copied from an installation, or else fetched from conda-forge."""
 
 from __future__ import annotations
 
@@ -30,7 +30,13 @@ _PACKAGES = {
     "cuda-profiler-api": ("cuda_profiler_api.h", "cudaProfiler.h"),
 }
 # A project may bring its own copy of these, which comes first. The versions to fetch, and the folder of the headers.
-_OF_OTHERS = {"eigen": ("3.4.*", "eigen3"), "glm": ("1.0.*", "glm")}
+_OF_OTHERS = {
+    "eigen": ("3.4.*", "eigen3"),
+    "glm": ("1.0.*", "glm"),
+    "libboost-headers": ("1.86.*", "boost"),
+    "fmt": ("11.*", "fmt"),
+}
+_STOOD_IN = shutil.ignore_patterns("program_options.hpp")  # a fetched copy would hide its stand-in
 
 
 def folders(root: Path) -> tuple[Path, ...]:
@@ -45,7 +51,7 @@ def package_of(header: str) -> str | None:
 
 
 def of_others(root: Path, header: str, cuda_version: str) -> Path | None:
-    """The folder to search for a header of Eigen or GLM. Without a network, its file is one that does not compile."""
+    """The folder to search for a header such as Eigen's. Without a network, its file is one that does not compile."""
     inner = "eigen3" if header.startswith(("Eigen/", "unsupported/Eigen/")) else ""
     path = os.path.normpath(os.path.join(inner, header))
     for package, (_, folder) in _OF_OTHERS.items():
@@ -82,7 +88,7 @@ def _copy(source: Path, to: Path, patterns: tuple[str, ...]) -> None:
     to.mkdir(parents=True)
     for pattern in patterns:
         if pattern.endswith("/*"):
-            shutil.copytree(source / pattern[:-2], to / pattern[:-2])
+            shutil.copytree(source / pattern[:-2], to / pattern[:-2], ignore=_STOOD_IN)
         else:
             for path in source.glob(pattern):
                 shutil.copyfile(path, to / path.name)

@@ -71,9 +71,9 @@ def _candidates(source: Source, error: str) -> Iterator[tuple[str, ...]]:
         yield "-isystem", str(cuda_headers.provide(libraries_dir(), package, missing[1], CUDA_VERSION))
     if missing and (folder := _folder_of(missing[1], source)):
         yield "-idirafter", str(folder)
-    if missing and (folder := cuda_headers.of_others(libraries_dir(), missing[1], CUDA_VERSION)):
-        yield "-idirafter", str(folder)
     if missing and (folder := stand_ins.folder_with(missing[1])):
+        yield "-idirafter", str(folder)
+    if missing and (folder := cuda_headers.of_others(libraries_dir(), missing[1], CUDA_VERSION)):
         yield "-idirafter", str(folder)
     if missing:
         yield from (("-idirafter", home) for home in SYSTEM_FOLDERS if os.path.isfile(os.path.join(home, missing[1])))

@@ -1,4 +1,4 @@
-"""Libraries for options and images are too large to follow, so a program is compiled with stand-ins for their headers.
+"""Libraries for options, images, logs and MPI are not followed: a program is compiled with stand-ins for their headers.
 The small helpers of the CUDA samples and MATLAB have one too, for a checkout that lacks them.
 
 A stand-in declares only what it can follow. A program that needs more does not compile with it, and keeps the library.
@@ -37,6 +37,7 @@ _LIBRARIES = (
     Library("LodePNG", "png.h", r"lodepng\.(h|c|cpp)", rb"LodePNG version"),
     Library("OpenCV", "opencv.h", r"opencv2/[\w/]+\.h(pp)?", rb"(?i)opencv"),
     Library("CImg", "cimg.h", r"CImg\.h", rb"define cimg_version"),
+    Library("glog", "glog.h", r"glog/logging\.h", rb"define (_LOGGING_H_|GLOG_LOGGING_H)"),
     Library("MPI", "mpi_api.h", r"mpi(-ext)?\.h", rb"define (MPI_INCLUDED|OMPI_MPI_H|OMPI_MPI_EXT_H)"),
     Library("nccl.h", "nccl.h", r"nccl\.h"),
     Library("helper_cuda.h", "samples_cuda.h", r"helper_cuda\.h"),
