@@ -21,7 +21,14 @@ from fencepost.ir import remainder
 from fencepost.ir.nodes import Declared, Function, Global, Recipe, link_name
 from fencepost.ir.types import of_the_runtime
 
-_NEEDS = {"main": "main( |$)", "cuda": "(__)?cuda[A-Z]", "harness": "fencepost_", "-lcuda": "cu[A-Z]", "mpi": "fp_MPI_"}
+_NEEDS = {
+    "main": "main( |$)",
+    "cuda": "(__)?cuda[A-Z]",
+    "harness": "fencepost_",
+    "-lcuda": "cu[A-Z]",
+    "mpi": "fp_MPI_",
+    "-lblas": "cblas_",
+}
 _NEEDS |= {
     f"-l{name}": f"{name}[A-Z]" for name in ("cublas", "cublasLt", "cudnn", "cufft", "curand", "cusparse", "nccl")
 }

@@ -39,6 +39,7 @@ _LIBRARIES = (
     Library("CImg", "cimg.h", r"CImg\.h", rb"define cimg_version"),
     Library("glog", "glog.h", r"glog/logging\.h", rb"define (_LOGGING_H_|GLOG_LOGGING_H)"),
     Library("MPI", "mpi_api.h", r"mpi(-ext)?\.h", rb"define (MPI_INCLUDED|OMPI_MPI_H|OMPI_MPI_EXT_H)"),
+    Library("cblas.h", "cblas.h", r"cblas\.h"),
     Library("nccl.h", "nccl.h", r"nccl\.h"),
     Library("helper_cuda.h", "samples_cuda.h", r"helper_cuda\.h"),
     Library("helper_string.h", "samples_string.h", r"helper_string\.h"),
