@@ -8,6 +8,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
+from fencepost.frontend.processors import flags_among
+
 _LONGEST_TEXT = 2**20
 _DEEPEST = 12
 _SETUP_LEVELS = 2  # folders above the sources in which setup.py is looked for
@@ -29,7 +31,7 @@ def fast_math_flags(words: Iterable[str]) -> tuple[str, ...]:
 class BuildFile(NamedTuple):
     path: Path
     words: tuple[str, ...]  # of its rules and commands
-    math_flags: tuple[str, ...] = ()
+    math_flags: tuple[str, ...] = ()  # which change what it computes, and are always used
 
     def names(self, source: Path) -> bool:
         names = {PurePath(word).name for word in self.words}
@@ -55,7 +57,7 @@ def read(folder: Path) -> BuildFile | None:
     macros = [macro for macro in _setup_macros(text) if not _FOR_AMD.search(macro)]
     if native is None:
         return BuildFile(setup, tuple(macros), fast_math_flags([text]))
-    native = native._replace(math_flags=native.math_flags or fast_math_flags([text]))
+    native = native._replace(math_flags=tuple(dict.fromkeys((*native.math_flags, *fast_math_flags([text])))))
     return native._replace(words=(*native.words, *_SOURCE.findall(text))) if setup.parent == folder else native
 
 
@@ -63,7 +65,7 @@ def _native(folder: Path) -> BuildFile | None:
     for name in ("GNUmakefile", "makefile", "Makefile"):
         if (folder / name).is_file():
             words = tuple(_Makefile(folder).words(folder / name))
-            return BuildFile(folder / name, words, fast_math_flags(words))
+            return BuildFile(folder / name, words, (*fast_math_flags(words), *dict.fromkeys(flags_among(words))))
     if not (path := folder / "CMakeLists.txt").is_file():
         return None
     lines = _lines(path)

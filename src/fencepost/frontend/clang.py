@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from fencepost.config import Options, cache_dir
 from fencepost.errors import UsageError
-from fencepost.frontend import inputs, pytorch, remedies, stand_ins, store
+from fencepost.frontend import inputs, processors, pytorch, remedies, stand_ins, store
 from fencepost.frontend.inputs import Inputs
 from fencepost.frontend.sources import LANGUAGES, Source
 from fencepost.frontend.toolchain import CUDA_VERSION, LLVM_MAJOR, Toolchain
@@ -34,6 +34,7 @@ _SYSTEM_MACROS = (
     "-DCUDA",
     "-DFENCEPOST_WHOLE_TORCH",
     "-std=",
+    "-m",
     "-fgpu-rdc",
 )  # prefixes of those that can change the prelude
 _MOST_HEADERS = 32
@@ -127,6 +128,8 @@ def _compile(toolchain: Toolchain, options: Options, source: Source, side: str) 
                     flags = (*given, *extra, *(f"-D{define}" for define in options.defines))
                     flags += tuple(f"-std={std}" for std in [options.std or source.std] if std)
                     notes = (*remedies.notes(extra), *stand_ins.missing(paths))
+                    own = (path for path in included if side == "host" and "/torch/include/" not in path)
+                    notes += tuple(processors.notes(flags, own))
                     unit = Unit(source.path, side, done.stdout, notes, read, flags, included)
                     return unit._replace(stand_in=_stand_in(toolchain, options, mended, unit, rule))
                 errors = done.stderr.decode(errors="replace")
@@ -172,7 +175,8 @@ def _attempt(
 ) -> tuple[subprocess.CompletedProcess[bytes], Path | None]:
     """Also gives the file that lists what the precompiled header was made of, if one was used."""
     path, language = source.path, source.language or "c"
-    own = [*source.flags, "-MD", "-MT", "unit", "-MF", str(rule)]
+    unused = processors.flags_among(source.flags) if side == "device" else ()
+    own = [*(flag for flag in source.flags if flag not in unused), "-MD", "-MT", "unit", "-MF", str(rule)]
     own += [f"-I{folder}" for folder in options.include_dirs] + [f"-D{define}" for define in options.defines]
     torch = pytorch.root_in(own) if language != "c" else None
     std = options.std or (pytorch.standard(torch) if torch else source.std)

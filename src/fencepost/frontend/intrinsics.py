@@ -4,7 +4,7 @@ import re
 from typing import Any, NamedTuple
 
 from fencepost.frontend.module import NotLowered
-from fencepost.ir.nodes import STRICT, Access, Type
+from fencepost.ir.nodes import STRICT, VOID, Access, Type
 
 
 class Known(NamedTuple):
@@ -41,6 +41,7 @@ _PURE = re.compile(
     r"read\.ptx\.sreg|tex\.|tld4|(add|mul|div|fma|rcp|sqrt|rsqrt|ex2|lg2|sin|cos|fmin|fmax|fabs|saturate)\.|prmt|"
     r"[a-z]+2[a-z0-9]+\.|fns|idp[24]a|match\.|redux\.|mma\.|wmma\.\w+\.mma|sad\.))"
 )
+_ON_VECTORS = re.compile(r"llvm\.(x86\.|(?!nvvm|masked|vp|experimental)[\w.]+\.v\d+(i|b?f)\d+$)")
 # The two halves of a grid's barrier in cooperative groups, which spin on memory of the driver's.
 _GRID_BARRIER = re.compile(r"_ZN18cooperative_groups.*7detailsL?\d+sync_grids_(arrive|wait)E")
 
@@ -59,6 +60,8 @@ def lookup(name: str, types: list[Type], is_declaration: bool) -> Known | None:
         return known
     if name == "__nvvm_reflect":
         return Known("opaque", name, _NONE)
+    if _ON_VECTORS.match(name) and all(t.kind != "ptr" for t in types):
+        return Known("nothing") if types[0] is VOID else Known("opaque", "vector arithmetic", _NONE)
     if any(t.kind in ("ptr", "pack") for t in types):
         return None
     return _arithmetic(name, types)

@@ -34,6 +34,7 @@ _SIGNATURES = {
     "i:hu": "GetMaskValue",
     "q:h": "ConstIntGetSExtValue GetArrayLength2 GetEnumAttributeValue DITypeGetSizeInBits DITypeGetOffsetInBits",
     "q:hh": "ABISizeOfType StoreSizeOfType",
+    "u:hh": "ABIAlignmentOfType",
     "q:hhu": "OffsetOfElement",
     "d:hp": "ConstRealGetDouble",
     "p:hp": "GetValueName2 DIFileGetFilename GetInlineAsmAsmString GetInlineAsmConstraintString "

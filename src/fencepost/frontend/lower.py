@@ -14,6 +14,7 @@ from fencepost.frontend.llvm import (
     chain,
 )
 from fencepost.frontend.module import Module, NotLowered
+from fencepost.frontend.simd import Vectors
 from fencepost.frontend.variables import Variables
 from fencepost.ir.nodes import (
     ARRAY_SIZE,
@@ -53,7 +54,7 @@ _NO_OTHER_CLEANUP = "unreachable"  # clang's default, where the cases list all w
 def lower(module: Module, name: str) -> Function:
     handle = module.functions[name]
     _prepare(module, handle)
-    return _Lowering(module, handle).function(name)
+    return Lowering(module, handle).function(name)
 
 
 def _prepare(module: Module, function: int) -> None:
@@ -79,7 +80,7 @@ def _address_is_stored(module: Module, alloca: int) -> bool:
     return any(OPCODES[llvm.GetInstructionOpcode(u)] == "store" and llvm.GetOperand(u, 0) == alloca for u in users)
 
 
-class _Lowering:
+class Lowering:
     def __init__(self, module: Module, handle: int) -> None:
         self.module, self.llvm, self.handle = module, module.llvm, handle
         self.registers: dict[int, int] = {}
@@ -87,6 +88,7 @@ class _Lowering:
         self.blocks = {b: Block(i) for i, b in enumerate(handles)}
         self.block = next(iter(self.blocks.values()))
         self.current, self.idioms, self.variables = 0, Idioms(module), Variables(module, handle)
+        self.vectors = Vectors(self)
         self.rest: int | None = None
         self.after_last_call: set[Block] = set()
         self.align = self.llvm.attribute_kind(b"align")
@@ -162,7 +164,7 @@ class _Lowering:
             if opcode in _HANDLERS:
                 _HANDLERS[opcode](self, values)
             elif values and self.module.type_of(values[0]).kind == "pack":
-                self.emit("opaque", [], "vector arithmetic")
+                self.vectors.operation(opcode, values)
             elif opcode in _RING and self.llvm.GetNSW(self.current):
                 self.emit(opcode, values, "signed")
             elif opcode in _RENAMED:
@@ -286,6 +288,8 @@ class _Lowering:
         elif self.rest is not None and llvm.name(callee).startswith("llvm.va_start"):
             self.runtime_call("__fp_va_start", arguments).args += (self.rest,)
             return None
+        elif module.side == "host" and self.vectors.call(llvm.name(callee), arguments):
+            return None
         elif module.kind(callee) == "function":
             types = [module.type_of(a) for a in (self.current, *arguments)]
             known = intrinsics.lookup(llvm.name(callee), types, bool(llvm.IsDeclaration(callee)))
@@ -293,8 +297,7 @@ class _Lowering:
             if llvm.GetCallSiteEnumAttribute(self.current, FUNCTION_INDEX, llvm.attribute_kind(b"noreturn")):
                 invokes = OPCODES[llvm.GetInstructionOpcode(self.current)] == "invoke"
                 self.after_last_call.add(self.blocks[llvm.GetNormalDest(self.current)] if invokes else self.block)
-            attributes = [llvm.GetCallSiteEnumAttribute(self.current, i + 1, self.align) for i in range(len(arguments))]
-            aligns = tuple(llvm.GetEnumAttributeValue(a) if a else 1 for a in attributes)
+            aligns = tuple(map(self.promised_align, range(len(arguments))))
             if llvm.name(callee).startswith("llvm.memcpy"):
                 aligns = self.copy_alignments(arguments, aligns)
             kinds, byval = tuple(map(module.type_of, arguments)), llvm.attribute_kind(b"byval")
@@ -306,6 +309,10 @@ class _Lowering:
             )
         elif known.op != "nothing":
             self.emit(known.op, [arguments[n] for n in known.order] or arguments[known.keep], known.info)
+
+    def promised_align(self, argument: int) -> int:
+        attribute = self.llvm.GetCallSiteEnumAttribute(self.current, argument + 1, self.align)
+        return int(self.llvm.GetEnumAttributeValue(attribute)) if attribute else 1
 
     def returned_classes(self) -> tuple[str, ...]:
         place = self.llvm.GetCallSiteEnumAttribute(self.current, 1, self.llvm.attribute_kind(b"sret"))
@@ -355,20 +362,20 @@ class _Lowering:
         self.block.body.append(Instr("stop"))
 
 
-_HANDLERS: dict[str, Callable[[_Lowering, list[int]], object]] = {
-    "br": _Lowering.br,
-    "switch": _Lowering.switch,
-    "phi": _Lowering.phi,
-    "alloca": _Lowering.alloca,
-    "getelementptr": _Lowering.getelementptr,
-    "select": _Lowering.select,
-    "cmpxchg": _Lowering.cmpxchg,
-    "call": _Lowering.call,
-    "invoke": _Lowering.invoke,
+_HANDLERS: dict[str, Callable[[Lowering, list[int]], object]] = {
+    "br": Lowering.br,
+    "switch": Lowering.switch,
+    "phi": Lowering.phi,
+    "alloca": Lowering.alloca,
+    "getelementptr": Lowering.getelementptr,
+    "select": Lowering.select,
+    "cmpxchg": Lowering.cmpxchg,
+    "call": Lowering.call,
+    "invoke": Lowering.invoke,
     "landingpad": lambda self, v: self.runtime_call("__fp_landing", v),
-    "resume": _Lowering.resume,
+    "resume": Lowering.resume,
     "ret": lambda self, v: self.emit("return", v),
-    "unreachable": _Lowering.unreachable,
+    "unreachable": Lowering.unreachable,
     "load": lambda self, v: self.load_or_store("load", v),
     "store": lambda self, v: self.load_or_store("store", v),
     "atomicrmw": lambda self, v: self.emit(
@@ -382,5 +389,5 @@ _HANDLERS: dict[str, Callable[[_Lowering, list[int]], object]] = {
     "extractelement": lambda self, v: self.emit("extract", v[:1], self.lane_offset(v)),
     "insertvalue": lambda self, v: self.insert(v, self.member_offset(v[0])),
     "insertelement": lambda self, v: self.insert(v, self.lane_offset(v)),
-    "shufflevector": lambda self, v: self.emit("opaque", [], "vector arithmetic"),
+    "shufflevector": lambda self, v: self.vectors.operation("shufflevector", v),
 }

@@ -9,6 +9,7 @@ from fencepost.frontend.build_files import FAST_MATH
 from fencepost.frontend.clang import Unit
 from fencepost.frontend.llvm import LOCAL_LINKAGES, OPCODES, TYPE_KINDS, VALUE_KINDS, Llvm, chain
 from fencepost.frontend.pytorch import is_header
+from fencepost.frontend.simd import takes_lanes
 from fencepost.ir.nodes import (
     PTR,
     VOID,
@@ -52,6 +53,7 @@ class Module:
         for alias in chain(llvm.GetFirstGlobalAlias(self.handle), llvm.GetNextGlobalAlias):
             if self.kind(target := llvm.AliasGetAliasee(alias)) == "function":
                 self.functions[self.symbol(alias)] = target
+        self.has_masks = any(takes_lanes(name.removeprefix("host:")) for name in self.functions)
 
     def symbol(self, value: int) -> str:
         local = self.llvm.GetLinkage(value) in LOCAL_LINKAGES
@@ -203,8 +205,9 @@ class Module:
             image = None
         title = re.split(r"::|^__const\..*\.", llvm.demangle(llvm.name(value)))[-1]
         element = self.element_size(handle) if sized else 1
+        align = llvm.GetAlignment(value) or (llvm.ABIAlignmentOfType(self._layout, handle) if sized else 1)
         read_only = bool(llvm.IsGlobalConstant(value)) and space != Space.CONSTANT
-        return Global(name, title, space, size, llvm.GetAlignment(value) or 1, element, image, read_only)
+        return Global(name, title, space, size, align, element, image, read_only)
 
     def place(self, instruction: int) -> Place | None:
         location = self.llvm.InstructionGetDebugLoc(instruction)

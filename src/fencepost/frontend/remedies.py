@@ -10,7 +10,7 @@ from itertools import chain, islice, pairwise
 from pathlib import Path
 
 from fencepost.config import cache_dir
-from fencepost.frontend import cuda_headers, patches, pytorch, stand_ins
+from fencepost.frontend import cuda_headers, patches, processors, pytorch, stand_ins
 from fencepost.frontend.sources import Source
 from fencepost.frontend.toolchain import CUDA_VERSION, SYSTEM_FOLDERS, Toolchain, libraries_dir
 
@@ -57,6 +57,7 @@ def remedy(toolchain: Toolchain, source: Source, flags: list[str], errors: str) 
     """The flags for the next try, in place of `flags`; None if nothing more can be done."""
     error = first_error(errors)
     candidates = chain(pytorch.remedies([*source.flags, *flags], error), _candidates(source, error), _ahead(errors))
+    candidates = chain(candidates, filter(None, [processors.lacking(errors)]))
     more = next((more for more in candidates if more[-1] not in flags), None)
     return [*flags, *more] if more else _patched(flags, errors)
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from fencepost.config import Options
 from fencepost.errors import NothingToCheck, UsageError
 from fencepost.frontend import build_files
+from fencepost.frontend.processors import flags_among
 
 _COMPILED = {".c": "c", ".cu": "cuda"} | dict.fromkeys((".cpp", ".cc", ".cxx", ".C"), "c++")
 LANGUAGES = _COMPILED | {".cuh": "cuda", ".hpp": "c++"}
@@ -143,7 +144,7 @@ def from_command(path: Path, words: list[str], folder: Path) -> Source:
 def _flags(words: list[str], folder: Path, is_nvcc: bool, depth: int) -> Iterator[tuple[str, str]]:
     if depth > _DEEPEST_RESPONSE_FILE:
         raise UsageError(f"response files in {folder} nest deeper than the limit of {_DEEPEST_RESPONSE_FILE}")
-    yield from ((flag[:2], flag[2:]) for flag in build_files.fast_math_flags(words))
+    yield from ((flag[:2], flag[2:]) for flag in (*build_files.fast_math_flags(words), *flags_among(words)))
     rest = iter(words)
     for word in rest:
         found = next(((f, s) for f, spellings in _SPELLINGS.items() for s in spellings if word.startswith(s)), None)

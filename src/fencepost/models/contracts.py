@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from fencepost.ir.nodes import I64
 from fencepost.models.machine import Call, Machine, Value, model
 
@@ -26,6 +28,20 @@ def _read(machine: Machine, call: Call) -> None:
 @model("__fp_write")
 def _write(machine: Machine, call: Call) -> None:
     machine.fill(call.args[0], None, machine.size(call.args[1]), _SIDES[_number(machine, call.args[2])])
+
+
+@model("__fp_lanes")
+def _lanes(machine: Machine, call: Call) -> None:
+    """Of a masked access, from the lowest lane that is known to be on; see `frontend/simd.py`."""
+    base, mask, end, size, writes = call.args
+    bits, size = machine.known(mask) or 1, _number(machine, size)
+    low = (bits & -bits).bit_length() - 1
+    first, length = machine.moved(base, low * size), (machine.size(end) - low) * size
+    align = math.gcd(call.aligns[0], low * size)
+    if _number(machine, writes):
+        machine.fill(first, None, length, None, align)
+    else:
+        machine.inspect(first, length, None, align)
 
 
 @model("__fp_copy")

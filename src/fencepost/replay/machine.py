@@ -242,8 +242,8 @@ class ConcreteMachine:
             p.region.write(p.offset, type_.size, value)
             name_after(value, p)
 
-    def inspect(self, pointer: Value, length: int, side: str | None = None) -> None:
-        self.checked(pointer, length, "read", side)
+    def inspect(self, pointer: Value, length: int, side: str | None = None, align: int = 1) -> None:
+        self.checked(pointer, length, "read", side, align)
 
     def inspect_text(self, pointer: Value) -> None:
         if type(pointer) is Pointer and pointer.region and pointer.region.size is not None:

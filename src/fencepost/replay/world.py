@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 
 _CLOCK_EVERY = 20_000  # steps
 _ON_HOST, _ON_DEVICE = (frozenset(s for s in Space if s.reachable(side) and s != Space.CODE) for side in (False, True))
+_PROCESSOR = ("__cpu_model", "__cpu_features2")  # for `__builtin_cpu_supports`, to which a replay says yes
 _SHARED = Space.SHARED
 
 
@@ -122,6 +123,9 @@ class World:
             return
         region = self.statics[name] = Region(found.title, found.space, found.size, found.align, name, found.element)
         self.by_site.setdefault(name, []).append(region)
+        if link_name(name) in _PROCESSOR:
+            region.fill(0, found.size or 0, 0xFF)
+            return
         if found.image is None or (self.device_forgotten and found.space.reachable(True) and not found.read_only):
             region.forget()
             return

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from fencepost.config import cache_dir
+from fencepost.frontend import processors
 from fencepost.frontend.clang import OWN_HEADERS
 from fencepost.frontend.cmake import headers
 from fencepost.frontend.toolchain import SYSTEM_FOLDERS
@@ -64,6 +65,8 @@ class Build:
                 yield flag.replace(",", "\\,") if self.uses_cuda else flag
             elif flag.startswith("-std=") and not self.uses_torch and not (self.uses_cuda and "++" not in flag):
                 yield flag.replace("gnu++", "c++") if self.uses_cuda else flag
+            elif processors.flags_among([flag]):
+                yield f"-Xcompiler={flag}" if self.uses_cuda else flag
             elif flag == "-fgpu-rdc":
                 yield "-rdc=true"
 

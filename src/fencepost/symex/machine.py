@@ -248,8 +248,8 @@ class SymbolicMachine:
             value.targets[0].object.name = to.targets[0].object.name
         access.store(self.run, self.state, to, type_.size, value)
 
-    def inspect(self, p: Value, length: Poly | int, side: str | None = None) -> None:
-        access.check(self.run, self.state, self._as(p, PTR), _poly(length), 1, side)
+    def inspect(self, p: Value, length: Poly | int, side: str | None = None, align: int = 1) -> None:
+        access.check(self.run, self.state, self._as(p, PTR), _poly(length), align, side)
 
     def inspect_text(self, p: Value) -> None:
         targets = tuple(t for t in self._as(p, PTR).targets if t.object.size_known and t.object.space != Space.CODE)
