@@ -108,7 +108,10 @@ __device__ Long compact(In& in, Out& out, Long n, Keep keep) {
 
 // What the size of CUB's temporary storage may depend on. A name stands for the algorithms that share their kernels.
 struct Need {
-  enum { REDUCE, SCAN, SELECT, SORT, SORT_HALVES } algorithm;
+  enum {
+    REDUCE, SCAN, SELECT, SORT, SORT_HALVES, MERGE, PARTITION, RUNS, BEST, SEGMENTS, SORT_SEGMENTS, SORT_SEGMENTS_BY_BITS,
+    HISTOGRAM, HISTOGRAM_BY_EDGES
+  } algorithm;
   Long items, item_bytes, other_bytes = 0, bits = 0;
 };
 
@@ -182,6 +185,66 @@ cudaError_t select(In in, Out out, Count count, Long n, Keep keep) {
   return alone([=] __device__() mutable { *count = __fp::compact(in, out, n, keep); });
 }
 
+// `value` gives the item at an index.
+template <class Keys, class KeysOut, class Value, class Out, class Count, class Op>
+cudaError_t fold_runs(Keys keys, KeysOut keys_out, Value value, Out out, Count count, Long n, Op op) {
+  return alone([=] __device__() mutable {
+    Long done = 0;
+    if (n > 0) {
+      auto key = __fp::at(keys, 0);
+      auto total = value(0);
+      for (Long i = 1; i < n; ++i) {
+        if (__fp::at(keys, i - 1) == __fp::at(keys, i)) total = __fp::apply(op, total, value(i));
+        else keys_out[done] = key, out[done] = total, ++done, key = __fp::at(keys, i), total = value(i);
+      }
+      keys_out[done] = key, out[done] = total, ++done;
+    }
+    *count = done;
+  });
+}
+
+template <class Begins, class Ends>
+struct Segments {
+  Long count;
+  Begins begins;
+  Ends ends;
+  Long items;  // in which all must lie, where the algorithm is told
+
+  template <class F>
+  cudaError_t each(F f) const {
+    return __fp::each(count, [=, own = *this] __device__(Long s) mutable { f(s, Long(own.begins[s]), Long(own.ends[s])); });
+  }
+};
+
+template <class Begins, class Ends>
+Segments<Begins, Ends> segments(Long count, Begins begins, Ends ends, Long items = 0) { return {count, begins, ends, items}; }
+
+template <class In, class Out, class Parts, class Op, class T>
+cudaError_t fold_segments(In in, Out out, Parts parts, Op op, T start) {
+  return parts.each([=] __device__(Long s, Long begin, Long end) mutable {
+    Total<Op, In, T> total = start;
+    for (Long i = begin; i < end; ++i) total = op(total, Item<In>(in[i]));
+    out[s] = total;
+  });
+}
+
+template <class T, class Parts>
+cudaError_t permute_segments(const T* in, T* out, Parts parts) {
+  return parts.each([=, items = parts.items] __device__(Long, Long begin, Long end) {
+    for (Long i = begin; i < end; ++i) out[i] = in[i];
+    if (begin < end && end > items) __fp_unsupported("a segment may end after the items that CUB is told of");
+    for (Long i = begin; i < end; ++i) out[i] = in[__fp_guess(0, end - begin - 1) + begin];
+  });
+}
+
+// The result may end in either half, so the caller must look at the selector.
+template <class Halves, class Parts>
+cudaError_t permute_halves(Halves& b, Parts parts) {
+  __fp::permute_segments(b.Current(), b.Alternate(), parts), __fp::permute_segments(b.Alternate(), b.Current(), parts);
+  b.selector = __fp_choice("cub::DoubleBuffer::flip()", 0, 1) ? 1 - b.selector : b.selector;
+  return cudaSuccess;
+}
+
 template <class In, class Order>
 __device__ Long first_least(In in, Long n, Order& order) {
   Long best = 0;
@@ -196,3 +259,22 @@ __device__ Long first_least(In in, Long n, Order& order) {
   static cudaError_t name(void* storage, size_t& bytes, __VA_ARGS__, cudaStream_t = 0, bool = false) { \
     return __fp::is_query(storage, bytes, FENCEPOST_NEED need) ? cudaSuccess : (work);                 \
   }
+
+// The arguments after `order` start with a comma.
+#define FENCEPOST_PARTS __fp::segments(count, begins, ends, n)
+#define FENCEPOST_SEGMENTS __fp::Long n, __fp::Long count, Begins begins, Ends ends
+#define FENCEPOST_SEGMENTED_SORTS(need, name, order, ...)                                                                    \
+  template <class K, class Begins, class Ends>                                                                               \
+  FENCEPOST_CUB(name##Keys##order, (need, n, sizeof(K), 0, count), __fp::permute_segments(in, out, FENCEPOST_PARTS),         \
+                const K* in, K* out, FENCEPOST_SEGMENTS __VA_ARGS__)                                                         \
+  template <class K, class Begins, class Ends>                                                                               \
+  FENCEPOST_CUB(name##Keys##order, (need, n, sizeof(K), 0, -count), __fp::permute_halves(keys, FENCEPOST_PARTS),             \
+                DoubleBuffer<K>& keys, FENCEPOST_SEGMENTS __VA_ARGS__)                                                       \
+  template <class K, class V, class Begins, class Ends>                                                                      \
+  FENCEPOST_CUB(name##Pairs##order, (need, n, sizeof(K), sizeof(V), count),                                                  \
+                (__fp::permute_segments(in, out, FENCEPOST_PARTS), __fp::permute_segments(from, to, FENCEPOST_PARTS)),       \
+                const K* in, K* out, const V* from, V* to, FENCEPOST_SEGMENTS __VA_ARGS__)                                   \
+  template <class K, class V, class Begins, class Ends>                                                                      \
+  FENCEPOST_CUB(name##Pairs##order, (need, n, sizeof(K), sizeof(V), -count),                                                 \
+                (__fp::permute_halves(keys, FENCEPOST_PARTS), __fp::permute_halves(values, FENCEPOST_PARTS)),                \
+                DoubleBuffer<K>& keys, DoubleBuffer<V>& values, FENCEPOST_SEGMENTS __VA_ARGS__)

@@ -1,5 +1,5 @@
 // Serves: cudnn
-// The buffers that cuDNN's convolutions demand. How much workspace an algorithm needs is an input.
+// The buffers that cuDNN's convolutions, and the layers beside them, demand. How much workspace an algorithm needs is an input.
 #include "closed.h"
 
 typedef const void* In;
@@ -14,6 +14,10 @@ struct Tensor {
 
 struct Convolution {
   int pad_h, pad_w, stride_h, stride_w, dilation_h, dilation_w, math;
+};
+
+struct Pooling {
+  int h, w, pad_h, pad_w, stride_h, stride_w;
 };
 
 // cudnnConvolution*AlgoPerf_t
@@ -124,9 +128,67 @@ int cudnnGetConvolution2dForwardOutputDim(Convolution* v, Tensor* x, Tensor* f, 
 
 int cudnnAddTensor(Out, In, Tensor* a, In a_data, In, Tensor* c, Out c_data) { return convolve(a, a_data, a, a_data, 0, 0, c, c_data); }
 int cudnnConvolutionBackwardBias(Out h, In, Tensor* a, In a_data, In, Tensor* c, Out c_data) { return cudnnAddTensor(h, 0, a, a_data, 0, c, c_data); }
+
+int cudnnSetTensorNdDescriptor(Tensor* t, int type, int rank, const int* sizes, const int* strides) {
+  long long span = 1;
+  for (int i = 0; i < rank; ++i) span += (sizes[i] - 1ll) * strides[i];
+  if (rank < 4) return __fp_unsupported("cuDNN is given a tensor of fewer than 4 dimensions"), 0;
+  return describe(t, type, sizes[0], sizes[1], sizes[2], sizes[3], span);
+}
+
+int cudnnGetTensorSizeInBytes(Tensor* t, size_t* bytes) { return *bytes = t->span * t->element, 0; }
+int cudnnSetTensor(Out, Tensor* y, Out data) { return y->touch(data, true), 0; }
+int cudnnScaleTensor(Out, Tensor* y, Out data) { return y->touch(data, true), 0; }
+
+#define LAYER(name, ...) \
+  int name(Out, ##__VA_ARGS__, In, Tensor* x, In x_data, In, Tensor* y, Out y_data) { return convolve(x, x_data, x, x_data, 0, 0, y, y_data); }
+LAYER(cudnnTransformTensor)
+LAYER(cudnnActivationForward, In)
+LAYER(cudnnPoolingForward, In)
+LAYER(cudnnSoftmaxForward, int, int)
+LAYER(cudnnLRNCrossChannelForward, In, int)
+
+// Some modes need only one of `x` and `y`, and the other may be null.
+#define GRADIENT(name, ...)                                                                                              \
+  int name(Out, __VA_ARGS__, In, Tensor* y, In y_data, Tensor* dy, In dy_data, Tensor* x, In x_data, In, Tensor* dx, Out dx_data) { \
+    if (y_data) y->touch(y_data, false);                                                                                 \
+    if (x_data) x->touch(x_data, false);                                                                                 \
+    return convolve(dy, dy_data, dy, dy_data, 0, 0, dx, dx_data);                                                        \
+  }
+GRADIENT(cudnnActivationBackward, In)
+GRADIENT(cudnnPoolingBackward, In)
+GRADIENT(cudnnLRNCrossChannelBackward, In, int)
+
+int cudnnSoftmaxBackward(Out, int, int, In, Tensor* y, In y_data, Tensor* dy, In dy_data, In, Tensor* dx, Out dx_data) {
+  return convolve(y, y_data, dy, dy_data, 0, 0, dx, dx_data);
+}
+
+int cudnnBatchNormalizationForwardInference(Out, int, In, In, Tensor* x, In x_data, Tensor* y, Out y_data, Tensor* each, In scale, In bias, In mean, In variance) {
+  each->touch(scale, false), each->touch(bias, false), each->touch(mean, false);
+  return convolve(x, x_data, each, variance, 0, 0, y, y_data);
+}
+
+int cudnnCreatePoolingDescriptor(Pooling** p) { return make(p); }
+int cudnnDestroyPoolingDescriptor(Pooling* p) { return free(p), 0; }
+
+int cudnnSetPooling2dDescriptor(Pooling* p, int, int, int h, int w, int pad_h, int pad_w, int stride_h, int stride_w) {
+  return *p = {h, w, pad_h, pad_w, stride_h, stride_w}, 0;
+}
+
+int cudnnGetPooling2dForwardOutputDim(Pooling* p, Tensor* x, int* n, int* c, int* h, int* w) {
+  *n = x->n, *c = x->c, *h = output_size(x->h, p->pad_h, p->h, 1, p->stride_h), *w = output_size(x->w, p->pad_w, p->w, 1, p->stride_w);
+  return 0;
+}
+
 const char* cudnnGetErrorString() { return "status"; }
 
 MAKES_HANDLE(cudnnCreate)
+MAKES_HANDLE(cudnnCreateActivationDescriptor)
+MAKES_HANDLE(cudnnCreateLRNDescriptor)
+SUCCEEDS(cudnnSetActivationDescriptor)
+SUCCEEDS(cudnnSetLRNDescriptor)
+SUCCEEDS(cudnnDestroyActivationDescriptor)
+SUCCEEDS(cudnnDestroyLRNDescriptor)
 SUCCEEDS(cudnnDestroy)
 SUCCEEDS(cudnnSetStream)
 SUCCEEDS(cudnnSetConvolutionGroupCount)
