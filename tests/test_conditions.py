@@ -275,3 +275,22 @@ def test_a_guard_names_each_test_once():
     assert {finding.guard for finding in fencepost.check_source(source, language="cuda").findings} == {
         "if (h % 8 != 0 || w % 32 != 0) return;"
     }
+
+
+def test_an_option_that_is_looked_up_is_named_and_the_others_are_left_out():
+    source = """#include <algorithm>
+        #include <sstream>
+        int number(char** begin, char** end, const std::string& name, int value) {
+          char** at = std::find(begin, end, name);
+          if (at != end && ++at != end) std::istringstream(*at) >> value;
+          return value;
+        }
+        __global__ void k(float* p) { p[blockIdx.x * 64 + threadIdx.x] = 0; }
+        int main(int argc, char** argv) {
+          int rounds = number(argv, argv + argc, "-rounds", 10), n = number(argv, argv + argc, "-n", 1024);
+          if (std::find(argv, argv + argc, std::string("-v")) != argv + argc) printf("%d rounds", rounds);
+          if (n < 1 || n > 100000) return 1;
+          float* p; cudaMalloc(&p, n * 4); k<<<(n + 63) / 64, 64>>>(p);
+        }"""
+    (finding,) = fencepost.check_source(source, language="cuda").findings
+    assert (finding.command, finding.condition) == (("-n", "1"), ("argv[-n] % 64 != 0",))

@@ -31,7 +31,7 @@ def test_an_overflow_on_an_earlier_line_is_told_after_the_plain_fault():
     plain, overflow = fencepost.check_source(ON_DEVICE.format(body=body), language="cuda").findings
     assert (plain.kind, plain.witness, plain.condition) == ("out-of-bounds", {"r": 4}, ("r >= 4",))
     assert (overflow.kind, overflow.witness) == ("integer-overflow", {"r": 23170})
-    assert overflow.condition == ("r * r + r >= 536870912",)
+    assert overflow.condition == ("r >= 23170",)
 
 
 def test_of_two_entries_the_one_with_ordinary_numbers_is_told():

@@ -65,7 +65,7 @@ def _add_conditions(ledger: Ledger, deadline: float) -> None:
     """Says when each finding happens, and gives a guard where the conditions rule out all that is open."""
     from fencepost.witness.conditions import Conditions
 
-    speller = ledger.confirmer(deadline).speller if ledger.run.command.settings else None
+    speller = ledger.confirmer(deadline).speller if ledger.run.command.settings or ledger.run.command.values else None
     conditions, clauses = Conditions(ledger.run, ledger.entry, deadline, speller), []
     for key, finding in list(ledger.findings.items())[:_MOST_EXPLAINED]:
         own = ledger.open_at(key)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Container, Iterable, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
 from fencepost.prover import Context
 from fencepost.symex.formulas import formula
-from fencepost.terms import Atom, Cond, Poly, all_of, any_of, chosen_from, ge, lt, mod, ne
+from fencepost.terms import Atom, Cond, Poly, Valuation, all_of, any_of, chosen_from, ge, lt, mod, ne
 from fencepost.terms.poly import from_dict
 
 
@@ -90,6 +91,18 @@ def undivided(cond: Cond) -> Cond:
             inner = ge(numerator, -rest * divisor) if sign.value == 1 else lt(numerator, (rest + 1) * divisor)
             return undivided(inner)
     return cond
+
+
+def as_threshold(cond: Cond) -> Cond:
+    """`r * r + r >= 20` as `r >= 4`, for one input that is not negative."""
+    p = cond.poly
+    if cond.kind != "ge" or p.degree < 2 or len(p.atoms()) != 1 or (atom := p.top).kind != "var" or atom.lo < 0:
+        return cond
+    if len({c > 0 for monomial, c in p.terms if monomial}) != 1:
+        return cond
+    first = Valuation({atom: 0}).holds(cond)
+    edge = bisect_left(range(min(atom.hi, 1 << 62)), True, key=lambda n: Valuation({atom: n}).holds(cond) != first)
+    return lt(atom.poly, edge) if first else ge(atom.poly, edge)
 
 
 def reduced(p: Poly, context: Context) -> Poly:

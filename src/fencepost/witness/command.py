@@ -66,6 +66,9 @@ class Speller:
         """The variables that hold an option's number, with their values in a witness. Each gets the option's name."""
         line = f" {' '.join(command)} "
         settings = {v: s for v in variables if (s := self.hints.settings.get(v)) and s.parser and s.is_verbatim}
+        for test, (number, parser) in self.hints.values.items():
+            if number in variables:
+                settings[number] = Setting(None, parser, tuple(self.hints.words[test].values()))
         found = {v: spelling for v, s in settings.items() if (spelling := self._spelling(s))}
         values = {}
         for atom, (form, word) in found.items():

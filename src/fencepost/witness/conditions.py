@@ -39,6 +39,7 @@ from fencepost.witness import guards
 from fencepost.witness.clauses import (
     Clause,
     Residue,
+    as_threshold,
     comparison,
     is_not_zero,
     reduced,
@@ -63,6 +64,7 @@ class Conditions:
     def __init__(self, run: Run, entry: Function, deadline: float, speller: Speller | None) -> None:
         self.run, self.entry, self.deadline, self._speller = run, entry, deadline, speller
         self._inputs = {p.top: name for name, p in run.inputs.items() if p.value is None and not _UNTOLD.search(name)}
+        self._argc = run.arguments[1].variables() if run.arguments else frozenset()
         self._work = 0
 
     def of(
@@ -95,6 +97,8 @@ class Conditions:
             others = self._accepted.assume(all_of(other.cond for other in self._chosen if other is not clause))
             if others and prove(others, clause.cond, Effort.NORMAL):
                 self._chosen.remove(clause)
+        if options:  # which say enough of the count of arguments
+            self._chosen = [clause for clause in self._chosen if clause.cond.variables != self._argc] or self._chosen
         is_vast = any(abs(value) >= _SMALL for value in (*witness.values(), *options.values()))
         return [] if is_vast and all(is_not_zero(clause.cond) for clause in self._chosen) else self._chosen
 
@@ -163,7 +167,7 @@ class Conditions:
             any(o.kind != "integer-overflow" for o in self._own)
             or max(map(self._witness.atom, moving), default=0) < _SMALL
         ):
-            yield from self._residues(moving, broken, facts)
+            yield from self._residues([atom for atom in moving if atom not in self._argc], broken, facts)
         self._work = _WORK
         before, worst = len(self._chosen), sorted(self._projections(), key=lambda cond: len(atoms_in(cond)))
         plain = [cond for cond in worst if all(atom.kind == "var" for atom in atoms_in(cond))]
@@ -288,7 +292,7 @@ class Conditions:
         return all(model.holds(rest.is_whole) for model in self._failing) and self._is_needed(rest.is_whole)
 
     def _spelled(self, conds: list[Cond]) -> Iterator[Clause]:
-        for cond in dict.fromkeys(map(undivided, conds)):
+        for cond in dict.fromkeys(as_threshold(undivided(cond)) for cond in conds):
             if (
                 cond.variables
                 and not cond.parts

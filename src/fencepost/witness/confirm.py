@@ -210,8 +210,9 @@ class Confirmer:
         """Leaves out each option whose default shows the fault as well, in no more memory."""
         assert obligation.goal
         idle: set[Atom] = set()
+        options = self.run.command.settings.keys() | self.run.command.words.keys()
         for atom in variables_in(*conds):
-            if atom not in self.run.command.settings or atom in obligation.goal.variables or outcome.steps > _QUICK:
+            if atom not in options or atom in obligation.goal.variables or outcome.steps > _QUICK:
                 continue
             if (fewer := self._spelled(obligation.goal, model, conds, idle | {atom})) != values:
                 trial = self._run(replace(self._plan(obligation, model, fewer), whole_grids=False, hurried=True))
