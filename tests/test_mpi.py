@@ -169,6 +169,26 @@ def test_no_witness_is_an_input_that_rank_0_refuses(job, ending):
     assert not job(PROGRAM % f"{test} if (rank) INTS(6)[n] = 1;").findings
 
 
+OPTIONS = """#include <mpi.h>
+#include <stdlib.h>
+#include <string.h>
+int main(int argc, char** argv) {
+  int rank, m = 9; char t[6];
+  MPI_Init(&argc, &argv); MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  for (int i = 1; i + 1 < argc; i++) if (%s !strcmp(argv[i], "-m")) m = atoi(argv[++i]) %s;
+  if (m < 0 || (!rank && m > 5)) MPI_Abort(MPI_COMM_WORLD, 1);
+  MPI_Barrier(MPI_COMM_WORLD); t[m] = 1;
+}"""
+
+
+@pytest.mark.parametrize(
+    ("test", "term", "verdict"), [("", "", "safe"), ("!rank &&", "", "unknown"), ("", "+ rank", "unknown")]
+)
+def test_an_option_is_common_only_if_all_ranks_read_it_alike(job, monkeypatch, test, term, verdict):
+    leave_proofs_alone(monkeypatch.setattr)
+    assert job(OPTIONS % (test, term)).verdict == verdict
+
+
 def test_what_another_rank_sends_is_no_witness(job):
     body = """int m = 0; if (rank == 1) MPI_Send(&m, 1, MPI_INT, 0, 0, ALL);
         if (!rank && size > 1) { MPI_Recv(&m, 1, MPI_INT, 1, 0, ALL, MPI_STATUS_IGNORE); INTS(1)[m] = 1; }"""

@@ -25,6 +25,7 @@ class Job:
     listens: bool = True  # else no rank learns anything
     common: set[Atom] = field(default_factory=set)  # the entry's own inputs
     readers: dict[str, bool] = field(default_factory=dict)  # whether only rank 0 reads from outside, by `@file:line`
+    steered: dict[Atom, list[Atom]] = field(default_factory=dict)  # what else the loop that sets each option tests
     offers: dict[int, list[Offer]] = field(default_factory=dict)
     heard: set[int] = field(default_factory=set)  # meetings whose offers have been used
     blurred: float = math.inf  # the first meeting to which rank 0 may come with no offer

@@ -99,8 +99,11 @@ class SymbolicRanks:
         return all(map(self._is_shared, variables_in(*terms)))
 
     def _is_shared(self, atom: Atom) -> bool:
-        if atom in self.job.common or atom in self.run.command.settings:
+        if atom in self.job.common:
             return True
+        if setting := self.run.command.settings.get(atom):
+            others = (v for v in self.job.steered.get(atom, ()) if v.role in ("input", "data", "vague"))
+            return setting.is_verbatim and all(map(self._is_shared, others))
         is_input = atom.role == "input" and atom.name in self.run.inputs
         return is_input and (atom.name.startswith("argv[") or self.job.readers.get(atom.name.partition("@")[2], False))
 

@@ -31,6 +31,7 @@ from fencepost.terms import (
     mark,
     maximum,
     variable,
+    variables_in,
 )
 
 MOST_PASSES = 12
@@ -175,6 +176,7 @@ class Rough:
             )
             if not even and self.run.arguments and self.run.command.learn(symbol.top, start, nexts, self.born):
                 self.variables[slot.key] = self.variables[slot.key]._replace(is_option=True)
+                self.run.job.steered[symbol.top] = self._deciding([new for _, new in news])
                 if isinstance(slot.start, Ptr):  # a name, which no number spells
                     del self.run.command.settings[symbol.top]
         self.run.links.update([v.symbol for v in self.variables.values() if v.takes_data or self._takes_sum(v)])
@@ -182,6 +184,12 @@ class Rough:
             self.variables[key] = self.variables[key]._replace(step=ZERO)
         for key in () if self.run.deep else invariants.noisy(self.variables):
             self.variables[key] = self.variables[key]._replace(is_noise=not self.variables[key].is_option)
+
+    def _deciding(self, nexts: list[Poly]) -> list[Atom]:
+        """What an option's value may depend on, beside the command line."""
+        found = variables_in(*self.tests, *nexts, *(slot.number(slot.start) for slot in self.numeric()))
+        own = self.run.command.parsers.keys() | self.run.command.words.keys()
+        return [v for v in found if v < self.born or (v.role == "data" and v not in own)]
 
     def _takes_sum(self, v: Variable) -> bool:
         """Whether an inner loop adds to it what it reads from a buffer."""
