@@ -17,6 +17,7 @@ SEPARATORS = "xX,:/"  # between the numbers of one argument, as in 640x480
 MOST_ARGUMENTS = 4096  # of `main`
 STANDARD_INPUT = "<stdin>"  # among the names of a witness's files
 RANK, RANK_COUNT, MOST_RANKS = "MPI.rank", "MPI.size", 65_536
+DEVICE_COUNT, MOST_DEVICES = "CUDA.devices", 64
 _NO_SIZES = (RANK, "strlen(", "getenv(", "is_null(", "given(")
 _LABELS: WeakKeyDictionary[Program, dict[tuple[tuple[Instr, ...], int], str]] = WeakKeyDictionary()
 

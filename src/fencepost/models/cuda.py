@@ -194,26 +194,13 @@ def _elapsed(machine: Machine, call: Call) -> int:
     return SUCCESS
 
 
-@model("cudaGetDevice cudaGetDeviceCount")
-def _device_number(machine: Machine, call: Call) -> int:
-    machine.assume("there is one device")
-    machine.store(call.args[0], I32, machine.integer(int(call.title == "cudaGetDeviceCount")))
-    return SUCCESS
-
-
 @model(
     """cudaThreadSynchronize cudaStreamSynchronize cudaEventSynchronize cudaEventRecord
-    cudaEventDestroy cudaStreamDestroy cudaStreamWaitEvent cudaGetLastError cudaPeekAtLastError cudaSetDevice
+    cudaEventDestroy cudaStreamDestroy cudaStreamWaitEvent cudaGetLastError cudaPeekAtLastError
     cudaSetDeviceFlags cudaDeviceSetCacheConfig cudaFuncSetCacheConfig cudaDeviceSetLimit cudaProfilerStart
     cudaProfilerStop cudaDeviceSetSharedMemConfig cudaMemAdvise"""
 )
 def _succeeds(machine: Machine, call: Call) -> int:
-    return SUCCESS
-
-
-@model("cudaDeviceReset cudaThreadExit")
-def _reset(machine: Machine, call: Call) -> int:
-    machine.reset_device()
     return SUCCESS
 
 

@@ -180,6 +180,9 @@ class Machine(Protocol):
     def setting(self, name: str, lo: int, hi: int, incidental: bool = True) -> Value:
         """A further input, chosen once for the whole run. A witness names an incidental one only if it matters."""
 
+    def stated(self, name: str) -> Value | None:
+        """An input that there is only if an assumption names it."""
+
     @property
     def strings(self) -> Strings: ...
     @property

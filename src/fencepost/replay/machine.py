@@ -130,6 +130,9 @@ class ConcreteMachine:
     def setting(self, name: str, lo: int, hi: int, incidental: bool = True) -> Value:
         return self.world.plan.inputs.get(name, lo)
 
+    def stated(self, name: str) -> Value | None:
+        return self.world.plan.inputs.get(name)
+
     def bounds(self, value: Value, type_: Type, signed: bool) -> tuple[int, int] | None:
         number = self.world.typed(value, int_type(type_.bits))
         return None if number is UNKNOWN else (seen := wrap(number_of(number), type_.bits, signed), seen)

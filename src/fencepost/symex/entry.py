@@ -10,7 +10,7 @@ from contextlib import suppress
 from fencepost.assumptions import Assumption, Node, names_in
 from fencepost.config import Options
 from fencepost.ir import remainder
-from fencepost.ir.labels import MOST_ARGUMENTS, MOST_RANKS, RANK_COUNT
+from fencepost.ir.labels import DEVICE_COUNT, MOST_ARGUMENTS, MOST_DEVICES, MOST_RANKS, RANK_COUNT
 from fencepost.ir.nodes import Function, Program, is_main
 from fencepost.ir.parameters import given_to
 from fencepost.prover import Effort, OutOfTime, prove, uncollected
@@ -103,6 +103,8 @@ def _declare(run: Run, entry: Function, assumptions: list[Assumption]) -> tuple[
                 (run.inputs if n == 0 or name in used else run.unread)[name] = names[name]
         else:
             names |= parameters.declare(run, entry, parameter, used)
+    if DEVICE_COUNT in used:
+        names[DEVICE_COUNT] = run.inputs[DEVICE_COUNT] = variable(DEVICE_COUNT, 1, MOST_DEVICES, "input")
     if uses_mpi(run.program):
         names[RANK_COUNT] = variable(RANK_COUNT, 1, MOST_RANKS, "input")
         (run.inputs if RANK_COUNT in used else run.unread)[RANK_COUNT] = names[RANK_COUNT]

@@ -126,6 +126,9 @@ class SymbolicMachine:
             raise UsageError(f"two different inputs are both named `{name}`")
         return Int(self.run.inputs[name])
 
+    def stated(self, name: str) -> Value | None:
+        return Int(self.run.inputs[name]) if name in self.run.inputs else None
+
     def bounds(self, value: Value, type_: Type, signed: bool) -> tuple[int, int]:
         number = integers.pattern(self.run, self.state, self._as(value, int_type(type_.bits)), type_.bits, signed)
         (a, b), (c, d) = self.state.context.range(number), integers.limits(type_.bits, signed)

@@ -56,6 +56,8 @@ FP_ANYWHERE double __fp_unknown_real();
 long long __fp_example(long long value);
 // Whether the number is known, and not 0. A contract may use that only to be more exact.
 int __fp_is_surely(long long number);
+// 0 if there is one device. Else it is any number, and 1 in a replay.
+int __fp_has_peers();
 // Of the MPI job, and of the running process. Both are inputs.
 int __fp_rank_count();
 int __fp_rank();

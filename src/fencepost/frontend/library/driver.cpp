@@ -8,7 +8,7 @@
 extern "C" {
 int cuDriverGetVersion(int* version) { return cudaDriverGetVersion(version); }
 int cuDeviceGetCount(int* count) { return cudaGetDeviceCount(count); }
-int cuDeviceGet(int* device) { return cudaGetDevice(device); }
+int cuDeviceGet(int* device, int number) { return __fp_is_surely(!__fp_has_peers()) ? cudaGetDevice(device) : (*device = number, 0); }
 int cuCtxGetDevice(int* device) { return cudaGetDevice(device); }
 int cuDeviceGetAttribute(int* value, cudaDeviceAttr which) { return cudaDeviceGetAttribute(value, which, 0); }
 int cuDeviceTotalMem_v2(size_t* total) { return cudaMemGetInfo(nullptr, total); }
@@ -22,7 +22,7 @@ int cuDeviceGetName(char* name, int room) {
   return strcpy(name, room > 3 ? "GPU" : ""), 0;
 }
 
-int cuDeviceCanAccessPeer(int* can) { return *can = 0; }
+int cuDeviceCanAccessPeer(int* can, int own, int other) { return *can = __fp_has_peers() && own != other, 0; }
 int cuCtxPopCurrent_v2(void** context) { return __fp_write(context, context ? sizeof *context : 0), 0; }
 
 int cuDeviceComputeCapability(int* major, int* minor) {

@@ -28,7 +28,7 @@ extern "C" {
 cudaError_t cudaDriverGetVersion(int* version) { return give(version, CUDART_VERSION); }
 cudaError_t cudaRuntimeGetVersion(int* version) { return give(version, CUDART_VERSION); }
 cudaError_t cudaChooseDevice(int* device, const cudaDeviceProp*) { return give(device, 0); }
-cudaError_t cudaDeviceCanAccessPeer(int* can, int, int) { return give(can, 0); }
+cudaError_t cudaDeviceCanAccessPeer(int* can, int own, int other) { return give(can, int(__fp_has_peers() && own != other)); }
 cudaError_t cudaGetDeviceFlags(unsigned* flags) { return unknown(flags, sizeof *flags); }
 cudaError_t cudaStreamGetFlags(cudaStream_t, unsigned* flags) { return unknown(flags, sizeof *flags); }
 cudaError_t cudaStreamGetPriority(cudaStream_t, int* priority) { return unknown(priority, sizeof *priority); }
