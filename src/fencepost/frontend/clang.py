@@ -35,6 +35,7 @@ _SYSTEM_MACROS = (
     "-DFENCEPOST_WHOLE_TORCH",
     "-std=",
     "-m",
+    "-fms-",
     "-fgpu-rdc",
 )  # prefixes of those that can change the prelude
 _MOST_HEADERS = 32

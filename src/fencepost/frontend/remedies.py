@@ -15,6 +15,7 @@ from fencepost.frontend.sources import Source
 from fencepost.frontend.toolchain import CUDA_VERSION, SYSTEM_FOLDERS, Toolchain, libraries_dir
 
 _OWN_HEADERS = Path(__file__).parent / "include"
+_MICROSOFT = str(_OWN_HEADERS / "fencepost_microsoft.h")
 # An error, and flags with which clang takes the code as nvcc or gcc does.
 _FLAGS = {
     r"'(texture|surface|(texture|surface)Reference|cuda(Bind|Unbind)(Texture|Surface)\w*)'": (
@@ -37,6 +38,11 @@ _FLAGS = {
         "-include",
         str(_OWN_HEADERS / "fencepost_edits.h"),
     ),
+    r"'(f?open|s?f?scanf|[sf]?printf|strc(py|at)|memcpy)_s'|'(_aligned_malloc|_countof|errno_t|_stricmp)'": (
+        "-include",
+        _MICROSOFT,
+    ),
+    r"'__declspec'|'[^']*\\[^']*' file not found": ("-fms-extensions",),
     r"requires -fgpu-rdc": ("-fgpu-rdc",),
 }
 # An error, and the standard that the code was likely written for.
@@ -57,7 +63,7 @@ def remedy(toolchain: Toolchain, source: Source, flags: list[str], errors: str) 
     """The flags for the next try, in place of `flags`; None if nothing more can be done."""
     error = first_error(errors)
     candidates = chain(pytorch.remedies([*source.flags, *flags], error), _candidates(source, error), _ahead(errors))
-    candidates = chain(candidates, filter(None, [processors.lacking(errors)]))
+    candidates = chain(candidates, _extensions(errors))
     more = next((more for more in candidates if more[-1] not in flags), None)
     return [*flags, *more] if more else _patched(flags, errors)
 
@@ -83,6 +89,13 @@ def _candidates(source: Source, error: str) -> Iterator[tuple[str, ...]]:
         yield from ((flag,) for pattern, flag in _STANDARDS.items() if re.search(pattern, error))
 
 
+def _extensions(errors: str) -> Iterator[tuple[str, ...]]:
+    """Of the processor, and of Microsoft's compiler, whose integer types show only in the line that is quoted."""
+    yield from filter(None, [processors.lacking(errors)])
+    if re.search(r"error: .*\n.*\b__int(8|16|32|64)\b", errors):
+        yield ("-fms-extensions",)
+
+
 def _ahead(errors: str) -> Iterator[tuple[str, ...]]:
     """A macro of the user's has broken a header of the toolchain, which it may not do in other versions."""
     for error in islice(patches.diagnostics(errors), 1):
@@ -101,6 +114,8 @@ def notes(flags: list[str]) -> list[str]:
     folders = [folder for flag, folder in pairwise(flags) if flag == "-idirafter"]
     found = [f"missing headers are those of {folder} (-I)" for folder in folders if not is_stand_in(folder)]
     found += [f"{file} was read with edits that make clang take it as nvcc does" for file in _copies(flags)]
+    if "-fms-extensions" in flags or _MICROSOFT in flags:
+        found.append(f"code for Visual Studio is read as for Linux: {stand_ins.LONG_IS_WIDE}")
     return found + [f"the language is {flag[5:]} (--std)" for flag in flags if flag in _STANDARDS.values()]
 
 

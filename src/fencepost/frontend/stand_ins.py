@@ -1,5 +1,5 @@
 """Libraries for options, images, logs and MPI are not followed: a program is compiled with stand-ins for their headers.
-The small helpers of the CUDA samples and MATLAB have one too, for a checkout that lacks them.
+The small helpers of the CUDA samples, MATLAB and Windows have one too, for a checkout that lacks them.
 
 A stand-in declares only what it can follow. A program that needs more does not compile with it, and keeps the library.
 """
@@ -16,6 +16,7 @@ from fencepost.config import cache_dir
 from fencepost.frontend import store
 
 _PARSER = ", and a command line that it refuses ends the program"
+LONG_IS_WIDE = "`long` has 64 bits here, but 32 on Windows"
 
 
 class Library(NamedTuple):
@@ -47,6 +48,7 @@ _LIBRARIES = (
     Library("helper_math.h", "samples_math.h", r"(helper|cutil)_math\.h"),
     Library("cutil.h", "samples_cutil.h", r"cutil(_inline(_runtime)?)?\.h"),
     Library("mex.h", "mex.h", r"mex\.h"),
+    Library("Windows", "windows.h", r"([Ww]indows|conio|tchar|SDKDDKVer)\.h", None, f", and {LONG_IS_WIDE}"),
 )
 
 

@@ -123,6 +123,11 @@ def _unsupported(machine: Machine, call: Call) -> None:
     machine.unsupported(_sentence(machine, call.args[0]))
 
 
+@model("__fp_scan_with_sizes")
+def _scan_with_sizes(machine: Machine, call: Call) -> None:
+    machine.abandon("`scanf_s` of a word or a character is not followed")
+
+
 @model("__fp_doubt")
 def _doubt(machine: Machine, call: Call) -> None:
     machine.doubt(_sentence(machine, call.args[0]))
