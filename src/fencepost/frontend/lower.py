@@ -1,5 +1,6 @@
 """Turns one LLVM function into the IR."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -78,6 +79,10 @@ def _address_is_stored(module: Module, alloca: int) -> bool:
     llvm = module.llvm
     users = llvm.users(alloca)
     return any(OPCODES[llvm.GetInstructionOpcode(u)] == "store" and llvm.GetOperand(u, 0) == alloca for u in users)
+
+
+# `stream << manipulator`, whose model passes over the call. Only the standard ones can be left to it.
+_APPLIES = re.compile("_ZNSolsEPF|_ZNSirsEPFRSi")
 
 
 class Lowering:
@@ -279,6 +284,8 @@ class Lowering:
         llvm, module = self.llvm, self.module
         callee, arguments = llvm.GetCalledValue(self.current), values[: llvm.GetNumArgOperands(self.current)]
         known = None
+        if _APPLIES.match(llvm.name(callee)) and not llvm.name(arguments[1]).startswith("_ZSt"):
+            callee, arguments = arguments[1], arguments[:1]
         if module.kind(callee) == "asm":
             text = llvm.text(llvm.GetInlineAsmAsmString, callee)
             constraints = llvm.text(llvm.GetInlineAsmConstraintString, callee)
@@ -294,7 +301,7 @@ class Lowering:
             types = [module.type_of(a) for a in (self.current, *arguments)]
             known = intrinsics.lookup(llvm.name(callee), types, bool(llvm.IsDeclaration(callee)))
         if known is None:
-            if llvm.GetCallSiteEnumAttribute(self.current, FUNCTION_INDEX, llvm.attribute_kind(b"noreturn")):
+            if is_last := self.call_is(b"noreturn"):
                 invokes = OPCODES[llvm.GetInstructionOpcode(self.current)] == "invoke"
                 self.after_last_call.add(self.blocks[llvm.GetNormalDest(self.current)] if invokes else self.block)
             aligns = tuple(map(self.promised_align, range(len(arguments))))
@@ -304,11 +311,16 @@ class Lowering:
             copies = any(llvm.GetCallSiteEnumAttribute(self.current, i + 1, byval) for i in range(len(arguments)))
             plain = not copies and all(type_.size <= 8 for type_ in kinds)
             names = self.variables.held_in(self.current), self.variables.at(arguments[0]) if arguments else ""
-            self.emit(
-                "call", [callee, *arguments], Call(kinds, aligns, catches, plain, *names, self.returned_classes())
-            )
+            ending = not self.call_is(b"nounwind"), is_last
+            info = Call(kinds, aligns, catches, plain, *names, self.returned_classes(), *ending)
+            self.emit("call", [callee, *arguments], info)
         elif known.op != "nothing":
             self.emit(known.op, [arguments[n] for n in known.order] or arguments[known.keep], known.info)
+
+    def call_is(self, attribute: bytes) -> bool:
+        return bool(
+            self.llvm.GetCallSiteEnumAttribute(self.current, FUNCTION_INDEX, self.llvm.attribute_kind(attribute))
+        )
 
     def promised_align(self, argument: int) -> int:
         attribute = self.llvm.GetCallSiteEnumAttribute(self.current, argument + 1, self.align)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cache
@@ -149,6 +150,12 @@ class Call(NamedTuple):
     variable: str = ""  # the user's variable that is given the result
     receiver: str = ""  # the one, or the member, that the first argument points to
     makes: tuple[str, ...] = ()  # the class that it returns through its first argument, or those in a tuple
+    may_throw: bool = False  # as it is declared
+    is_last: bool = False  # it never returns
+
+
+def is_in_try(stack: Iterable[Instr]) -> bool:
+    return any(call.op == "call" and call.info.catches for call in stack)
 
 
 class Phi(NamedTuple):

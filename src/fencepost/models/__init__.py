@@ -19,6 +19,7 @@ _TOUCHES_BUFFERS = re.compile(
     r"cu(da|blas|dnn|rand|sparse|fft|solver)?[A-Z]|nccl|npp[is][A-Z]|nvjpeg[A-Z]|"
     r"(__)?(str|stp|wcs|w?mem|v?sn?printf)|llvm\.|__cuda|"
     r"(p?read|p?write|recv|send|f?gets|qsort|bsearch|mremap|_?longjmp|_?setjmp|pthread_create|bcopy)$|"
+    r"(p?(read|write)v2?|mbsn?r?towcs|fgetws|v?swprintf|iconv|q?[ef]cvt_r|q?gcvt|memccpy|get(pw|gr)\w+_r)$|"
     r"gz(f?read|f?write|gets)|(un)?compress2?$|(in|de)flate$|BZ2_|LZ4_|ZSTD_|png_(read|write)_(rows?|image)|"
     r"jpeg_(read|write)_scanlines|TIFF(Read|Write)|H5D(read|write)|nc_(get|put)_var|fftw[fl]?_execute|LAPACKE_|"
     r"gl(Tex(Sub)?Image|(Read|Draw)Pixels|Buffer(Sub)?Data)|"
@@ -33,7 +34,8 @@ _ANNOTATION = re.compile(
 )
 # Writing to a C++ stream changes nothing that the program indexes with.
 _STREAM_OUTPUT = re.compile(
-    r"_ZNSolsE|_ZNSo(9_M_insert|3put|5flush)|_ZSt16__ostream_insert|_ZStlsI(?!.*string_view).*basic_ostream|_ZSt4endl"
+    r"_ZNSolsE|_ZNSo(9_M_insert|3put|5flush)|_ZSt16__ostream_insert|_ZStlsI(?!.*string_view).*basic_ostream|"
+    r"_ZSt(4endl|4ends|5flush)I"
 )
 
 
@@ -82,8 +84,19 @@ def _unmodelled(machine: Machine, call: Call) -> None:
 def _unknown(machine: Machine, call: Call) -> None:
     machine.assume(f"`{call.title}` has no body here: it is taken to be safe and to free nothing (add its source file)")
     machine.clobber(call.args)
+    _may_throw(machine, call)
 
 
 def _of_the_system(machine: Machine, call: Call) -> None:
     machine.assume(f"`{call.title}` has no body here: it is taken to be safe and to free nothing")
     machine.clobber(call.args, by_system=True)
+    _may_throw(machine, call)
+
+
+def _may_throw(machine: Machine, call: Call) -> None:
+    """Of a function with no body. One that never returns is likely to throw, so nothing is assumed of it."""
+    if machine.may_be_caught:
+        if machine.never_returns:
+            machine.unsupported(f"`{call.title}` may throw, and its handler is not followed")
+        else:
+            machine.assume("a function with no body throws nothing")

@@ -1,4 +1,8 @@
-"""C++ exceptions. The object follows a header that holds its type, the one caught before, and a flag."""
+"""C++ exceptions. The object follows a header that holds its type and counts its holders.
+
+Each throw is a holder until its handler ends, and so is each `std::exception_ptr`. The handlers that are running form
+a list from `__fp_caught`, innermost first, since one object may be in several of them.
+"""
 
 from __future__ import annotations
 
@@ -10,7 +14,9 @@ from fencepost.ir.types import standard_type
 from fencepost.models.machine import THROWN, Call, Machine, Value, family, model
 
 _HEADER = 32
-_TYPE, _OUTER, _FLYING = -32, -24, -16
+_TYPE, _HOLDERS = -32, -24
+_OUTER = 8  # in a handler's record, after its exception
+_POINTER = "_ZNSt15__exception_ptr13exception_ptr"
 _ERRORS = (
     r"_ZNK?St\d+(exception|(runtime|logic|length|range|domain|overflow|underflow)_error|invalid_argument|out_of_range)"
 )
@@ -18,7 +24,23 @@ _ERRORS = (
 
 def _create(machine: Machine, size: Value) -> Value:
     """The block is elastic so that a loop which may throw does not count as one that allocates."""
-    return machine.moved(machine.elastic(size + _HEADER), _HEADER)
+    exception = machine.moved(machine.elastic(size + _HEADER), _HEADER)
+    machine.store(machine.moved(exception, _HOLDERS), I32, machine.integer(0))
+    return exception
+
+
+def _hold(machine: Machine, exception: Value, change: int = 1) -> None:
+    """An object whose count is not known is freed by any holder, which errs toward `unknown`."""
+    place = machine.moved(exception, _HOLDERS)
+    count = machine.known(machine.load(place, I32))
+    if count is not None:
+        machine.store(place, I32, machine.integer(count + change))
+    if change < 0 and count in (1, None):
+        machine.release(machine.moved(exception, -_HEADER), "host")
+
+
+def _innermost(machine: Machine) -> Value:
+    return machine.load(machine.variable("__fp_caught"), PTR)
 
 
 model("__cxa_allocate_exception")(lambda machine, call: _create(machine, machine.size(call.args[0])))
@@ -28,12 +50,12 @@ model("__cxa_free_exception")(lambda machine, call: machine.release(machine.move
 def _raise(machine: Machine, exception: Value, type_info: Value | None = None) -> None:
     if type_info is not None:
         machine.store(machine.moved(exception, _TYPE), PTR, type_info)
-    machine.store(machine.moved(exception, _FLYING), I32, machine.integer(1))
+    _hold(machine, exception)
     machine.throw(exception)
 
 
 model("__cxa_throw")(lambda machine, call: _raise(machine, call.args[0], call.args[1]))
-model("__cxa_rethrow")(lambda machine, call: _raise(machine, machine.load(machine.variable("__fp_caught"), PTR)))
+model("__cxa_rethrow")(lambda machine, call: _raise(machine, machine.load(_innermost(machine), PTR)))
 model("__fp_resume")(lambda machine, call: machine.throw(machine.field(call.args[0], 16, 0, PTR)))
 
 
@@ -87,23 +109,46 @@ model("__cxa_get_exception_ptr")(lambda machine, call: call.args[0])
 
 @model("__cxa_begin_catch")
 def _begin_catch(machine: Machine, call: Call) -> Value:
-    exception, caught = call.args[0], machine.variable("__fp_caught")
-    machine.store(machine.moved(exception, _OUTER), PTR, machine.load(caught, PTR))
-    machine.store(machine.moved(exception, _FLYING), I32, machine.integer(0))
-    machine.store(caught, PTR, exception)
+    exception, handler = call.args[0], machine.elastic(16)
+    machine.store(handler, PTR, exception)
+    machine.store(machine.moved(handler, _OUTER), PTR, _innermost(machine))
+    machine.store(machine.variable("__fp_caught"), PTR, handler)
     types = machine.ancestry(machine.load(machine.moved(exception, _TYPE), PTR))
     return machine.load(exception, PTR) if types and types[0].startswith("_ZTIP") else exception
 
 
 @model("__cxa_end_catch")
 def _end_catch(machine: Machine, call: Call) -> None:
-    caught = machine.variable("__fp_caught")
-    exception = machine.load(caught, PTR)
-    machine.store(caught, PTR, machine.load(machine.moved(exception, _OUTER), PTR))
+    handler = _innermost(machine)
+    machine.store(machine.variable("__fp_caught"), PTR, machine.load(machine.moved(handler, _OUTER), PTR))
     machine.assume("the destructors of exception objects are not run")
-    if machine.known(machine.load(machine.moved(exception, _FLYING), I32)) != 1:
-        machine.release(machine.moved(exception, -_HEADER), "host")
+    _hold(machine, machine.load(handler, PTR), -1)
+    machine.release(handler, "host")
 
+
+def _point(machine: Machine, pointer: Value, exception: Value) -> None:
+    machine.store(pointer, PTR, exception)
+    _hold(machine, exception)
+
+
+@model("_ZSt17current_exceptionv")
+def _current_exception(machine: Machine, call: Call) -> None:
+    handler = _innermost(machine)
+    if machine.known(handler) == 0:
+        machine.store(call.args[0], PTR, handler)
+    else:
+        _point(machine, call.args[0], machine.load(handler, PTR))
+
+
+@model("__cxa_init_primary_exception")
+def _describe(machine: Machine, call: Call) -> None:
+    machine.store(machine.moved(call.args[0], _TYPE), PTR, call.args[1])
+
+
+family(_POINTER + "C[12]EPv")(lambda machine, call: _point(machine, *call.args))
+family(_POINTER + "9_M_addref")(lambda machine, call: _hold(machine, machine.load(call.args[0], PTR)))
+family(_POINTER + "10_M_release")(lambda machine, call: _hold(machine, machine.load(call.args[0], PTR), -1))
+family("_ZSt17rethrow_exception")(lambda machine, call: _raise(machine, machine.load(call.args[0], PTR)))
 
 family(_ERRORS + "4whatEv")(lambda machine, call: machine.strings.some())
 family(_ERRORS + "D[012]Ev")(lambda machine, call: None)

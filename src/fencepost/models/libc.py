@@ -62,20 +62,26 @@ def _memset(machine: Machine, call: Call) -> Value:
     return call.args[0]
 
 
-@model("bzero")
+@model("bzero explicit_bzero")
 def _bzero(machine: Machine, call: Call) -> None:
     machine.fill(call.args[0], machine.integer(0), machine.size(call.args[1]))
 
 
 @model(
     """vfprintf putchar putc fputc fflush fclose ferror clearerr fileno isatty
-    clock difftime sleep usleep nanosleep getpid __cxa_atexit atexit __cxa_thread_atexit _ZNSt8ios_base4InitC1Ev
+    clock difftime sleep usleep nanosleep getpid _ZNSt8ios_base4InitC1Ev
     __cxa_guard_abort _ZNSt6chrono3_V212steady_clock3nowEv _ZNSt6chrono3_V212system_clock3nowEv omp_get_wtime
     close sysconf sched_yield cudaGraphSetConditional
     fegetround nan nanf _Z3nanPKc _Z4nanfPKc __mulsc3 __muldc3 __divsc3 __divdc3"""
 )
 def _harmless(machine: Machine, call: Call) -> None:
     return None
+
+
+@model("__cxa_atexit atexit __cxa_thread_atexit at_quick_exit __cxa_at_quick_exit")
+def _at_exit(machine: Machine, call: Call) -> int:
+    machine.assume("code that runs at exit, such as the destructor of a global, is not checked")
+    return 0
 
 
 @model("fesetround")

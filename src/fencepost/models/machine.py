@@ -161,6 +161,13 @@ class Machine(Protocol):
     def device(self) -> Device: ...
     @property
     def on_device(self) -> bool: ...
+    @property
+    def may_be_caught(self) -> bool:
+        """Whether the running call is declared as one that may throw, and is inside a `try`."""
+
+    @property
+    def never_returns(self) -> bool:
+        """Of the running call, as it is declared."""
 
     def size(self, value: Value, bits: int = 64, signed: bool = False) -> Number:
         """The number in a register that serves as a size, which must not have overflowed."""

@@ -195,6 +195,9 @@ def _skip(machine: Machine, call: Call) -> Value:
 family(r"_ZNKSi6gcountEv")(lambda machine, call: machine.load(machine.moved(call.args[0], _COUNTED), I64))
 family(r"_ZNSirsEPF(?!RSt8ios_base)|_ZSt2wsI|_ZNSo5seekpE")(lambda machine, call: call.args[0])
 family(rf"({FILE}|{TEXT})(D[012]|5close)E|_ZNSo5tellpEv")(lambda machine, call: None)
+family(STATE + "10exceptionsES")(
+    lambda machine, call: machine.assume("a stream throws nothing, even after a call of `exceptions`")
+)
 family(STATE + r"\d+(clear|setstate|exceptions|precision|width|fill|setf|unsetf|flags|sync_with_stdio|tie)E")(
     lambda machine, call: None
 )

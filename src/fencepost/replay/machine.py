@@ -12,7 +12,7 @@ from fencepost.config import Device
 from fencepost.ir.effects import is_function_table
 from fencepost.ir.kernels import exported, shared_use
 from fencepost.ir.labels import is_size
-from fencepost.ir.nodes import I64, PTR, Function, Instr, Space, Symbol, Type, int_type, link_name, pack_type
+from fencepost.ir.nodes import I64, PTR, Function, Instr, Space, Symbol, Type, int_type, is_in_try, link_name, pack_type
 from fencepost.ir.types import ancestry
 from fencepost.models import Call, Model
 from fencepost.models.cuda import argument_places
@@ -412,8 +412,16 @@ class ConcreteMachine:
             self.world.fault(self.instr, "rejection", f"the host {rejected}")
         raise Finished
 
+    @property
+    def may_be_caught(self) -> bool:
+        return self.instr.info.may_throw and is_in_try(self.stack)
+
+    @property
+    def never_returns(self) -> bool:
+        return self.instr.info.is_last
+
     def throw(self, exception: Value | None = None) -> NoReturn:
-        if any(call.op == "call" and call.info.catches for call in self.stack):
+        if is_in_try(self.stack):
             if exception is None:
                 raise Stuck("an exception may be caught")
             self.remember(THROWN, exception)

@@ -10,7 +10,7 @@ from fencepost.config import Device
 from fencepost.errors import UsageError
 from fencepost.ir.effects import is_function_table
 from fencepost.ir.kernels import exported
-from fencepost.ir.nodes import I8, I64, PTR, SHARED_LIMITS, Function, Space, Type, int_type, pack_type
+from fencepost.ir.nodes import I8, I64, PTR, SHARED_LIMITS, Function, Space, Type, int_type, is_in_try, pack_type
 from fencepost.ir.types import ancestry
 from fencepost.models.cuda import argument_places
 from fencepost.models.machine import THROWN, Order, Thrown
@@ -399,9 +399,17 @@ class SymbolicMachine:
         if not self.run.guessing:
             self.run.touch(None)
 
+    @property
+    def may_be_caught(self) -> bool:
+        return self.run.instr.info.may_throw and is_in_try(self.run.stack)
+
+    @property
+    def never_returns(self) -> bool:
+        return self.run.instr.info.is_last
+
     def throw(self, exception: Value | None = None) -> NoReturn:
         self._may_not_return()
-        if any(call.op == "call" and call.info.catches for call in self.run.stack):
+        if is_in_try(self.run.stack):
             if exception is not None:
                 self.remember(THROWN, exception)
                 raise Thrown

@@ -113,12 +113,15 @@ def atomic(run: Run, state: State, instr: Instr, p: Ptr, operand: Value, expecte
             memory.write(run, state, obj, at, type_.size, operand, when & coin("data"))
             state.recent.pop(obj, None)
         else:
-            memory.write(run, state, obj, at, type_.size, _updated(run, state, instr, update, old, operand), when)
+            new = _updated(run, state, instr, update, old, operand, expected)
+            memory.write(run, state, obj, at, type_.size, new, when)
             state.recent.pop(obj, None)
     return old
 
 
-def _updated(run: Run, state: State, instr: Instr, update: str, old: Value, operand: Value) -> Value:
+def _updated(
+    run: Run, state: State, instr: Instr, update: str, old: Value, operand: Value, expected: Value | None
+) -> Value:
     bits = instr.type.bits
     if update == "exchange":
         return operand
@@ -127,6 +130,9 @@ def _updated(run: Run, state: State, instr: Instr, update: str, old: Value, oper
     if update in ("add", "sub"):
         hazards = joined(old.hazards, stored_integers.hazards_of(state, operand, instr.type.size))
         return Int(old.poly + operand.poly * (1 if update == "add" else -1), hazards, True)
+    if update == "compare" and not run.launch and isinstance(expected, Int):
+        found, wanted = (integers.pattern(run, state, value, bits, False) for value in (old, expected))
+        return choose(eq(found - wanted), operand, old)
     if update in _CHOOSING:
         return choose(coin("data"), operand, old)
     if update in ("increment", "decrement"):

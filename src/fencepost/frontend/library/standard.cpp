@@ -1,4 +1,4 @@
-// Serves: (fopen|fopen64|fdopen|tmpfile|std(in|out|err)|__errno_location|[de]rand48|strtok|strtok_r|(secure_)?getenv|(set|unset|put|clear)env|qsort|uname|\w*getopt\w*|_ZSt\d(cin|cout|cerr|clog))$|_ZNS.*(stream|_error|invalid_argument|out_of_range)|_ZTVSt|__cxa_begin_catch|_ZSt\d+__throw_|__cxa_bad_cast|__cxa_throw
+// Serves: (fopen|fopen64|fdopen|tmpfile|std(in|out|err)|__errno_location|[de]rand48|strtok|strtok_r|(secure_)?getenv|(set|unset|put|clear)env|qsort|uname|\w*getopt\w*|_ZSt\d(cin|cout|cerr|clog))$|_ZNS.*(stream|_error|invalid_argument|out_of_range)|_ZTVSt|__cxa_begin_catch|_ZSt17current_exception|_ZSt\d+__throw_|__cxa_bad_cast|__cxa_throw
 // The objects behind the models of the C and C++ libraries, and the functions that need loops.
 #include "contract.h"
 
