@@ -3,7 +3,8 @@
 import pytest
 from variants import assert_both_versions, outcome
 
-NAMES = "atomic cstdio cstdlib cstring ctime fstream iostream memory arpa/inet.h sys/random.h sys/uio.h unistd.h"
+NAMES = """atomic cstdio cstdlib cstring ctime fstream iomanip iostream memory sstream
+           arpa/inet.h sys/random.h sys/uio.h unistd.h"""
 PROGRAM = (
     "".join(f"#include <{name}>\n" for name in NAMES.split())
     + """extern "C" int nvmlDeviceGetName(void*, char*, unsigned);
@@ -32,6 +33,12 @@ BODIES = [
     "at = n % «9|8»; std::cout << 1 << mark << std::endl;",
     "at = n % «9|8»; std::cin >> skip;",
     "at = n % «9|8»; show(std::flush<char, std::char_traits<char>>); show(std::hex); show(mark);",
+    'char b[8]; sprintf(b, "%0*d%.*s", 4, n % 100, «4|3», "abcdef");',
+    "char word[8]; std::cin >> «|std::setw(8) >>» word;",
+    'char word[8]; std::ifstream f("data"); f.width(«9|8»); f >> word;',
+    "char word[8]; std::string s; std::cin >> std::setw(8) >> word; «std::cin >> word;|»",
+    'std::istringstream s("1"); if (n > «8|7») s.setstate(std::ios::failbit); if (s) a[n] = 0;',
+    'std::istringstream s("1"); s.setstate(std::ios::failbit); «s.clear();|» if (!s.fail()) a[8] = 0;',
     "auto p = std::make_shared<int>(«8|7»); std::weak_ptr<int> w = p; if (auto q = w.lock()) a[*q] = 0;",
     "auto p = std::make_shared<int>(); std::weak_ptr<int> w = p; «p.reset();|» if (!w.lock()) a[8] = 0;",
     "std::atomic<int> i(7); int old = «7|6»; i.compare_exchange_strong(old, 8); a[i] = 0;",
@@ -42,6 +49,25 @@ BODIES = [
 @pytest.mark.parametrize("body", BODIES)
 def test_faults_are_found_and_repairs_proved(checked, body):
     assert_both_versions(checked, PROGRAM % body, name="a.cpp")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        'std::istringstream s("10"); s >> std::setbase(8) >> at; a[at - 2] = 0;',
+        'std::istringstream s("10"); s.setf(std::ios::oct, std::ios::basefield); s >> at; a[at - 2] = 0;',
+        'std::istringstream s("ab cdefghijk"); char word[4]; s >> word;',
+        "std::string s; std::cin >> std::setw(7) >> s; a[s.size()] = 0;",
+        'char b[4]; sprintf(b, "%2$s%1$s", "a", "bc");',
+    ],
+)
+def test_sound_code_that_is_not_followed_exactly_is_no_fault(checked, body):
+    assert not checked(PROGRAM % body, "a.cpp").findings
+
+
+def test_a_word_is_limited_by_its_array_from_cpp20(checked):
+    body = "char word[8]; std::cin >> word; a[strlen(word)] = 0;"
+    assert checked(PROGRAM % body, "a.cpp", std="c++20").verdict == "safe"
 
 
 def test_one_that_fills_buffers_and_has_no_contract_is_not_taken_to_be_safe(checked):

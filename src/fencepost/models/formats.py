@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Iterator
 
-from fencepost.ir.nodes import PTR, Space, int_type
+from fencepost.ir.nodes import I32, PTR, Space, int_type
 from fencepost.models.files import FAILED_READ
 from fencepost.models.machine import Call, Machine, Number, Value, model
 from fencepost.models.strings import leading_integer, length_of
@@ -14,9 +14,10 @@ from fencepost.models.strings import leading_integer, length_of
 _PRINTED = re.compile(rb"%([-+ #0']*)(\*|\d*)(?:\.(\*|\d*))?([hlLqzjt]*)([a-zA-Z%])|([^%]+)")
 _ENDS_IN_PLACE = re.compile(rb"(?s)(.*(?<!%)%l*[dugfes])?\s*%n")  # which is reached if all fields are read
 _SCANNED = re.compile(rb"%(\*?)(\d*)([hlLqzjt]*)(\[\^?.[^]]*]|[a-zA-Z%])")
+_NUMBERED = re.compile(rb"(?<!%)%\d+\$")
 LENGTH_BITS = {b"": 32, b"h": 16, b"hh": 8}
 _VARIABLE_FORMAT = "a format that is not a constant is not followed"
-_LONGEST_WORD = 1 << 20
+LONGEST_WORD = 1 << 20
 
 
 @model("puts fputs")
@@ -29,7 +30,7 @@ def _printf(machine: Machine, call: Call) -> None:
     form, *values = call.args[call.title == "fprintf" :]
     rest = iter(values)
     machine.inspect_text(form)
-    for _, width, precision, _, letter, _ in _PRINTED.findall(machine.text(form) or b""):
+    for _, width, precision, _, letter, _ in _fields(machine, machine.text(form) or b""):
         taken = [next(rest, None) for wanted in (width == b"*", precision == b"*", letter not in b"%") if wanted]
         if not taken or any(value is None for value in taken):
             continue
@@ -39,6 +40,12 @@ def _printf(machine: Machine, call: Call) -> None:
             machine.inspect_text(taken[-1])
         elif letter == b"n":
             machine.fill(taken[-1], None, 4)
+
+
+def _fields(machine: Machine, form: bytes) -> list[tuple[bytes, ...]]:
+    if _NUMBERED.search(form):
+        machine.unsupported("a format that numbers its values is not followed")
+    return _PRINTED.findall(form)
 
 
 def _precision(machine: Machine, value: Value) -> Number:
@@ -96,11 +103,16 @@ def _field(machine: Machine, spec: tuple[bytes, ...], value: Value) -> bytes | N
 
 def _pieces(machine: Machine, form: bytes, values: list[Value]) -> Iterator[bytes | Number]:
     rest = iter(values)
-    for *spec, plain in _PRINTED.findall(form):
+    for *spec, plain in _fields(machine, form):
+        for at in (1, 2):  # the width and the precision
+            given = next(rest, None) if spec[at] == b"*" else None
+            lo, hi = (given is not None and machine.bounds(given, I32, True)) or (0, 1)
+            if 0 <= lo == hi <= LONGEST_WORD:
+                spec[at] = b"%d" % lo
         if plain or spec[-1] == b"%":
             yield plain or b"%"
         elif b"*" in spec or spec[-1] == b"n" or (value := next(rest, None)) is None:
-            machine.unsupported("a format with `*`, `%n` or too few values is not followed")
+            machine.unsupported("a format with a `*` that varies, `%n` or too few values is not followed")
         else:
             yield _field(machine, tuple(spec), value)
 
@@ -110,7 +122,7 @@ def _vsnprintf(machine: Machine, call: Call) -> Value | None:
     machine.assume("the values in a va_list suit their format")
     if machine.known(call.args[1]) != 0:
         machine.outside.line(call.args[0], machine.size(call.args[1]) - 1, foreign=False)
-    return machine.outside.outcome(None, 0, _LONGEST_WORD)
+    return machine.outside.outcome(None, 0, LONGEST_WORD)
 
 
 @model("sprintf snprintf")
@@ -162,7 +174,7 @@ def _scanf(machine: Machine, call: Call) -> Value | int | None:
         machine.clobber(places, by_system=True)
         return None
     source = call.args[0] if name == "sscanf" else None
-    available = _LONGEST_WORD if source is None else machine.strings.measure(source)
+    available = LONGEST_WORD if source is None else machine.strings.measure(source)
     text = None if source is None else machine.text(source)
     if text is not None and re.fullmatch(rb"%[hlzj]*[du]", form) and (found := leading_integer(text, 10)):
         if found[1]:

@@ -8,7 +8,7 @@ from fencepost.ir.nodes import I32, I64, PTR, int_type
 from fencepost.ir.titles import STRING
 from fencepost.models import cxx_string
 from fencepost.models.files import FAILED_READ, OPENS
-from fencepost.models.formats import store_number
+from fencepost.models.formats import LONGEST_WORD, store_number
 from fencepost.models.machine import Call, Machine, Value, family
 from fencepost.models.strings import leading_integer, null
 
@@ -20,6 +20,11 @@ _TABLE_MIDDLE = 32
 AT_END = 2  # std::ios::ate
 _SOURCE, _TAKEN = 8, 16  # offsets: null for a file, else the string; and how many items have been taken from it
 _COUNTED = 24  # the offset of `gcount`
+_FAILED, _WIDTH = 64, 72  # offsets: 1 from `setstate` until `clear`; and the limit on the next word, or 0
+_FAILURES = 1 | 4  # std::ios::badbit and failbit
+_HOW_IT_READS = 2 | 8 | 64 | 4096  # std::ios::dec, hex, oct and skipws
+# `>>` into characters. From C++20 it knows the array, and gives its length to a helper.
+INTO_ARRAY = f"_ZStrs{CHAR}ERSt13basic_istreamIT_T0_ES6_PS3_$|_ZSt17__istream_extractRSiPcl"
 _SIZES = {"bool": 1, "char": 1, "short": 2, "int": 4, "long": 8, "float": 4, "double": 8}
 
 
@@ -32,6 +37,8 @@ def _parse(machine: Machine, stream: Value, text: Value) -> None:
 def _construct(machine: Machine, call: Call) -> None:
     stream, table = call.args[0], machine.moved(machine.variable("__fp_stream_table"), _TABLE_MIDDLE)
     machine.store(stream, PTR, table)
+    machine.store(machine.moved(stream, _WIDTH), I64, machine.integer(0))
+    _clear(machine, call)
     if "fstream" in call.title:
         machine.assume(OPENS)
         _open(machine, call)
@@ -48,6 +55,7 @@ def _open(machine: Machine, call: Call) -> None:
     mode = machine.known(call.args[-1]) if "Openmode" in call.title else 0
     if mode is None or mode & AT_END:
         machine.outside.seek()
+    _clear(machine, call)
 
 
 @family(TEXT + "3strE[RO]")
@@ -70,7 +78,46 @@ family(STATE + "3badEv")(lambda machine, call: 0)
 
 def _state(machine: Machine, call: Call, good: int) -> Value | None:
     is_file = machine.known(machine.load(machine.moved(call.args[0], _SOURCE), PTR)) == 0
-    return machine.outside.outcome(good if is_file or "eof" not in call.title else None, 0, 1, 1 - good)
+    state = machine.outside.outcome(good if is_file or "eof" not in call.title else None, 0, 1, 1 - good)
+    failed = machine.load(machine.moved(call.args[0], _FAILED), I32)
+    if "eof" in call.title or machine.bounds(failed, I32, False) not in ((0, 1), (1, 1)):
+        return state
+    return machine.either(machine.size(failed, 32), machine.integer(1 - good), state)
+
+
+@family(STATE + "5clearE")
+def _clear(machine: Machine, call: Call) -> None:
+    machine.store(machine.moved(call.args[0], _FAILED), I32, machine.integer(0))
+    if "::clear(" in call.title:
+        _set_state(machine, call)
+
+
+@family(STATE + "8setstateE")
+def _set_state(machine: Machine, call: Call) -> None:
+    if (bits := machine.known(call.args[1])) is None:
+        machine.end_replay("the state that a stream is given is not known")
+    elif bits & _FAILURES:
+        machine.store(machine.moved(call.args[0], _FAILED), I32, machine.integer(1))
+
+
+@family(STATE + "5widthEl")
+def _set_width(machine: Machine, call: Call) -> None:
+    machine.store(machine.moved(call.args[0], _WIDTH), I64, call.args[1])
+
+
+def take_width(machine: Machine, stream: Value) -> int | None:
+    """It holds for one word. 0 stands for no limit."""
+    width = machine.known(machine.load(place := machine.moved(stream, _WIDTH), I64))
+    if width != 0:
+        machine.store(place, I64, machine.integer(0))
+    return width and max(width, 0)
+
+
+@family(STATE + "(4setf|6unsetf)E")
+def _set_flags(machine: Machine, call: Call) -> None:
+    """As after `std::hex`, the next number may not be the one that the text starts with."""
+    if (flags := machine.known(call.args[-1])) is None or flags & _HOW_IT_READS:
+        _take(machine, call.args[0])
 
 
 @family(r"_ZNSirsER[stijlmxyfdb]$|_ZStrs" + CHAR + r"ERSt13basic_istreamIT_T0_ES6_RS3_$")
@@ -118,8 +165,26 @@ def _take_counted(machine: Machine, stream: Value, count: Value | None = None) -
 def _extract_string(machine: Machine, call: Call) -> Value:
     _take(machine, call.args[0])
     is_file = machine.known(machine.load(machine.moved(call.args[0], _SOURCE), PTR)) == 0
+    if "getline" not in call.title and take_width(machine, call.args[0]):
+        machine.end_replay("the width of a stream limits a string")
     cxx_string.read_into(machine, call.args[1], foreign=is_file, is_word="getline" not in call.title)
     return call.args[0]
+
+
+@family(INTO_ARRAY)
+def _extract_characters(machine: Machine, call: Call) -> Value:
+    """A width that is not known counts as none, which errs toward `unknown`."""
+    stream, to, *room = call.args
+    source, taken = machine.load(machine.moved(stream, _SOURCE), PTR), _take(machine, stream)
+    width, is_file = take_width(machine, stream), machine.known(source) == 0
+    most = machine.smaller(LONGEST_WORD, machine.size(room[0]) - 1) if room else LONGEST_WORD
+    if width is None or not is_file:
+        machine.end_replay("the word that a stream gives is not known")
+    if taken is not None and (available := machine.strings.measure(source)) is not None:
+        most = machine.smaller(most, available)
+    machine.assume(FAILED_READ)
+    machine.outside.line(to, machine.smaller(most, width - 1) if width else most, foreign=is_file, is_word=True)
+    return stream
 
 
 @family(r"_ZNSi(7getline|3get)EPcl")
@@ -198,9 +263,7 @@ family(rf"({FILE}|{TEXT})(D[012]|5close)E|_ZNSo5tellpEv")(lambda machine, call: 
 family(STATE + "10exceptionsES")(
     lambda machine, call: machine.assume("a stream throws nothing, even after a call of `exceptions`")
 )
-family(STATE + r"\d+(clear|setstate|exceptions|precision|width|fill|setf|unsetf|flags|sync_with_stdio|tie)E")(
-    lambda machine, call: None
-)
+family(STATE + r"\d+(exceptions|precision|width|fill|flags|sync_with_stdio|tie)E")(lambda machine, call: None)
 # These would read members that no constructor has set here. A buffer of unknown origin can be passed on, but not used.
 family(rf"({FILE}|{TEXT}|{STATE})(5rdbuf|7rdstate)E")(lambda machine, call: None)
 family(STATE + "(5widen|6narrow)E")(lambda machine, call: call.args[1])

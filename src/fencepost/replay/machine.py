@@ -418,7 +418,7 @@ class ConcreteMachine:
 
     @property
     def never_returns(self) -> bool:
-        return self.instr.info.is_last
+        return bool(self.instr.info.is_last)
 
     def throw(self, exception: Value | None = None) -> NoReturn:
         if is_in_try(self.stack):

@@ -405,7 +405,7 @@ class SymbolicMachine:
 
     @property
     def never_returns(self) -> bool:
-        return self.run.instr.info.is_last
+        return bool(self.run.instr.info.is_last)
 
     def throw(self, exception: Value | None = None) -> NoReturn:
         self._may_not_return()

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cache
 
 from fencepost.models import Call, cxx_string
-from fencepost.models.streams import AT_END, CHAR, FILE, STATE, TEXT, extracted
+from fencepost.models.streams import AT_END, CHAR, FILE, INTO_ARRAY, STATE, TEXT, extracted, take_width
 from fencepost.replay.reading import scanning, stdio
 from fencepost.replay.reading.files import DECLINED, WORD, ExactModel, Files, Reader
 from fencepost.replay.values import Stuck, Value
@@ -85,7 +85,7 @@ def _clear(files: Files, call: Call) -> Value:
     if reader := files.find(call.args[0]):
         reader.eof = reader.failed = False
         reader.is_lost |= files.machine.known(call.args[1]) != 0
-    return None
+    return DECLINED
 
 
 def _ready(files: Files, call: Call, counts: bool = True) -> Reader | None:
@@ -122,9 +122,28 @@ def _extract(files: Files, call: Call) -> Value:
 
 @_exact(rf"_ZStrs{CHAR}SaIcEERSt13basic_istream")
 def _extract_word(files: Files, call: Call) -> Value:
-    if reader := _at_word(files, call, lambda: WORD):
-        cxx_string.assign(files.machine, call.args[1], reader.match(scanning.VISIBLE))
+    if (word := _word(files, call)) is not None:
+        cxx_string.assign(files.machine, call.args[1], word)
     return call.args[0]
+
+
+@_exact(INTO_ARRAY)
+def _extract_characters(files: Files, call: Call) -> Value:
+    if (word := _word(files, call, 1, *map(files.machine.size, call.args[2:]))) is not None:
+        scanning.store_text(files.machine, call.args[1], word + b"\0")
+    return call.args[0]
+
+
+def _word(files: Files, call: Call, spare: int = 0, room: int = 0) -> bytes | None:
+    """With `spare` more bytes it fits the stream's width and the room, each of which may be 0 for no limit."""
+    if (reader := _at_word(files, call, lambda: WORD)) is None:
+        return None
+    if (width := take_width(files.machine, call.args[0])) is None:
+        raise Stuck("the width of a stream is not known")
+    word = reader.match(scanning.VISIBLE)
+    if any(limit and len(word) + spare > limit for limit in (width, room)):
+        raise Stuck("a word is longer than its read allows")
+    return word
 
 
 def _line(files: Files, reader: Reader, ends: list[Value], most: int) -> tuple[bytes, int]:
