@@ -91,7 +91,11 @@ def _range(torch: Torch, a: Arguments) -> Tensor:
         torch.give_up("PyTorch's `arange` of floats")
     start, end, step = ([0] * (len(numbers) == 1) + numbers + [1])[:3]
     e.require(e.no(e.eq(step, 0)))
-    e.restrict(e.le(1, step), "PyTorch's `arange` with a negative step has no model")
+    if e.surely(e.le(step, -1)):
+        e.require(e.le(end, start))
+        count = e.quotient(start - end - step - 1, -step)  # type: ignore[operator]
+        return within(torch, _unknown(torch, _new(torch, a, padded([count]), _LONG)), end + 1, start)  # type: ignore[operator]
+    e.restrict(e.le(1, step), "PyTorch's `arange` with a step of either sign has no model")
     e.require(e.le(start, end))
     count = e.quotient(end - start + step - 1, step)  # type: ignore[operator]
     return within(torch, _unknown(torch, _new(torch, a, padded([count]), _LONG)), start, end - 1)  # type: ignore[operator]
@@ -154,17 +158,24 @@ def _unknown(torch: Torch, tensor: Tensor) -> Tensor:
 def _strided(torch: Torch, a: Arguments) -> Tensor:
     e, (shape, strides) = torch.engine, a.lists
     e.require(e.eq(shape.count, strides.count) & torch.all(e.le(0, n) for n in (*shape.items, *strides.items)))
+    return torch.view(_new(torch, a, padded([_span(torch, shape, strides)])), shape, strides.items)
+
+
+def _span(torch: Torch, shape: Sizes, strides: Sizes) -> Number:
+    """In elements, from the first to the last."""
     last = sum((n - 1) * step for n, step in zip(shape.items, strides.items, strict=True))
-    flat = _new(torch, a, padded([e.pick(e.le(1, prod(shape.items)), last + 1, 0)]))
-    return torch.view(flat, shape, strides.items)
+    return torch.engine.pick(torch.engine.le(1, prod(shape.items)), last + 1, 0)
 
 
 @operation("from_blob")
 def _from_blob(torch: Torch, a: Arguments) -> Tensor:
+    """PyTorch may use all of it, so the buffer must hold all of it."""
     shape = a.lists[0]
+    torch.engine.require(torch.all(torch.engine.le(0, n) for given in a.lists for n in given.items))
     header = Header(shape.count, prod(shape.items), a.chosen(a.options.dtype, _FLOAT), _device(a, CPU), 1)
     dense = torch.make(header, shape.items, dense_strides(shape.items), a.pointers[0])
-    torch.machine.assume("what PyTorch itself reads and writes through from_blob lies inside the buffer")
+    count = _span(torch, shape, a.lists[1]) if a.lists[1:] else header.numel
+    torch.machine.inspect(a.pointers[0], count * dense.item_size, "any")
     return torch.view(dense, shape, a.lists[1].items) if a.lists[1:] else dense
 
 

@@ -14,7 +14,7 @@ from fencepost.models.tensors import Value
 from fencepost.models.torch.factories import may_alias
 from fencepost.models.torch.tensor import Header, Tensor, Torch, dense_strides
 
-_OPERATION = re.compile(r"at::(?:_ops::(\w+)::call|Tensor::(index|index_put_))\(")
+_OPERATION = re.compile(r"at::(?:_ops::(\w+)::call|Tensor::(index_put_))\(")
 _RESHAPES = re.compile(r"_*(resize|set|as_strided|(un)?squeeze|t|transpose|swap|rename|sparse|mkldnn|copy_sparse)_")
 _LARGEST = 1 << 48
 

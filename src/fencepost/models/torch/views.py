@@ -10,6 +10,7 @@ from fencepost.models.tensors import Number
 from fencepost.models.torch.calls import Arguments, operation
 from fencepost.models.torch.factories import contiguous
 from fencepost.models.torch.tensor import SIZES, STRIDES, Header, Sizes, Tensor, Torch, dense_strides
+from fencepost.models.torch.unmodelled import any_tensor
 
 View = Callable[[Torch, Arguments], Tensor]
 
@@ -133,7 +134,7 @@ def _squeeze(torch: Torch, a: Arguments) -> Tensor:
     return torch.view(a.self, Sizes(rank, sizes), strides, contiguous=a.self.contiguous)
 
 
-@_view("transpose t mT")
+@_view("transpose swapaxes swapdims t mT")
 def _transpose(torch: Torch, a: Arguments) -> Tensor:
     (rank, sizes), strides, e = a.self.shape, a.self.strides, torch.engine
     if a.name == "mT":
@@ -158,6 +159,31 @@ def _permute(torch: Torch, a: Arguments) -> Tensor:
     order += range(len(order), MAX_RANK)
     sizes, strides = (tuple(torch.at(items, n) for n in order) for items in (a.self.shape.items, a.self.strides))
     return torch.view(a.self, Sizes(count, sizes), strides)
+
+
+@operation("movedim moveaxis")
+def _move(torch: Torch, a: Arguments) -> Tensor:
+    if a.lists:
+        return any_tensor(torch, a.name)
+    (rank, sizes), strides, e = a.self.shape, a.self.strides, torch.engine
+    source, target = (torch.wrapped(n, e.pick(e.le(1, rank), rank, 1)) for n in a.integers)
+    sizes, strides = (
+        inserted(torch, removed(torch, items, source), target, torch.at(items, source)) for items in (sizes, strides)
+    )
+    return torch.view(a.self, Sizes(rank, sizes), strides)
+
+
+@operation("unfold")
+def _windows(torch: Torch, a: Arguments) -> Tensor:
+    """A scalar counts as one element along dimension 0, which its result lacks."""
+    (rank, sizes), strides, e, (index, length, step) = a.self.shape, a.self.strides, torch.engine, a.integers
+    torch.limit_rank(rank + 1, is_added=True)
+    place = torch.wrapped(index, e.pick(e.le(1, rank), rank, 1))
+    size, stride = torch.at(sizes, place), torch.at(strides, place)
+    e.require(e.le(0, length) & e.le(length, size) & e.le(1, step))
+    sizes = replaced(torch, replaced(torch, sizes, place, e.quotient(size - length, step) + 1), rank, length)
+    strides = replaced(torch, replaced(torch, strides, place, stride * step), rank, stride)
+    return torch.view(a.self, Sizes(rank + 1, sizes), strides)
 
 
 @operation("select")

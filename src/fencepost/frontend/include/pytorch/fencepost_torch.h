@@ -46,6 +46,7 @@ struct __fp_discarded_log {
 
 #include "fencepost_bindings.h"
 #include "fencepost_torch_checks.h"
+#include "fencepost_torch_indexing.h"
 #include "fencepost_torch_removed.h"
 
 #ifdef FENCEPOST_WHOLE_TORCH
