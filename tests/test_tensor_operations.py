@@ -69,7 +69,7 @@ REPLAYED = {
     "moved": "FILL(floats(floats(6 * n).view({2, 3, n}).movedim(-1, 0).size(«1|0»)), n);",
     "swapped": "FILL(floats(x.repeat({2, 1}).swapaxes(0, 1).size(«1|0»)), n);",
     "windows": "FILL(floats(x.unfold(0, 3, 2).size(0)), «n / 2|(n - 1) / 2»);",
-    "falling": "auto at = torch::arange(n«|- 1», -1, -1, x.options().dtype(torch::kInt)); TALLY(int, at, n);",
+    "falling": "auto at = torch::arange(n, 0, -1, x.options().dtype(torch::kInt)); TALLY(int, at, n«|+ 1»);",
     "wrapped_buffer": "std::vector<float> v(n); torch::from_blob(v.data(), {n}, at::«kDouble|kFloat»).clone();",
     "wrapped_rows": "std::vector<float> v(2 * n + 1); torch::from_blob(v.data(), {n, «4|3»}, {2, 1}).clone();",
     "times_vector": "FILL(at::matmul(x.repeat({3, 1}), x), «4|3»);",

@@ -68,7 +68,7 @@ OPCODES, VALUE_KINDS, TYPE_KINDS = (dict(enumerate(names.split())) for names in 
 INT_PREDICATES = dict(enumerate(("eq", "ne", "ugt", "uge", "ult", "ule", "sgt", "sge", "slt", "sle"), 32))
 ATOMIC_UPDATES = dict(enumerate(("exchange", "add", "sub", "and", "nand", "or", "xor", "smax", "smin", "umax", "umin")))
 ATOMIC_UPDATES |= {11: "fadd", 12: "fsub", 13: "fmax", 14: "fmin", 15: "increment", 16: "decrement"}
-EXTERNAL_LINKAGE, LOCAL_LINKAGES = 0, (8, 9)
+EXTERNAL_LINKAGE, LOCAL_LINKAGES, OPTIONAL_LINKAGE = 0, (8, 9), 12
 KERNEL_CONVENTION = 71
 FUNCTION_INDEX = 2**32 - 1
 

@@ -12,6 +12,7 @@ from fencepost.frontend.llvm import (
     INT_PREDICATES,
     KERNEL_CONVENTION,
     OPCODES,
+    OPTIONAL_LINKAGE,
     chain,
 )
 from fencepost.frontend.module import Module, NotLowered
@@ -176,6 +177,8 @@ class Lowering:
                 self.emit(_RENAMED[opcode][0], values, _RENAMED[opcode][1])
             elif opcode in _PLAIN:
                 self.emit(opcode, values, ON_PURPOSE if self.idioms.drops_bits(self.current, opcode, values) else None)
+            elif opcode == "icmp" and any(map(self.may_be_absent, values)):
+                self.emit("opaque", [], "whether a weak symbol is defined")
             elif opcode == "icmp":
                 self.emit("icmp", values, INT_PREDICATES[self.llvm.GetICmpPredicate(self.current)])
             elif opcode == "fcmp":
@@ -186,6 +189,12 @@ class Lowering:
             self.emit("unsupported", [], str(error))
             if not self.llvm.GetNextInstruction(self.current):
                 self.block.body.append(Instr("stop"))
+
+    def may_be_absent(self, value: int) -> bool:
+        """The C++ library's own tests are for threads, which are taken to be there."""
+        if self.module.kind(value) not in ("function", "variable") or self.llvm.GetLinkage(value) != OPTIONAL_LINKAGE:
+            return False
+        return bool((place := self.module.place(self.current)) and place.in_user_code)
 
     def successors(self) -> tuple[Block, ...]:
         count = self.llvm.GetNumSuccessors(self.current)

@@ -47,6 +47,7 @@ class Module:
         self._layout = llvm.GetModuleDataLayout(self.handle)
         self._types: dict[int, Type] = {}
         self._files: dict[int, tuple[str, bool]] = {}
+        self._private: set[int] = set()
         self.assembled: dict[str, Function] = {}  # from inline PTX, as it is met
         self.functions = {self.symbol(f): f for f in chain(llvm.GetFirstFunction(self.handle), llvm.GetNextFunction)}
         self.variables = {self.symbol(g): g for g in chain(llvm.GetFirstGlobal(self.handle), llvm.GetNextGlobal)}
@@ -56,11 +57,17 @@ class Module:
         self.has_masks = any(takes_lanes(name.removeprefix("host:")) for name in self.functions)
 
     def symbol(self, value: int) -> str:
-        local = self.llvm.GetLinkage(value) in LOCAL_LINKAGES
+        local = self.llvm.GetLinkage(value) in LOCAL_LINKAGES or value in self._private
         if self.is_managed(value):  # the host's shadow is always local, so its name has to tell
             local = bool(re.match(r"_ZL|_ZZ|_ZN.*(_GLOBAL__N|L\d)", self.llvm.name(value)))
             return f"device{self.index if local else ''}:{self.llvm.name(value)}"
         return f"{self.side}{self.index if local else ''}:{self.llvm.name(value)}"
+
+    def make_private(self, name: str) -> None:
+        """From here on it is named as if it were `static`."""
+        table = self.functions if name in self.functions else self.variables
+        self._private.add(handle := table.pop(name))
+        table[self.symbol(handle)] = handle
 
     def is_managed(self, value: int) -> bool:
         """Clang has no `__managed__` for CUDA, so the prelude marks such a variable with a section."""

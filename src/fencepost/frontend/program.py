@@ -13,7 +13,7 @@ from fencepost.frontend import llvm as binding
 from fencepost.frontend.builds import Build
 from fencepost.frontend.clang import OWN_HEADERS, compile_contracts
 from fencepost.frontend.declarations import Declarations
-from fencepost.frontend.llvm import EXTERNAL_LINKAGE
+from fencepost.frontend.llvm import EXTERNAL_LINKAGE, KERNEL_CONVENTION
 from fencepost.frontend.lower import STUB, lower
 from fencepost.frontend.module import Module
 from fencepost.frontend.toolchain import SYSTEM_FOLDERS, Toolchain, ensure, libraries_dir
@@ -32,6 +32,8 @@ _NEEDS = {
 _NEEDS |= {
     f"-l{name}": f"{name}[A-Z]" for name in ("cublas", "cublasLt", "cudnn", "cufft", "curand", "cusparse", "nccl")
 }
+_CONSTRUCTORS = "host:llvm.global_ctors"
+_STRONG = 2  # the claim of a definition that is neither weak nor inline
 
 
 class LinkedProgram:
@@ -57,6 +59,8 @@ class LinkedProgram:
         self._bodies: dict[str, Module] = {}
         self._owners: dict[str, Module] = {}
         for module in self._modules:
+            for name in self._repeated(module) if module.side == "device" else ():
+                module.make_private(name)
             self._link(module)
         linked: list[Path] = []
         while wanted := [path for path in library.needed(self._symbols()) if path not in linked]:
@@ -74,6 +78,28 @@ class LinkedProgram:
     def _symbols(self) -> Iterator[str]:
         return (link_name(name) for module in self._modules for name in (*module.functions, *module.variables))
 
+    def _repeated(self, module: Module) -> list[str]:
+        """The user's device functions and variables that an earlier file defines too, perhaps with other macros.
+
+        Each file's device code is linked alone, so it keeps its own. Kernels are merged, along with their stubs.
+        """
+        llvm, names = self._llvm, []
+        for name in module.functions.keys() & self._bodies.keys():
+            place = module.function_place(handle := module.functions[name])
+            if place and place.in_user_code and not llvm.IsDeclaration(handle):
+                names += [name] * (llvm.GetFunctionCallConv(handle) != KERNEL_CONVENTION)
+        for name in module.variables.keys() & self._owners.keys():
+            claim = min(self._claim(module, name), self._claim(self._owners[name], name))
+            is_in_function = claim > 0 and link_name(name).startswith("_ZZ")
+            names += [name] * (is_in_function or claim == _STRONG)
+        return sorted(names)
+
+    def _claim(self, module: Module, variable: str) -> int:
+        """Of the files that name it, one with the highest claim owns it."""
+        if self._llvm.IsDeclaration(handle := module.variables[variable]):
+            return 0
+        return _STRONG if self._llvm.GetLinkage(handle) == EXTERNAL_LINKAGE else 1
+
     def _link(self, module: Module, is_contract: bool = False) -> None:
         for name, handle in module.functions.items():
             if self._llvm.IsDeclaration(handle):
@@ -89,8 +115,8 @@ class LinkedProgram:
                 raise UsageError(f"`{self.title(name)}` is defined in both {files}; name the files of one program")
             if not earlier or self._is_strong(module, name):
                 self._bodies[name] = module
-        for name, handle in module.variables.items():
-            if name not in self._owners or not self._llvm.IsDeclaration(handle):
+        for name in module.variables:
+            if name not in self._owners or self._claim(module, name) >= max(self._claim(self._owners[name], name), 1):
                 self._owners[name] = module
 
     def _is_strong(self, module: Module, name: str) -> bool:
@@ -156,12 +182,12 @@ class LinkedProgram:
         return next((c for c in candidates if c in self._bodies or c in self._owners), candidates[0])
 
     def constructors(self) -> list[Function]:
+        """By priority, which each record holds in front of its function, and then in the order of the files."""
         found = []
         for module in self._modules:
-            if "host:llvm.global_ctors" in module.variables:
-                image = module.variable("host:llvm.global_ctors").image
-                found += [self.function(symbol.name) for _, symbol in (image.addresses if image else ())]
-        return [function for function in found if function]
+            if _CONSTRUCTORS in module.variables and (image := module.variable(_CONSTRUCTORS).image):
+                found += [(int.from_bytes(image.data[at - 8 : at - 4], "little"), s.name) for at, s in image.addresses]
+        return [function for _, name in sorted(found, key=lambda pair: pair[0]) if (function := self.function(name))]
 
     def declared(self, function: Function) -> list[Declared]:
         if not function.params:
