@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from fencepost.config import Options, cache_dir
 from fencepost.errors import UsageError
-from fencepost.frontend import inputs, processors, pytorch, remedies, stand_ins, store
+from fencepost.frontend import inputs, processors, pytorch, remedies, stand_ins, store, targets
 from fencepost.frontend.inputs import Inputs
 from fencepost.frontend.sources import LANGUAGES, Source
 from fencepost.frontend.toolchain import CUDA_VERSION, LLVM_MAJOR, Toolchain
@@ -36,6 +36,10 @@ _SYSTEM_MACROS = (
     "-std=",
     "-m",
     "-fms-",
+    "-funsigned-char",
+    "-fsigned-char",
+    "-fno-signed-char",
+    "-fno-unsigned-char",
     "-fgpu-rdc",
 )  # prefixes of those that can change the prelude
 _MOST_HEADERS = 32
@@ -129,8 +133,8 @@ def _compile(toolchain: Toolchain, options: Options, source: Source, side: str) 
                     flags = (*given, *extra, *(f"-D{define}" for define in options.defines))
                     flags += tuple(f"-std={std}" for std in [options.std or source.std] if std)
                     notes = (*remedies.notes(extra), *stand_ins.missing(paths))
-                    own = (path for path in included if side == "host" and "/torch/include/" not in path)
-                    notes += tuple(processors.notes(flags, own))
+                    own = [path for path in included if side == "host" and "/torch/include/" not in path]
+                    notes += (*processors.notes(flags, own), *targets.notes(source.unfollowed, flags, own))
                     unit = Unit(source.path, side, done.stdout, notes, read, flags, included)
                     return unit._replace(stand_in=_stand_in(toolchain, options, mended, unit, rule))
                 errors = done.stderr.decode(errors="replace")

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from fencepost.config import Options
 from fencepost.errors import NothingToCheck, UsageError
-from fencepost.frontend import build_files
+from fencepost.frontend import build_files, targets
 from fencepost.frontend.processors import flags_among
 
 _COMPILED = {".c": "c", ".cu": "cuda"} | dict.fromkeys((".cpp", ".cc", ".cxx", ".C"), "c++")
@@ -20,7 +20,7 @@ _DEEPEST_RESPONSE_FILE = 8
 _SPELLINGS = {
     "-isystem": ("--system-include", "-isystem"),
     "-iquote": ("-iquote",),
-    "-include": ("--pre-include", "-include"),
+    "-include": ("--pre-include", "-include", "-imacros"),
     "-I": ("--include-path", "-I"),
     "-D": ("--define-macro", "-D"),
     "-U": ("--undefine-macro", "-U"),
@@ -41,6 +41,7 @@ class Source(NamedTuple):
     root: Path | None = None  # the folder that was named, if the file itself was not
     spare: bool = False  # another file includes it, or the folder's build file does not name it
     hints: tuple[Path, ...] = ()  # where the build file looks for headers
+    unfollowed: tuple[str, ...] = ()  # how its build differs, as in "with -m32"
 
 
 def collect(options: Options) -> list[Source]:
@@ -126,19 +127,22 @@ def _database(build_dir: Path) -> dict[Path, Source]:
 
 def from_command(path: Path, words: list[str], folder: Path) -> Source:
     is_nvcc = any(Path(word).stem == "nvcc" for word in words[:2])
-    language, std, flags = _language(path), None, []
+    language, std, processor = _language(path), None, targets.processor(words)
+    flags, unfollowed = targets.default_flags(processor), [f"for {processor}"] * bool(processor)
     for flag, value in _flags(words[1:], folder, is_nvcc, 0):
         if flag == "-x":
             language = {"cu": "cuda", "cuda": "cuda", "c": "c", "c++": "c++"}.get(value)
         elif flag == "-std":
             std = value
+        elif flag == "unfollowed":
+            unfollowed.append(f"with {value}")
         elif flag == "-include":
             flags += [flag, str(folder / value) if (folder / value).exists() else value]
         elif flag not in _PATHS:
             flags.append(flag + value)
         elif not (folder / value / "crt" / "host_defines.h").exists():  # another toolkit's headers clash with ours
             flags += [flag, str(folder / value)]
-    return Source(path, language, tuple(flags), std)
+    return Source(path, language, tuple(flags), std, unfollowed=tuple(unfollowed))
 
 
 def _flags(words: list[str], folder: Path, is_nvcc: bool, depth: int) -> Iterator[tuple[str, str]]:
@@ -147,6 +151,12 @@ def _flags(words: list[str], folder: Path, is_nvcc: bool, depth: int) -> Iterato
     yield from ((flag[:2], flag[2:]) for flag in (*build_files.fast_math_flags(words), *flags_among(words)))
     rest = iter(words)
     for word in rest:
+        if targets.SIGN_OF_CHAR.fullmatch(word):
+            yield word[:2], word[2:]
+        elif targets.is_not_followed(word):
+            yield "unfollowed", word
+        elif word.startswith("-Wp,"):
+            yield from _flags(word.split(",")[1:], folder, False, depth + 1)
         found = next(((f, s) for f, spellings in _SPELLINGS.items() for s in spellings if word.startswith(s)), None)
         if found is None:
             continue
