@@ -293,3 +293,13 @@ def test_the_address_that_the_host_takes_of_a_device_function_is_of_no_use_to_a_
 def test_a_member_of_cxx20_chooses_that_standard(checked):
     source = '#include <string>\nvoid run() { int a[4]; a[std::string("ab").starts_with("a") * «4|3»] = 0; }'
     assert_both_versions(checked, source, name="a.cpp")
+
+
+@pytest.mark.parametrize("update", ["atomicAdd(«&own|p», 1)", "«atomicMax(&own, 1)|Reference(own).fetch_add(1)»"])
+def test_an_atomic_needs_global_or_shared_memory(checked, update):
+    """libcu++ tests for a local variable, and then uses no atomic."""
+    source = """#include <cuda/atomic>
+        using Reference = cuda::atomic_ref<int, cuda::thread_scope_device>;
+        __global__ void count(int* p) { int own = 0; %s; *p = own; }
+        void run() { int* p; cudaMalloc(&p, 4); count<<<1, 1>>>(p); }"""
+    assert_both_versions(checked, source % update, "wrong-space")

@@ -23,7 +23,7 @@ from fencepost.replay.values import (
     number_of,
     wrap,
 )
-from fencepost.replay.world import World
+from fencepost.replay.world import World, describe
 
 LISTENER, WORLD, OWNED = -3, -2, -1  # the last registers of a frame; OWNED lists its allocas
 _INTEGERS = (int, Exact)
@@ -223,6 +223,9 @@ def _atomic(instr: Instr, args: list[int]) -> Step:
         world = r[WORLD]
         p, old = world.typed(r[args[0]], PTR), world.typed(0, type_)
         if world.check(instr, p, type_.size, "atomic update", instr.info.align):
+            if p.region.space == Space.LOCAL:
+                message = f"atomic update of {describe(p.region)}; atomics need global or shared memory"
+                world.fault(instr, "wrong-space", message)
             alone = world.plan.whole_grids or world.thread is None
             old = world.typed(p.region.read(p.offset, type_.size), type_) if alone else UNKNOWN
             p.region.write(p.offset, type_.size, updated(old, *(world.typed(r[a], type_) for a in args[1:])))
