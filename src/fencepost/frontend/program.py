@@ -32,6 +32,7 @@ _NEEDS = {
 _NEEDS |= {
     f"-l{name}": f"{name}[A-Z]" for name in ("cublas", "cublasLt", "cudnn", "cufft", "curand", "cusparse", "nccl")
 }
+_NEEDS |= {f"-lnpp{part}": "npp[is][A-Z]" for part in ("c", "ial", "icc", "idei", "if", "ig", "im", "isu", "itc", "s")}
 _CONSTRUCTORS = "host:llvm.global_ctors"
 _STRONG = 2  # the claim of a definition that is neither weak nor inline
 
