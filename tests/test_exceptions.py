@@ -3,7 +3,8 @@
 import pytest
 from variants import assert_both_versions, outcome
 
-PROGRAM = """#include <exception>
+PROGRAM = """#include <err.h>
+#include <exception>
 #include <stdexcept>
 [[noreturn]] void die();
 [[noreturn]] void leave() noexcept;
@@ -50,7 +51,12 @@ def test_a_missing_function_that_never_returns_may_throw(checked):
 
 
 @pytest.mark.parametrize(
-    "body", ["if (n > 7) die(); a[n] = 0;", "try { if (n > 7) leave(); work(); a[n] = 0; } catch (...) {}"]
+    "body",
+    [
+        "if (n > 7) die(); a[n] = 0;",
+        'try { if (n > 7) errx(1, "n"); a[n] = 0; } catch (...) {}',
+        "try { if (n > 7) leave(); work(); a[n] = 0; } catch (...) {}",
+    ],
 )
 def test_it_ends_the_program_if_nothing_can_catch_it(checked, body):
     assert checked(PROGRAM % body, "a.cpp").verdict == "safe"

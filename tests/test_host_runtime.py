@@ -32,6 +32,7 @@ BODIES = [
     "nvmlDeviceGetName(0, (char*)a, «64|32»);",
     "at = n % «9|8»; std::cout << 1 << mark << std::endl;",
     "at = n % «9|8»; std::cin >> skip;",
+    "std::ostream& logger(); logger() << 1; a[n % «9|8»] = 0;",
     "at = n % «9|8»; show(std::flush<char, std::char_traits<char>>); show(std::hex); show(mark);",
     'char b[8]; sprintf(b, "%0*d%.*s", 4, n % 100, «4|3», "abcdef");',
     "char word[8]; std::cin >> «|std::setw(8) >>» word;",
@@ -58,11 +59,25 @@ def test_faults_are_found_and_repairs_proved(checked, body):
         'std::istringstream s("10"); s.setf(std::ios::oct, std::ios::basefield); s >> at; a[at - 2] = 0;',
         'std::istringstream s("ab cdefghijk"); char word[4]; s >> word;',
         "std::string s; std::cin >> std::setw(7) >> s; a[s.size()] = 0;",
+        'std::stringstream s("9"); s << 1; s >> at; a[at] = 0;',
         'char b[4]; sprintf(b, "%2$s%1$s", "a", "bc");',
     ],
 )
 def test_sound_code_that_is_not_followed_exactly_is_no_fault(checked, body):
     assert not checked(PROGRAM % body, "a.cpp").findings
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        'std::stringstream s("1"); s << 9; s >> at; a[at] = 0;',
+        'std::stringstream s; s.str("1"); if (n) s.write("9", 1); s >> at; a[at] = 0;',
+        'std::stringstream s("1"); for (int i = 0; i < n; ++i) s << i; s >> at; a[at] = 0;',
+        'std::stringstream s; char word[4]; s.width(4); s << "abcdefg"; s >> word;',
+    ],
+)
+def test_output_changes_what_a_stringstream_gives(checked, body):
+    assert checked(PROGRAM % body, "a.cpp").verdict != "safe"
 
 
 def test_a_word_is_limited_by_its_array_from_cpp20(checked):

@@ -90,7 +90,8 @@ def _unknown(machine: Machine, call: Call) -> None:
 def _of_the_system(machine: Machine, call: Call) -> None:
     machine.assume(f"`{call.title}` has no body here: it is taken to be safe and to free nothing")
     machine.clobber(call.args, by_system=True)
-    _may_throw(machine, call)
+    if "(" in call.title:  # of the C++ library
+        _may_throw(machine, call)
 
 
 def _may_throw(machine: Machine, call: Call) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from fencepost.ir.nodes import I32, I64, PTR, int_type
+from fencepost.ir.nodes import I32, I64, PTR, Space, int_type
 from fencepost.ir.titles import STRING
 from fencepost.models import cxx_string
 from fencepost.models.files import FAILED_READ, OPENS
@@ -21,6 +21,7 @@ AT_END = 2  # std::ios::ate
 _SOURCE, _TAKEN = 8, 16  # offsets: null for a file, else the string; and how many items have been taken from it
 _COUNTED = 24  # the offset of `gcount`
 _FAILED, _WIDTH = 64, 72  # offsets: 1 from `setstate` until `clear`; and the limit on the next word, or 0
+_OUTPUT, _REWRITABLE = 16, 96  # offsets in a stringstream: its second base; and 1 while it parses a given text
 _FAILURES = 1 | 4  # std::ios::badbit and failbit
 _HOW_IT_READS = 2 | 8 | 64 | 4096  # std::ios::dec, hex, oct and skipws
 # `>>` into characters. From C++20 it knows the array, and gives its length to a helper.
@@ -46,8 +47,22 @@ def _construct(machine: Machine, call: Call) -> None:
     elif re.search(r"\(std::__cxx11::basic_string<", call.title):
         _set_text(machine, call)
     else:
-        _parse(machine, stream, machine.variable("__fp_stream_table"))
-        machine.fill(machine.moved(stream, _TAKEN), None, 4)
+        _lose_text(machine, stream)
+
+
+def _lose_text(machine: Machine, stream: Value) -> None:
+    _parse(machine, stream, machine.variable("__fp_stream_table"))
+    machine.fill(machine.moved(stream, _TAKEN), None, 4)
+
+
+def _note_output(machine: Machine, output: Value) -> None:
+    """What is written to a stringstream takes the place of the text that it was given."""
+    is_placed = machine.lies_in(output, (Space.STACK, Space.HEAP, Space.STATIC))
+    if is_placed is None or not machine.known(is_placed) or machine.known(machine.integer(machine.offset(output))) == 0:
+        return
+    if machine.bounds(machine.tensors.peek(output, _REWRITABLE - _OUTPUT, I32), I32, False) in ((0, 1), (1, 1)):
+        _lose_text(machine, stream := machine.moved(output, -_OUTPUT))
+        machine.store(machine.moved(stream, _REWRITABLE), I32, machine.integer(0))
 
 
 @family(FILE + "4openE")
@@ -62,6 +77,8 @@ def _open(machine: Machine, call: Call) -> None:
 def _set_text(machine: Machine, call: Call) -> None:
     copy = machine.strings.snapshot(cxx_string.characters(machine, call.args[1]))
     _parse(machine, call.args[0], copy)
+    if "basic_stringstream" in call.title:
+        machine.store(machine.moved(call.args[0], _REWRITABLE), I32, machine.integer(1))
 
 
 @family(TEXT.replace("K?", "K[RO]?") + "3strEv")
@@ -85,7 +102,7 @@ def _state(machine: Machine, call: Call, good: int) -> Value | None:
     return machine.either(machine.size(failed, 32), machine.integer(1 - good), state)
 
 
-@family(STATE + "5clearE")
+@family(STATE + "(5clearE|5rdbufEP)")
 def _clear(machine: Machine, call: Call) -> None:
     machine.store(machine.moved(call.args[0], _FAILED), I32, machine.integer(0))
     if "::clear(" in call.title:
@@ -173,15 +190,15 @@ def _extract_string(machine: Machine, call: Call) -> Value:
 
 @family(INTO_ARRAY)
 def _extract_characters(machine: Machine, call: Call) -> Value:
-    """A width that is not known counts as none, which errs toward `unknown`."""
+    """An unknown width counts as none, and a stream's own text may have grown. Both err toward `unknown`."""
     stream, to, *room = call.args
-    source, taken = machine.load(machine.moved(stream, _SOURCE), PTR), _take(machine, stream)
-    width, is_file = take_width(machine, stream), machine.known(source) == 0
+    _take(machine, stream)
+    is_file = machine.known(machine.load(machine.moved(stream, _SOURCE), PTR)) == 0
+    width = take_width(machine, stream)
+    width = width if is_file else None  # output resets it too
     most = machine.smaller(LONGEST_WORD, machine.size(room[0]) - 1) if room else LONGEST_WORD
-    if width is None or not is_file:
+    if width is None:
         machine.end_replay("the word that a stream gives is not known")
-    if taken is not None and (available := machine.strings.measure(source)) is not None:
-        most = machine.smaller(most, available)
     machine.assume(FAILED_READ)
     machine.outside.line(to, machine.smaller(most, width - 1) if width else most, foreign=is_file, is_word=True)
     return stream
@@ -210,6 +227,7 @@ def _read_some(machine: Machine, call: Call) -> Value:
 
 
 def insert(machine: Machine, call: Call) -> Value:
+    _note_output(machine, call.args[0])
     if "__ostream_insert" in call.title:
         machine.inspect(call.args[1], machine.size(call.args[2]))
     elif call.title.endswith("char const*)"):
@@ -221,6 +239,7 @@ def insert(machine: Machine, call: Call) -> Value:
 
 @family(r"_ZNSo5writeEPKcl")
 def _write(machine: Machine, call: Call) -> Value:
+    _note_output(machine, call.args[0])
     machine.inspect(call.args[1], machine.size(call.args[2]))
     return call.args[0]
 

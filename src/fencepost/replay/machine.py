@@ -212,6 +212,8 @@ class ConcreteMachine:
         return self.pointer(pointer).offset
 
     def lies_in(self, pointer: Value, spaces: tuple[Space, ...]) -> Value | None:
+        if self.world.typed(pointer, PTR) is UNKNOWN:
+            return None
         region = self.pointer(pointer).region
         return int(region is not None and region.space in spaces)
 
