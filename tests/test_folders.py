@@ -162,3 +162,77 @@ def test_a_header_of_kernels_that_the_program_loads_is_compiled(folder):
     kernel = 'extern "C" __global__ void fill(char* p) { assert(p); p[threadIdx.x] = 0; }'
     report = folder({"main.cpp": main, "fill.cuh": kernel, "unused.cuh": "__global__ void broken("})
     assert ([Path(finding.place.file).name for finding in report.findings], report.unknown) == (["fill.cuh"], [])
+
+
+DEFAULT = "#ifndef N\n#define N 3\n#endif\n" + MAIN + size("N")
+BUILDS_WITH_4 = {
+    "recipe": ("Makefile", "app: main.c\n\tcc -DN=4 main.c -o app\n"),
+    "first prerequisite": ("Makefile", "all: app\napp: main.o\n\tcc $^\nmain.o: main.c\n\tcc -c -D N=4 $<\n"),
+    "built-in rule": ("Makefile", "CFLAGS = -DN=4\nmain: main.o\n"),
+    "pattern": ("Makefile", "F = -DN=4\n%.o: %.c\n\tcc $(F) -c $<\napp: main.o\n\tcc $^\nmain.o: main.c\n"),
+    "suffix rule": ("Makefile", ".c.o:\n\tcc -DN=4 -c $<\napp: main.o\n"),
+    "static pattern": ("Makefile", "app: main.o\nmain.o: %.o: %.c\n\tcc -DN=4 -c $<\n"),
+    "substitution": ("Makefile", "S = main.c\napp: $(S:.c=.o)\n\tcc $^\nmain.o: main.c\n\tcc -DN=4 $<\n"),
+    "patsubst": ("Makefile", "app: $(patsubst %.c,o/%.o,main.c)\n\tcc $^\no/%.o: %.c\n\tcc -DN=4 $<\n"),
+    "two objects": ("Makefile", "app: b.o\na.o: main.c\n\tcc -DN=2 -c $<\nb.o: main.c\n\tcc -DN=4 -c $<\n"),
+    "default goal": ("Makefile", ".PHONY: a\n.DEFAULT_GOAL := b\na:\n\tcc -DN=2 main.c\nb:\n\tcc -DN=4 main.c\n"),
+    "BOM and CRLF": ("Makefile", "\ufeffCFLAGS = -O2 \\\r\n -DN=4\r\nmain: main.o\r\n"),
+    "CMake": ("CMakeLists.txt", "add_executable(a main.c)\ntarget_compile_definitions(a PRIVATE N=4)"),
+}
+
+
+@pytest.mark.parametrize("how", BUILDS_WITH_4)
+def test_a_macro_of_the_default_build_replaces_the_default_of_the_source(folder, how):
+    name, text = BUILDS_WITH_4[how]
+    report = folder({"main.c": DEFAULT, name: text})
+    assert report.verdict == "fault"
+    assert any(note.endswith(f"{name} gives -DN=4 to main.c") for note in report.assumptions)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("Makefile", "all: a b\na: a.c\n\tcc -DN=2 $<\nb: b.c\n\tcc -DN=4 $<\n"),
+        (
+            "CMakeLists.txt",
+            "add_executable(a a.c)\ntarget_compile_definitions(a PRIVATE N=2)\n"
+            "add_executable(b b.c)\ntarget_compile_definitions(b PRIVATE N=4)",
+        ),
+    ],
+)
+def test_each_file_gets_its_own_macros(folder, name, text):
+    report = folder({"a.c": DEFAULT, "b.c": DEFAULT, name: text})
+    assert [Path(finding.file).name for finding in report.findings] == ["b.c"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "under"),
+    [
+        ("Makefile", "app: main.c\n\tcc $<\nlarge: main.c\n\tcc -DN=4 -DIDLE $<\n", "."),
+        ("Makefile", "app: main.c\n\tcc $(F) $<\nlarge: F += -DN=4\nlarge: app\n", "."),
+        ("setup.py", "if large: flags += ['-DN=4']", "."),
+        (*BUILDS_WITH_4["recipe"], "main.c"),
+        (*BUILDS_WITH_4["CMake"], "main.c"),
+    ],
+)
+def test_a_macro_that_is_not_used_is_named(folder, name, text, under):
+    report = folder({"main.c": DEFAULT, name: text}, under)
+    assert report.verdict == "safe"
+    assert any(re.search(rf"without -DN=4, which .*{name} has", note) for note in report.assumptions)
+
+
+def test_a_given_macro_counts_before_that_of_the_build(folder):
+    report = folder({"main.c": DEFAULT, "Makefile": BUILDS_WITH_4["recipe"][1]}, defines=("N=2",))
+    assert report.verdict == "safe" and not any("Makefile" in note for note in report.assumptions)
+
+
+def test_a_macro_with_which_the_file_does_not_compile_is_left_out(folder):
+    report = folder({"main.c": "#ifdef GUI\n#error\n#endif\n" + DEFAULT, "Makefile": "app:\n\tcc -DGUI main.c\n"})
+    assert report.verdict == "safe" and any("without -DGUI" in note for note in report.assumptions)
+
+
+def test_a_c_file_that_the_makefile_compiles_as_cuda(folder):
+    main = "#include <chrono>\n__global__ void k() { __shared__ int s[4]; s[threadIdx.x] = 0; }"
+    main += "int main() { k<<<1, 5>>>(); }"
+    report = folder({"main.c": main, "Makefile": "app: main.o\n%.o: %.c\n\tnvcc --x cu -c $<\n"})
+    assert (report.verdict, report.kernels) == ("fault", ["k"])

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from fencepost import assumptions
 from fencepost.config import Options
-from fencepost.frontend import builds, store, toolchain
+from fencepost.frontend import build_settings, builds, store, toolchain
 from fencepost.frontend.sources import collect
 from fencepost.record.trace import Trace
 from fencepost.results import Progress, Report
@@ -30,7 +30,7 @@ def check(
     sources = collect(options)
     asked = replace(options, enable=frozenset(), timeout=None, jobs=0, dask=None, worker_memory=0)
     chosen = [source for source in sources if not source.spare] or sources
-    hints = builds.build_file(options, chosen), builds.cmake_settings(options, chosen)
+    hints = build_settings.build_file(options, chosen), build_settings.cmake_settings(options, chosen)
     key = (tools, asked, sorted(options.enable), sources, hints)
     if options.cache and not trace and isinstance(stored := store.load(key), Report):
         return stored

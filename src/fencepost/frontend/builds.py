@@ -5,28 +5,23 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from fencepost.config import Options
 from fencepost.errors import UsageError
-from fencepost.frontend import build_files, cmake, stand_ins
+from fencepost.frontend import build_settings, stand_ins
 from fencepost.frontend import llvm as binding
 from fencepost.frontend.clang import Failure, Unit, compile_each
-from fencepost.frontend.cmake.headers import laid_out
 from fencepost.frontend.inputs import Inputs
 from fencepost.frontend.llvm import EXTERNAL_LINKAGE, LOCAL_LINKAGES
 from fencepost.frontend.module import Module
-from fencepost.frontend.sources import Source, from_command
+from fencepost.frontend.sources import Source
 from fencepost.frontend.toolchain import Toolchain
 from fencepost.ir.nodes import link_name, short_title
 
 _MAIN = "host:main"
 _MOST_LISTED = 8
-
-_Adjust = Callable[[Source], Source]
 
 
 class Build(NamedTuple):
@@ -50,7 +45,7 @@ def make(toolchain: Toolchain, options: Options, sources: list[Source]) -> tuple
     The inputs are those of every file that was compiled; None if some are not known.
     """
     chosen = [source for source in sources if not source.spare] or sources
-    results, notes, adjusted = _compile_chosen(toolchain, options, chosen)
+    results, notes, adjusted = build_settings.compiled(toolchain, options, chosen)
     failures = [result for result in results if isinstance(result, Failure)]
     if len(failures) == len(results):
         raise UsageError(failures[0].message)
@@ -84,62 +79,12 @@ def _inputs(results: list[Unit | Failure]) -> list[Inputs] | None:
     return known if len(known) == len(results) else None
 
 
-def build_file(options: Options, sources: list[Source]) -> build_files.BuildFile | None:
-    homes = {source.root or source.path.parent for source in sources}
-    return build_files.read(homes.pop()) if len(homes) == 1 and not options.build_dir else None
-
-
 def _build(units: list[Unit], failures: list[Failure], notes: list[str], entry: str | None) -> Build:
     are_used, said = stand_ins.judge([unit.stand_in for unit in units if unit.stand_in], entry)
     notes = [*notes, *said]
     if are_used:
         units = [unit._replace(bitcode=(unit.stand_in and unit.stand_in.bitcode) or unit.bitcode) for unit in units]
     return Build(units, failures, list(dict.fromkeys([*notes, *(note for unit in units for note in unit.notes)])))
-
-
-def cmake_settings(options: Options, sources: list[Source]) -> cmake.Settings | None:
-    return None if options.build_dir or not sources else cmake.read([source.path for source in sources])
-
-
-def _compile_chosen(
-    toolchain: Toolchain, options: Options, sources: list[Source]
-) -> tuple[list[Unit | Failure], list[str], _Adjust]:
-    """A build file's settings are used only if the files do not compile without them, and then for all files."""
-    if build := build_file(options, sources):
-        hints = tuple(build.path.parent / flag[2:] for flag in build.flags if flag.startswith("-I"))
-        sources = [source._replace(hints=hints, flags=(*source.flags, *build.math_flags)) for source in sources]
-    results = compile_each(toolchain, options, sources, alone=len(sources) == 1)
-    failures = {result.path: result for result in results if isinstance(result, Failure)}
-    for note, adjusted, headers in _settings(options, sources, build) if failures else ():
-        again = compile_each(toolchain, options, [adjusted(s) for s in sources if s.path in failures], alone=False)
-        is_further = any(f"{name}' file not found" in old.message for old in failures.values() for name in headers)
-        if _failed(again) < len(failures) or is_further:
-            again += compile_each(toolchain, options, [adjusted(s) for s in sources if s.path not in failures], False)
-        if _failed(again) < len(failures) + is_further:
-            return [result for source in sources for result in again if result.path == source.path], [note], adjusted
-    return results, [], lambda source: source
-
-
-def _settings(
-    options: Options, sources: list[Source], build: build_files.BuildFile | None
-) -> Iterator[tuple[str, _Adjust, list[str]]]:
-    """Each with a note, and the names of the headers that it makes."""
-    if build and any(flag.startswith("-D") for flag in build.flags):
-        yield f"the flags are those of {build.path}: {' '.join(build.flags)}", partial(_with, build), []
-    if settings := cmake_settings(options, sources):
-        flags = (*settings.macros, *(f for home in laid_out(settings.headers) for f in ("-idirafter", str(home))))
-        hints = tuple(map(Path, settings.folders))
-        names = [header.path.name for header in settings.headers]
-        yield settings.note, lambda s: s._replace(flags=(*flags, *s.flags), hints=(*s.hints, *hints)), names
-
-
-def _with(build: build_files.BuildFile, source: Source) -> Source:
-    told = from_command(source.path, ["cc", *build.flags], build.path.parent)
-    return source._replace(flags=(*told.flags, *build.math_flags), std=told.std)
-
-
-def _failed(results: list[Unit | Failure]) -> int:
-    return sum(isinstance(result, Failure) for result in results)
 
 
 def _files(toolchain: Toolchain, sources: list[Source], results: list[Unit | Failure]) -> list[_File]:

@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import tempfile
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import takewhile
@@ -36,10 +37,7 @@ _SYSTEM_MACROS = (
     "-std=",
     "-m",
     "-fms-",
-    "-funsigned-char",
-    "-fsigned-char",
-    "-fno-signed-char",
-    "-fno-unsigned-char",
+    *targets.SIGNS_OF_CHAR,
     "-fgpu-rdc",
 )  # prefixes of those that can change the prelude
 _MOST_HEADERS = 32
@@ -133,8 +131,8 @@ def _compile(toolchain: Toolchain, options: Options, source: Source, side: str) 
                     flags = (*given, *extra, *(f"-D{define}" for define in options.defines))
                     flags += tuple(f"-std={std}" for std in [options.std or source.std] if std)
                     notes = (*remedies.notes(extra), *stand_ins.missing(paths))
-                    own = [path for path in included if side == "host" and "/torch/include/" not in path]
-                    notes += (*processors.notes(flags, own), *targets.notes(source.unfollowed, flags, own))
+                    tested = targets.tested_macros(own_files(included) if side == "host" else ())
+                    notes += (*processors.notes(flags, tested), *targets.notes(source.unfollowed, flags, tested))
                     unit = Unit(source.path, side, done.stdout, notes, read, flags, included)
                     return unit._replace(stand_in=_stand_in(toolchain, options, mended, unit, rule))
                 errors = done.stderr.decode(errors="replace")
@@ -149,6 +147,10 @@ def _compile(toolchain: Toolchain, options: Options, source: Source, side: str) 
         lack = f"A stand-in for it falls short: {remedies.first_error(errors)}"
         return Failure(source.path, f"{_explain(source.path, not_found)}\n{lack}")
     return Failure(source.path, _explain(source.path, errors))
+
+
+def own_files(included: Iterable[str]) -> list[str]:
+    return [path for path in included if "/torch/include/" not in path]
 
 
 def _stand_in(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 _FEATURES = (
     r"sse[23]?|ssse3|sse4(\.[12])?|avx2?|fma|f16c|bmi2?|popcnt|lzcnt|aes|pclmul|sha|gfni|vaes|crc32|avxvnni|"
@@ -15,7 +14,7 @@ _MODELS = (
     r"skylake(-avx512)?|(cascade|cooper|tiger|alder)lake|icelake-(client|server)|sapphirerapids|znver[1-5]"
 )
 _FLAG = re.compile(rf"-m(no-)?({_FEATURES})|-march=({_MODELS})")
-_TESTED = re.compile(rb"^[ \t]*#[ \t]*(?:el)?if.*?\b(__(?:AVX\w*|S?SSE3|SSE4_[12]|FMA)__)", re.MULTILINE)
+_MACRO = re.compile(r"__(AVX\w*|S?SSE3|SSE4_[12]|FMA)__")
 
 
 def flags_among(words: Iterable[str]) -> tuple[str, ...]:
@@ -28,11 +27,10 @@ def lacking(errors: str) -> tuple[str, ...]:
     return flags_among(dict.fromkeys(f"-m{name}" for name in re.findall(r"[\w.]+", asked)))
 
 
-def notes(flags: Sequence[str], files: Iterable[str]) -> list[str]:
+def notes(flags: Sequence[str], tested: Iterable[str]) -> list[str]:
     """For files that test for an extension: which branch has been checked."""
-    if not (tested := next(filter(None, (_TESTED.search(Path(file).read_bytes()) for file in files)), None)):
+    if not (macro := next(filter(_MACRO.fullmatch, tested), None)):
         return []
-    if given := [*flags_among(flags), *(flag for flag in flags if _TESTED.match(f"#if {flag[2:]}".encode()))]:
+    if given := [*flags_among(flags), *(flag for flag in flags if _MACRO.match(flag[2:]))]:
         return [f"the host's code is built with {' '.join(given)}"]
-    macro = tested[1].decode()
     return [f"the host's code is built for plain x86-64, so what needs {macro} is left out (-p, or -D{macro})"]

@@ -151,7 +151,7 @@ def _flags(words: list[str], folder: Path, is_nvcc: bool, depth: int) -> Iterato
     yield from ((flag[:2], flag[2:]) for flag in (*build_files.fast_math_flags(words), *flags_among(words)))
     rest = iter(words)
     for word in rest:
-        if targets.SIGN_OF_CHAR.fullmatch(word):
+        if word in targets.SIGNS_OF_CHAR:
             yield word[:2], word[2:]
         elif targets.is_not_followed(word):
             yield "unfollowed", word

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from pathlib import Path
 
-SIGN_OF_CHAR = re.compile(r"-f(no-)?(un)?signed-char")
+SIGNS_OF_CHAR = ("-fsigned-char", "-funsigned-char", "-fno-signed-char", "-fno-unsigned-char")
 _NOT_FOLLOWED = re.compile(
     r"-m(32|x32|ms-bitfields)|-f(short-(enums|wchar)|pack-struct(=\d+)?|single-precision-constant)"
 )
@@ -41,12 +41,16 @@ def is_not_followed(flag: str) -> bool:
     return bool(_NOT_FOLLOWED.fullmatch(flag))
 
 
-def notes(unfollowed: Iterable[str], flags: Sequence[str], files: Iterable[str]) -> list[str]:
+def tested_macros(files: Iterable[str]) -> list[str]:
     tests = b" ".join(line for file in files for line in _TESTS.findall(Path(file).read_bytes())).decode("latin-1")
-    tested = set(re.findall(r"\w+", tests)) - {flag[2:].partition("=")[0] for flag in flags}
+    return re.findall(r"\w+", tests)
+
+
+def notes(unfollowed: Iterable[str], flags: Sequence[str], tested: Iterable[str]) -> list[str]:
+    unset = set(tested) - {flag[2:].partition("=")[0] for flag in flags}
     said = [f"the build is {how}, but the code is checked as for plain x86-64" for how in unfollowed]
     return said + [
         f"{macro} is defined" if is_set else f"{macro} is not defined (-D{macro})"
         for macro, is_set in _MACROS.items()
-        if macro in tested
+        if macro in unset
     ]

@@ -12,7 +12,7 @@ from fencepost.config import cache_dir
 from fencepost.frontend import processors
 from fencepost.frontend.clang import OWN_HEADERS
 from fencepost.frontend.cmake import headers
-from fencepost.frontend.targets import SIGN_OF_CHAR
+from fencepost.frontend.targets import SIGNS_OF_CHAR
 from fencepost.frontend.toolchain import SYSTEM_FOLDERS
 from fencepost.ir.labels import RANK_COUNT
 from fencepost.ir.nodes import Recipe
@@ -66,7 +66,7 @@ class Build:
                 yield flag.replace(",", "\\,") if self.uses_cuda else flag
             elif flag.startswith("-std=") and not self.uses_torch and not (self.uses_cuda and "++" not in flag):
                 yield flag.replace("gnu++", "c++") if self.uses_cuda else flag
-            elif processors.flags_among([flag]) or SIGN_OF_CHAR.fullmatch(flag):
+            elif processors.flags_among([flag]) or flag in SIGNS_OF_CHAR:
                 yield f"-Xcompiler={flag}" if self.uses_cuda else flag
             elif flag == "-fgpu-rdc":
                 yield "-rdc=true"

@@ -26,6 +26,7 @@ class Settings(NamedTuple):
     macros: tuple[str, ...]
     folders: tuple[str, ...]
     headers: tuple[Header, ...]
+    macros_of: dict[Path, tuple[str, ...]]  # for each file on its own
 
     @property
     def note(self) -> str:
@@ -45,10 +46,15 @@ def read(sources: Sequence[Path]) -> Settings | None:
     except (TooLong, RecursionError):
         return None
     flags = [*dict.fromkeys(project.flags_of(files))]
-    macros = {flag.partition("=")[0]: flag for flag in reversed(flags) if flag.startswith("-D")}
     folders = tuple(flag[2:] for flag in flags if flag.startswith("-I") and os.path.isdir(flag[2:]))
-    settings = tuple(flag for flag in flags if flag in macros.values()), folders, tuple(project.headers.values())
-    return Settings(top / "CMakeLists.txt", *settings) if any(settings) else None
+    settings = _macros(flags), folders, tuple(project.headers.values())
+    each = {source: _macros([*project.flags_of([file])]) for source, file in zip(sources, files, strict=True)}
+    return Settings(top / "CMakeLists.txt", *settings, each) if any(settings) else None
+
+
+def _macros(flags: list[str]) -> tuple[str, ...]:
+    first = {flag.partition("=")[0]: flag for flag in reversed(flags) if flag.startswith("-D")}
+    return tuple(dict.fromkeys(flag for flag in flags if flag in first.values()))
 
 
 def _top(home: Path) -> Path | None:
