@@ -236,3 +236,16 @@ def test_a_c_file_that_the_makefile_compiles_as_cuda(folder):
     main += "int main() { k<<<1, 5>>>(); }"
     report = folder({"main.c": main, "Makefile": "app: main.o\n%.o: %.c\n\tnvcc --x cu -c $<\n"})
     assert (report.verdict, report.kernels) == ("fault", ["k"])
+
+
+def test_files_keep_to_one_setting_of_a_macro(folder):
+    files = {"main.c": "#ifdef WIDE\n#error\n#endif\n" + MAIN, "Makefile": "app:\n\tcc -DWIDE main.c size.c\n"}
+    report = folder(files | {"size.c": f"#ifdef WIDE\n{size(4)}\n#else\n{size(3)}\n#endif\n"})
+    assert report.verdict == "safe" and any("without -DWIDE" in note for note in report.assumptions)
+
+
+@pytest.mark.parametrize(("n", "verdict"), [(2, "safe"), (4, "fault")])
+def test_a_source_that_the_makefile_takes_from_another_folder(folder, n, verdict):
+    makefile = f"app: main.o size.o\n\tcc $^\nsize.o: ../common/size.c\n\tcc -DN={n} -c $<\n"
+    files = {"app/main.c": MAIN, "app/Makefile": makefile, "common/size.c": DEFAULT.replace(MAIN, "")}
+    assert folder(files, "app").verdict == verdict

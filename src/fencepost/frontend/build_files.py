@@ -41,6 +41,12 @@ class BuildFile(NamedTuple):
         own = os.path.relpath(source, self.path.parent)
         return next((command for command in self.commands if any(map(is_meant, command))), ())
 
+    def sources(self) -> list[Path]:
+        """Those that its commands spell out, and that exist."""
+        words = dict.fromkeys(word for command in self.commands for word in command if _SOURCE.fullmatch(word))
+        paths = (Path(os.path.normpath(self.path.parent / word)) for word in words)
+        return [path for path in paths if os.path.isfile(path)]
+
     def names(self, source: Path) -> bool:
         names = {PurePath(word).name for word in self.words}
         suffixes = {name[1:] for name in names if re.fullmatch(r"%\.c\w*", name)} or {source.suffix}

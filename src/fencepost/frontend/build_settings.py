@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -19,15 +19,26 @@ _AS_CUDA = re.compile(r"(?<!\S)--?x[ =]?cu(da)?(?!\S)")
 _MOST_NAMED = 4
 
 _Adjust = Callable[[Source], Source]
+_Results = list[Unit | Failure]
 
 
 class _Told(NamedTuple):
     """How a default build compiles one file."""
 
     path: Path  # of the build file
-    source: Path
+    source: Source
     macros: tuple[str, ...]
     is_cuda: bool
+
+    def change(self, results: _Results) -> tuple[Source, str] | None:
+        """The file with the macros that it mentions, or with its language if it has failed; and a note."""
+        source, own = self.source, [result for result in results if result.path == self.source.path]
+        if macros := _lacking(self.macros, own):
+            return source._replace(flags=(*source.flags, *macros)), f"{self.path} gives {' '.join(macros)}"
+        if self.is_cuda and source.language != "cuda" and _failures(own):
+            source = source._replace(language="cuda", flags=(*source.flags, *self.macros))
+            return source, f"{self.path} gives {' '.join(('-x cu', *self.macros))}"
+        return None
 
 
 def build_file(options: Options, sources: list[Source]) -> build_files.BuildFile | None:
@@ -39,75 +50,80 @@ def cmake_settings(options: Options, sources: list[Source]) -> cmake.Settings | 
     return None if options.build_dir or not sources else cmake.read([source.path for source in sources])
 
 
-def compiled(
-    toolchain: Toolchain, options: Options, sources: list[Source]
-) -> tuple[list[Unit | Failure], list[str], _Adjust]:
-    """Also gives notes, and what further files need in order to be compiled like these."""
-    if build := build_file(options, sources):
-        hints = tuple(build.path.parent / flag[2:] for flag in build.flags if flag.startswith("-I"))
-        sources = [source._replace(hints=hints, flags=(*source.flags, *build.math_flags)) for source in sources]
-    results = compile_each(toolchain, options, sources, alone=len(sources) == 1)
-    told = list(_told(options, sources, build))
-    sources, results, notes = _with_own_commands(toolchain, options, sources, results, told)
-    results, more, adjusted = _with_all_settings(toolchain, options, sources, results, build)
-    return results, [*notes, *more, *_unused_macros(build, told, results)], adjusted
+class Compiler:
+    """Later files are compiled as the first ones were."""
+
+    def __init__(self, toolchain: Toolchain, options: Options, first: list[Source]) -> None:
+        self._toolchain, self._options = toolchain, options
+        self._build = build_file(options, first)
+        self._adjusted: _Adjust | None = None
+        self._told: list[_Told] = []
+        self._notes: list[str] = []
+
+    def compile(self, sources: list[Source]) -> _Results:
+        if build := self._build:
+            hints = tuple(build.path.parent / flag[2:] for flag in build.flags if flag.startswith("-I"))
+            sources = [source._replace(hints=hints, flags=(*source.flags, *build.math_flags)) for source in sources]
+        sources = list(map(self._adjusted, sources)) if self._adjusted else sources
+        is_alone = len(sources) == 1 and not self._adjusted
+        results = compile_each(self._toolchain, self._options, sources, is_alone)
+        sources, results = self._with_own_commands(sources, results)
+        return results if self._adjusted else self._with_all_settings(sources, results)
+
+    def notes(self, results: _Results) -> list[str]:
+        """They name the macros that were not used, such as those of other targets, or of a file that was named."""
+        offered = {self._build.path: _macros(self._build.flags)} if self._build else {}
+        for each in self._told:
+            offered[each.path] = tuple(dict.fromkeys((*offered.get(each.path, ()), *each.macros)))
+        unused = {path: " ".join(_lacking(macros, results)) for path, macros in offered.items()}
+        said = (f"the code is checked without {text}, which {path} has (-D)" for path, text in unused.items() if text)
+        return [*self._notes, *said]
+
+    def _tell(self, sources: list[Source]) -> Iterator[_Told]:
+        """A Makefile beside the sources counts before a CMake project around them."""
+        build, settings = self._build, cmake_settings(self._options, sources)
+        for source in sources:
+            if build and (command := build.command_for(source.path)):
+                is_cuda = bool(_AS_CUDA.search(" ".join(command)))
+                yield _Told(build.path, source, _macros(build_files.flags_in(command)), is_cuda)
+            elif settings:
+                yield _Told(settings.path, source, settings.macros_of[source.path], False)
+
+    def _with_own_commands(self, sources: list[Source], results: _Results) -> tuple[list[Source], _Results]:
+        """For a folder's files. If one stops compiling, none is changed, since they must agree on their types."""
+        self._told += (told := list(self._tell(sources)))
+        changes = [change for each in told if each.source.root and (change := each.change(results))]
+        again = compile_each(self._toolchain, self._options, [source for source, _ in changes], alone=False)
+        if not _failures(again).keys() <= _failures(results).keys():
+            return sources, results
+        taken = {source.path: source for source, _ in changes if source.path not in _failures(again)}
+        for note in dict.fromkeys(note for source, note in changes if source.path in taken):
+            names = [source.path.name for source, its in changes if its == note and source.path in taken]
+            self._notes.append(f"{note} to {', '.join(names[:_MOST_NAMED])}{', ...' * (len(names) > _MOST_NAMED)}")
+        results = [r for s in sources for r in (again if s.path in taken else results) if r.path == s.path]
+        return [taken.get(source.path, source) for source in sources], results
+
+    def _with_all_settings(self, sources: list[Source], results: _Results) -> _Results:
+        """These are used only if some files do not compile without them, and then for all files."""
+        failures, self._adjusted = _failures(results), lambda source: source
+        compiled = partial(compile_each, self._toolchain, self._options, alone=False)
+        for note, adjusted, headers in _settings(self._options, sources, self._build) if failures else ():
+            again = compiled([adjusted(s) for s in sources if s.path in failures])
+            is_further = any(f"{name}' file not found" in old.message for old in failures.values() for name in headers)
+            if len(_failures(again)) < len(failures) or is_further:
+                again += compiled([adjusted(s) for s in sources if s.path not in failures])
+            if len(_failures(again)) < len(failures) + is_further:
+                self._notes.append(note)
+                self._adjusted = adjusted
+                return [result for source in sources for result in again if result.path == source.path]
+        return results
 
 
-def _told(options: Options, sources: list[Source], build: build_files.BuildFile | None) -> Iterator[_Told]:
-    """A Makefile beside the sources counts before a CMake project around them."""
-    settings = cmake_settings(options, sources)
-    for source in sources:
-        if build and build.commands and (command := build.command_for(source.path)):
-            macros = tuple(flag for flag in build_files.flags_in(command) if flag.startswith("-D"))
-            yield _Told(build.path, source.path, macros, bool(_AS_CUDA.search(" ".join(command))))
-        elif settings:
-            yield _Told(settings.path, source.path, settings.macros_of[source.path], False)
+def _macros(flags: Iterable[str]) -> tuple[str, ...]:
+    return tuple(flag for flag in flags if flag.startswith("-D"))
 
 
-def _with_own_commands(
-    toolchain: Toolchain, options: Options, sources: list[Source], results: list[Unit | Failure], told: list[_Told]
-) -> tuple[list[Source], list[Unit | Failure], list[str]]:
-    """A folder's file gets those macros of its build that it mentions, and if it fails, its language too."""
-    by_path = {source.path: source for source in sources}
-    changed: dict[Path, tuple[Source, str]] = {}
-    for each in (each for each in told if by_path[each.source].root):
-        source, own = by_path[each.source], [result for result in results if result.path == each.source]
-        if macros := _lacking(each.macros, own):
-            changed[source.path] = (
-                source._replace(flags=(*source.flags, *macros)),
-                f"{each.path} gives {' '.join(macros)}",
-            )
-        elif each.is_cuda and source.language != "cuda" and _failed(own):
-            source = source._replace(language="cuda", flags=(*source.flags, *each.macros))
-            changed[source.path] = source, f"{each.path} gives {' '.join(('-x cu', *each.macros))}"
-    again = compile_each(toolchain, options, [source for source, _ in changed.values()], alone=False)
-    units = [unit for unit in again if isinstance(unit, Unit)]
-    taken = {unit.path: changed[unit.path] for unit in units}
-    results = [r for s in sources for r in (units if s.path in taken else results) if r.path == s.path]
-    files: dict[str, list[str]] = {}
-    for path, (_, note) in taken.items():
-        files.setdefault(note, []).append(path.name)
-    notes = [
-        f"{note} to {', '.join(names[:_MOST_NAMED])}{', ...' * (len(names) > _MOST_NAMED)}"
-        for note, names in files.items()
-    ]
-    return [taken[s.path][0] if s.path in taken else s for s in sources], results, notes
-
-
-def _unused_macros(build: build_files.BuildFile | None, told: list[_Told], results: list[Unit | Failure]) -> list[str]:
-    """Such as those of other targets, or of a file that was named."""
-    offered = {build.path: [flag for flag in build.flags if flag.startswith("-D")]} if build else {}
-    for each in told:
-        offered.setdefault(each.path, []).extend(each.macros)
-    unused = {path: _lacking(tuple(dict.fromkeys(macros)), results) for path, macros in offered.items()}
-    return [
-        f"the code is checked without {' '.join(macros)}, which {path} has (-D)"
-        for path, macros in unused.items()
-        if macros
-    ]
-
-
-def _lacking(macros: tuple[str, ...], results: list[Unit | Failure]) -> list[str]:
+def _lacking(macros: tuple[str, ...], results: _Results) -> list[str]:
     """Those that the user's files mention, and that no flag has given a value."""
     units = [result for result in results if isinstance(result, Unit)]
     given = {_name(flag) for unit in units for flag in unit.flags if flag.startswith("-D")}
@@ -123,25 +139,6 @@ def _name(flag: str) -> str:
 
 def _words(file: str) -> set[str]:
     return set(re.findall(r"\w+", Path(file).read_text(errors="replace")))
-
-
-def _with_all_settings(
-    toolchain: Toolchain,
-    options: Options,
-    sources: list[Source],
-    results: list[Unit | Failure],
-    build: build_files.BuildFile | None,
-) -> tuple[list[Unit | Failure], list[str], _Adjust]:
-    """These are used only if some files do not compile without them, and then for all files."""
-    failures = {result.path: result for result in results if isinstance(result, Failure)}
-    for note, adjusted, headers in _settings(options, sources, build) if failures else ():
-        again = compile_each(toolchain, options, [adjusted(s) for s in sources if s.path in failures], alone=False)
-        is_further = any(f"{name}' file not found" in old.message for old in failures.values() for name in headers)
-        if _failed(again) < len(failures) or is_further:
-            again += compile_each(toolchain, options, [adjusted(s) for s in sources if s.path not in failures], False)
-        if _failed(again) < len(failures) + is_further:
-            return [result for source in sources for result in again if result.path == source.path], [note], adjusted
-    return results, [], lambda source: source
 
 
 def _settings(
@@ -162,5 +159,5 @@ def _with(build: build_files.BuildFile, source: Source) -> Source:
     return source._replace(flags=(*told.flags, *build.math_flags), std=told.std)
 
 
-def _failed(results: list[Unit | Failure]) -> int:
-    return sum(isinstance(result, Failure) for result in results)
+def _failures(results: _Results) -> dict[Path, Failure]:
+    return {result.path: result for result in results if isinstance(result, Failure)}

@@ -12,7 +12,7 @@ from fencepost.config import Options
 from fencepost.errors import UsageError
 from fencepost.frontend import build_settings, stand_ins
 from fencepost.frontend import llvm as binding
-from fencepost.frontend.clang import Failure, Unit, compile_each
+from fencepost.frontend.clang import Failure, Unit
 from fencepost.frontend.inputs import Inputs
 from fencepost.frontend.llvm import EXTERNAL_LINKAGE, LOCAL_LINKAGES
 from fencepost.frontend.module import Module
@@ -45,23 +45,25 @@ def make(toolchain: Toolchain, options: Options, sources: list[Source]) -> tuple
     The inputs are those of every file that was compiled; None if some are not known.
     """
     chosen = [source for source in sources if not source.spare] or sources
-    results, notes, adjusted = build_settings.compiled(toolchain, options, chosen)
+    compiler = build_settings.Compiler(toolchain, options, chosen)
+    results = compiler.compile(chosen)
     failures = [result for result in results if isinstance(result, Failure)]
     if len(failures) == len(results):
         raise UsageError(failures[0].message)
     if len(sources) == 1:
-        return [_build([u for u in results if isinstance(u, Unit)], [], notes, options.entry)], _inputs(results)
+        units = [result for result in results if isinstance(result, Unit)]
+        return [_build(units, [], compiler.notes(results), options.entry)], _inputs(results)
     tried = list(results)
     files, spare = _files(toolchain, chosen, results), [source for source in sources if source not in chosen]
     if spare and (_lacking(files) or not any(_MAIN in file.strong for file in files)):
-        results = compile_each(toolchain, options, list(map(adjusted, spare)), alone=False)
+        results = compiler.compile(spare)
         tried += results
         files += _files(toolchain, spare, results)
         names = {short_title(binding.load(toolchain.libllvm).demangle(link_name(name))) for name in _lacking(files)}
         read = {os.path.realpath(path) for file in files for unit in file.units for path in unit.included}
         unread = [r for r in results if isinstance(r, Failure) and os.path.realpath(r.path) not in read]
         failures += [failure for failure in unread if _may_define(failure.path, names)]
-    programs = _programs(files)
+    programs, notes = _programs(files), compiler.notes(tried)
     mains = Counter(program[0].source.path for program in programs)
     variants = [p[1].source.path if _MAIN in p[0].strong and mains[p[0].source.path] > 1 else None for p in programs]
     if named := [str(variant) for variant in variants if variant]:

@@ -60,7 +60,7 @@ def _language(path: Path) -> str | None:
 
 
 def _folder(folder: Path, known: dict[Path, Source]) -> list[Source]:
-    """Its sources, without hidden or CMake's own folders."""
+    """Its sources, without hidden or CMake's own folders, and those from elsewhere that its Makefile compiles."""
     files = [
         path
         for path in sorted(folder.rglob("*"))
@@ -76,6 +76,9 @@ def _folder(folder: Path, known: dict[Path, Source]) -> list[Source]:
     listed = [path for path in found if build and build.names(path) and path not in included] or found
     loaded = [] if known else _loaded(files)
     sources = [Source(p, _language(p), root=folder, spare=p in included or p not in listed) for p in found]
+    inside = {path.resolve() for path in files}
+    borrowed = [path for path in build.sources() if path.resolve() not in inside] if build and not known else []
+    sources += [Source(path, _language(path), root=folder, spare=True) for path in borrowed]
     return sources + [Source(path, "cuda", root=folder) for path in loaded]
 
 
