@@ -62,6 +62,15 @@ class Tensors(Protocol):
     def storage(self, space: Space, size: Number, item: Number, holder: Value) -> Value:
         """It is named after the variable `holder`."""
 
+    def count_holders(self, data: Value, is_own: Number) -> None:
+        """Of new storage. Where `is_own` is 1, it ends with its last holder."""
+
+    def hold(self, data: Value, change: Number) -> None:
+        """Changes the count of its holders, if it has one."""
+
+    def data_of(self, holder: Value) -> Value:
+        """Of an `at::Tensor` that may be empty or not known, and then gives an unknown pointer."""
+
     def dimension(self, origin: Number, index: Number, stride: bool) -> Number | None:
         """A size or a stride, for an index that is in range. None if the record has it."""
 

@@ -43,6 +43,7 @@ class Region:
         "cells",
         "element",
         "freed",
+        "holders",
         "lost_to",
         "name",
         "site",
@@ -58,6 +59,7 @@ class Region:
         self.title = ""  # for messages alone; inputs are named after `name`, as symbolic execution does
         self.alive = True
         self.freed: Cause | None = None
+        self.holders: Region | None = None  # of a tensor's storage; see holders.py
         self.lost_to: Loop | None = None  # that writes here, and was passed over for its length
         self.base = 0
         self.cells: dict[int, tuple[int, Value]] = {}

@@ -18,6 +18,7 @@ from fencepost.ir.tensors import (
     shape_in,
 )
 from fencepost.models.torch.tensor import BYTES, DATA, Header, fields, padded
+from fencepost.replay import holders
 from fencepost.replay.memory import Region, bits_of
 from fencepost.replay.values import UNKNOWN, Bytes, Pointer, Stuck, Value, number_of, wrap
 from fencepost.replay.world import World
@@ -131,6 +132,16 @@ class ConcreteTensors:
     def storage(self, space: Space, size: int, item: int, holder: Value | None) -> Value:
         name = "" if holder is None else self._at(holder)[0].name
         return _storage(self.world, name if name.isidentifier() else "", space, size, item, self.machine.instr)
+
+    def count_holders(self, data: Value, is_own: int) -> None:
+        if is_own:
+            holders.begin(self.world, self._at(data)[0])
+
+    def hold(self, data: Value, change: int) -> None:
+        holders.change(data, change, self.machine.stack)
+
+    def data_of(self, holder: Value) -> Value:
+        return holders.data_of(holder)
 
     def dimension(self, origin: int, index: int, stride: bool) -> None:
         return None

@@ -96,6 +96,7 @@ class Object:
     is_kernels: bool = False  # from the device's own heap, which the runtime's functions cannot use
     is_optional: bool = False  # the entry is given it, and a test of its pointer may find that null
     keeps: tuple[Object, ...] = ()  # that code can reach from it, by pointers that are not followed; see bags.py
+    holders: Object | None = None  # of a tensor's storage: its counter; see tensors/holders.py
     row: Row | None = None
     interior: Any = None  # of a row: the contents that it was made with
     family: Object | None = None  # of the rows for which it is the pattern

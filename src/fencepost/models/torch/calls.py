@@ -253,7 +253,7 @@ def operation(names: str, has_out: bool = False) -> Callable[[Operation], Operat
                 return arguments.self.holder
             # libstdc++ lays a tuple out backwards.
             for n, tensor in enumerate(made[::-1] if isinstance(made, tuple) else [made]):
-                machine.tensors.poke(call.args[0], 8 * n, 8, tensor.record)
+                torch.hand(call.args[0], 8 * n, tensor)
             return None
 
         def into(machine: Machine, call: Call) -> Value:

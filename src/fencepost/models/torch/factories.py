@@ -14,6 +14,7 @@ from fencepost.models.torch.queries import CHANNELS_LAST
 from fencepost.models.torch.tensor import CPU, Header, Sizes, Tensor, Torch, dense_strides, padded
 
 _FLOAT, _LONG = CODES["float32"], CODES["int64"]
+EITHER_OR_COPY = "where PyTorch may return either a tensor or a copy of it, writes to one do not show in the other"
 
 
 def _new(torch: Torch, a: Arguments, shape: Sizes, dtype: Number = _FLOAT) -> Tensor:
@@ -86,19 +87,20 @@ def _fill_in_place(torch: Torch, a: Arguments) -> Tensor:
 
 @operation("arange")
 def _range(torch: Torch, a: Arguments) -> Tensor:
-    e, numbers = torch.engine, [scalar.integer for scalar in a.scalars]
+    e = torch.engine
+    numbers: list[Number] = [scalar.integer for scalar in a.scalars]
     if any(number is None for number in numbers):
         torch.give_up("PyTorch's `arange` of floats")
     start, end, step = ([0] * (len(numbers) == 1) + numbers + [1])[:3]
     e.require(e.no(e.eq(step, 0)))
     if e.surely(e.le(step, -1)):
-        e.require(e.le(end, start))
-        count = e.quotient(start - end - step - 1, -step)  # type: ignore[operator]
-        return within(torch, _unknown(torch, _new(torch, a, padded([count]), _LONG)), end + 1, start)  # type: ignore[operator]
-    e.restrict(e.le(1, step), "PyTorch's `arange` with a step of either sign has no model")
-    e.require(e.le(start, end))
-    count = e.quotient(end - start + step - 1, step)  # type: ignore[operator]
-    return within(torch, _unknown(torch, _new(torch, a, padded([count]), _LONG)), start, end - 1)  # type: ignore[operator]
+        least, most, step = end + 1, start, -step
+    else:
+        e.restrict(e.le(1, step), "PyTorch's `arange` with a step of either sign has no model")
+        least, most = start, end - 1
+    e.require(e.le(least, most + 1))
+    count = e.quotient(most - least + step, step)
+    return within(torch, _unknown(torch, _new(torch, a, padded([count]), _LONG)), least, most)
 
 
 @operation("linspace")
@@ -141,12 +143,13 @@ def _from_values(machine: Machine, call: Call) -> None:
     made = _unknown(torch, _new(torch, a, padded([length]), own))
     if e.surely(e.eq(made.dtype, own)):
         e.transfer(made.data, first, made.bytes)
-    e.poke(place, 0, 8, made.record)
+    torch.hand(place, 0, made)
 
 
 @support(r"^torch::autograd::make_variable\(at::Tensor, bool, bool\)")
 def _same_tensor(machine: Machine, call: Call) -> None:
     machine.tensors.poke(call.args[0], 0, 8, machine.load(call.args[1], PTR))
+    machine.tensors.hold(machine.tensors.data_of(call.args[0]), 1)
 
 
 def _unknown(torch: Torch, tensor: Tensor) -> Tensor:
@@ -198,6 +201,8 @@ def _copy_in_place(torch: Torch, a: Arguments) -> Tensor:
 
 @operation("clone pin_memory")
 def _clone(torch: Torch, a: Arguments) -> Tensor:
+    if a.name == "pin_memory":  # it may be pinned already
+        torch.may_share(a.self)
     return copy(torch, _formatted(torch, a, torch.like(a.self, a.self.dtype, a.self.device)), a.self)
 
 
@@ -205,24 +210,23 @@ def contiguous(torch: Torch, tensor: Tensor) -> Tensor:
     if tensor.is_contiguous:
         return tensor
     if not torch.engine.surely(torch.engine.eq(tensor.contiguous, 0)):
-        may_alias(torch)
+        _may_alias(torch, tensor, 1 - tensor.contiguous)
     if tensor.is_argument and (packed := torch.engine.packed(tensor.data, tensor.bytes)) is not None:
-        return torch.like(tensor, tensor.dtype, tensor.device, packed)
+        return torch.like(tensor, tensor.dtype, tensor.device, torch.counted(packed))
     storage = torch.storage(tensor.numel, tensor.dtype)
     return _unknown(torch, torch.like(tensor, tensor.dtype, tensor.device, storage))
 
 
-def may_alias(torch: Torch) -> None:
-    torch.machine.assume(
-        "where PyTorch may return either a tensor or a copy of it, writes to one do not show in the other"
-    )
+def _may_alias(torch: Torch, source: Tensor, is_copy: Number) -> None:
+    torch.machine.assume(EITHER_OR_COPY)
+    torch.may_share(source, is_copy)
 
 
 @operation("contiguous")
 def _contiguous(torch: Torch, a: Arguments) -> Tensor:
     if _format(torch, a) is None:
         return contiguous(torch, a.self)
-    may_alias(torch)
+    _may_alias(torch, a.self, 0)
     copy: Tensor = like(torch, a)
     return copy
 
@@ -235,13 +239,11 @@ def _to(torch: Torch, a: Arguments) -> Tensor:
     dtype = a.chosen(a.options.dtype, other.dtype)
     device = {"cpu": 0, "cuda": 1}.get(a.name, _device(a, other.device))
     forced = a.flags[1] if a.flags[1:] else 0
-    if e.surely(e.eq(dtype, source.dtype) & e.eq(forced, 0)) and _format(torch, a) is None:
-        if e.surely(e.eq(device, source.device)):
-            return source
-        if not e.surely(e.no(e.eq(device, source.device))):
-            may_alias(torch)
-    elif not e.surely(e.no(e.eq(dtype, source.dtype)) | e.eq(forced, 1)):
-        may_alias(torch)
+    is_same = e.eq(dtype, source.dtype) & e.eq(device, source.device) & e.eq(forced, 0)
+    if e.surely(is_same) and _format(torch, a) is None:
+        return source
+    if not e.surely(e.no(is_same)):
+        _may_alias(torch, source, 1 - torch.flag(is_same))
     made = copy(torch, _formatted(torch, a, torch.like(source, dtype, device)), source)
     return among(torch, made, source) if e.surely(e.no(e.eq(dtype, source.dtype))) else made
 

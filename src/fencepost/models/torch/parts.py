@@ -27,7 +27,7 @@ def _cut(names: str) -> Callable[[Cut], Cut]:
             most = _limited(a, count)
             block = machine.allocate(Space.HEAP, 8 * count, 16)
             for n in range(most):
-                e.poke(block, 8 * n, 8, nth(n).record)
+                torch.hand(block, 8 * n, nth(n), torch.flag(e.le(n + 1, count)))
             for n, used in enumerate((0, count, count)):
                 e.poke(call.args[0], 8 * n, 8, machine.moved(block, 8 * used))
 

@@ -25,6 +25,10 @@ def _throw(machine: Machine, call: Call) -> None:
 
 
 @support(r"^c10::intrusive_ptr<c10::TensorImpl, c10::UndefinedTensorImpl>::(retain_|reset_)\(")
+def _count_holder(machine: Machine, call: Call) -> None:
+    machine.tensors.hold(machine.tensors.data_of(call.args[0]), 1 if "::retain_(" in call.title else -1)
+
+
 @support(rf"^(c10|at|c10::cuda)::({_GUARD})::(~?({_GUARD})|set_\w+|reset\w*)\(")
 @support(r"^c10::cuda::(CUDAStream::synchronize|setCurrentCUDAStream|set_device|device_synchronize)\(")
 @support(r"^c10::cuda::CUDACachingAllocator::(emptyCache|recordStream)\(|^torch::cuda::synchronize|::record_stream\(")

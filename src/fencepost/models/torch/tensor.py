@@ -1,4 +1,4 @@
-"""A tensor as a record in memory, to which `at::Tensor` points. Tensors are never freed."""
+"""A tensor as a record in memory, to which `at::Tensor` points. The record outlives its storage."""
 
 from __future__ import annotations
 
@@ -39,6 +39,7 @@ _HEADER = DATA + 8
 SIZES = _HEADER + 8 * len(Header._fields)
 STRIDES = SIZES + 8 * MAX_RANK
 BYTES = STRIDES + 8 * MAX_RANK
+_FOR_GOOD = 1 << 32  # more holders than can end
 _ABSENT = Header(1, 0, len(DTYPES), CPU, 1)
 
 
@@ -60,6 +61,7 @@ class Torch:
 
     def __init__(self, machine: Machine, result: Value | None = None) -> None:
         self.machine, self.engine, self.result = machine, machine.tensors, result
+        self.is_copy: Number = 1  # whether PyTorch would make new storage too, where this call does
 
     def fixed(self, number: Number) -> int | None:
         lo, hi = self.engine.limits(number)
@@ -125,9 +127,23 @@ class Torch:
         return Tensor(self, self.engine.record(BYTES)).set(header, sizes, strides, data)
 
     def storage(self, count: Number, dtype: Number, space: Space = Space.TENSOR) -> Value:
-        self.machine.assume("a tensor lives until the entry returns")
         item = self.item_size(dtype)
-        return self.engine.storage(space, count * item, item, self.result)
+        return self.counted(self.engine.storage(space, count * item, item, self.result))
+
+    def counted(self, data: Value) -> Value:
+        self.machine.assume("a tensor whose holders cannot be counted lives until the entry returns")
+        self.engine.count_holders(data, self.is_copy)
+        return data
+
+    def may_share(self, source: Tensor, is_copy: Number = 0) -> None:
+        """This call makes new storage, where PyTorch gives that of `source` unless `is_copy`."""
+        self.engine.hold(source.data, _FOR_GOOD)
+        self.is_copy *= is_copy
+
+    def hand(self, place: Value, offset: int, tensor: Tensor, count: Number = 1) -> None:
+        """Makes an `at::Tensor`. With a count of 0 it is no part of the result."""
+        self.engine.poke(place, offset, 8, tensor.record)
+        self.engine.hold(self.engine.data_of(self.machine.moved(place, offset)), count)
 
     def new(self, shape: Sizes, dtype: Number, device: Number, space: Space = Space.TENSOR) -> Tensor:
         for size in shape.items:
@@ -231,6 +247,7 @@ class Tensor:
 
     def become(self, other: Tensor) -> Tensor:
         self.need()
+        self.engine.hold(other.data, _FOR_GOOD)  # it is not known how many hold this record
         return self.set(other.header, other.stored(SIZES), other.stored(STRIDES), other.data)
 
     def stored(self, array: int) -> tuple[Number, ...]:

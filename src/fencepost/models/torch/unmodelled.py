@@ -11,7 +11,7 @@ from fencepost.ir.nodes import PTR, VOID
 from fencepost.ir.tensors import DTYPES, MAX_RANK, parameter_types
 from fencepost.models.machine import Call, Machine
 from fencepost.models.tensors import Value
-from fencepost.models.torch.factories import may_alias
+from fencepost.models.torch.factories import EITHER_OR_COPY
 from fencepost.models.torch.tensor import Header, Tensor, Torch, dense_strides
 
 _OPERATION = re.compile(r"at::(?:_ops::(\w+)::call|Tensor::(index_put_))\(")
@@ -31,7 +31,7 @@ def call(machine: Machine, call: Call) -> Value | None:
     if name and set(call.makes) == {"at::Tensor"} and not written:
         torch.result = call.args[0]
         for n in range(len(call.makes)):
-            machine.tensors.poke(call.args[0], 8 * n, 8, any_tensor(torch, name).record)
+            torch.hand(call.args[0], 8 * n, any_tensor(torch, name))
         return None
     is_in_place = name and re.search(r"[^_]_($|_)", name) and not _RESHAPES.match(name) and not name.endswith("_out")
     if is_in_place and call.returns is PTR and (written == [0] or name == "index_put_"):
@@ -51,7 +51,8 @@ def any_tensor(torch: Torch, name: str) -> Tensor:
     e, what = torch.engine, f"the result of PyTorch's `{name}`"
     torch.machine.assume(f"PyTorch's `{name}` leaves its arguments as they are; its result is taken to be any tensor")
     torch.machine.assume(f"a tensor from an operation with no model has at most {MAX_RANK} dimensions")
-    may_alias(torch)
+    torch.machine.assume(EITHER_OR_COPY)
+    torch.is_copy = 0
     rank, dtype, device, dense = (e.some(what, 0, most) for most in (MAX_RANK, len(DTYPES) - 1, 1, 1))
     sizes = [e.pick(e.le(n + 1, rank), e.some(what, 0, _LARGEST), 1) for n in range(MAX_RANK)]
     stored = e.pick(e.eq(dense, 1), prod(sizes), e.some(what, 0, 1))

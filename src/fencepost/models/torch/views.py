@@ -42,6 +42,7 @@ def _reshaped(torch: Torch, base: Tensor, shape: Sizes, may_copy: bool) -> Tenso
     ):
         if not may_copy:
             torch.insist_contiguous(base, "a view")
+        torch.may_share(base)  # some strides allow a view
         base = contiguous(torch, base)
     known = base.is_contiguous
     header = Header(shape.count, base.numel, base.dtype, base.device, base.contiguous, 0, 0 if known else -1)

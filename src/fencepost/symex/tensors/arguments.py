@@ -12,6 +12,7 @@ from fencepost.symex.history import Layer, Within, Write
 from fencepost.symex.integers import limits
 from fencepost.symex.run import Run
 from fencepost.symex.state import Cell, Contents, State
+from fencepost.symex.tensors import holders
 from fencepost.symex.tensors.shapes import Argument, Use
 from fencepost.symex.values import Int, Object, Value, pointer
 from fencepost.terms import ONE, TRUE, ZERO, Cond, Poly, const, gt, mark, variable
@@ -125,6 +126,7 @@ class Arguments:
         run, name = self.run, tensor.name
         tensor.storage = self._storage(state, tensor, tensor.extent, within)
         tensor.packed = self._storage(state, tensor, tensor.numel, within)
+        holders.attach(run, state, tensor.packed)
         tensor.untouched = {obj: state.memory[obj] for obj in (tensor.storage, tensor.packed)}
         state.usage += tensor.storage.size
         run.buffers.append(name)

@@ -15,10 +15,28 @@ from fencepost.symex import access, integers, memory, packing
 from fencepost.symex.history import Fill, Within
 from fencepost.symex.pinning import pin_inputs
 from fencepost.symex.state import PathEnds
+from fencepost.symex.tensors import holders
 from fencepost.symex.tensors.settling import settled
 from fencepost.symex.tensors.shapes import Argument
 from fencepost.symex.values import Int, Piece, Ptr, Target, Value, pointer
-from fencepost.terms import ONE, TRUE, ZERO, Cond, Poly, all_of, any_of, between, const, div, eq, ite, le, lt, variable
+from fencepost.terms import (
+    FALSE,
+    ONE,
+    TRUE,
+    ZERO,
+    Cond,
+    Poly,
+    all_of,
+    any_of,
+    between,
+    const,
+    div,
+    eq,
+    ite,
+    le,
+    lt,
+    variable,
+)
 
 if TYPE_CHECKING:
     from fencepost.symex.machine import SymbolicMachine
@@ -177,6 +195,16 @@ class SymbolicTensors:
         target.object.name = name if name.isidentifier() else ""  # the compiler's temporaries have dots
         return made
 
+    def count_holders(self, data: Value, is_own: Poly | int) -> None:
+        for target in self._targets(data):
+            holders.begin(self.run, self.state, target.object, ZERO + is_own)
+
+    def hold(self, data: Value, change: Poly | int) -> None:
+        holders.change(self.run, self.state, data, ZERO + change)
+
+    def data_of(self, holder: Value) -> Value:
+        return holders.data_of(self.run, self.state, holder)
+
     def _arguments(self, origin: Poly) -> list[Argument]:
         lo, hi = self.limits(origin)
         return [a for n, a in enumerate(self.run.tensors.arguments, 1) if lo <= n <= hi or lo <= -n <= hi]
@@ -246,7 +274,7 @@ class SymbolicTensors:
         if tensor is None:
             return None
         # One object stands for all its copies, which hold what it held at the start only until something is written.
-        held = {obj: memory.contents_of(self.run, self.state, obj) for obj in (tensor.storage, tensor.packed)}
+        held = {obj: memory.contents_of(self.run, self.state, obj)._replace(dead=FALSE) for obj in tensor.untouched}
         if held != tensor.untouched and (held[tensor.packed].cells or held[tensor.packed].layers):
             memory.forget(self.run, self.state, tensor.packed)
         self.state.recent.pop(tensor.packed, None)
