@@ -37,6 +37,7 @@ BODIES = [
     'char b[8]; sprintf(b, "%0*d%.*s", 4, n % 100, «4|3», "abcdef");',
     "char word[8]; std::cin >> «|std::setw(8) >>» word;",
     'char word[8]; std::ifstream f("data"); f.width(«9|8»); f >> word;',
+    'char word[8]; std::fstream f("data"); f.width(8); «f << 1;|» f >> word;',
     "char word[8]; std::string s; std::cin >> std::setw(8) >> word; «std::cin >> word;|»",
     'std::istringstream s("1"); if (n > «8|7») s.setstate(std::ios::failbit); if (s) a[n] = 0;',
     'std::istringstream s("1"); s.setstate(std::ios::failbit); «s.clear();|» if (!s.fail()) a[8] = 0;',
@@ -100,3 +101,8 @@ def test_one_that_fills_buffers_and_has_no_contract_is_not_taken_to_be_safe(chec
 def test_the_report_says_what_is_left_out(checked, body, said):
     assert any(said in sentence for sentence in checked(PROGRAM % body, "a.cpp").assumptions)
     assert not any(said in sentence for sentence in checked(PROGRAM % "", "a.cpp").assumptions)
+
+
+def test_a_function_that_is_marked_to_run_at_exit_is_said_to_be_left_out(checked):
+    report = checked("int a[8]; __attribute__((destructor)) void last() { a[8] = 0; } void run() {}", "a.cpp")
+    assert any("runs at exit" in sentence for sentence in report.assumptions)

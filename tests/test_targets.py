@@ -54,6 +54,10 @@ def test_what_is_followed(built, command, head, verdict):
         ("clang -target i686-linux-gnu", GIVEN, "for i686"),
         ("gcc -fopenmp", "#if defined(_OPENMP)\n#endif\n" + GIVEN, "_OPENMP is not defined"),
         ("gcc", "#ifdef __clang__\n#endif\n" + GIVEN, "__clang__ is defined"),
+        ("nvcc -arch=sm_90a", GIVEN, "not for the build's sm_90 (--arch)"),
+        ("nvcc -gencode arch=compute_70,code=sm_70 -gencode=arch=compute_80,code=sm_80", GIVEN, "build's sm_70 ("),
+        ("nvcc --generate-code=arch=compute_86,code=[compute_86,sm_86]", GIVEN, "build's sm_86 ("),
+        ("nvcc -arch sm_80", "#if (__CUDA_ARCH__ >= 900)\n#endif\n" + GIVEN, "__CUDA_ARCH__ is 800"),
     ],
 )
 def test_the_rest_is_said(built, command, head, said):

@@ -5,7 +5,7 @@ import os
 import re
 import subprocess
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import takewhile
@@ -131,8 +131,7 @@ def _compile(toolchain: Toolchain, options: Options, source: Source, side: str) 
                     flags = (*given, *extra, *(f"-D{define}" for define in options.defines))
                     flags += tuple(f"-std={std}" for std in [options.std or source.std] if std)
                     notes = (*remedies.notes(extra), *stand_ins.missing(paths))
-                    tested = targets.tested_macros(own_files(included) if side == "host" else ())
-                    notes += (*processors.notes(flags, tested), *targets.notes(source.unfollowed, flags, tested))
+                    notes += _on_target(options, source, side, flags, own_files(included))
                     unit = Unit(source.path, side, done.stdout, notes, read, flags, included)
                     return unit._replace(stand_in=_stand_in(toolchain, options, mended, unit, rule))
                 errors = done.stderr.decode(errors="replace")
@@ -147,6 +146,13 @@ def _compile(toolchain: Toolchain, options: Options, source: Source, side: str) 
         lack = f"A stand-in for it falls short: {remedies.first_error(errors)}"
         return Failure(source.path, f"{_explain(source.path, not_found)}\n{lack}")
     return Failure(source.path, _explain(source.path, errors))
+
+
+def _on_target(options: Options, source: Source, side: str, flags: Sequence[str], files: list[str]) -> tuple[str, ...]:
+    if side == "device":
+        return tuple(targets.gpu_notes(source.gpus, options.arch, files))
+    tested = targets.tested_macros(files)
+    return (*processors.notes(flags, tested), *targets.notes(source.unfollowed, flags, tested))
 
 
 def own_files(included: Iterable[str]) -> list[str]:

@@ -34,6 +34,7 @@ _NEEDS |= {
 }
 _NEEDS |= {f"-lnpp{part}": "npp[is][A-Z]" for part in ("c", "ial", "icc", "idei", "if", "ig", "im", "isu", "itc", "s")}
 _CONSTRUCTORS = "host:llvm.global_ctors"
+_DESTRUCTORS = "host:llvm.global_dtors"
 _STRONG = 2  # the claim of a definition that is neither weak nor inline
 
 
@@ -189,6 +190,9 @@ class LinkedProgram:
             if _CONSTRUCTORS in module.variables and (image := module.variable(_CONSTRUCTORS).image):
                 found += [(int.from_bytes(image.data[at - 8 : at - 4], "little"), s.name) for at, s in image.addresses]
         return [function for _, name in sorted(found, key=lambda pair: pair[0]) if (function := self.function(name))]
+
+    def has_destructors(self) -> bool:
+        return any(_DESTRUCTORS in module.variables for module in self._modules)
 
     def declared(self, function: Function) -> list[Declared]:
         if not function.params:

@@ -42,6 +42,7 @@ class Source(NamedTuple):
     spare: bool = False  # another file includes it, or the folder's build file does not name it
     hints: tuple[Path, ...] = ()  # where the build file looks for headers
     unfollowed: tuple[str, ...] = ()  # how its build differs, as in "with -m32"
+    gpus: tuple[str, ...] = ()  # that it is built for
 
 
 def collect(options: Options) -> list[Source]:
@@ -132,11 +133,14 @@ def from_command(path: Path, words: list[str], folder: Path) -> Source:
     is_nvcc = any(Path(word).stem == "nvcc" for word in words[:2])
     language, std, processor = _language(path), None, targets.processor(words)
     flags, unfollowed = targets.default_flags(processor), [f"for {processor}"] * bool(processor)
+    gpus: dict[str, None] = {}
     for flag, value in _flags(words[1:], folder, is_nvcc, 0):
         if flag == "-x":
             language = {"cu": "cuda", "cuda": "cuda", "c": "c", "c++": "c++"}.get(value)
         elif flag == "-std":
             std = value
+        elif flag == "gpu":
+            gpus[value] = None
         elif flag == "unfollowed":
             unfollowed.append(f"with {value}")
         elif flag == "-include":
@@ -145,13 +149,14 @@ def from_command(path: Path, words: list[str], folder: Path) -> Source:
             flags.append(flag + value)
         elif not (folder / value / "crt" / "host_defines.h").exists():  # another toolkit's headers clash with ours
             flags += [flag, str(folder / value)]
-    return Source(path, language, tuple(flags), std, unfollowed=tuple(unfollowed))
+    return Source(path, language, tuple(flags), std, unfollowed=tuple(unfollowed), gpus=tuple(gpus))
 
 
 def _flags(words: list[str], folder: Path, is_nvcc: bool, depth: int) -> Iterator[tuple[str, str]]:
     if depth > _DEEPEST_RESPONSE_FILE:
         raise UsageError(f"response files in {folder} nest deeper than the limit of {_DEEPEST_RESPONSE_FILE}")
     yield from ((flag[:2], flag[2:]) for flag in (*build_files.fast_math_flags(words), *flags_among(words)))
+    yield from (("gpu", gpu) for gpu in targets.gpus(words))
     rest = iter(words)
     for word in rest:
         if word in targets.SIGNS_OF_CHAR:

@@ -13,6 +13,7 @@ _NOT_FOLLOWED = re.compile(
 )
 # In the name of a cross compiler, or after `--target`.
 _PROCESSOR = re.compile(r"(?:--target=|(?:[^-].*)?/)?(aarch64|arm\w*|p(?:ower)?pc\w*|riscv\d+|s390x|i[3-6]86)-[\w.+-]+")
+_GPU = re.compile(r"(?:^|arch=|architecture=)(?:sm|compute)_(\d+)")
 _TESTS = re.compile(rb"^[ \t]*#[ \t]*(?:el)?if.*", re.MULTILINE)
 # A macro that a build may set otherwise, and whether a check has it.
 _MACROS = {
@@ -32,6 +33,11 @@ def processor(words: Sequence[str]) -> str | None:
     return next((found[1] for word in named if (found := _PROCESSOR.fullmatch(word))), None)
 
 
+def gpus(words: Iterable[str]) -> tuple[str, ...]:
+    """Those that a command builds for."""
+    return tuple(dict.fromkeys(f"sm_{number}" for word in words for number in _GPU.findall(word)))
+
+
 def default_flags(processor: str | None) -> list[str]:
     return ["-funsigned-char"] if processor and not processor.endswith("86") else []
 
@@ -41,9 +47,20 @@ def is_not_followed(flag: str) -> bool:
     return bool(_NOT_FOLLOWED.fullmatch(flag))
 
 
+def _tests(files: Iterable[str]) -> str:
+    return b" ".join(line for file in files for line in _TESTS.findall(Path(file).read_bytes())).decode("latin-1")
+
+
 def tested_macros(files: Iterable[str]) -> list[str]:
-    tests = b" ".join(line for file in files for line in _TESTS.findall(Path(file).read_bytes())).decode("latin-1")
-    return re.findall(r"\w+", tests)
+    return re.findall(r"\w+", _tests(files))
+
+
+def gpu_notes(built_for: Sequence[str], arch: str, files: Iterable[str]) -> list[str]:
+    """For the device's side."""
+    if others := [gpu for gpu in built_for if gpu != arch]:
+        return [f"the code is checked for {arch}, and not for the build's {', '.join(others)} (--arch)"]
+    is_compared = re.search(r"__CUDA_ARCH__\W*?[<>=]=?\s*[1-9]|\d\s*[<>=]=?\W*__CUDA_ARCH__", _tests(files))
+    return [f"__CUDA_ARCH__ is {arch[3:]}0 (--arch)"] if is_compared else []
 
 
 def notes(unfollowed: Iterable[str], flags: Sequence[str], tested: Iterable[str]) -> list[str]:

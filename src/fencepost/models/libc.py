@@ -4,6 +4,7 @@ from fencepost.ir.nodes import I8, I32, PTR, Space
 from fencepost.models.machine import Call, Machine, Value, model
 from fencepost.models.strings import null
 
+AT_EXIT = "code that runs at exit, such as the destructor of a global, is not checked"
 _MALLOC_ALIGN = 16
 _JMP_BUF = 200  # bytes, in glibc on x86-64
 
@@ -80,7 +81,7 @@ def _harmless(machine: Machine, call: Call) -> None:
 
 @model("__cxa_atexit atexit __cxa_thread_atexit at_quick_exit __cxa_at_quick_exit")
 def _at_exit(machine: Machine, call: Call) -> int:
-    machine.assume("code that runs at exit, such as the destructor of a global, is not checked")
+    machine.assume(AT_EXIT)
     return 0
 
 

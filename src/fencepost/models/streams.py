@@ -22,6 +22,7 @@ _SOURCE, _TAKEN = 8, 16  # offsets: null for a file, else the string; and how ma
 _COUNTED = 24  # the offset of `gcount`
 _FAILED, _WIDTH = 64, 72  # offsets: 1 from `setstate` until `clear`; and the limit on the next word, or 0
 _OUTPUT, _REWRITABLE = 16, 96  # offsets in a stringstream: its second base; and 1 while it parses a given text
+_TWO_WAYS = 2  # stands there in a file stream that can be both read and written
 _FAILURES = 1 | 4  # std::ios::badbit and failbit
 _HOW_IT_READS = 2 | 8 | 64 | 4096  # std::ios::dec, hex, oct and skipws
 # `>>` into characters. From C++20 it knows the array, and gives its length to a helper.
@@ -44,10 +45,16 @@ def _construct(machine: Machine, call: Call) -> None:
         machine.assume(OPENS)
         _open(machine, call)
         _parse(machine, stream, null(machine))
+        if "basic_fstream" in call.title:
+            machine.store(machine.moved(stream, _REWRITABLE), I32, machine.integer(_TWO_WAYS))
     elif re.search(r"\(std::__cxx11::basic_string<", call.title):
         _set_text(machine, call)
     else:
         _lose_text(machine, stream)
+
+
+def _is_file(machine: Machine, stream: Value) -> bool:
+    return machine.known(machine.load(machine.moved(stream, _SOURCE), PTR)) == 0
 
 
 def _lose_text(machine: Machine, stream: Value) -> None:
@@ -56,11 +63,14 @@ def _lose_text(machine: Machine, stream: Value) -> None:
 
 
 def _note_output(machine: Machine, output: Value) -> None:
-    """What is written to a stringstream takes the place of the text that it was given."""
+    """What is written to a stringstream takes the place of the text that it was given. Output uses up a width."""
     is_placed = machine.lies_in(output, (Space.STACK, Space.HEAP, Space.STATIC))
     if is_placed is None or not machine.known(is_placed) or machine.known(machine.integer(machine.offset(output))) == 0:
         return
-    if machine.bounds(machine.tensors.peek(output, _REWRITABLE - _OUTPUT, I32), I32, False) in ((0, 1), (1, 1)):
+    mark = machine.bounds(machine.tensors.peek(output, _REWRITABLE - _OUTPUT, I32), I32, False)
+    if mark == (_TWO_WAYS, _TWO_WAYS):
+        take_width(machine, machine.moved(output, -_OUTPUT))
+    elif mark in ((0, 1), (1, 1)):
         _lose_text(machine, stream := machine.moved(output, -_OUTPUT))
         machine.store(machine.moved(stream, _REWRITABLE), I32, machine.integer(0))
 
@@ -94,7 +104,7 @@ family(STATE + "3badEv")(lambda machine, call: 0)
 
 
 def _state(machine: Machine, call: Call, good: int) -> Value | None:
-    is_file = machine.known(machine.load(machine.moved(call.args[0], _SOURCE), PTR)) == 0
+    is_file = _is_file(machine, call.args[0])
     state = machine.outside.outcome(good if is_file or "eof" not in call.title else None, 0, 1, 1 - good)
     failed = machine.load(machine.moved(call.args[0], _FAILED), I32)
     if "eof" in call.title or machine.bounds(failed, I32, False) not in ((0, 1), (1, 1)):
@@ -164,7 +174,7 @@ def extracted(call: Call) -> tuple[str, int, bool]:
 
 
 def _take(machine: Machine, stream: Value) -> int | None:
-    if machine.known(machine.load(machine.moved(stream, _SOURCE), PTR)) == 0:
+    if _is_file(machine, stream):
         return None
     place = machine.moved(stream, _TAKEN)
     taken = machine.known(machine.load(place, I32))
@@ -181,7 +191,7 @@ def _take_counted(machine: Machine, stream: Value, count: Value | None = None) -
 @family(rf"_ZSt(rs|7getline){CHAR}SaIcEERSt13basic_istream")
 def _extract_string(machine: Machine, call: Call) -> Value:
     _take(machine, call.args[0])
-    is_file = machine.known(machine.load(machine.moved(call.args[0], _SOURCE), PTR)) == 0
+    is_file = _is_file(machine, call.args[0])
     if "getline" not in call.title and take_width(machine, call.args[0]):
         machine.end_replay("the width of a stream limits a string")
     cxx_string.read_into(machine, call.args[1], foreign=is_file, is_word="getline" not in call.title)
@@ -193,8 +203,7 @@ def _extract_characters(machine: Machine, call: Call) -> Value:
     """An unknown width counts as none, and a stream's own text may have grown. Both err toward `unknown`."""
     stream, to, *room = call.args
     _take(machine, stream)
-    is_file = machine.known(machine.load(machine.moved(stream, _SOURCE), PTR)) == 0
-    width = take_width(machine, stream)
+    is_file, width = _is_file(machine, stream), take_width(machine, stream)
     width = width if is_file else None  # output resets it too
     most = machine.smaller(LONGEST_WORD, machine.size(room[0]) - 1) if room else LONGEST_WORD
     if width is None:

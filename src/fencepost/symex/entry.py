@@ -13,6 +13,7 @@ from fencepost.ir import remainder
 from fencepost.ir.labels import DEVICE_COUNT, MOST_ARGUMENTS, MOST_DEVICES, MOST_RANKS, RANK_COUNT
 from fencepost.ir.nodes import Function, Program, is_main
 from fencepost.ir.parameters import given_to
+from fencepost.models.libc import AT_EXIT
 from fencepost.prover import Effort, OutOfTime, prove, uncollected
 from fencepost.symex import parameters, preconditions
 from fencepost.symex.argv import ARGUMENTS_FOLLOWED, table_of_arguments
@@ -68,6 +69,8 @@ def explore(run: Run, entry: Function, assumptions: list[Assumption]) -> None:
     args = [given[n] for n in range(len(entry.params))]
     if is_main(entry):
         args[1] = table_of_arguments(run, run.inputs[entry.params[0].name])
+    if run.program.has_destructors():
+        run.assumed[AT_EXIT] = None
     executor, states = Executor(run), [state]
     try:
         with uncollected(), interrupted_after(run.deadline), run.mode(may_put_off=not run.deep):
