@@ -303,3 +303,34 @@ def test_an_atomic_needs_global_or_shared_memory(checked, update):
         __global__ void count(int* p) { int own = 0; %s; *p = own; }
         void run() { int* p; cudaMalloc(&p, 4); count<<<1, 1>>>(p); }"""
     assert_both_versions(checked, source % update, "wrong-space")
+
+
+SPACES = """#include <cuda_fp16.h>
+    #include <mma.h>
+    using namespace nvcuda::wmma;
+    struct Four { int a[4]; };
+    __constant__ int fixed[4];
+    __device__ int first(const int* p) { return __ldg(p); }
+    __global__ void k(int* p, int n, const __grid_constant__ Four given) {
+      __shared__ __align__(32) int tile[256]; __align__(32) int own[256] = {}; %s; }
+    void run(int n) { int* p; cudaMalloc(&p, 16); k<<<1, 32>>>(p, n, Four{}); }"""
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "*p = first(«tile|p»)",
+        "*p = first(«own|fixed»)",
+        "*p = first(n == 9 ? «tile|given.a» : p)",
+        "*p = __ldg((int4*)«tile|p»).x",
+        "*p = __ldcs(«tile|fixed»)",
+        "*p = __ldca(«own|p»)",
+        "__stcg(«tile|p», 1)",
+        "*(__half*)p = __ldg((__half*)«tile|p»)",
+        'asm volatile("st.global.u32 [%0], 0;" :: "l"(«tile|p»))',
+        "fragment<accumulator, 16, 16, 16, float> f; load_matrix_sync(f, (float*)«own|tile», 16, mem_row_major)",
+        "fragment<accumulator, 16, 16, 16, float> f{}; store_matrix_sync((float*)«own|tile», f, 16, mem_row_major)",
+    ],
+)
+def test_an_instruction_that_refuses_some_memory(checked, use):
+    assert_both_versions(checked, SPACES % use, "wrong-space")

@@ -109,7 +109,7 @@ def _nvvm(name: str, types: list[Type]) -> Known | None:
     if name == "activemask":
         return Known("vote", "active")
     if name.startswith(("ldg.", "ldu.")):
-        return Known("load", Access(types[0].size), _FIRST)
+        return Known("load", Access(types[0].size, is_global=True), _FIRST)
     if name.startswith("atomic.cas."):
         return Known("atomic", Access(types[0].size, update="compare"), order=(0, 2, 1))
     if found := re.match(r"atomic\.(?:load\.)?(add|exch|max|min|inc|dec|and|or|xor)\.", name):

@@ -84,6 +84,7 @@ def _address_is_stored(module: Module, alloca: int) -> bool:
 
 # `stream << manipulator`, whose model passes over the call. Only the standard ones can be left to it.
 _APPLIES = re.compile("_ZNSolsEPF|_ZNSirsEPFRSi")
+_GLOBAL_SPACE = 1  # of NVPTX, to which `__ldg` casts its pointer
 
 
 class Lowering:
@@ -242,6 +243,8 @@ class Lowering:
         access, size = self.access(), self.module.type_of(values[0] if op == "store" else self.current).size
         if self.module.side == "device":
             access = access._replace(align=self.module.alignments.of(self.current, values[-1], size, access.align))
+            space = self.llvm.GetPointerAddressSpace(self.llvm.TypeOf(values[-1]))
+            access = access._replace(is_global=op == "load" and space == _GLOBAL_SPACE)
         if op == "store" and self.module.type_of(values[0]) is PTR:
             access = access._replace(variable=self.variables.at(values[1]))
         self.emit(op, values, access)

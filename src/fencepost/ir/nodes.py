@@ -128,6 +128,7 @@ class Access(NamedTuple):
     volatile: bool = False
     update: str = ""  # the atomic's operation
     variable: str = ""  # the user's variable or member that a pointer is stored in
+    is_global: bool = False  # a load that only works on global memory
 
 
 class Slot(NamedTuple):

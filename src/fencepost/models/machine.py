@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, NoReturn, Protocol
 from fencepost.config import Device
 from fencepost.ir.nodes import Space, Type
 from fencepost.ir.options import Declared
+from fencepost.ir.spaces import Limit
 from fencepost.models.tensors import Tensors
 
 Value = Any  # a register's value, opaque to models
@@ -257,6 +258,9 @@ class Machine(Protocol):
 
     def lies_in(self, pointer: Value, spaces: tuple[Space, ...]) -> Value | None:
         """1 if it points into one of the spaces, else 0; None if its origin is not known."""
+
+    def check_space(self, pointer: Value, limit: Limit) -> None:
+        """It is a fault if the pointer leads to memory that such an instruction refuses."""
 
     def release(self, pointer: Value, owner: str) -> None: ...
     def load(self, pointer: Value, type_: Type) -> Value: ...

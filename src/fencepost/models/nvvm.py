@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from fencepost.ir.nodes import Space
+from fencepost.ir.spaces import GLOBAL, MATRIX
 from fencepost.models.machine import Call, Machine, Value, family
 
 _SPACES = {
@@ -21,7 +22,12 @@ def _is_in_space(machine: Machine, call: Call) -> Value | None:
     return machine.lies_in(call.args[0], _SPACES[call.title.rpartition(".")[2]])
 
 
-@family(r"__fp_expect_(global|shared|local|const)$")
+@family(r"__fp_expect_global$")
+def _expect_global(machine: Machine, call: Call) -> None:
+    machine.check_space(call.args[0], GLOBAL)
+
+
+@family(r"__fp_expect_(shared|local|const)$")
 def _expect_space(machine: Machine, call: Call) -> None:
     """A pointer that the device cannot use at all is left to the check of the access."""
     space = call.title.rpartition("_")[2]
@@ -43,6 +49,7 @@ def _matrix(machine: Machine, call: Call) -> None:
     """Every lane is taken to touch the whole tile, and the gaps between its rows."""
     found = _WMMA.match(call.title)
     assert found
+    machine.check_space(call.args[0], MATRIX)
     (m, n, k), (verb, operand, layout), bits = map(int, found.groups()[:3]), found.groups()[3:6], int(found[7])
     rows, columns = {"a": (m, k), "b": (k, n)}.get(operand, (m, n))
     lines, run = (rows, columns) if layout == "row" else (columns, rows)

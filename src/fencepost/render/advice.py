@@ -2,6 +2,7 @@
 
 import re
 
+from fencepost.ir import spaces
 from fencepost.results import Finding
 
 _BY_KIND = {
@@ -26,8 +27,8 @@ def advice(finding: Finding) -> str:
         return "round the size of the launch up, or skip the launch when it is 0"
     if finding.kind == "invalid-launch" and "shared memory" in finding.message:
         return "work in tiles of a fixed size, or raise the limit with cudaFuncSetAttribute if the device has room"
-    if finding.kind == "wrong-space" and "atomics need" in finding.message:
-        return "no other thread sees this variable, so update it plainly, or declare it `__shared__`"
+    if limit := spaces.behind(finding.message):
+        return limit.advice
     if finding.kind in _BY_KIND:
         return _BY_KIND[finding.kind]
     line = f"line {(finding.cause or finding.place).line}"

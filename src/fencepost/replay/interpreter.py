@@ -169,6 +169,7 @@ class Interpreter:
         region = Region(
             param.name, Space.LOCAL if world.thread else Space.STACK, param.copied, max(param.align, 16), site
         )
+        region.is_parameter = function.is_kernel
         region.write(0, param.copied, value)
         r[OWNED] = (*r[OWNED], world.register(region))
         return Pointer(region, 0)

@@ -13,6 +13,7 @@ from fencepost.ir.effects import is_function_table
 from fencepost.ir.kernels import exported, shared_use
 from fencepost.ir.labels import is_size
 from fencepost.ir.nodes import I64, PTR, Function, Instr, Space, Symbol, Type, int_type, is_in_try, link_name, pack_type
+from fencepost.ir.spaces import Limit
 from fencepost.ir.types import ancestry
 from fencepost.models import Call, Model
 from fencepost.models.cuda import argument_places
@@ -216,6 +217,9 @@ class ConcreteMachine:
             return None
         region = self.pointer(pointer).region
         return int(region is not None and region.space in spaces)
+
+    def check_space(self, pointer: Value, limit: Limit) -> None:
+        self.world.check_space(self.instr, self.world.typed(pointer, PTR), limit)
 
     def release(self, pointer: Value, owner: str) -> None:
         world, (region, at, _) = self.world, self.pointer(pointer)

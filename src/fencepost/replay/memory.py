@@ -44,6 +44,7 @@ class Region:
         "element",
         "freed",
         "holders",
+        "is_parameter",
         "lost_to",
         "name",
         "site",
@@ -58,6 +59,7 @@ class Region:
         self.name, self.space, self.size, self.align, self.site, self.element = name, space, size, align, site, element
         self.title = ""  # for messages alone; inputs are named after `name`, as symbolic execution does
         self.alive = True
+        self.is_parameter = False  # of a kernel, and passed by value
         self.freed: Cause | None = None
         self.holders: Region | None = None  # of a tensor's storage; see holders.py
         self.lost_to: Loop | None = None  # that writes here, and was passed over for its length

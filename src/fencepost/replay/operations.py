@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from fencepost.ir.nodes import I1, PTR, WAIT, Instr, Space, Type, int_type
+from fencepost.ir.spaces import ATOMIC, GLOBAL
 from fencepost.ir.tensors import is_storage
 from fencepost.replay import floats, integers, memory, shortcuts
 from fencepost.replay.memory import Region
@@ -23,7 +24,7 @@ from fencepost.replay.values import (
     number_of,
     wrap,
 )
-from fencepost.replay.world import World, describe
+from fencepost.replay.world import World
 
 LISTENER, WORLD, OWNED = -3, -2, -1  # the last registers of a frame; OWNED lists its allocas
 _INTEGERS = (int, Exact)
@@ -144,7 +145,11 @@ def _load(instr: Instr, args: list[int]) -> Step:
             world.outcome.missed[loop] = world.outcome.missed.pop(loop, None)
         r[dest] = settled(world, value, type_)
 
-    return step
+    def on_global(r: Registers) -> None:
+        r[WORLD].check_space(instr, r[WORLD].typed(r[source], PTR), GLOBAL)
+        step(r)
+
+    return on_global if instr.info.is_global else step
 
 
 def _store(instr: Instr, args: list[int]) -> Step:
@@ -223,9 +228,7 @@ def _atomic(instr: Instr, args: list[int]) -> Step:
         world = r[WORLD]
         p, old = world.typed(r[args[0]], PTR), world.typed(0, type_)
         if world.check(instr, p, type_.size, "atomic update", instr.info.align):
-            if p.region.space == Space.LOCAL:
-                message = f"atomic update of {describe(p.region)}; atomics need global or shared memory"
-                world.fault(instr, "wrong-space", message)
+            world.check_space(instr, p, ATOMIC)
             alone = world.plan.whole_grids or world.thread is None
             old = world.typed(p.region.read(p.offset, type_.size), type_) if alone else UNKNOWN
             p.region.write(p.offset, type_.size, updated(old, *(world.typed(r[a], type_) for a in args[1:])))

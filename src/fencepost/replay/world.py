@@ -26,6 +26,7 @@ from fencepost.ir.nodes import (
     Type,
     link_name,
 )
+from fencepost.ir.spaces import Limit
 from fencepost.replay import memory
 from fencepost.replay.memory import Region
 from fencepost.replay.plan import Coordinates, Fault, Outcome, Plan, Suspect
@@ -91,6 +92,11 @@ class World:
             regions.pop()
         regions.append(region)
         return region
+
+    def check_space(self, instr: Instr, p: Value, limit: Limit) -> None:
+        region = p.region if type(p) is Pointer else None
+        if region and region.space in limit.refused and not (limit.spares_parameters and region.is_parameter):
+            self.fault(instr, "wrong-space", f"{limit.verb} of {describe(region)}; {limit.why}")
 
     def peers(self, region: Region) -> list[Region]:
         """Those that were made at its site."""

@@ -14,6 +14,7 @@ from fencepost.frontend.clang import OWN_HEADERS
 from fencepost.frontend.cmake import headers
 from fencepost.frontend.targets import SIGNS_OF_CHAR
 from fencepost.frontend.toolchain import SYSTEM_FOLDERS
+from fencepost.ir import spaces
 from fencepost.ir.labels import RANK_COUNT
 from fencepost.ir.nodes import Recipe
 from fencepost.results import Finding
@@ -34,7 +35,10 @@ _TORCH = (
 class Build:
     def __init__(self, finding: Finding, recipe: Recipe, folder: Path, stem: str) -> None:
         self.recipe, self._folder, self._stem = recipe, folder, stem
-        self._is_optimised = finding.group == "large" or finding.kind == "misaligned"
+        limit = spaces.behind(finding.message)
+        self._is_optimised = (
+            finding.group == "large" or finding.kind == "misaligned" or bool(limit and limit.needs_optimiser)
+        )
         self.uses_torch = any(re.search(r"/torch/include/?$", flag) for flag in recipe.flags)
         self.uses_cuda = "cuda" in recipe.needs or recipe.is_cuda
         self.is_c = recipe.home.endswith(".c")
@@ -72,7 +76,7 @@ class Build:
                 yield "-rdc=true"
 
     def command(self) -> str:
-        """The optimiser may remove the access, so it runs only for gigabytes of work, and to make vector accesses."""
+        """The optimiser may remove the access, so it runs only for gigabytes of work, and where the fault needs it."""
         recipe, host = self.recipe, list(_SANITIZE) * self.on_host
         if self.uses_cuda:
             words = [

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from fencepost.ir.nodes import Space, Type, pack_type
+from fencepost.ir.spaces import Limit
 from fencepost.ir.tensors import is_storage
 from fencepost.prover import Effort, prove, simplify
 from fencepost.symex import (
@@ -85,6 +86,16 @@ def check(run: Run, state: State, p: Ptr, length: Poly, align: int = 1, side: st
             held = memory.contents_of(run, state, real[0].object)
             state.memory[real[0].object] = held._replace(dead=held.dead & ~(real[0].when & active))
     return real
+
+
+def check_space(run: Run, state: State, p: Ptr, limit: Limit) -> None:
+    refused = [t for t in feasible(state, p) if t.object.space in limit.refused]
+    if limit.spares_parameters and any(t.object.is_parameter for t in refused):
+        run.assumed["a kernel's parameter that is read as global memory is `__grid_constant__`"] = None
+        refused = [t for t in refused if not t.object.is_parameter]
+    if refused:
+        reason = f"the pointer may lead to {refused[0].object.space} memory, but {limit.why}"
+        run.require(state, all_of(~t.when for t in refused), "wrong-space", reason)
 
 
 def _demands(

@@ -166,6 +166,7 @@ class Executor:
                     value = access.load(run, state, self._typed(state, value, PTR), pack_type(param.copied))
                 space = Space.LOCAL if run.launch else Space.STACK
                 owned.append(memory.create(run, state, param.name, space, const(param.copied), max(param.align, 16)))
+                owned[-1].is_parameter = function.is_kernel
                 memory.write(run, state, owned[-1], const(0), param.copied, value)
                 value = pointer(owned[-1])
             values.append(value)

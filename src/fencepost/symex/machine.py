@@ -11,6 +11,7 @@ from fencepost.errors import UsageError
 from fencepost.ir.effects import is_function_table
 from fencepost.ir.kernels import exported
 from fencepost.ir.nodes import I8, I64, PTR, SHARED_LIMITS, Function, Space, Type, int_type, is_in_try, pack_type
+from fencepost.ir.spaces import Limit
 from fencepost.ir.types import ancestry
 from fencepost.models.cuda import argument_places
 from fencepost.models.machine import THROWN, Order, Thrown
@@ -238,6 +239,9 @@ class SymbolicMachine:
         targets = access.feasible(self.state, self._as(p, PTR))
         found = any_of(target.when for target in targets if target.object.space in spaces)
         return None if any(target.object is ANYTHING for target in targets) else boolean(found)
+
+    def check_space(self, p: Value, limit: Limit) -> None:
+        access.check_space(self.run, self.state, self._as(p, PTR), limit)
 
     def release(self, p: Value, owner: str) -> None:
         access.release(self.run, self.state, self._as(p, PTR), owner)

@@ -7,6 +7,7 @@ from typing import Any
 
 from fencepost.ir.flow import flow_of
 from fencepost.ir.nodes import ARRAY_SIZE, I1, I32, I64, PTR, Instr, Space, Type, int_type
+from fencepost.ir.spaces import GLOBAL
 from fencepost.prover import decided
 from fencepost.symex import access, floats, integers, memory, overflows, packing, pointers, smears, threads, warps
 from fencepost.symex.run import Run
@@ -45,6 +46,8 @@ def _lifetime(run: Run, state: State, instr: Instr, p: Ptr) -> None:
 
 
 def _load(run: Run, state: State, instr: Instr, p: Ptr) -> Value:
+    if instr.info.is_global:
+        access.check_space(run, state, p, GLOBAL)
     value = access.load(run, state, p, instr.type, instr.info.align, instr.info.volatile and run.launch is not None)
     return _settled(run, state, value if run.launch else overflows.unwrapped(state, value), instr.type)
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from fencepost.ir.nodes import Instr, Space
+from fencepost.ir.nodes import Instr
+from fencepost.ir.spaces import ATOMIC
 from fencepost.symex import (
     access,
     barriers,
@@ -21,7 +22,7 @@ from fencepost.symex.history import Add
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
 from fencepost.symex.values import Int, Ptr, Value, boolean, choose, coin, joined, truth, unknown
-from fencepost.terms import ONE, TRUE, ZERO, all_of, const, eq, le, mark, variable
+from fencepost.terms import ONE, TRUE, ZERO, const, eq, le, mark, variable
 
 _CHOOSING = ("compare", "smin", "smax", "umin", "umax")  # these leave their operand, or what was there
 
@@ -87,8 +88,7 @@ def atomic(run: Run, state: State, instr: Instr, p: Ptr, operand: Value, expecte
     type_, update = instr.type, instr.info.update
     targets = access.check(run, state, p, const(type_.size), instr.info.align)
     access.note_stray_write(run, state, p)
-    if run.launch and (own := [~t.when for t in targets if t.object.space == Space.LOCAL]):
-        run.require(state, all_of(own), "wrong-space", "an atomic may be used on a thread's own variable")
+    access.check_space(run, state, p, ATOMIC)
     if type_.kind == "int":
         operand = packing.as_type(run, state, operand, type_)
     if update == "increment" and isinstance(operand, Int) and operand.poly.value in (-1, (1 << type_.bits) - 1):

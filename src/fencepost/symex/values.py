@@ -94,6 +94,7 @@ class Object:
     is_recycled: bool = False  # it stands for one block after another; see recycling.py
     may_be_null: bool = False  # and, while its size is 0, perhaps for none
     is_kernels: bool = False  # from the device's own heap, which the runtime's functions cannot use
+    is_parameter: bool = False  # of a kernel, and passed by value
     is_optional: bool = False  # the entry is given it, and a test of its pointer may find that null
     keeps: tuple[Object, ...] = ()  # that code can reach from it, by pointers that are not followed; see bags.py
     holders: Object | None = None  # of a tensor's storage: its counter; see tensors/holders.py

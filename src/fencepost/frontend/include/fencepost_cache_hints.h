@@ -1,11 +1,12 @@
-// The loads and stores with a cache hint that clang's headers lack. A hint changes nothing that is checked.
+// The loads and stores with a cache hint that clang's headers lack. They only work on global memory.
 #pragma once
-#define FENCEPOST_HINTS(T)                                           \
-  static inline __device__ T __ldca(const T* p) { return *p; }       \
-  static inline __device__ T __ldlu(const T* p) { return *p; }       \
-  static inline __device__ void __stwb(T* p, T value) { *p = value; } \
-  static inline __device__ void __stcg(T* p, T value) { *p = value; } \
-  static inline __device__ void __stcs(T* p, T value) { *p = value; }
+extern "C" __device__ void __fp_expect_global(const void*);
+#define FENCEPOST_HINTS(T) \
+  static inline __device__ T __ldca(const T* p) { __fp_expect_global(p); return *p; } \
+  static inline __device__ T __ldlu(const T* p) { __fp_expect_global(p); return *p; } \
+  static inline __device__ void __stwb(T* p, T value) { __fp_expect_global(p); *p = value; } \
+  static inline __device__ void __stcg(T* p, T value) { __fp_expect_global(p); *p = value; } \
+  static inline __device__ void __stcs(T* p, T value) { __fp_expect_global(p); *p = value; }
 #define FENCEPOST_HINTS_SCALAR(T) FENCEPOST_HINTS(signed T) FENCEPOST_HINTS(unsigned T)
 #define FENCEPOST_HINTS_VECTOR(T) FENCEPOST_HINTS(T) FENCEPOST_HINTS(u##T)
 FENCEPOST_HINTS(char)
@@ -30,8 +31,8 @@ FENCEPOST_HINTS(double2)
 #undef FENCEPOST_HINTS_SCALAR
 #undef FENCEPOST_HINTS
 
-static inline __device__ unsigned long __ldcg(const unsigned long* p) { return *p; }
-static inline __device__ unsigned long __ldcs(const unsigned long* p) { return *p; }
-static inline __device__ unsigned long __ldcv(const unsigned long* p) { return *(const volatile unsigned long*)p; }
-static inline __device__ void __stwt(long* p, long value) { *p = value; }
-static inline __device__ void __stwt(unsigned long* p, unsigned long value) { *p = value; }
+static inline __device__ unsigned long __ldcg(const unsigned long* p) { __fp_expect_global(p); return *p; }
+static inline __device__ unsigned long __ldcs(const unsigned long* p) { __fp_expect_global(p); return *p; }
+static inline __device__ unsigned long __ldcv(const unsigned long* p) { __fp_expect_global(p); return *(const volatile unsigned long*)p; }
+static inline __device__ void __stwt(long* p, long value) { __fp_expect_global(p); *p = value; }
+static inline __device__ void __stwt(unsigned long* p, unsigned long value) { __fp_expect_global(p); *p = value; }
