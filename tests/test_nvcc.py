@@ -326,6 +326,7 @@ SPACES = """#include <cuda_fp16.h>
         "*p = __ldcs(«tile|fixed»)",
         "*p = __ldca(«own|p»)",
         "__stcg(«tile|p», 1)",
+        "atomicAdd(«fixed|p», 1)",
         "*(__half*)p = __ldg((__half*)«tile|p»)",
         'asm volatile("st.global.u32 [%0], 0;" :: "l"(«tile|p»))',
         "fragment<accumulator, 16, 16, 16, float> f; load_matrix_sync(f, (float*)«own|tile», 16, mem_row_major)",
@@ -334,3 +335,26 @@ SPACES = """#include <cuda_fp16.h>
 )
 def test_an_instruction_that_refuses_some_memory(checked, use):
     assert_both_versions(checked, SPACES % use, "wrong-space")
+
+
+@pytest.mark.parametrize(
+    ("kind", "tile", "stride"),
+    [
+        ("matrix_a, 16, 16, 16, half, row_major", "(half*)p + «1|2»", "16"),
+        ("matrix_b, 16, 16, 16, half, col_major", "(half*)p", "«n|n & ~1»"),
+        ("matrix_a, 16, 16, 16, half, row_major", "(half*)tile + «4|8»", "16"),
+        ("matrix_b, 16, 16, 16, half, row_major", "(half*)tile", "«20|24»"),
+        ("matrix_a, 16, 16, 16, __nv_bfloat16, row_major", "(__nv_bfloat16*)tile + «1|2»", "18"),
+        ("matrix_a, 16, 16, 16, signed char, «row|col»_major", "(signed char*)p + 1", "16"),
+        ("accumulator, 16, 16, 16, float", "(float*)p + 1", "16, mem_«row|col»_major"),
+        ("accumulator, 8, 32, 16, float", "(float*)p + 1", "32, mem_«col|row»_major"),
+    ],
+)
+def test_the_alignment_that_a_tile_needs(checked, kind, tile, stride):
+    source = f"""#include <cuda_bf16.h>
+        #include <mma.h>
+        using namespace nvcuda::wmma;
+        __global__ void k(int* p, int n) {{
+          __shared__ __align__(32) int tile[256]; fragment<{kind}> f; load_matrix_sync(f, {tile}, {stride}); }}
+        void run(int n) {{ int* p; cudaMalloc(&p, 8192); if (n >= 16 && n < 99) k<<<1, 32>>>(p, n); }}"""
+    assert_both_versions(checked, source, "misaligned")

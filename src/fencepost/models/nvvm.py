@@ -56,9 +56,24 @@ def _matrix(machine: Machine, call: Call) -> None:
     if bits < 8:
         machine.unsupported("WMMA on elements of less than a byte is not supported")
         return
-    machine.assume("the tiles of WMMA are aligned as it demands")
-    length = (machine.size(call.args[-1], 32) * (lines - 1) + run) * (bits // 8)
+    machine.assume("the tiles of WMMA need only the alignment of nvcc 13.0's accesses, which is less than CUDA demands")
+    tile, size, step = call.args[0], bits // 8, machine.size(call.args[-1], 32)
+    is_shared = (inside := machine.lies_in(tile, (Space.SHARED,))) is not None and machine.known(inside) == 1
+    align = _width(call.title, operand, layout, size, is_shared)
     if verb == "load":
-        machine.inspect(call.args[0], length)
+        machine.inspect(tile, (step * (lines - 1) + run) * size, None, align)
     else:
-        machine.fill(call.args[0], None, length)
+        machine.fill(tile, None, (step * (lines - 1) + run) * size, None, align)
+    if align > size:  # a stride that does not suit the accesses ends the kernel, or is rounded without a word
+        machine.inspect(machine.moved(tile, step * size), run * size, None, align)
+
+
+def _width(title: str, operand: str, layout: str, size: int, is_shared: bool) -> int:
+    """Of the accesses that nvcc 13.0 makes for sm_75 to sm_120; the least where those differ."""
+    if operand in "ab":
+        if size > 2 or (size == 1 and (operand, layout) not in (("a", "row"), ("b", "col"))):
+            return size
+        return 16 if is_shared and ".bf16." not in title else 4
+    if size == 2 or (".m8n32" in title and ".s32." in title):
+        return 4
+    return 2 * size if layout == ("col" if ".m8n32" in title else "row") else size

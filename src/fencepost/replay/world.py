@@ -221,8 +221,8 @@ class World:
             self.fault(
                 instr, "wrong-space", f"{verb} of {describe(region)} by " + by.format("device" if on_device else "host")
             )
-        elif verb == "write" and region.space in (Space.STATIC, Space.CONSTANT, Space.DEVICE) and self.is_fixed(region):
-            self.fault(instr, "wrong-space", f"write of {_bytes(size)} to {describe(region)}, which is read-only")
+        elif verb != "read" and region.space in (Space.STATIC, Space.CONSTANT, Space.DEVICE) and self.is_fixed(region):
+            self.fault(instr, "wrong-space", f"{verb} of {_bytes(size)} to {describe(region)}, which is read-only")
         elif not region.alive:
             end = "its scope has ended" if region.space.is_scoped else "it was freed"
             message = f"{verb} of {_bytes(size)} in {describe(region)} after {end}"

@@ -86,8 +86,7 @@ def function(run: Run, state: State, instr: Instr, *args: Int) -> Int:
 
 def atomic(run: Run, state: State, instr: Instr, p: Ptr, operand: Value, expected: Value | None = None) -> Value:
     type_, update = instr.type, instr.info.update
-    targets = access.check(run, state, p, const(type_.size), instr.info.align)
-    access.note_stray_write(run, state, p)
+    targets = access.check_write(run, state, p, const(type_.size), instr.info.align)
     access.check_space(run, state, p, ATOMIC)
     if type_.kind == "int":
         operand = packing.as_type(run, state, operand, type_)

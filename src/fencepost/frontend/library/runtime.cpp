@@ -97,7 +97,8 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const voi
   return cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(blocks, kernel, threads, shared, 0);
 }
 
-cudaError_t cudaHostRegister(void* data, size_t bytes, unsigned) {
+cudaError_t cudaHostRegister(void* data, size_t bytes, unsigned flags) {
+  if (flags & cudaHostRegisterReadOnly) __fp_note("the device does not write memory that is registered as read-only");
   __fp_read(data, bytes, FP_HOST);
   __fp_pin(data, bytes);
   return cudaSuccess;
