@@ -105,6 +105,10 @@ model("__fp_is_surely")(lambda machine, call: int(bool(machine.known(call.args[0
 model("__fp_example")(lambda machine, call: machine.example(call.args[0]))
 model("__fp_pin")(lambda machine, call: machine.pin(call.args[0], machine.size(call.args[1])))
 model("__fp_usable")(lambda machine, call: machine.set_usable(call.args[0], bool(_number(machine, call.args[1]))))
+model("__fp_new_graph")(lambda machine, call: machine.new_graph())
+model("__fp_add_to_graph")(lambda machine, call: machine.add_to_graph(call.args[0]))
+model("__fp_forget_graphs")(lambda machine, call: machine.forget_graphs())
+model("__fp_launch_graph")(lambda machine, call: machine.launch_graph(call.args[0]))
 model("__fp_forget_device")(lambda machine, call: machine.forget_device())
 
 

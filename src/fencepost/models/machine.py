@@ -277,6 +277,16 @@ class Machine(Protocol):
     def set_usable(self, pointer: Value, is_usable: bool) -> None:
         """No use of a live object is proved while it is not usable. A replay allows it, which errs toward no fault."""
 
+    def new_graph(self) -> int:
+        """Its handle. This and the next three follow the blocks that a graph uses, which a replay does not."""
+
+    def add_to_graph(self, graph: Value) -> None:
+        """Launches and copies belong to it from here on; to none, if it is null."""
+
+    def forget_graphs(self) -> None:
+        """Any of them may have been changed."""
+
+    def launch_graph(self, graph: Value) -> None: ...
     def forget_device(self) -> None:
         """The contents of all that the device can write become unknown."""
 

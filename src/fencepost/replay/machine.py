@@ -265,6 +265,18 @@ class ConcreteMachine:
     def set_usable(self, pointer: Value, is_usable: bool) -> None:
         pass
 
+    def new_graph(self) -> int:
+        return 1
+
+    def add_to_graph(self, graph: Value) -> None:
+        pass
+
+    def forget_graphs(self) -> None:
+        pass
+
+    def launch_graph(self, graph: Value) -> None:
+        pass
+
     def forget_device(self) -> None:
         self.world.device_forgotten = True
         for region in (region for regions in self.world.by_site.values() for region in regions):

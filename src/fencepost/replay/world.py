@@ -198,7 +198,7 @@ class World:
             and 0 <= at <= (region.size or -1) - size
             and region.alive
             and not (spoiled or side or at % align or region.align < align)
-            and (verb != "write" or type(region.site) is not str or region.space is _SHARED)
+            and (verb == "read" or type(region.site) is not str or region.space is _SHARED)
         ):
             return True
         if region is None:

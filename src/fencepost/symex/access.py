@@ -56,6 +56,8 @@ def check(run: Run, state: State, p: Ptr, length: Poly, align: int = 1, side: st
     """`side` says whose memory it must be: host, device or any. By default it is that of the running code."""
     targets = feasible(state, p)
     real = [t for t in targets if t.object.space != Space.CODE]
+    if side and run.graphs.is_adding(state):
+        run.graphs.note(state, (t.object for t in real))
     if run.guessing and run.deep and len(real) == 1 and real[0].offset.value is None and real[0].object.size_known:
         run.indexed.append(le(real[0].offset + length, elastic.size_of(run, state, real[0].object)))
     if not run.checking:

@@ -273,6 +273,18 @@ class SymbolicMachine:
             held = memory.contents_of(self.run, self.state, obj)
             self.state.memory[obj] = held._replace(dead=(when & dead) | (~when & held.dead))
 
+    def new_graph(self) -> int:
+        return self.run.graphs.create(self.run)
+
+    def add_to_graph(self, graph: Value) -> None:
+        self.run.graphs.add_to(self.state, self.known(graph))
+
+    def forget_graphs(self) -> None:
+        self.run.graphs.forget()
+
+    def launch_graph(self, graph: Value) -> None:
+        self.run.graphs.launch(self.run, self.state, self.known(graph))
+
     def forget_device(self) -> None:
         run = self.run
         run.device_forgotten = True
@@ -347,6 +359,8 @@ class SymbolicMachine:
         args = []
         for param, place in zip(kernel.params, argument_places(self, kernel, arguments), strict=True):
             args.append(self.load(place, pack_type(param.copied) if param.copied else param.type))
+        if self.run.graphs.is_adding(self.state):
+            self.run.graphs.note(self.state, access.reachable(self.run, self.state, list(args)))
         (launch.child if self.on_device else launch.launch)(self.run, self.state, kernel, shape, args, self._enter)
 
     def kernel_name(self, stub: Value) -> str | None:

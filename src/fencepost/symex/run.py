@@ -16,6 +16,7 @@ from fencepost.ir.remainder import blocks_under
 from fencepost.ir.titles import Template
 from fencepost.prover import Context, Effort, OutOfTime, prove
 from fencepost.symex.command import CommandHints
+from fencepost.symex.graphs import Graphs
 from fencepost.symex.job import Job
 from fencepost.symex.obligations import Obligation, Reading, Situation, Stack, Surplus, Thread, user_place
 from fencepost.symex.pace import Pace
@@ -206,6 +207,7 @@ class Run:
     pinned: dict[Object, Object] = field(default_factory=dict)  # see registered.py
     device_forgotten: bool = False  # the device's variables may have changed before the run has met them
     command: CommandHints = field(default_factory=CommandHints)
+    graphs: Graphs = field(default_factory=Graphs)
     job: Job = field(default_factory=Job)
     tensors: Tensors = field(default_factory=Tensors)
     interrupted: Stack = ()

@@ -49,6 +49,11 @@ void __fp_pin(void* data, size_t bytes);
 void __fp_usable(void* data, bool is_usable);
 // The contents of all memory that the device can write become unknown.
 void __fp_forget_device();
+// The blocks that a graph uses must outlive its launches. See `new_graph` in `models/machine.py`.
+long __fp_new_graph();
+void __fp_add_to_graph(const void* graph);
+void __fp_forget_graphs();
+void __fp_launch_graph(const void* graph);
 // Values of which nothing is known. A replay that depends on one is discarded.
 FP_ANYWHERE long long __fp_unknown();
 FP_ANYWHERE double __fp_unknown_real();

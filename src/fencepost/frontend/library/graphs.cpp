@@ -6,8 +6,18 @@
 
 #include "contract.h"
 
+#define LAUNCHED "each graph is launched, and the local variables that it uses still live then"
+
+static cudaGraph_t captured;  // null outside a capture
+
+// For the time of one node's work.
+struct Adding {
+  Adding(cudaGraph_t graph) { __fp_add_to_graph(graph); }
+  ~Adding() { __fp_add_to_graph(captured); }
+};
+
 static cudaError_t added(void* node) {
-  __fp_note("a graph is launched, and the buffers that its nodes use are still allocated then");
+  __fp_note(LAUNCHED);
   __fp_write(node, node ? sizeof(void*) : 0);
   __fp_forget_device();
   return cudaSuccess;
@@ -48,22 +58,25 @@ static void add_function(const cudaHostNodeParams& p) {
 }
 
 static void add_bodies(cudaConditionalNodeParams& p) {
+  __fp_forget_graphs();
   __fp_end_replay("whether the body of a conditional node runs is not known");
   __fp_write(p.phGraph_out = (cudaGraph_t*)malloc(p.size * sizeof(cudaGraph_t)), p.size * sizeof(cudaGraph_t));
 }
 
-#define NODE cudaGraphNode_t *node, cudaGraph_t, const cudaGraphNode_t*, size_t
+#define NODE cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t*, size_t
 
 extern "C" {
 cudaError_t cudaStreamBeginCapture(cudaStream_t, cudaStreamCaptureMode) {
-  __fp_note("a captured graph is launched, and the buffers that it uses are still allocated then");
+  __fp_note(LAUNCHED);
   __fp_forget_device();
+  __fp_add_to_graph(captured = (cudaGraph_t)__fp_new_graph());
   return capturing = true, kept = held, cudaSuccess;
 }
 
-cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t, const cudaGraphNode_t*, const cudaGraphEdgeData*,
+cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph, const cudaGraphNode_t*, const cudaGraphEdgeData*,
                                           size_t, cudaStreamCaptureMode mode) {
-  return cudaStreamBeginCapture(stream, mode);
+  cudaStreamBeginCapture(stream, mode);
+  return __fp_add_to_graph(captured = graph), cudaSuccess;
 }
 
 // The lists stay the runtime's, and have `*count` entries.
@@ -93,11 +106,13 @@ cudaError_t cudaStreamUpdateCaptureDependencies_v2(cudaStream_t stream, cudaGrap
 
 cudaError_t cudaStreamEndCapture(cudaStream_t, cudaGraph_t* graph) {
   __fp_forget_device();
-  __fp_write(graph, graph ? sizeof *graph : 0);
-  return capturing = false, cudaSuccess;
+  __fp_add_to_graph(nullptr);
+  if (graph) *graph = captured;
+  return captured = nullptr, capturing = false, cudaSuccess;
 }
 
-cudaError_t cudaGraphLaunch(cudaGraphExec_t, cudaStream_t) {
+cudaError_t cudaGraphLaunch(cudaGraphExec_t graph, cudaStream_t) {
+  __fp_launch_graph(graph);
   if (held && launched) give_up("a graph whose memory outlives it may be launched again, and the code after it was not checked");
   if (held) launched = true;
   __fp_forget_device();
@@ -116,29 +131,29 @@ cudaError_t cudaMallocFromPoolAsync(void** to, size_t bytes, cudaMemPool_t, cuda
 cudaError_t cudaFreeAsync(void* data, cudaStream_t) { return release(data, capturing); }
 cudaError_t cudaFreeAsync_ptsz(void* data, cudaStream_t) { return release(data, capturing); }
 
-cudaError_t cudaGraphCreate(cudaGraph_t* graph, unsigned) { return kept = held, added(graph); }
-cudaError_t cudaGraphClone(cudaGraph_t* copy, cudaGraph_t) { return added(copy); }
+cudaError_t cudaGraphCreate(cudaGraph_t* graph, unsigned) { return kept = held, *graph = (cudaGraph_t)__fp_new_graph(), added(nullptr); }
+cudaError_t cudaGraphClone(cudaGraph_t* copy, cudaGraph_t graph) { return *copy = graph, added(nullptr); }
 cudaError_t cudaGraphAddEmptyNode(NODE) { return added(node); }
-cudaError_t cudaGraphAddChildGraphNode(NODE, cudaGraph_t) { return added(node); }
-cudaError_t cudaGraphAddKernelNode(NODE, const cudaKernelNodeParams* p) { return launch(node, p); }
-cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t, const cudaKernelNodeParams* p) { return launch(nullptr, p); }
-cudaError_t cudaGraphAddMemcpyNode(NODE, const cudaMemcpy3DParms* p) { return cudaMemcpy3D(p), added(node); }
+cudaError_t cudaGraphAddChildGraphNode(NODE, cudaGraph_t) { return __fp_forget_graphs(), added(node); }
+cudaError_t cudaGraphAddKernelNode(NODE, const cudaKernelNodeParams* p) { return Adding(graph), launch(node, p); }
+cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t, const cudaKernelNodeParams* p) { return __fp_forget_graphs(), launch(nullptr, p); }
+cudaError_t cudaGraphAddMemcpyNode(NODE, const cudaMemcpy3DParms* p) { return Adding(graph), cudaMemcpy3D(p), added(node); }
 cudaError_t cudaGraphAddHostNode(NODE, const cudaHostNodeParams* p) { return add_function(*p), added(node); }
 
 cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t, cudaGraphNode_t, const cudaKernelNodeParams* p) {
-  return launch(nullptr, p);
+  return __fp_forget_graphs(), launch(nullptr, p);
 }
 
 cudaError_t cudaGraphAddMemcpyNode1D(NODE, void* to, const void* from, size_t bytes, cudaMemcpyKind kind) {
-  return cudaMemcpy(to, from, bytes, kind), added(node);
+  return Adding(graph), cudaMemcpy(to, from, bytes, kind), added(node);
 }
 
 cudaError_t cudaGraphAddMemsetNode(NODE, const cudaMemsetParams* p) {
-  return cudaMemset2D(p->dst, p->pitch, 0, p->width * p->elementSize, p->height), added(node);
+  return Adding(graph), cudaMemset2D(p->dst, p->pitch, 0, p->width * p->elementSize, p->height), added(node);
 }
 
 cudaError_t cudaGraphAddMemAllocNode(NODE, cudaMemAllocNodeParams* p) { return allocate(&p->dptr, p->bytesize, true), added(node); }
-cudaError_t cudaGraphAddMemFreeNode(NODE, void* data) { return release(data, true), added(node); }
+cudaError_t cudaGraphAddMemFreeNode(NODE, void* data) { return Adding(graph), release(data, true), added(node); }
 
 cudaError_t cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle* handle, cudaGraph_t, unsigned, unsigned) {
   return __fp_write(handle, sizeof *handle), cudaSuccess;
@@ -147,20 +162,21 @@ cudaError_t cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle* handle,
 // The parameters of each kind begin as those of its own function do.
 cudaError_t cudaGraphAddNode(NODE, cudaGraphNodeParams* p) {
   switch (p->type) {
-    case cudaGraphNodeTypeKernel: return launch(node, (cudaKernelNodeParams*)&p->kernel);
-    case cudaGraphNodeTypeMemcpy: return cudaGraphAddMemcpyNode(node, 0, 0, 0, &p->memcpy.copyParams);
-    case cudaGraphNodeTypeMemset: return cudaGraphAddMemsetNode(node, 0, 0, 0, (cudaMemsetParams*)&p->memset);
+    case cudaGraphNodeTypeKernel: return cudaGraphAddKernelNode(node, graph, 0, 0, (cudaKernelNodeParams*)&p->kernel);
+    case cudaGraphNodeTypeMemcpy: return cudaGraphAddMemcpyNode(node, graph, 0, 0, &p->memcpy.copyParams);
+    case cudaGraphNodeTypeMemset: return cudaGraphAddMemsetNode(node, graph, 0, 0, (cudaMemsetParams*)&p->memset);
     case cudaGraphNodeTypeHost: return cudaGraphAddHostNode(node, 0, 0, 0, (cudaHostNodeParams*)&p->host);
     case cudaGraphNodeTypeMemAlloc: return cudaGraphAddMemAllocNode(node, 0, 0, 0, (cudaMemAllocNodeParams*)&p->alloc);
-    case cudaGraphNodeTypeMemFree: return cudaGraphAddMemFreeNode(node, 0, 0, 0, p->free.dptr);
+    case cudaGraphNodeTypeMemFree: return cudaGraphAddMemFreeNode(node, graph, 0, 0, p->free.dptr);
+    case cudaGraphNodeTypeGraph: return cudaGraphAddChildGraphNode(node, graph, 0, 0, p->graph.graph);
     case cudaGraphNodeTypeConditional: add_bodies(p->conditional);
     default: return added(node);
   }
 }
 
-cudaError_t cudaGraphAddNode_v2(cudaGraphNode_t* node, cudaGraph_t, const cudaGraphNode_t*, const cudaGraphEdgeData*, size_t,
+cudaError_t cudaGraphAddNode_v2(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t*, const cudaGraphEdgeData*, size_t,
                                 cudaGraphNodeParams* p) {
-  return cudaGraphAddNode(node, 0, 0, 0, p);
+  return cudaGraphAddNode(node, graph, 0, 0, p);
 }
 
 cudaError_t cudaGraphGetNodes(cudaGraph_t, cudaGraphNode_t* nodes, size_t* count) {

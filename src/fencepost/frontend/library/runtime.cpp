@@ -132,15 +132,15 @@ cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t func
 cudaError_t cudaStreamQuery(cudaStream_t) { return __fp_choice("cudaErrorNotReady()", 0, 1) ? cudaErrorNotReady : cudaSuccess; }
 cudaError_t cudaEventQuery(cudaEvent_t) { return cudaStreamQuery(nullptr); }
 cudaError_t cudaStreamIsCapturing(cudaStream_t, cudaStreamCaptureStatus* status) { return unknown(status, sizeof *status); }
-cudaError_t cudaGraphInstantiate(cudaGraphExec_t* made, cudaGraph_t, unsigned long long) { return unknown(made, 8); }
-cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* made, cudaGraph_t, unsigned long long) { return unknown(made, 8); }
+cudaError_t cudaGraphInstantiate(cudaGraphExec_t* made, cudaGraph_t graph, unsigned long long) { return give(made, (long long)graph); }
+cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* made, cudaGraph_t graph, unsigned long long) { return give(made, (long long)graph); }
 
 cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps*) { return unknown(pool, sizeof *pool); }
 cudaError_t cudaDeviceGetGraphMemAttribute(int, cudaGraphMemAttributeType, void* value) { return unknown(value, 8); }
 cudaError_t cudaDeviceGetP2PAttribute(int* value, cudaDeviceP2PAttr, int, int) { return unknown(value, sizeof *value); }
 
 cudaError_t cudaGraphExecUpdate(cudaGraphExec_t, cudaGraph_t, cudaGraphExecUpdateResultInfo* result) {
-  return unknown(result, sizeof *result);
+  return __fp_forget_graphs(), unknown(result, sizeof *result);
 }
 
 SUCCEEDS(cudaFuncSetSharedMemConfig, const void*, cudaSharedMemConfig)
