@@ -75,3 +75,17 @@ def test_a_tensor_that_lives_long_enough(checked, name):
 def test_the_cause_is_where_the_temporary_ends(checked):
     (finding,) = checked(program(versions(PROGRAMS["a contiguous copy"])[0])).findings
     assert (finding.line, finding.cause.line) == (2, 7)
+
+
+@pytest.mark.parametrize("use", ["t * 2", "t.to(torch::kCUDA)", "torch::empty({4}).copy_(t)", "t.slice(0, 1).sum()"])
+def test_a_blob_whose_buffer_is_gone(checked, use):
+    source = f"""{HEAD}
+        Tensor made() {{ std::vector<float> v(4); return torch::from_blob(v.data(), {{4}})«|.clone()»; }}
+        void run() {{ auto t = made(); {use}; }}"""
+    assert_both_versions(checked, source, "use-after-free")
+
+
+def test_the_shape_of_such_a_blob_can_still_be_used(checked):
+    source = f"""{HEAD} Tensor made() {{ float v[4]; return torch::from_blob(v, {{4}}); }}
+        void run() {{ auto t = made(); torch::zeros_like(t); t.view({{2, 2}}); }}"""
+    assert checked(source).verdict == "safe"

@@ -62,6 +62,12 @@ class Tensors(Protocol):
     def storage(self, space: Space, size: Number, item: Number, holder: Value) -> Value:
         """It is named after the variable `holder`."""
 
+    def confine(self, data: Value, to_device: Truth, to_host: Truth) -> None:
+        """Of new storage: when only that side can use it. It counts where the path makes that sure."""
+
+    def is_storage(self, data: Value) -> bool:
+        """Whether it may be PyTorch's own, which lives as long as its tensors do."""
+
     def count_holders(self, data: Value, is_own: Number) -> None:
         """Of new storage. Where `is_own` is 1, it ends with its last holder."""
 

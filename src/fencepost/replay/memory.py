@@ -47,6 +47,7 @@ class Region:
         "is_parameter",
         "lost_to",
         "name",
+        "refuses",
         "site",
         "size",
         "space",
@@ -61,6 +62,7 @@ class Region:
         self.alive = True
         self.is_parameter = False  # of a kernel, and passed by value
         self.freed: Cause | None = None
+        self.refuses = False, False  # of a tensor's storage: whether the host, and the device, cannot use it
         self.holders: Region | None = None  # of a tensor's storage; see holders.py
         self.lost_to: Loop | None = None  # that writes here, and was passed over for its length
         self.base = 0

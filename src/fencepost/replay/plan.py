@@ -66,6 +66,7 @@ class Plan:
     files: dict[str, bytes] | None = None  # by name; with none, only the numbers in the inputs are known of any
     growth: Growth | None = None
     surveys: bool = False  # goes on after the target, and runs the first and last threads of each launch that it skips
+    minds_sides: bool = False  # at the target, a tensor must be on the side that uses it
     needed: frozenset[Loop] = frozenset()  # long loops that are run to their end all the same
     hurried: bool = False  # leaves a long counted loop that does not hold the target; what it writes becomes unknown
 

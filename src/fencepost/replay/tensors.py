@@ -13,6 +13,7 @@ from fencepost.ir.tensors import (
     DTYPES,
     Parameter,
     Shape,
+    is_storage,
     object_size,
     parameters,
     shape_in,
@@ -133,6 +134,12 @@ class ConcreteTensors:
         name = "" if holder is None else self._at(holder)[0].name
         return _storage(self.world, name if name.isidentifier() else "", space, size, item, self.machine.instr)
 
+    def confine(self, data: Value, to_device: bool, to_host: bool) -> None:
+        self._at(data)[0].refuses = to_device, to_host
+
+    def is_storage(self, data: Value) -> bool:
+        return type(data) is not Pointer or data.region is None or is_storage(data.region.site)
+
     def count_holders(self, data: Value, is_own: int) -> None:
         if is_own:
             holders.begin(self.world, self._at(data)[0])
@@ -157,6 +164,7 @@ class ConcreteTensors:
         if not isinstance(source.site, tuple) or not isinstance(source.site[1], str):
             return None
         made = _storage(self.world, source.name, Space.TENSOR, size, source.element, source.site[1])
+        made.region.refuses = source.refuses
         if source.cells or len(source.spans) > 1:
             made.region.forget()
         else:
@@ -210,6 +218,7 @@ def _put(world: World, parameter: Parameter, name: str, wrappers: tuple[str, ...
 def _tensor(world: World, name: str, shape: Shape) -> Value:
     item, each = DTYPES[shape.dtype].size, world.plan.inputs.get(f"each({name})")
     data = _storage(world, name, Space.TENSOR, shape.extent * item, item, name)
+    data.region.refuses = shape.on_device, False
     if each is None:
         data.region.forget()
     else:

@@ -93,6 +93,11 @@ class World:
         regions.append(region)
         return region
 
+    def _check_side(self, instr: Instr, region: Region, verb: str, on_device: bool) -> None:
+        if region.refuses[on_device] and self._folded((*self.calls, instr)) == self.plan.target:
+            where, user = ("CPU", "device") if on_device else ("GPU", "host")
+            self.fault(instr, "wrong-space", f"{verb} of {describe(region)}, which is on the {where}, by the {user}")
+
     def check_space(self, instr: Instr, p: Value, limit: Limit) -> None:
         region = p.region if type(p) is Pointer else None
         if region and region.space in limit.refused and not (limit.spares_parameters and region.is_parameter):
@@ -192,6 +197,8 @@ class World:
         if type(p) is not Pointer:
             raise LacksData(f"an address{self.where(instr)} depends on data that is not known")
         region, at, spoiled = p
+        if self.plan.minds_sides and region and side != "any":
+            self._check_side(instr, region, verb, self.thread is not None if side is None else side == "device")
         if (
             region
             and region.space in (_ON_DEVICE if self.thread else _ON_HOST)

@@ -112,6 +112,8 @@ def _demands(
     is_foreign = side != "any" and not obj.space.reachable(side == "device")
     if is_foreign and obj not in run.pinned:
         return [(("wrong-space", f"a pointer to {obj.space} memory may be used on the {side}"), FALSE)]
+    if obj.refuses and side != "any" and state.context.truth(obj.refuses[side == "device"]):
+        return [(("wrong-space", f"a tensor of the other side may be used on the {side}"), FALSE)]
     if obj.is_kernels and not run.launch:
         run.unsupported(state, _FROM_A_KERNEL, when)
     demands = [(("use-after-free", "the object's lifetime may have ended"), ~memory.contents_of(run, state, obj).dead)]

@@ -97,6 +97,7 @@ class Object:
     is_parameter: bool = False  # of a kernel, and passed by value
     is_optional: bool = False  # the entry is given it, and a test of its pointer may find that null
     keeps: tuple[Object, ...] = ()  # that code can reach from it, by pointers that are not followed; see bags.py
+    refuses: tuple[Cond, ...] = ()  # of a tensor's storage: when the host, and when the device, cannot use it
     holders: Object | None = None  # of a tensor's storage: its counter; see tensors/holders.py
     row: Row | None = None
     interior: Any = None  # of a row: the contents that it was made with

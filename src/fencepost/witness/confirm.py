@@ -395,6 +395,7 @@ class Confirmer:
                 thread.launch, tuple(map(model.poly, thread.block)), tuple(map(model.poly, thread.thread))
             )
         plan = Plan(inputs=inputs, steps=_QUICK, target=obligation.stack, suspect=suspect)
+        plan.minds_sides = obligation.kind == "wrong-space"
         rounds = (model.poly(summary.round) for summary in obligation.situation.trail)
         plan.rounds = max([0, *(n for n in rounds if n < _MOST_ITEMS)])
         plan.items = max(plan.items, plan.rounds + 1)

@@ -39,6 +39,8 @@ _KINDS = {
     "real": r"double|float",
     "unread": r"\w+::optional<(bool|c10::Layout|at::Generator)>|std::function<.*",
 }
+_WRITES = re.compile(r"(copy|fill|zero|add|sub|mul|div)_")
+_COPIES_SHAPE = re.compile(r"^new_|_like$|_as_?$|^resize_")
 _PAIRS = ("sizes", "tensors", "some_integer")
 # Of c10::TensorOptions: offsets, and bits in the byte of flags.
 DEVICE, DTYPE, FORMAT, FLAGS = 0, 2, 5, 6
@@ -89,6 +91,7 @@ class Arguments:
             else:
                 getattr(self, f"_{kind}")(next(rest))
                 free -= kind not in ("real", "some_sizes")
+        torch.may_be_pinned = self.pinned or "optional<bool>" in call.title
 
     @property
     def self(self) -> Tensor:
@@ -249,6 +252,11 @@ def operation(names: str, has_out: bool = False) -> Callable[[Operation], Operat
             torch = Torch(machine, call.args[0] if returned else None)
             arguments = Arguments(torch, call, call.args[returned:])
             made = function(torch, arguments)
+            if _WRITES.fullmatch(arguments.name) or (
+                torch.has_made_storage and not _COPIES_SHAPE.search(arguments.name)
+            ):
+                for tensor in arguments.tensors:
+                    tensor.use()
             if not returned:
                 return arguments.self.holder
             # libstdc++ lays a tuple out backwards.

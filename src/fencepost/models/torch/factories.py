@@ -203,6 +203,7 @@ def _copy_in_place(torch: Torch, a: Arguments) -> Tensor:
 def _clone(torch: Torch, a: Arguments) -> Tensor:
     if a.name == "pin_memory":  # it may be pinned already
         torch.may_share(a.self)
+        torch.may_be_pinned = True
     return copy(torch, _formatted(torch, a, torch.like(a.self, a.self.dtype, a.self.device)), a.self)
 
 
@@ -213,7 +214,7 @@ def contiguous(torch: Torch, tensor: Tensor) -> Tensor:
         _may_alias(torch, tensor, 1 - tensor.contiguous)
     if tensor.is_argument and (packed := torch.engine.packed(tensor.data, tensor.bytes)) is not None:
         return torch.like(tensor, tensor.dtype, tensor.device, torch.counted(packed))
-    storage = torch.storage(tensor.numel, tensor.dtype)
+    storage = torch.storage(tensor.numel, tensor.dtype, tensor.device)
     return _unknown(torch, torch.like(tensor, tensor.dtype, tensor.device, storage))
 
 
@@ -235,10 +236,11 @@ def _contiguous(torch: Torch, a: Arguments) -> Tensor:
 def _to(torch: Torch, a: Arguments) -> Tensor:
     """With nothing to change it gives the tensor itself, which may not be contiguous."""
     e, source = torch.engine, a.self
-    other = a.tensors[-1]
+    other = a.tensors.pop() if a.tensors[1:] else source  # whose elements are not used
     dtype = a.chosen(a.options.dtype, other.dtype)
     device = {"cpu": 0, "cuda": 1}.get(a.name, _device(a, other.device))
     forced = a.flags[1] if a.flags[1:] else 0
+    torch.may_be_pinned |= bool(a.flags) and torch.fixed(a.flags[0]) != 0  # as `non_blocking` makes it
     is_same = e.eq(dtype, source.dtype) & e.eq(device, source.device) & e.eq(forced, 0)
     if e.surely(is_same) and _format(torch, a) is None:
         return source

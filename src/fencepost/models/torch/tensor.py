@@ -62,6 +62,8 @@ class Torch:
     def __init__(self, machine: Machine, result: Value | None = None) -> None:
         self.machine, self.engine, self.result = machine, machine.tensors, result
         self.is_copy: Number = 1  # whether PyTorch would make new storage too, where this call does
+        self.may_be_pinned = False  # what it makes on the CPU
+        self.has_made_storage = False
 
     def fixed(self, number: Number) -> int | None:
         lo, hi = self.engine.limits(number)
@@ -126,9 +128,13 @@ class Torch:
     def make(self, header: Header, sizes: Sequence[Number], strides: Sequence[Number], data: Value) -> Tensor:
         return Tensor(self, self.engine.record(BYTES)).set(header, sizes, strides, data)
 
-    def storage(self, count: Number, dtype: Number, space: Space = Space.TENSOR) -> Value:
-        item = self.item_size(dtype)
-        return self.counted(self.engine.storage(space, count * item, item, self.result))
+    def storage(self, count: Number, dtype: Number, device: Number, space: Space = Space.TENSOR) -> Value:
+        e, item = self.engine, self.item_size(dtype)
+        data = e.storage(space, count * item, item, self.result)
+        is_pageable = e.eq(self.is_copy * (not self.may_be_pinned), 1)
+        e.confine(data, e.eq(device, CUDA), e.eq(device, CPU) & is_pageable)
+        self.has_made_storage = True
+        return self.counted(data)
 
     def counted(self, data: Value) -> Value:
         self.machine.assume("a tensor whose holders cannot be counted lives until the entry returns")
@@ -149,14 +155,16 @@ class Torch:
         for size in shape.items:
             self.engine.require(self.engine.le(0, size))
         header = Header(shape.count, prod(shape.items), dtype, device, 1)
-        return self.make(header, shape.items, dense_strides(shape.items), self.storage(header.numel, dtype, space))
+        return self.make(
+            header, shape.items, dense_strides(shape.items), self.storage(header.numel, dtype, device, space)
+        )
 
     def like(self, model: Tensor, dtype: Number, device: Number, data: Value | None = None) -> Tensor:
         """Contiguous, where PyTorch may keep the order of the model's strides."""
         if data is None and not model.is_contiguous:
             self.machine.assume("a tensor that is made from one that is not contiguous is contiguous")
         header = model.header._replace(dtype=dtype, device=device, contiguous=1, strides_of=0)
-        data = self.storage(header.numel, dtype) if data is None else data
+        data = self.storage(header.numel, dtype, device) if data is None else data
         return self.make(header, model.stored(SIZES), dense_strides(model.stored(SIZES)), data)
 
     def deliver(self, result: Tensor, out: Tensor) -> None:
@@ -214,6 +222,13 @@ class Tensor:
     def is_argument(self) -> bool:
         """Whether it has all the elements of one of the entry's tensors, in their order."""
         return self.torch.fixed(self._field("strides_of")) not in (None, 0)
+
+    def use(self) -> None:
+        """PyTorch touches its elements. The buffer of `from_blob` may be gone by then."""
+        if self.defined and not self.engine.is_storage(self.data):
+            self.torch.machine.inspect(
+                self.data, self.torch.flag(self.engine.le(1, self.numel)) * self.item_size, "any"
+            )
 
     def learn_strides(self) -> bool:
         """Whether they are known, even if it is not contiguous. A reshaped argument's become variables."""

@@ -56,5 +56,5 @@ def any_tensor(torch: Torch, name: str) -> Tensor:
     rank, dtype, device, dense = (e.some(what, 0, most) for most in (MAX_RANK, len(DTYPES) - 1, 1, 1))
     sizes = [e.pick(e.le(n + 1, rank), e.some(what, 0, _LARGEST), 1) for n in range(MAX_RANK)]
     stored = e.pick(e.eq(dense, 1), prod(sizes), e.some(what, 0, 1))
-    e.overwrite(data := torch.storage(stored, dtype), None, None)
+    e.overwrite(data := torch.storage(stored, dtype, device), None, None)
     return torch.make(Header(rank, prod(sizes), dtype, device, dense, 0, -1), sizes, dense_strides(sizes), data)

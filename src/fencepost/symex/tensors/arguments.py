@@ -15,7 +15,7 @@ from fencepost.symex.state import Cell, Contents, State
 from fencepost.symex.tensors import holders
 from fencepost.symex.tensors.shapes import Argument, Use
 from fencepost.symex.values import Int, Object, Value, pointer
-from fencepost.terms import ONE, TRUE, ZERO, Cond, Poly, const, gt, mark, variable
+from fencepost.terms import FALSE, ONE, TRUE, ZERO, Cond, Poly, const, eq, gt, mark, variable
 
 _LONGEST_LIST = 1 << 20
 Cells = dict[int, Cell]
@@ -83,7 +83,9 @@ class Arguments:
             if any(parameter.is_pointer for parameter in self.parameters):
                 run.assumed["a parameter that points to a tensor is not null"] = None
             run.assumed["a contiguous tensor has the usual strides, also in a dimension of size 1"] = None
-            run.assumed["a tensor that is given a device is on the side, host or GPU, that accesses it"] = None
+            run.assumed["a tensor whose device the code leaves open is on the side, host or GPU, that accesses it"] = (
+                None
+            )
 
     def values(self, state: State, each: dict[str, Within]) -> dict[int, Value]:
         """By the place among the function's parameters."""
@@ -140,6 +142,7 @@ class Arguments:
     def _storage(self, state: State, tensor: Argument, count: Poly, within: Within | None) -> Object:
         run = self.run
         obj = Object(tensor.name, Space.TENSOR, count * tensor.item, ALIGNMENT, ("tensor", tensor.name), mark())
+        obj.refuses = eq(tensor.on_device, 1), FALSE  # one on the CPU may be pinned
         layers = (Layer([Write(obj, run.instr, run.root, (), ZERO, const(1 << 62), within)]),) if within else ()
         state.memory[obj], run.tensors.owners[obj] = Contents({}, layers), tensor
         return obj

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from fencepost.ir.nodes import PTR, Space, Type, int_type, link_name
-from fencepost.ir.tensors import ALIGNMENT, MAX_RANK
+from fencepost.ir.tensors import ALIGNMENT, MAX_RANK, is_storage
 from fencepost.models.torch.tensor import dense_strides
 from fencepost.prover import Context, Effort, decided, prove, simplify
 from fencepost.prover.solved import solved
@@ -141,10 +141,13 @@ class SymbolicTensors:
         parts = [Piece(at, size, v if isinstance(v, Ptr) else Int(ZERO + v)) for at, size, v in pieces]  # type: ignore[operator]
         return packing.assemble(parts, sum(part.size for part in parts))
 
-    def _targets(self, p: Value, offset: int = 0) -> list[Target]:
+    def _as_pointer(self, p: Value) -> Ptr:
         typed = packing.as_type(self.run, self.state, p, PTR)
         assert isinstance(typed, Ptr)
-        targets = access.feasible(self.state, typed)
+        return typed
+
+    def _targets(self, p: Value, offset: int = 0) -> list[Target]:
+        targets = access.feasible(self.state, self._as_pointer(p))
         for when, obj, _ in targets:
             if obj.space == Space.CODE and obj.address is None:
                 what = "a late element of a list, or another object" if self.run.tensors.lists else "an object"
@@ -194,6 +197,13 @@ class SymbolicTensors:
         name = next((t.object.name for t in self._targets(holder)), "") if holder else ""
         target.object.name = name if name.isidentifier() else ""  # the compiler's temporaries have dots
         return made
+
+    def confine(self, data: Value, to_device: Cond, to_host: Cond) -> None:
+        for target in self._targets(data):
+            target.object.refuses = to_device, to_host
+
+    def is_storage(self, data: Value) -> bool:
+        return any(is_storage(t.object.site) or t.object.space == Space.CODE for t in self._as_pointer(data).targets)
 
     def count_holders(self, data: Value, is_own: Poly | int) -> None:
         for target in self._targets(data):
