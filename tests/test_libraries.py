@@ -478,6 +478,8 @@ CUBLAS = "#include <cublas_v2.h>\nvoid run(int n) { if (n < 1 || n > 99) return;
 @pytest.mark.parametrize(
     ("body", "kind"),
     [
+        ("double one = 1; cublasDscal(h, 1, &one, (double*)(device(400) + n«| * 2»), 1);", "misaligned"),
+        ("cublasCcopy(h, 1, (cuComplex*)device(2), 1, (cuComplex*)(device(9) + «1|2»), 1);", "misaligned"),
         ("float one = 1; cublasSscal(h, n, «device(1)|&one», device(n), 1);", "wrong-space"),
         (
             """float sum; cublasSetPointerMode(h, CUBLAS_POINTER_MODE_DEVICE);
@@ -498,7 +500,7 @@ CUBLAS = "#include <cublas_v2.h>\nvoid run(int n) { if (n < 1 || n > 99) return;
         ),
     ],
 )
-def test_cublas_reads_its_scalars(checked, body, kind):
+def test_cublas_reads_its_scalars_and_vectors(checked, body, kind):
     assert_both_versions(checked, f"{HEAD}{CUBLAS}{body} }}", kind)
 
 

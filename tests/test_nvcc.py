@@ -358,3 +358,11 @@ def test_the_alignment_that_a_tile_needs(checked, kind, tile, stride):
           __shared__ __align__(32) int tile[256]; fragment<{kind}> f; load_matrix_sync(f, {tile}, {stride}); }}
         void run(int n) {{ int* p; cudaMalloc(&p, 8192); if (n >= 16 && n < 99) k<<<1, 32>>>(p, n); }}"""
     assert_both_versions(checked, source, "misaligned")
+
+
+@pytest.mark.parametrize(("step", "verdict"), [(4, "safe"), (2, "unknown")])
+def test_a_promise_of_alignment_must_be_proved(checked, step, verdict):
+    source = f"""__global__ void k(int* p) {{
+          int* q = (int*)__builtin_assume_aligned(p + {step} * threadIdx.x, 16); *q = 0; }}
+        void run() {{ int* p; cudaMalloc(&p, 512); k<<<1, 32>>>(p); }}"""
+    assert checked(source).verdict == verdict

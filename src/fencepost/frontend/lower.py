@@ -307,6 +307,9 @@ class Lowering:
         elif self.rest is not None and llvm.name(callee).startswith("llvm.va_start"):
             self.runtime_call("__fp_va_start", arguments).args += (self.rest,)
             return None
+        elif llvm.name(callee) == "llvm.assume" and len(promise := values[1:-1]) == 2:  # a pointer and its alignment
+            self.runtime_call("__fp_promise_aligned", promise)
+            return None
         elif module.side == "host" and self.vectors.call(llvm.name(callee), arguments):
             return None
         elif module.kind(callee) == "function":

@@ -61,6 +61,18 @@ def _strided(machine: Machine, call: Call) -> None:
         machine.inspect(first, length, side)
 
 
+@model("__fp_aligned")
+def _aligned(machine: Machine, call: Call) -> None:
+    if size := machine.known(call.args[1]):
+        machine.inspect(call.args[0], size, "device", size)
+
+
+@model("__fp_promise_aligned")
+def _promise_aligned(machine: Machine, call: Call) -> None:
+    if align := machine.known(call.args[1]):
+        machine.promise_aligned(call.args[0], align)
+
+
 @model("__fp_extent")
 def _extent(machine: Machine, call: Call) -> Value:
     return machine.integer(machine.extent(call.args[0]))

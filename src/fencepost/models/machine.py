@@ -259,6 +259,9 @@ class Machine(Protocol):
     def lies_in(self, pointer: Value, spaces: tuple[Space, ...]) -> Value | None:
         """1 if it points into one of the spaces, else 0; None if its origin is not known."""
 
+    def promise_aligned(self, pointer: Value, align: int) -> None:
+        """A promise that may be false forbids `safe`. Whether it harms is up to the compiler, so a replay goes on."""
+
     def check_space(self, pointer: Value, limit: Limit) -> None:
         """It is a fault if the pointer leads to memory that such an instruction refuses."""
 

@@ -218,6 +218,9 @@ class ConcreteMachine:
         region = self.pointer(pointer).region
         return int(region is not None and region.space in spaces)
 
+    def promise_aligned(self, pointer: Value, align: int) -> None:
+        pass
+
     def check_space(self, pointer: Value, limit: Limit) -> None:
         self.world.check_space(self.instr, self.world.typed(pointer, PTR), limit)
 

@@ -54,7 +54,7 @@ from fencepost.symex.values import (
     pointer,
     unknown,
 )
-from fencepost.terms import FALSE, ONE, TRUE, ZERO, Poly, any_of, const, div, ge, ite, le, minimum, variable
+from fencepost.terms import FALSE, ONE, TRUE, ZERO, Poly, any_of, const, div, eq, ge, ite, le, minimum, mod, variable
 
 
 def _poly(number: Poly | int) -> Poly:
@@ -239,6 +239,13 @@ class SymbolicMachine:
         targets = access.feasible(self.state, self._as(p, PTR))
         found = any_of(target.when for target in targets if target.object.space in spaces)
         return None if any(target.object is ANYTHING for target in targets) else boolean(found)
+
+    def promise_aligned(self, p: Value, align: int) -> None:
+        for when, obj, at in access.feasible(self.state, self._as(p, PTR)):
+            if obj.space not in (Space.CODE, Space.LOCAL):
+                broken = when & ~eq(mod(at, align)) if obj.align >= align else when
+                reason = f"the compiler is told that a pointer is a multiple of {align}, and it may not be"
+                self.run.unsupported(self.state, reason, broken)
 
     def check_space(self, p: Value, limit: Limit) -> None:
         access.check_space(self.run, self.state, self._as(p, PTR), limit)

@@ -23,6 +23,8 @@ FP_ANYWHERE void __fp_copy(void* to, const void* from, size_t bytes, FpSide to_s
 FP_ANYWHERE void __fp_strided(const void* first, bool writes, FpSide side, size_t element, long long run,
                               long long rows = 1, long long row_stride = 0, long long slices = 1,
                               long long slice_stride = 0);
+// An element of this size, a power of 2, is read on the device in one access.
+void __fp_aligned(const void* element, size_t bytes);
 // Bytes from the pointer to the end of its object.
 FP_ANYWHERE size_t __fp_extent(const void* p);
 // Bytes from the start of its object to the pointer.

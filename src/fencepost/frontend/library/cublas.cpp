@@ -26,18 +26,18 @@ static size_t scalar_bytes(int compute, int result) {
 }
 
 static int pair(int n, In x, int x_step, bool writes_x, In y, int y_step, bool writes_y, size_t element) {
-  vector(x, n, x_step, element, writes_x), vector(y, n, y_step, element, writes_y);
+  level_1(x, n, x_step, element, writes_x), level_1(y, n, y_step, element, writes_y);
   return 0;
 }
 
 static int reduce(In handle, int n, In x, int step, size_t element, Out result, size_t bytes) {
-  if (step > 0) vector(x, n, step, element, false);
+  if (step > 0) level_1(x, n, step, element, false);
   scalar(handle, result, bytes, true);
   return 0;
 }
 
 static int scale(In handle, int n, In alpha, size_t bytes, Out x, int step, size_t element) {
-  if (n > 0 && step > 0) scalar(handle, alpha, bytes), vector(x, n, step, element, true);
+  if (n > 0 && step > 0) scalar(handle, alpha, bytes), level_1(x, n, step, element, true);
   return 0;
 }
 
@@ -152,7 +152,7 @@ int cublasSgemmEx(Out h, int ta, int tb, int m, int n, int k, In alpha, In a, in
 }
 
 int cublasDotEx(Out h, int n, In x, int xt, int dx, In y, int yt, int dy, Out result, int rt) {
-  vector(x, n, dx, bytes_of(xt), false), vector(y, n, dy, bytes_of(yt), false);
+  level_1(x, n, dx, bytes_of(xt), false), level_1(y, n, dy, bytes_of(yt), false);
   return reduce(h, 0, x, 0, 1, result, bytes_of(rt));
 }
 
@@ -165,7 +165,7 @@ int cublasGemmBatchedEx(Out h, int ta, int tb, int m, int n, int k, In alpha, co
 }
 
 int cublasAxpyEx(Out h, int n, In alpha, int at, In x, int xt, int dx, Out y, int yt, int dy) {
-  if (n > 0) scalar(h, alpha, bytes_of(at)), vector(x, n, dx, bytes_of(xt), false), vector(y, n, dy, bytes_of(yt), true);
+  if (n > 0) scalar(h, alpha, bytes_of(at)), level_1(x, n, dx, bytes_of(xt), false), level_1(y, n, dy, bytes_of(yt), true);
   return 0;
 }
 

@@ -37,6 +37,12 @@ static inline void vector(In x, int n, int step, size_t element, bool writes, Fp
   if (n > 0) __fp_strided(x, writes, side, element, 1, n, step < 0 ? -(Long)step : step);
 }
 
+// Level 1 launches its kernel on a vector that is not aligned to its elements. The other levels refuse such a matrix.
+static inline void level_1(In x, int n, int step, size_t element, bool writes) {
+  vector(x, n, step, element, writes);
+  if (n > 0) __fp_aligned(x, element);
+}
+
 static inline int gemm(const Scalars& scalars, int m, int n, int k, const Matrix& a, const Matrix& b, const Matrix& c, int batch = 1) {
   if (m < 0 || n < 0 || k < 0 || batch < 0 || !a.fits(m, k) || !b.fits(k, n) || !c.fits(m, n)) return INVALID_VALUE;
   if (!m || !n || !batch) return 0;

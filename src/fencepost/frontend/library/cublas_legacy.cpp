@@ -19,12 +19,12 @@ static void keep(int status) { error = status ? status : error; }
     keep(cublas##T##gemv_v2(nullptr, transposes(t), m, n, &alpha, a, lda, x, dx, &beta, y, dy));                    \
   }                                                                                                                 \
   void cublas##T##copy(int n, In x, int dx, Out y, int dy) {                                                        \
-    vector(x, n, dx, sizeof(Real), false), vector(y, n, dy, sizeof(Real), true);                                    \
+    level_1(x, n, dx, sizeof(Real), false), level_1(y, n, dy, sizeof(Real), true);                                  \
   }                                                                                                                 \
   void cublas##T##axpy(int n, Real, In x, int dx, Out y, int dy) { cublas##T##copy(n, x, dx, y, dy); }              \
-  void cublas##T##scal(int n, Real, Out x, int dx) { vector(x, dx > 0 ? n : 0, dx, sizeof(Real), true); }           \
+  void cublas##T##scal(int n, Real, Out x, int dx) { level_1(x, dx > 0 ? n : 0, dx, sizeof(Real), true); }          \
   Real cublas##T##dot(int n, In x, int dx, In y, int dy) {                                                          \
-    return vector(x, n, dx, sizeof(Real), false), vector(y, n, dy, sizeof(Real), false), __fp_unknown_real();       \
+    return level_1(x, n, dx, sizeof(Real), false), level_1(y, n, dy, sizeof(Real), false), __fp_unknown_real();     \
   }                                                                                                                 \
   Real cublas##T##nrm2(int n, In x, int dx) { return cublas##T##dot(dx > 0 ? n : 0, x, dx, x, dx); }                \
   Real cublas##T##asum(int n, In x, int dx) { return cublas##T##nrm2(n, x, dx); }
