@@ -170,6 +170,7 @@ BUILDS_WITH_4 = {
     "first prerequisite": ("Makefile", "all: app\napp: main.o\n\tcc $^\nmain.o: main.c\n\tcc -c -D N=4 $<\n"),
     "built-in rule": ("Makefile", "CFLAGS = -DN=4\nmain: main.o\n"),
     "pattern": ("Makefile", "F = -DN=4\n%.o: %.c\n\tcc $(F) -c $<\napp: main.o\n\tcc $^\nmain.o: main.c\n"),
+    "after an echo": ("Makefile", "app: main.o\n%.o: %.c\n\t@echo CC $<\n\t@cc -DN=4 -c $<\n"),
     "suffix rule": ("Makefile", ".c.o:\n\tcc -DN=4 -c $<\napp: main.o\n"),
     "static pattern": ("Makefile", "app: main.o\nmain.o: %.o: %.c\n\tcc -DN=4 -c $<\n"),
     "substitution": ("Makefile", "S = main.c\napp: $(S:.c=.o)\n\tcc $^\nmain.o: main.c\n\tcc -DN=4 $<\n"),

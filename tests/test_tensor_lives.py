@@ -74,7 +74,7 @@ def test_a_tensor_that_lives_long_enough(checked, name):
 
 def test_the_cause_is_where_the_temporary_ends(checked):
     (finding,) = checked(program(versions(PROGRAMS["a contiguous copy"])[0])).findings
-    assert (finding.line, finding.cause.line) == (2, 7)
+    assert (finding.line, finding.cause.line, finding.group) == (2, 7, "ordinary")
 
 
 @pytest.mark.parametrize("use", ["t * 2", "t.to(torch::kCUDA)", "torch::empty({4}).copy_(t)", "t.slice(0, 1).sum()"])

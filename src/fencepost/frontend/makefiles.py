@@ -14,6 +14,8 @@ _ASSIGNMENT = re.compile(r"(?:export\s+|override\s+)?([\w.-]+)\s*([:?+]?)=\s*(.*
 _CONDITIONAL = re.compile(r"(else\s+)?if(n?)(eq|def)\b\s*(.*)")
 _INNERMOST = re.compile(r"\$[({]([^(){}]*)[)}]")
 _RULE = re.compile(r"([^:=]+)::?(?:[^:=]+:)?([^:=]*)")
+_MOST_WORDS = 2**18  # of the commands that are given
+_NO_COMPILERS = ("echo", "printf", "mkdir", "rm", "cp", "touch")
 _BUILT_IN = ("cc $(CPPFLAGS) $(CFLAGS) %.c", *(f"g++ $(CPPFLAGS) $(CXXFLAGS) %.{end}" for end in ("cc", "cpp", "C")))
 
 
@@ -62,9 +64,12 @@ class Makefile:
             for rule in by_target.pop(work.pop(), ()):
                 work += rule.needs[::-1] * (id(rule) not in reached)
                 reached[id(rule)] = rule
+        room = _MOST_WORDS
         for rule in (*reached.values(), *(rule for rule in rules if "%" in "".join(rule.targets))):
-            for line in rule.recipe:
+            for line in (line for line in rule.recipe if line and line[0].lstrip("@-+") not in _NO_COMPILERS):
                 used = rule.needs if {"$^", "$+", "$?"} & {*line} else rule.needs[: "$<" in line]
+                if (room := room - len(line) - len(used)) < 0:
+                    return
                 yield (*line, *used)
         yield from (tuple(self._split(self._expand(command))) for command in _BUILT_IN)
 

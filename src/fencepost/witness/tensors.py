@@ -37,6 +37,8 @@ class TensorConfirmer(Confirmer):
             return Verdict()
         own = tensors.checks.get(obligation.kind)
         checks = [check for check in self._expected() if not own or not _is_part(check, own)]
+        if obligation.kind == "use-after-free":  # code that makes a contiguous copy means to accept any strides
+            checks = [check for check in checks if not check.text.endswith(".is_contiguous()")]
         checks += (
             [*self._on_contents(base, obligation.kind), *self._unstated(obligation)]
             if obligation.goal is not None
