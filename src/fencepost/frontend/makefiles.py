@@ -43,6 +43,7 @@ class Makefile:
         self._included: set[Path] = set()
         self._expanded: dict[str, str] = {}
         self._replaced: dict[str, None] = {}  # the words from which others were made, as sources give objects
+        self._room = _LONGEST_TEXT  # for substitutions, past which they are not made
         self._lines = list(self._read(path))
 
     def words(self) -> Iterator[str]:
@@ -62,7 +63,7 @@ class Makefile:
         work, reached = self._split(self._expand("$(.DEFAULT_GOAL)")) or list(islice(goals, 1)), dict[int, _Rule]()
         while work:
             for rule in by_target.pop(work.pop(), ()):
-                work += rule.needs[::-1] * (id(rule) not in reached)
+                work += [] if id(rule) in reached else rule.needs[::-1]
                 reached[id(rule)] = rule
         room = _MOST_WORDS
         for rule in (*reached.values(), *(rule for rule in rules if "%" in "".join(rule.targets))):
@@ -150,6 +151,9 @@ class Makefile:
 
     def _substituted(self, old: str, new: str, words: str) -> str:
         """As `$(words:old=new)`."""
+        self._room -= len(words)
+        if self._room < 0:
+            return words
         self._replaced.update(dict.fromkeys(words.split()))
         before, _, after = old.rpartition("%")
         form, changed, length = new if "%" in old else f"%{new}", [], 0
