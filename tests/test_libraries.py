@@ -567,3 +567,9 @@ def test_an_array_tells_its_size(checked):
         cudaFuncSetSharedMemConfig(last, cudaSharedMemBankSizeEightByte);
         last<<<1, 1>>>(device(«2|3» * n), size.width * size.height);"""
     assert_both_versions(checked, f"{HEAD} void run(int n) {{ if (n < 1 || n > 99) return; {body} }}")
+
+
+@pytest.mark.parametrize("suffix", ["", "Async"])
+def test_the_report_says_that_an_asynchronous_copy_is_taken_to_end_at_once(checked, suffix):
+    report = checked(f"{HEAD}void run() {{ float h; cudaMemcpy{suffix}(&h, device(1), 4, cudaMemcpyDeviceToHost); }}")
+    assert any("a missing wait" in sentence for sentence in report.assumptions) == bool(suffix)

@@ -46,8 +46,14 @@ def _sides(machine: Machine, kind: Value) -> tuple[str, str]:
     return ("any", "any") if direction is None else _DIRECTIONS.get(direction, ("any", "any"))
 
 
+def _note_order(machine: Machine, call: Call) -> None:
+    if call.title.endswith("Async"):
+        machine.assume("an asynchronous copy has ended before the code after it runs (a missing wait is not found)")
+
+
 @model("cudaMemcpy cudaMemcpyAsync")
 def _memcpy(machine: Machine, call: Call) -> int:
+    _note_order(machine, call)
     machine.copy(call.args[0], call.args[1], machine.size(call.args[2]), _sides(machine, call.args[3]))
     return SUCCESS
 
@@ -66,6 +72,7 @@ def _span(machine: Machine, pitch: Value, width: Value, height: Value) -> Number
 
 @model("cudaMemcpy2D cudaMemcpy2DAsync")
 def _memcpy_2d(machine: Machine, call: Call) -> int:
+    _note_order(machine, call)
     to, to_pitch, source, source_pitch, width, height, kind = call.args[:7]
     sides = _sides(machine, kind)
     machine.inspect(source, _span(machine, source_pitch, width, height), sides[1])
