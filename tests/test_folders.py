@@ -250,3 +250,9 @@ def test_a_source_that_the_makefile_takes_from_another_folder(folder, n, verdict
     makefile = f"app: main.o size.o\n\tcc $^\nsize.o: ../common/size.c\n\tcc -DN={n} -c $<\n"
     files = {"app/main.c": MAIN, "app/Makefile": makefile, "common/size.c": DEFAULT.replace(MAIN, "")}
     assert folder(files, "app").verdict == verdict
+
+
+def test_a_macro_that_only_a_header_behind_another_one_tests(folder):
+    main = f'#ifdef OWN\n#include "own.h"\n#else\n{size(0)}\n#endif\n{MAIN}'
+    files = {"main.c": main, "own.h": DEFAULT.replace(MAIN, ""), "Makefile": "app:\n\tcc -DOWN -DN=4 main.c\n"}
+    assert folder(files).verdict == "fault"

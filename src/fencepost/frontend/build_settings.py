@@ -16,6 +16,7 @@ from fencepost.frontend.sources import Source, from_command
 from fencepost.frontend.toolchain import Toolchain
 
 _AS_CUDA = re.compile(r"(?<!\S)--?x[ =]?cu(da)?(?!\S)")
+_OF_SYSTEM = ("-D_", "-DNDEBUG")  # the libraries' own headers test these
 _MOST_NAMED = 4
 
 _Adjust = Callable[[Source], Source]
@@ -31,9 +32,10 @@ class _Told(NamedTuple):
     is_cuda: bool
 
     def change(self, results: _Results) -> tuple[Source, str] | None:
-        """The file with the macros that it mentions, or with its language if it has failed; and a note."""
+        """The file with its macros if it mentions any, or with its language if it has failed; and a note."""
         source, own = self.source, [result for result in results if result.path == self.source.path]
-        if macros := _lacking(self.macros, own):
+        if mentioned := _lacking(self.macros, own):  # which may bring in headers that test the others
+            macros = [flag for flag in self.macros if flag in mentioned or not flag.startswith(_OF_SYSTEM)]
             return source._replace(flags=(*source.flags, *macros)), f"{self.path} gives {' '.join(macros)}"
         if self.is_cuda and source.language != "cuda" and _failures(own):
             source = source._replace(language="cuda", flags=(*source.flags, *self.macros))
