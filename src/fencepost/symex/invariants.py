@@ -107,7 +107,7 @@ def candidates(
             now = even.poly(v.symbol.poly)
             found += [ge(now), *(le(now, limits(v.bits, signed)[1]) for signed in (True, False))]
             found.append(ge(now, limits(v.bits, True)[0]))
-    comparisons = list(dict.fromkeys(c for test in (stay, *tests) for c in _comparisons(test)))
+    comparisons = list(dict.fromkeys(c for test in (stay, *tests) for c in comparisons_in(test)))
     # One that each round sets to the same value, as a launch does its temporaries, keeps pace with no other.
     related = [v for v in variables if not v.is_option and any(new.rank > born for _, new in v.nexts)]
     if sum(v.step is None for v in related) > CROWD:
@@ -136,7 +136,7 @@ def _on_mark(v: Variable, rounds: Poly, born: int) -> Iterator[Cond]:
 def caps(v: Variable, born: int) -> Iterator[Cond]:
     """A count that is raised only below a limit stays within it, if it starts so. That is for an outer loop to keep."""
     choices = (atom for _, new in v.nexts for atom in atoms_in(new, above=born) if atom.kind == "ite")
-    for p in (p for choice in choices for p in _comparisons(choice.args[0])) if greatest_step(v, born) else ():
+    for p in (p for choice in choices for p in comparisons_in(choice.args[0])) if greatest_step(v, born) else ():
         slope, rest = _unstepped(p).split(v.symbol)
         if slope.value in (1, -1) and rest.rank < born:
             yield le(v.start, -rest if slope.value == 1 else rest + 1)
@@ -241,7 +241,7 @@ def _alike(a: Variable, b: Variable) -> bool:
     return a.start == b.start and [renamed.poly(new) for _, new in a.nexts] == [new for _, new in b.nexts]
 
 
-def _comparisons(cond: Cond) -> Iterator[Poly]:
+def comparisons_in(cond: Cond) -> Iterator[Poly]:
     work, seen = [cond], set()
     while work:
         if (cond := work.pop()) not in seen:
@@ -263,7 +263,9 @@ def _uneven(v: Variable, variables: list[Variable], rounds: Poly, born: int, com
         yield from (ge(x, -(1 << 30)), le(x, 1 << 30))
     if (unit := gcd(v.start.content, v.start.constant)) > 1 and any(new.rank != v.symbol for _, new in v.nexts):
         yield eq(mod(x, unit))
-    if v.takes_data and (unit := unit_of([new - x for _, new in v.nexts], born)) > 1:
+    changes = [new - x for _, new in v.nexts]
+    is_irregular = v.takes_data or any(arm.rank > born for change in changes for arm in arms_of(change, born))
+    if is_irregular and (unit := unit_of(changes, born)) > 1:
         yield eq(mod(x - v.start, unit))
     for other in variables:
         if other.step is None and v.symbol < other.symbol:  # a count and a cursor that advance together
@@ -279,7 +281,7 @@ def _uneven(v: Variable, variables: list[Variable], rounds: Poly, born: int, com
     yield from _quotients(v, variables)
     yield from _triangle(v, variables, rounds, born)
     chosen = [atom.args[0] for _, new in v.nexts for atom in atoms_in(new, above=born) if atom.kind == "ite"]
-    tested = [*comparisons, *(p for c in chosen for p in _comparisons(c))]
+    tested = [*comparisons, *(p for c in chosen for p in comparisons_in(c))]
     own = [p for p in dict.fromkeys((*tested, *map(_unstepped, tested))) if p.split(v.symbol)[0].value]
     yield from _marks(v, own[:_MOST_TESTS], born)
     for p in own[:_MOST_TESTS]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from fencepost.ir.flow import Loop, flow_of
 from fencepost.ir.nodes import Block
 from fencepost.prover import Effort, prove, simplify
-from fencepost.symex import counts, invariants
+from fencepost.symex import counts, invariants, limited
 from fencepost.symex.carried import Footprint, Key, Slot
 from fencepost.symex.history import Write
 from fencepost.symex.invariants import Variable
@@ -121,6 +121,7 @@ class Rough:
             run.hopes += () if outermost else self._hopes_on_rows()
             uneven = [] if outermost else [v for v in self.variables.values() if v.step is None and not v.is_noise]
             run.hopes += (cap for v in uneven for cap in invariants.caps(v, self.born))
+            run.hopes += (cap for v in uneven for cap in limited.for_outer_loop(v, self.stay, self.born))
             for _, state in () if outermost else exits:
                 self._guess_final_values(state)
         return exits

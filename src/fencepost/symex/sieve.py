@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import product
 
 from fencepost.prover import Context, Effort, bounds_without, prove
-from fencepost.symex import counts, indices, invariants, odometers, totals
+from fencepost.symex import counts, indices, invariants, limited, odometers, totals
 from fencepost.symex.carried import Slot
 from fencepost.symex.invariants import Variable
 from fencepost.symex.rough import Rough
@@ -76,6 +76,7 @@ class Sieve:
         sizes = [v for key, v in rough.variables.items() if not isinstance(key, int) and key[0] in gauges]
         found += map(rough.even().cond, invariants.capacities(sizes, studied, rough.born))
         found += () if rough.run.launch else invariants.tallies(*self._cursors_and_counts(studied), rough.born)
+        found += () if rough.run.hasty else map(rough.even().cond, limited.guesses(studied, rough.stay, rough.born))
         found += indices.guesses(rough, studied)
         found += (guess for echo in self.echoes for guess in (*echo.paces, echo.bound))
         firsts = {v.symbol: v.start for v in variables} | {echo.before: echo.total.first for echo in self.echoes}
