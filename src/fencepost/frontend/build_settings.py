@@ -69,8 +69,9 @@ class Compiler:
         sources = list(map(self._adjusted, sources)) if self._adjusted else sources
         is_alone = len(sources) == 1 and not self._adjusted
         results = compile_each(self._toolchain, self._options, sources, is_alone)
-        sources, results = self._with_own_commands(sources, results)
-        return results if self._adjusted else self._with_all_settings(sources, results)
+        settings = cmake_settings(self._options, sources)
+        sources, results = self._with_own_commands(sources, results, list(_tell(sources, build, settings)))
+        return results if self._adjusted else self._with_all_settings(sources, results, settings)
 
     def notes(self, results: _Results) -> list[str]:
         """They name the macros that were not used, such as those of other targets, or of a file that was named."""
@@ -81,19 +82,11 @@ class Compiler:
         said = (f"the code is checked without {text}, which {path} has (-D)" for path, text in unused.items() if text)
         return [*self._notes, *said]
 
-    def _tell(self, sources: list[Source]) -> Iterator[_Told]:
-        """A Makefile beside the sources counts before a CMake project around them."""
-        build, settings = self._build, cmake_settings(self._options, sources)
-        for source in sources:
-            if build and (command := build.command_for(source.path)):
-                is_cuda = bool(_AS_CUDA.search(" ".join(command)))
-                yield _Told(build.path, source, _macros(build_files.flags_in(command)), is_cuda)
-            elif settings:
-                yield _Told(settings.path, source, settings.macros_of[source.path], False)
-
-    def _with_own_commands(self, sources: list[Source], results: _Results) -> tuple[list[Source], _Results]:
+    def _with_own_commands(
+        self, sources: list[Source], results: _Results, told: list[_Told]
+    ) -> tuple[list[Source], _Results]:
         """For a folder's files. If one stops compiling, none is changed, since they must agree on their types."""
-        self._told += (told := list(self._tell(sources)))
+        self._told += told
         changes = [change for each in told if each.source.root and (change := each.change(results))]
         again = compile_each(self._toolchain, self._options, [source for source, _ in changes], alone=False)
         if not _failures(again).keys() <= _failures(results).keys():
@@ -105,11 +98,11 @@ class Compiler:
         results = [r for s in sources for r in (again if s.path in taken else results) if r.path == s.path]
         return [taken.get(source.path, source) for source in sources], results
 
-    def _with_all_settings(self, sources: list[Source], results: _Results) -> _Results:
+    def _with_all_settings(self, sources: list[Source], results: _Results, settings: cmake.Settings | None) -> _Results:
         """These are used only if some files do not compile without them, and then for all files."""
         failures, self._adjusted = _failures(results), lambda source: source
         compiled = partial(compile_each, self._toolchain, self._options, alone=False)
-        for note, adjusted, headers in _settings(self._options, sources, self._build) if failures else ():
+        for note, adjusted, headers in _settings(self._build, settings) if failures else ():
             again = compiled([adjusted(s) for s in sources if s.path in failures])
             is_further = any(f"{name}' file not found" in old.message for old in failures.values() for name in headers)
             if len(_failures(again)) < len(failures) or is_further:
@@ -119,6 +112,18 @@ class Compiler:
                 self._adjusted = adjusted
                 return [result for source in sources for result in again if result.path == source.path]
         return results
+
+
+def _tell(
+    sources: list[Source], build: build_files.BuildFile | None, settings: cmake.Settings | None
+) -> Iterator[_Told]:
+    """A Makefile beside the sources counts before a CMake project around them."""
+    for source in sources:
+        if build and (command := build.command_for(source.path)):
+            is_cuda = bool(_AS_CUDA.search(" ".join(command)))
+            yield _Told(build.path, source, _macros(build_files.flags_in(command)), is_cuda)
+        elif settings:
+            yield _Told(settings.path, source, settings.macros_of[source.path], False)
 
 
 def _macros(flags: Iterable[str]) -> tuple[str, ...]:
@@ -144,12 +149,12 @@ def _words(file: str) -> set[str]:
 
 
 def _settings(
-    options: Options, sources: list[Source], build: build_files.BuildFile | None
+    build: build_files.BuildFile | None, settings: cmake.Settings | None
 ) -> Iterator[tuple[str, _Adjust, list[str]]]:
     """Each with a note, and the names of the headers that it makes."""
     if build and any(flag.startswith("-D") for flag in build.flags):
         yield f"the flags are those of {build.path}: {' '.join(build.flags)}", partial(_with, build), []
-    if settings := cmake_settings(options, sources):
+    if settings:
         flags = (*settings.macros, *(f for home in laid_out(settings.headers) for f in ("-idirafter", str(home))))
         hints = tuple(map(Path, settings.folders))
         names = [header.path.name for header in settings.headers]

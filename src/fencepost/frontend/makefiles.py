@@ -28,7 +28,7 @@ def lines_of(path: Path) -> list[str]:
     return re.sub(r"#.*", "", re.sub(r"\\\n", " ", text)).splitlines()
 
 
-@dataclass
+@dataclass(eq=False)
 class _Rule:
     targets: list[str]
     needs: list[str]
@@ -60,13 +60,13 @@ class Makefile:
             for target in rule.targets:
                 by_target.setdefault(target, []).append(rule)
         goals = (target for target in by_target if "%" not in target and not re.fullmatch(r"\.[^/]*", target))
-        work, reached = self._split(self._expand("$(.DEFAULT_GOAL)")) or list(islice(goals, 1)), dict[int, _Rule]()
+        work, reached = self._split(self._expand("$(.DEFAULT_GOAL)")) or list(islice(goals, 1)), dict[_Rule, None]()
         while work:
             for rule in by_target.pop(work.pop(), ()):
-                work += [] if id(rule) in reached else rule.needs[::-1]
-                reached[id(rule)] = rule
+                work += [] if rule in reached else rule.needs[::-1]
+                reached[rule] = None
         room = _MOST_WORDS
-        for rule in (*reached.values(), *(rule for rule in rules if "%" in "".join(rule.targets))):
+        for rule in (*reached, *(rule for rule in rules if "%" in "".join(rule.targets))):
             for line in (line for line in rule.recipe if line and line[0].lstrip("@-+") not in _NO_COMPILERS):
                 used = rule.needs if {"$^", "$+", "$?"} & {*line} else rule.needs[: "$<" in line]
                 if (room := room - len(line) - len(used)) < 0:

@@ -33,9 +33,9 @@ def processor(words: Sequence[str]) -> str | None:
     return next((found[1] for word in named if (found := _PROCESSOR.fullmatch(word))), None)
 
 
-def gpus(words: Iterable[str]) -> tuple[str, ...]:
+def gpus(words: Iterable[str]) -> list[str]:
     """Those that a command builds for."""
-    return tuple(dict.fromkeys(f"sm_{number}" for word in words for number in _GPU.findall(word)))
+    return [f"sm_{number}" for word in words for number in _GPU.findall(word)]
 
 
 def default_flags(processor: str | None) -> list[str]:

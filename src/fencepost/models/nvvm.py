@@ -60,10 +60,11 @@ def _matrix(machine: Machine, call: Call) -> None:
     tile, size, step = call.args[0], bits // 8, machine.size(call.args[-1], 32)
     is_shared = (inside := machine.lies_in(tile, (Space.SHARED,))) is not None and machine.known(inside) == 1
     align = _width(call.title, operand, layout, size, is_shared)
+    length = (step * (lines - 1) + run) * size
     if verb == "load":
-        machine.inspect(tile, (step * (lines - 1) + run) * size, None, align)
+        machine.inspect(tile, length, None, align)
     else:
-        machine.fill(tile, None, (step * (lines - 1) + run) * size, None, align)
+        machine.fill(tile, None, length, None, align)
     if align > size:  # a stride that does not suit the accesses ends the kernel, or is rounded without a word
         machine.inspect(machine.moved(tile, step * size), run * size, None, align)
 

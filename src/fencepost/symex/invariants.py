@@ -66,6 +66,10 @@ class Variable(NamedTuple):
     def takes_data(self) -> bool:
         return any(atom.role == "data" for _, new in self.nexts for atom in new.variables())
 
+    def choices(self, born: int) -> list[Cond]:
+        """The tests within a round on which its next value depends."""
+        return [atom.args[0] for _, new in self.nexts for atom in atoms_in(new, above=born) if atom.kind == "ite"]
+
     def is_promising(self, born: int) -> bool:
         """A cell that the rough pass only may have hit can turn out never to change."""
         if self.is_noise and not all(new.atom and new.top.kind == "ite" for _, new in self.nexts):
@@ -135,8 +139,7 @@ def _on_mark(v: Variable, rounds: Poly, born: int) -> Iterator[Cond]:
 
 def caps(v: Variable, born: int) -> Iterator[Cond]:
     """A count that is raised only below a limit stays within it, if it starts so. That is for an outer loop to keep."""
-    choices = (atom for _, new in v.nexts for atom in atoms_in(new, above=born) if atom.kind == "ite")
-    for p in (p for choice in choices for p in comparisons_in(choice.args[0])) if greatest_step(v, born) else ():
+    for p in (p for choice in v.choices(born) for p in comparisons_in(choice)) if greatest_step(v, born) else ():
         slope, rest = _unstepped(p).split(v.symbol)
         if slope.value in (1, -1) and rest.rank < born:
             yield le(v.start, -rest if slope.value == 1 else rest + 1)
@@ -280,8 +283,7 @@ def _uneven(v: Variable, variables: list[Variable], rounds: Poly, born: int, com
     yield from _bisection(v, variables, born)
     yield from _quotients(v, variables)
     yield from _triangle(v, variables, rounds, born)
-    chosen = [atom.args[0] for _, new in v.nexts for atom in atoms_in(new, above=born) if atom.kind == "ite"]
-    tested = [*comparisons, *(p for c in chosen for p in comparisons_in(c))]
+    tested = [*comparisons, *(p for c in v.choices(born) for p in comparisons_in(c))]
     own = [p for p in dict.fromkeys((*tested, *map(_unstepped, tested))) if p.split(v.symbol)[0].value]
     yield from _marks(v, own[:_MOST_TESTS], born)
     for p in own[:_MOST_TESTS]:

@@ -23,7 +23,7 @@ def guesses(variables: list[Variable], stay: Cond, born: int) -> Iterator[Cond]:
     counts = [v for v in uneven if v not in flags]
     counts += [v for v in variables if v.step is not None and v.step.value]
     for flag, v in product(flags[:1], counts if len(counts) <= _MOST_FLAGGED else ()):
-        for limit in _limits(v.symbol, [stay] * (v.step is None) + _choices(flag, born), born):
+        for limit in _limits(v.symbol, [stay] * (v.step is None) + flag.choices(born), born):
             for bound in (le(v.symbol.poly, limit - less) for less in (0, 1)):
                 yield from (test(flag.symbol.poly, flag.start) | bound for test in (eq, ne))
 
@@ -37,7 +37,7 @@ def for_outer_loop(v: Variable, stay: Cond, born: int) -> Iterator[Cond]:
     steps = [(arm - v.symbol.poly).value or 0 for arm in arms]
     if (step := max(steps, default=0)) > 0:
         yield from [eq(mod(v.start, step))] * (step > 1)  # as the offset of a pointer is
-        for limit in _limits(v.symbol, [stay, *(_choices(v, born) if resets else ())], born):
+        for limit in _limits(v.symbol, [stay, *(v.choices(born) if resets else ())], born):
             yield from (le(v.start, limit + more) for more in (0, 1))
     for ring in (atom for _, new in v.nexts for atom in atoms_in(new, above=born) if atom.kind == "mod"):
         if ring.poly in arms and v.symbol in ring.poly.variables() and ring.args[1].rank < born:
@@ -57,17 +57,13 @@ def _tested_midway(v: Variable, own: set[Atom], born: int) -> Iterator[Cond]:
     arms = (arm - arm.constant for _, new in v.nexts for arm in arms_of(new, born))
     left = (arm.top for arm in arms if arm.atom and arm.rank > born and arm.top.kind == "var" and arm.top not in own)
     for atom in islice(dict.fromkeys(atom for atom in left if atom.role != "data"), 2):
-        for limit in _limits(atom, _choices(v, born), born):
+        for limit in _limits(atom, v.choices(born), born):
             yield from (le(v.symbol.poly, limit + more) for more in (0, 1))
 
 
 def _is_flag(v: Variable, born: int) -> bool:
     arms = {arm for _, new in v.nexts for arm in arms_of(new, born)} - {v.symbol.poly}
     return v.start.value in (0, 1) and bool(arms) and all(arm.value in (0, 1) for arm in arms)
-
-
-def _choices(v: Variable, born: int) -> list[Cond]:
-    return [atom.args[0] for _, new in v.nexts for atom in atoms_in(new, above=born) if atom.kind == "ite"]
 
 
 def _limits(symbol: Atom, tests: list[Cond], born: int) -> list[Poly]:
