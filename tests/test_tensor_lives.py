@@ -77,7 +77,18 @@ def test_the_cause_is_where_the_temporary_ends(checked):
     assert (finding.line, finding.cause.line, finding.group) == (2, 7, "ordinary")
 
 
-@pytest.mark.parametrize("use", ["t * 2", "t.to(torch::kCUDA)", "torch::empty({4}).copy_(t)", "t.slice(0, 1).sum()"])
+BLOB_USES = [
+    *("t * 2", "t.to(torch::kCUDA)", "torch::empty({4}).copy_(t)", "t.slice(0, 1).sum()", "t[0].item<float>()"),
+    *("t[0].item()", "t.relu_()", "t.zero_()", "t.copy_(torch::ones({4}))", "torch::ones({4}).pow_(t)", "t.erfinv_()"),
+    *(
+        "at::exp_out(t, torch::ones({4}))",
+        "auto u = torch::empty({4}); at::exp_out(u, t)",
+        "torch::ones({4}).hypot_(t)",
+    ),
+]
+
+
+@pytest.mark.parametrize("use", BLOB_USES)
 def test_a_blob_whose_buffer_is_gone(checked, use):
     source = f"""{HEAD}
         Tensor made() {{ std::vector<float> v(4); return torch::from_blob(v.data(), {{4}})«|.clone()»; }}
@@ -87,5 +98,13 @@ def test_a_blob_whose_buffer_is_gone(checked, use):
 
 def test_the_shape_of_such_a_blob_can_still_be_used(checked):
     source = f"""{HEAD} Tensor made() {{ float v[4]; return torch::from_blob(v, {{4}}); }}
-        void run() {{ auto t = made(); torch::zeros_like(t); t.view({{2, 2}}); }}"""
+        void run() {{ auto t = made(); torch::zeros_like(t); t.view({{2, 2}}); t.new_ones({{2}});
+            torch::ones({{4}}).type_as(t).expand_as(t).view_as(t).reshape_as(t).resize_as_(t);
+            torch::ones({{2, 2}}).t().reshape_as(t); }}"""
     assert checked(source).verdict == "safe"
+
+
+def test_an_operation_with_no_model_may_use_such_a_blob(checked):
+    source = f"""{HEAD} Tensor made() {{ float v[4]; return torch::from_blob(v, {{4}}); }}
+        void run() {{ made().erfinv(); }}"""
+    assert checked(source).verdict == "unknown"

@@ -89,6 +89,7 @@ def _memset_2d(machine: Machine, call: Call) -> int:
 
 @model("cudaMemcpyToSymbol cudaMemcpyToSymbolAsync")
 def _to_symbol(machine: Machine, call: Call) -> int:
+    _note_order(machine, call)
     symbol, source, length, offset, kind = call.args[:5]
     to = machine.moved(machine.device_symbol(symbol), machine.size(offset))
     machine.copy(to, source, machine.size(length), ("device", _sides(machine, kind)[1]))
@@ -97,6 +98,7 @@ def _to_symbol(machine: Machine, call: Call) -> int:
 
 @model("cudaMemcpyFromSymbol cudaMemcpyFromSymbolAsync")
 def _from_symbol(machine: Machine, call: Call) -> int:
+    _note_order(machine, call)
     to, symbol, length, offset, kind = call.args[:5]
     source = machine.moved(machine.device_symbol(symbol), machine.size(offset))
     machine.copy(to, source, machine.size(length), (_sides(machine, kind)[0], "device"))

@@ -39,8 +39,6 @@ _KINDS = {
     "real": r"double|float",
     "unread": r"\w+::optional<(bool|c10::Layout|at::Generator)>|std::function<.*",
 }
-_WRITES = re.compile(r"(copy|fill|zero|add|sub|mul|div)_")
-_COPIES_SHAPE = re.compile(r"^new_|_like$|_as_?$|^resize_")
 _PAIRS = ("sizes", "tensors", "some_integer")
 # Of c10::TensorOptions: offsets, and bits in the byte of flags.
 DEVICE, DTYPE, FORMAT, FLAGS = 0, 2, 5, 6
@@ -240,23 +238,24 @@ OPERATIONS: dict[str, Model] = {}  # by the name that a function and a method sh
 SUPPORT: list[tuple[re.Pattern[str], Model]] = []  # by a pattern for the demangled name
 
 
-def operation(names: str, has_out: bool = False) -> Callable[[Operation], Operation]:
+def operation(names: str, has_out: bool = False, reads: bool = True) -> Callable[[Operation], Operation]:
     """For those that give tensors. A name that ends in `_` gives a reference to its first argument.
 
-    With `has_out`, each also has a form that takes the tensor for its result first.
+    With `has_out`, each also has a form that takes the tensor for its result first. One that makes or writes
+    storage uses the elements of its arguments, unless it `reads` only their shapes and types.
     """
 
     def register(function: Operation) -> Operation:
+        def use(torch: Torch, arguments: Arguments) -> None:
+            for tensor in arguments.tensors if reads and torch.has_written else ():
+                tensor.use()
+
         def run(machine: Machine, call: Call) -> Value | None:
             returned = call.returns is VOID
             torch = Torch(machine, call.args[0] if returned else None)
             arguments = Arguments(torch, call, call.args[returned:])
             made = function(torch, arguments)
-            if _WRITES.fullmatch(arguments.name) or (
-                torch.has_made_storage and not _COPIES_SHAPE.search(arguments.name)
-            ):
-                for tensor in arguments.tensors:
-                    tensor.use()
+            use(torch, arguments)
             if not returned:
                 return arguments.self.holder
             # libstdc++ lays a tuple out backwards.
@@ -269,6 +268,7 @@ def operation(names: str, has_out: bool = False) -> Callable[[Operation], Operat
             arguments.name, out = arguments.name.removesuffix("_out"), arguments.tensors.pop(0)
             torch.result = out.holder
             torch.deliver(function(torch, arguments), out)
+            use(torch, arguments)
             return out.holder
 
         OPERATIONS.update(dict.fromkeys(names.split(), run))

@@ -80,6 +80,7 @@ def _only_element(torch: Torch, tensor: Tensor) -> Number | None:
 def _tensor_at(torch: Torch, holder: Value) -> Tensor:
     tensor = torch.held(holder)
     torch.engine.require(torch.engine.eq(tensor.numel, 1))
+    tensor.use()
     return tensor
 
 

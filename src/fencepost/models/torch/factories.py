@@ -42,7 +42,7 @@ def _formatted(torch: Torch, a: Arguments, dense: Tensor) -> Tensor:
     torch.engine.require(torch.engine.eq(dense.rank, len(order)))
     shape = dense.shape
     steps = dict(zip(order, dense_strides([shape.items[n] for n in order]), strict=True))
-    torch.engine.overwrite(dense.data, None, None)
+    dense.overwrite()
     return torch.view(dense, shape, [steps.get(n, 1) for n in range(MAX_RANK)])
 
 
@@ -52,7 +52,7 @@ def fill(torch: Torch, a: Arguments, tensor: Tensor) -> Tensor:
     value = None if given is None else torch.fixed(given)
     is_integer = torch.engine.surely(torch.engine.le(tensor.dtype, _LONG))
     byte = 0 if value == 0 else 0xFF if value == -1 and is_integer else None
-    torch.engine.overwrite(tensor.data, tensor.bytes if tensor.is_contiguous else None, byte)
+    tensor.overwrite(byte, is_exact=True)
     return within(torch, tensor, given, given) if byte is None and given is not None else tensor
 
 
@@ -60,22 +60,22 @@ def _has_integer(a: Arguments) -> bool:
     return bool(a.scalars) and a.scalars[0].integer is not None
 
 
-@operation("empty new_empty")
+@operation("empty new_empty", reads=False)
 def _empty(torch: Torch, a: Arguments) -> Tensor:
     return _new(torch, a, a.lists[0])
 
 
-@operation("zeros ones full rand randn new_zeros new_ones new_full")
+@operation("zeros ones full rand randn new_zeros new_ones new_full", reads=False)
 def _filled(torch: Torch, a: Arguments) -> Tensor:
     return fill(torch, a, _new(torch, a, a.lists[0], _LONG if _has_integer(a) else _FLOAT))
 
 
-@operation("empty_like")
+@operation("empty_like", reads=False)
 def like(torch: Torch, a: Arguments) -> Tensor:
     return _formatted(torch, a, torch.like(a.self, a.chosen(a.options.dtype, a.self.dtype), _device(a, a.self.device)))
 
 
-@operation("zeros_like ones_like full_like rand_like randn_like")
+@operation("zeros_like ones_like full_like rand_like randn_like", reads=False)
 def _filled_like(torch: Torch, a: Arguments) -> Tensor:
     return fill(torch, a, like(torch, a))
 
@@ -100,18 +100,18 @@ def _range(torch: Torch, a: Arguments) -> Tensor:
         least, most = start, end - 1
     e.require(e.le(least, most + 1))
     count = e.quotient(most - least + step, step)
-    return within(torch, _unknown(torch, _new(torch, a, padded([count]), _LONG)), least, most)
+    return within(torch, _new(torch, a, padded([count]), _LONG).overwrite(), least, most)
 
 
 @operation("linspace")
 def _spaced(torch: Torch, a: Arguments) -> Tensor:
     a.tensors.clear()  # its ends, which give it neither dtype nor device
-    return _unknown(torch, _new(torch, a, padded(a.integers[:1])))
+    return _new(torch, a, padded(a.integers[:1])).overwrite()
 
 
 @operation("randperm")
 def _permutation(torch: Torch, a: Arguments) -> Tensor:
-    return within(torch, _unknown(torch, _new(torch, a, padded(a.integers[:1]), _LONG)), 0, a.integers[0] - 1)
+    return within(torch, _new(torch, a, padded(a.integers[:1]), _LONG).overwrite(), 0, a.integers[0] - 1)
 
 
 @operation("randint")
@@ -119,12 +119,12 @@ def _random_integers(torch: Torch, a: Arguments) -> Tensor:
     """In C++, its dtype is the default one unless the options give another."""
     least, end = [0, *a.integers][-2:]
     torch.engine.require(torch.engine.le(least + 1, end))
-    return within(torch, _unknown(torch, _new(torch, a, a.lists[0])), least, end - 1)
+    return within(torch, _new(torch, a, a.lists[0]).overwrite(), least, end - 1)
 
 
 @operation("eye")
 def _identity(torch: Torch, a: Arguments) -> Tensor:
-    return within(torch, _unknown(torch, _new(torch, a, padded([a.integers[0], a.integers[-1]]))), 0, 1)
+    return within(torch, _new(torch, a, padded([a.integers[0], a.integers[-1]])).overwrite(), 0, 1)
 
 
 @operation("scalar_tensor")
@@ -140,7 +140,7 @@ def _from_values(machine: Machine, call: Call) -> None:
     own = next(code for code, dtype in enumerate(DTYPES) if f"<{dtype.cxx}>" in call.title)
     length = machine.size(count)
     machine.inspect(first, length * DTYPES[own].size)
-    made = _unknown(torch, _new(torch, a, padded([length]), own))
+    made = _new(torch, a, padded([length]), own).overwrite()
     if e.surely(e.eq(made.dtype, own)):
         e.transfer(made.data, first, made.bytes)
     torch.hand(place, 0, made)
@@ -152,12 +152,7 @@ def _same_tensor(machine: Machine, call: Call) -> None:
     machine.tensors.hold(machine.tensors.data_of(call.args[0]), 1)
 
 
-def _unknown(torch: Torch, tensor: Tensor) -> Tensor:
-    torch.engine.overwrite(tensor.data, None, None)
-    return tensor
-
-
-@operation("empty_strided")
+@operation("empty_strided", reads=False)
 def _strided(torch: Torch, a: Arguments) -> Tensor:
     e, (shape, strides) = torch.engine, a.lists
     e.require(e.eq(shape.count, strides.count) & torch.all(e.le(0, n) for n in (*shape.items, *strides.items)))
@@ -189,9 +184,10 @@ def copy(torch: Torch, to: Tensor, source: Tensor) -> Tensor:
         and source.is_contiguous
         and e.surely(e.eq(to.dtype, source.dtype) & e.eq(to.numel, source.numel))
     ):
+        torch.has_written = True
         e.transfer(to.data, source.data, to.bytes)
         return to
-    return _unknown(torch, to)
+    return to.overwrite()
 
 
 @operation("copy_")
@@ -215,7 +211,7 @@ def contiguous(torch: Torch, tensor: Tensor) -> Tensor:
     if tensor.is_argument and (packed := torch.engine.packed(tensor.data, tensor.bytes)) is not None:
         return torch.like(tensor, tensor.dtype, tensor.device, torch.counted(packed))
     storage = torch.storage(tensor.numel, tensor.dtype, tensor.device)
-    return _unknown(torch, torch.like(tensor, tensor.dtype, tensor.device, storage))
+    return torch.like(tensor, tensor.dtype, tensor.device, storage).overwrite()
 
 
 def _may_alias(torch: Torch, source: Tensor, is_copy: Number) -> None:
@@ -250,11 +246,11 @@ def _to(torch: Torch, a: Arguments) -> Tensor:
     return among(torch, made, source) if e.surely(e.no(e.eq(dtype, source.dtype))) else made
 
 
-@operation("resize_ resize_as_")
+@operation("resize_ resize_as_", reads=False)
 def _resize(torch: Torch, a: Arguments) -> Tensor:
     """PyTorch keeps storage that is large enough. Here it is always replaced, so the new size is all that is valid."""
     shape = a.lists[0] if a.lists else a.tensors[1].shape
     tensor = a.self
     torch.result = tensor.holder
     torch.machine.assume("resize_ leaves a tensor contiguous")
-    return tensor.become(_unknown(torch, torch.new(shape, tensor.dtype, tensor.device)))
+    return tensor.become(torch.new(shape, tensor.dtype, tensor.device).overwrite())

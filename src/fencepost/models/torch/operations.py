@@ -28,14 +28,13 @@ _IN_PLACE = "normal uniform bernoulli random addmm addmv baddbmm"
 
 def _result(torch: Torch, model: Tensor, shape: Sizes | None, dtype: Number) -> Tensor:
     made = torch.like(model, dtype, model.device) if shape is None else torch.new(shape, dtype, model.device)
-    torch.engine.overwrite(made.data, None, None)
-    return made
+    return made.overwrite()
 
 
 @operation(" ".join(f"{name}_" for name in f"{_KEEP_DTYPE} {_ARITHMETIC} {_REAL} {_IN_PLACE}".split()))
 def _in_place(torch: Torch, a: Arguments) -> Tensor:
     ends = ranges.of_result(torch, a)
-    torch.engine.overwrite(a.self.data, None, None)
+    a.self.overwrite()
     return within(torch, a.self, *ends) if ends else a.self
 
 

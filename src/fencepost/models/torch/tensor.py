@@ -63,7 +63,7 @@ class Torch:
         self.machine, self.engine, self.result = machine, machine.tensors, result
         self.is_copy: Number = 1  # whether PyTorch would make new storage too, where this call does
         self.may_be_pinned = False  # what it makes on the CPU
-        self.has_made_storage = False
+        self.has_written = False  # new storage, or elements
 
     def fixed(self, number: Number) -> int | None:
         lo, hi = self.engine.limits(number)
@@ -133,7 +133,7 @@ class Torch:
         data = e.storage(space, count * item, item, self.result)
         is_pageable = e.eq(self.is_copy * (not self.may_be_pinned), 1)
         e.confine(data, e.eq(device, CUDA), e.eq(device, CPU) & is_pageable)
-        self.has_made_storage = True
+        self.has_written = True
         return self.counted(data)
 
     def counted(self, data: Value) -> Value:
@@ -169,11 +169,11 @@ class Torch:
 
     def deliver(self, result: Tensor, out: Tensor) -> None:
         """PyTorch resizes `out` unless it has the result's shape."""
-        self.engine.overwrite(out.data, None, None)
+        out.overwrite()
         if not self.engine.surely(self.same(result.shape, out.shape)):
             self.machine.assume("an `_out` operation leaves its result contiguous, in new storage")
             out.become(self.new(result.shape, out.dtype, out.device))
-            self.engine.overwrite(out.data, None, None)
+            out.overwrite()
 
     def view(
         self,
@@ -229,6 +229,13 @@ class Tensor:
             self.torch.machine.inspect(
                 self.data, self.torch.flag(self.engine.le(1, self.numel)) * self.item_size, "any"
             )
+
+    def overwrite(self, byte: int | None = None, is_exact: bool = False) -> Tensor:
+        """Unless it `is_exact` and contiguous, all of its storage becomes unknown."""
+        self.use()
+        self.torch.has_written = True
+        self.engine.overwrite(self.data, self.bytes if is_exact and self.is_contiguous else None, byte)
+        return self
 
     def learn_strides(self) -> bool:
         """Whether they are known, even if it is not contiguous. A reshaped argument's become variables."""

@@ -12,10 +12,11 @@ from fencepost.ir.tensors import DTYPES, MAX_RANK, parameter_types
 from fencepost.models.machine import Call, Machine
 from fencepost.models.tensors import Value
 from fencepost.models.torch.factories import EITHER_OR_COPY
-from fencepost.models.torch.tensor import Header, Tensor, Torch, dense_strides
+from fencepost.models.torch.tensor import UNDEFINED, Header, Tensor, Torch, dense_strides
 
 _OPERATION = re.compile(r"at::(?:_ops::(\w+)::call|Tensor::(index_put_))\(")
 _RESHAPES = re.compile(r"_*(resize|set|as_strided|(un)?squeeze|t|transpose|swap|rename|sparse|mkldnn|copy_sparse)_")
+_FLAGS = re.compile(r"(requires_grad|detach)_")
 _LARGEST = 1 << 48
 
 
@@ -23,21 +24,31 @@ def call(machine: Machine, call: Call) -> Value | None:
     torch, found = Torch(machine), _OPERATION.match(call.title)
     name = found and (found[1] or found[2])
     written = [n for n, type_ in enumerate(parameter_types(call.title)) if type_ == "at::Tensor&"]
-    for type_, holder in zip(
-        _leading(call.title), call.args[call.returns is VOID and bool(call.makes) :], strict=False
-    ):
-        if name and type_.startswith("at::Tensor"):
-            machine.inspect(holder, 8)
+    given = zip(_leading(call.title), call.args[call.returns is VOID and bool(call.makes) :], strict=False)
+    holders = [holder for type_, holder in given if name and type_.startswith("at::Tensor")]
+    for holder in holders:
+        machine.inspect(holder, 8)
     if name and set(call.makes) == {"at::Tensor"} and not written:
         torch.result = call.args[0]
         for n in range(len(call.makes)):
             torch.hand(call.args[0], 8 * n, any_tensor(torch, name))
+        _use(torch, holders)  # it may only make a view, but no replay comes this far
         return None
     is_in_place = name and re.search(r"[^_]_($|_)", name) and not _RESHAPES.match(name) and not name.endswith("_out")
     if is_in_place and call.returns is PTR and (written == [0] or name == "index_put_"):
-        machine.tensors.overwrite(torch.held(call.args[0]).data, None, None)
+        if not _FLAGS.match(name or ""):
+            torch.held(call.args[0]).overwrite()
+            _use(torch, holders[1:])
         return call.args[0]
     torch.give_up(f"PyTorch's `{name or call.title.partition('(')[0]}`")
+
+
+def _use(torch: Torch, holders: list[Value]) -> None:
+    """An argument may be undefined, and then has no elements."""
+    e = torch.engine
+    for holder in holders:
+        if e.surely(e.no(e.points_to(e.peek(holder, 0, PTR), UNDEFINED))):
+            torch.held(holder).use()
 
 
 def _leading(title: str) -> Iterable[str]:

@@ -79,7 +79,7 @@ def _retyped(torch: Torch, base: Tensor, dtype: Number) -> Tensor:
 def _reshape(torch: Torch, a: Arguments) -> Tensor:
     if not a.lists and not a.tensors[1:]:
         return _retyped(torch, a.self, a.options.dtype.value)
-    shape = _inferred(torch, a.lists[0] if a.lists else a.tensors[1].shape, a.self.numel)
+    shape = _inferred(torch, a.lists[0] if a.lists else a.tensors.pop().shape, a.self.numel)
     return _reshaped(torch, a.self, shape, may_copy=a.name.startswith("reshape"))
 
 
