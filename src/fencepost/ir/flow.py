@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from fencepost.ir.nodes import Block, Const, Function, Instr, Operand, Program, Symbol, link_name
+from fencepost.ir.nodes import Block, Const, Function, Instr, Operand, Program, Symbol
 
 RESULT = -1  # the register in which a function leaves its result
 
@@ -260,30 +260,6 @@ class Flow:
             if step and step.op == "add" and step.args[0] == phi.dest and isinstance(by := step.args[1], Const):
                 found |= {phi.dest: by.value} if isinstance(by.value, int) else {}
         return found
-
-    def fading(self, loop: Loop) -> list[int]:
-        """The variables of 32 bits or more from which each round of the loop only clears bits."""
-        backs = [block for block in self.predecessors[loop.header] if block in loop.blocks]
-        wide = (phi for phi in loop.header.phis if phi.type.bits >= 32)
-        return [phi.dest for phi in wide if all(self._clears(phi.dest, phi.incoming[block]) for block in backs)]
-
-    def _clears(self, mask: int, value: Operand) -> bool:
-        """Whether the value is `mask & x`, or `mask ^ 1 << __ffs(mask) - 1`."""
-
-        def made(operand: Operand, op: str) -> tuple[Operand, ...]:
-            step = self.definitions.get(operand) if isinstance(operand, int) else None
-            return step.args if step and step.op == op else ()
-
-        def beside(args: tuple[Operand, ...], side: int, number: int) -> Operand | None:
-            is_there = bool(args) and isinstance(fixed := args[side], Const) and fixed.value == number
-            return args[1 - side] if is_there else None
-
-        first, bit = made(value, "xor") or made(value, "sub") or (None, None)
-        place = beside(made(bit, "shl"), 0, 1) if first == mask and bit is not None else None
-        count = beside(made(place, "sub"), 1, 1) if place is not None else None
-        call = self.definitions.get(count) if isinstance(count, int) else None
-        is_lowest = bool(call and link_name(callee_name(call) or "") == "_ZL5__ffsi" and call.args[1:] == (mask,))
-        return is_lowest or mask in made(value, "and")
 
     def counts(self, loop: Loop) -> bool:
         """Whether some variable of the loop takes a step in each round: in a register, in memory, or as an iterator."""

@@ -1,11 +1,12 @@
 """Proves `p >= 0` by cancelling the newest atom of p against one of its bounds, again and again."""
 
 from collections.abc import Callable, Iterator
-from itertools import islice
+from itertools import islice, product
 
 from fencepost.prover.context import Context
 from fencepost.prover.steps import chain_bound
-from fencepost.terms import Atom, Cond, Poly, const
+from fencepost.terms import Atom, Cond, Poly, const, div
+from fencepost.terms.atoms import MAX_EXPONENT
 
 _LARGEST_GOAL = 120  # terms
 
@@ -59,7 +60,46 @@ def _eliminate(context: Context, p: Poly, budget: Budget) -> bool:
         proved = all(_any_bound(context, p, a, budget, upper, sign_known=False) for upper in (False, True))
     proved = proved or (atom in a.atoms() and _by_slope(context, p, budget))
     proved = proved or (atom.kind == "ite" and _both_arms(context, p, atom, budget))
+    proved = proved or _by_powers(context, p, budget) or _by_high_bits(context, p, budget)
     return proved or any(nonnegative(context, rest, budget) for rest in rests[:2])
+
+
+def _by_powers(context: Context, p: Poly, budget: Budget) -> bool:
+    """A power of 2 in the goal bounds a lower one, and the `or` and `xor` of numbers that are below it."""
+    atoms = p.atoms()
+    for top, atom in product((atom for atom in atoms if atom.kind == "power"), atoms):
+        if atom is top or atom.kind not in ("power", "or", "xor"):
+            continue
+        slope, rest = p.split(atom)
+        if context.range(slope)[1] > 0:
+            continue
+        if atom.kind == "power":
+            (low,), (high,) = atom.args, top.args
+            gap = high - low
+            is_exact = context.range(high)[1] <= MAX_EXPONENT and nonnegative(context, low, budget)
+            steps = (*(context.range(gap)[:1] if gap.value else ()), 1, 0) if is_exact else (0,)
+            step = next((n for n in steps if 0 <= n <= MAX_EXPONENT and nonnegative(context, gap - n, budget)), None)
+            if step is not None and nonnegative(context, slope * top.poly + (rest + 1) * (1 << step) - 1, budget):
+                return True
+        else:
+            needs = (slope * (top.poly - 1) + rest, *atom.args, *(top.poly - 1 - arg for arg in atom.args))
+            if all(nonnegative(context, need, budget) for need in needs):
+                return True
+    return False
+
+
+def _by_high_bits(context: Context, p: Poly, budget: Budget) -> bool:
+    """An `or` or a `xor` with a small number, as in a swizzle, stays in the same aligned group."""
+    atom = p.top
+    slope, rest = p.split(atom)
+    for large, small in (atom.args, atom.args[::-1]) if atom.kind in ("or", "xor") else ():
+        (lo, hi), (least, most) = context.range(small), context.range(slope)
+        unit = 1 << hi.bit_length()
+        if lo >= 0 and context.range(large)[1] >= unit and (least >= 0 or most <= 0):
+            end = div(large, unit) * unit + (0 if least >= 0 else unit - 1)
+            if nonnegative(context, slope * end + rest, budget):
+                return True
+    return False
 
 
 def _without_product(context: Context, p: Poly) -> list[Poly]:

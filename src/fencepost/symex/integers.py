@@ -7,6 +7,7 @@ from collections.abc import Callable
 from fencepost.ir.nodes import ON_PURPOSE, Const, Instr
 from fencepost.prover import Effort, prove, simplify
 from fencepost.symex import overflows
+from fencepost.symex.fields import Fields, is_scattered
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
 from fencepost.symex.values import (
@@ -264,6 +265,9 @@ def logic(run: Run, state: State, instr: Instr, a: Int, b: Int) -> Int:
     if q.value is not None:
         mask = pattern(run, state, Int(q), bits, True).value or 0
         if op == "and":
+            is_spread = is_scattered(mask) and p.value is None and not _has_hash(p)
+            if is_spread and (kept := Fields(state.context).masked(p, mask % (1 << bits), bits)) is not None:
+                return Int(kept)
             # A mask that keeps the high bits only rounds down. One that drops them ends the trail.
             return Int(bitwise(op, p, const(mask)), *((a.hazards, a.raw) if mask < 0 else ()))
         if mask >= 0 and not a.raw and not fits_either_way(state, a, bits):
@@ -272,6 +276,8 @@ def logic(run: Run, state: State, instr: Instr, a: Int, b: Int) -> Int:
         return _scrambled(state, p, q, bits, () if op == "and" else hazards)
     if op == "or":
         hazards = joined(hazards, fits_either_way(state, a, bits) + fits_either_way(state, b, bits))
+    if op != "and" and q.value is None and (both := Fields(state.context).union(p, q, bits)) is not None:
+        return Int(both, hazards, instr.info == ON_PURPOSE)
     mixed = [{atom for atom in atoms_in(x) if atom.kind in _LOGIC} for x in (p, q)]
     smears = op == "or" and mixed[0] == mixed[1]  # as `v |= v >> 4` does, on the way to a power of 2
     if all(mixed) and sum(map(len, mixed[smears:])) >= _MOST_MIXED:
@@ -279,8 +285,21 @@ def logic(run: Run, state: State, instr: Instr, a: Int, b: Int) -> Int:
     p, q = pattern(run, state, a, bits, True), pattern(run, state, Int(q), bits, True)
     if op == "and" and (low := _low_bits(p, q) or _low_bits(q, p)):
         return Int(low, (), state.context.range(low)[1] > signed_range(bits)[1])
-    result = bitwise(op, p, q)
+    result = _chosen(state, op, p, q) or _chosen(state, op, q, p) or bitwise(op, p, q)
     return Int(result, () if op == "and" else hazards, instr.info == ON_PURPOSE or state.context.range(result)[0] < 0)
+
+
+def _chosen(state: State, op: str, p: Poly, q: Poly) -> Poly | None:
+    """A choice that is written with no branch: `q` is a mask of all ones or none, or is what such a mask has kept."""
+    if state.context.range(q) == (-1, 0):
+        return ite(lt(q, 0), bitwise(op, p, const(-1)), bitwise(op, p, ZERO))
+    if op == "and" or not q.atom or q.top.kind != "ite" or ZERO not in q.top.args[1:]:
+        return None
+    cond, yes, no = q.top.args
+    is_paired = p.atom and p.top.kind == "ite" and p.top.args[0] in (cond, ~cond)
+    own = p.top.args[1:][:: 1 if p.top.args[0] == cond else -1] if is_paired else (p, p)
+    is_undone = op == "xor" and any(arm.atom and arm.top.kind == op and p in arm.top.args for arm in (yes, no))
+    return ite(cond, bitwise(op, own[0], yes), bitwise(op, own[1], no)) if is_paired or is_undone else None
 
 
 def _scrambled(state: State, p: Poly, q: Poly, bits: int, hazards: Hazards) -> Int:
@@ -374,6 +393,8 @@ def _count_bits(name: str, p: Poly, bits: int, state: State) -> Poly:
     if name == "popcount" and (rank := _rank_in_tile(p, state)) is not None:
         return rank
     width = max(state.context.range(p)[1].bit_length(), 1)
+    if name == "popcount":
+        width = (Fields(state.context).possible(p) % (1 << width)).bit_count()
     nonzero = variable(name, 1, width) if width > 1 else ONE
     return ite(ge(p, 1), nonzero - (name == "ctz"), const(bits) if name == "ctz" else ZERO)
 

@@ -26,7 +26,6 @@ from fencepost.terms import (
     le,
     lt,
     mod,
-    power,
     variables_in,
 )
 
@@ -276,6 +275,8 @@ def _uneven(v: Variable, variables: list[Variable], rounds: Poly, born: int, com
                 yield eq((x - v.start) * b, (other.symbol.poly - other.start) * a)
         if other is not v and other.step != ZERO and other.bits == v.bits:
             y = other.symbol.poly
+            if any(new == y for _, new in v.nexts):  # as in Euclid's algorithm
+                yield eq(y, other.start) | le(x, other.start)
             yield from (le(x, y), lt(x, y), le(x, y + 1), le(x - v.start, y - other.start), ge(x, y))
             if other.step is None and v.symbol < other.symbol:
                 yield from (eq(x - v.start + y - other.start, rounds * n) for n in (0, 1))
@@ -362,14 +363,6 @@ def _turns(a: Variable, b: Variable, rounds: Poly, born: int) -> Iterator[Cond]:
             (v.symbol.poly - v.start) * (1 if 1 in way else -1) for v, way in zip((a, b), ways, strict=True)
         )
         yield ge(first + second, rounds)
-
-
-def digits(variables: list[Variable], rounds: Poly, born: int) -> Iterator[Cond]:
-    """A number that takes in one more bit in each round, as a reversed index does."""
-    for v in variables:
-        arms = [arm for _, new in v.nexts for arm in arms_of(new, born)] if v.start == ZERO and not v.is_noise else []
-        if {arm.split(v.symbol)[0].value for arm in arms} == {2}:
-            yield lt(v.symbol.poly, power(rounds))
 
 
 def _bisection(v: Variable, variables: list[Variable], born: int) -> Iterator[Cond]:

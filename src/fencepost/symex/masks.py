@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from fencepost.prover import Effort, prove
+from fencepost.symex.fields import Fields
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
-from fencepost.terms import Atom, Cond, Poly, atoms_in, between, eq, ge, le, lt, mod
+from fencepost.terms import ZERO, Atom, Cond, Poly, atoms_in, between, const, eq, ge, le, lt, mod
 
 
 def bare(p: Poly, bits: int) -> Atom | None:
@@ -36,3 +37,10 @@ def bound_lowest(run: Run, state: State, p: Poly, number: Poly, bits: int) -> No
         inner = state.context.assume(is_narrow := ge(width) & lt(width, bits))
         if inner and prove(inner, between(whole, 0, limit.poly - 1), Effort.NORMAL):
             state.assume(is_empty(state, p, bits) | ~is_narrow | le(number, width))
+
+
+def most_rounds(run: Run, state: State, start: Poly, bits: int, born: int) -> list[Poly]:
+    """Bounds on the number of bits that are set at the start of a loop. Only the last is sure to be constant."""
+    where, counted = run.popcounts.get((start, bits), (None, ZERO))
+    most = const((Fields(state.context).possible(start) % (1 << bits)).bit_count())
+    return [counted, most] if where and state.context.extends(where) and counted.rank < born else [most]

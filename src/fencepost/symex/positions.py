@@ -13,7 +13,7 @@ from functools import partial, reduce
 from typing import NamedTuple
 
 from fencepost.prover import Effort, prove
-from fencepost.symex import integers
+from fencepost.symex import integers, roots
 from fencepost.symex.float_ranges import QUICK_ERROR, interval
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
@@ -268,10 +268,25 @@ class Analysis:
         if f.op == "sqrt" and (x := self.real(f.args[0])) and self._proves(ge(x.num)) and not x.slack:
             self._bound_root(p, x, f.bits)
             return p, FALSE
+        if (root := roots.read(f, self._exact)) and root.is_sharp(DIGITS[root.bits], self._proves):
+            self.state.assume(root.places(p, self.state.context))
+            return p, FALSE
         if f.op == "pow" and (most := self._greatest_root(*f.args)) is not None:
             self.state.assume(between(p, 0, _position_of(most)))
             return p, FALSE
         return p, ge(flag, 1) if may_be_nan else FALSE
+
+    def _exact(self, f: Flt) -> tuple[Poly, int] | None:
+        x = self.real(f)
+        is_plain = x and x.exact and x.den.value and x.den.value.bit_count() == 1
+        return (x.num, x.den.constant) if x and is_plain and not self._may_differ_fused(f, x) else None
+
+    def _may_differ_fused(self, f: Flt, x: Real) -> bool:
+        """Whether it is a product that has been rounded, which a sum may use as it was before."""
+        if f.op == "neg":
+            return self._may_differ_fused(f.args[0], x._replace(num=-x.num))
+        a, b = map(self.real, f.args) if f.op == "mul" else (None, None)
+        return bool(a and b and a.num * b.num * x.den != x.num * a.den * b.den)
 
     def _greatest_root(self, base: Flt, exponent: Flt) -> float | None:
         """For `pow(n, 1.0 / 3)` and its like. It errs high."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Container
 from typing import NamedTuple
 
+from fencepost.ir import bit_loops
 from fencepost.ir.flow import Loop, flow_of
 from fencepost.ir.nodes import Block
 from fencepost.prover import Effort, prove, simplify
@@ -66,7 +67,7 @@ class Rough:
         self.allocates = self.looks_up = self.launches = self.walks_list = False
         self.backs: list[State] = []
         self.recurrences: list[Recurrence] = []
-        for slot in map(self.footprint.slots.__getitem__, flow_of(run.frames[-1][0]).fading(loop)):
+        for slot in map(self.footprint.slots.__getitem__, bit_loops.fading(flow_of(run.frames[-1][0]), loop)):
             run.fading |= {self.symbol(slot).top: slot.start.poly} if isinstance(slot.start, Int) else {}
 
     def numeric(self) -> list[Slot]:

@@ -177,6 +177,7 @@ class Run:
     arguments: tuple[Object, Poly, Object] | None = None  # argv, argc, and the object of the other strings
     hopes: list[Cond] = field(default_factory=list)  # guesses at invariants that divisions and reads of strings suggest
     fading: dict[Atom | None, Poly] = field(default_factory=dict)  # the first values of masks; see masks.py
+    popcounts: dict[tuple[Poly, int], tuple[Context, Poly]] = field(default_factory=dict)  # by a value and its width
     smears: dict[tuple[Poly, int], Smear] = field(default_factory=dict)  # by a value and its width
     links: set[Atom] = field(default_factory=set)  # variables of loops that take their next value from a buffer
     tickets: set[Atom] = field(default_factory=set)  # what `atomicInc` has given, which no count bounds

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from itertools import product
 
+from fencepost.ir import bit_loops
+from fencepost.ir.flow import flow_of
 from fencepost.prover import Context, Effort, bounds_without, prove
-from fencepost.symex import counts, indices, invariants, limited, odometers, totals
+from fencepost.symex import counts, digits, indices, invariants, limited, masks, odometers, totals
 from fencepost.symex.carried import Slot
 from fencepost.symex.invariants import Variable
 from fencepost.symex.rough import Rough
@@ -24,6 +26,7 @@ from fencepost.terms import (
     eq,
     ge,
     le,
+    mod,
     variables_in,
 )
 
@@ -46,6 +49,7 @@ class Sieve:
         self._rough, run = rough, rough.run
         self.echoes: list[totals.Echo] = []
         self.broken: set[Cond] = set()  # guesses that have not survived a round
+        self._masks: dict[Cond, Cond] = {}  # guesses that count bits, each with all that a round must show for it
         self._subtle: list[Cond] = []  # those that are worth every effort
         self._latest: list[Cond] = []  # those on numbers from outside
         self._paces: list[Cond] | None = None  # guesses that only a pass which reads the buffers can make
@@ -66,7 +70,7 @@ class Sieve:
         found = invariants.candidates(studied, rough.rounds, rough.born, rough.stay, rough.tests, rough.hopes)
         self._subtle = list(invariants.padding(rough.even().cond(rough.stay), rough.rounds))
         self._subtle += [] if rough.run.hasty else [eq(x.poly, p) for x, p in rough.formulas().items()]
-        self._subtle += () if rough.run.hasty else invariants.digits(studied, rough.rounds, rough.born)
+        self._subtle += () if rough.run.hasty else digits.guesses(studied, rough.rounds, rough.born, rough.stay)
         self._subtle += () if rough.run.hasty else invariants.tips(studied, rough.rounds, rough.born, rough.stay)
         self._latest = invariants.latest(studied, rough.rounds, rough.born, rough.stay)
         found += () if rough.run.hasty else odometers.guesses(studied, rough.rounds, rough.born)
@@ -77,6 +81,7 @@ class Sieve:
         found += map(rough.even().cond, invariants.capacities(sizes, studied, rough.born))
         found += () if rough.run.launch else invariants.tallies(*self._cursors_and_counts(studied), rough.born)
         found += () if rough.run.hasty else map(rough.even().cond, limited.guesses(studied, rough.stay, rough.born))
+        found += self._on_masks()
         found += indices.guesses(rough, studied)
         found += (guess for echo in self.echoes for guess in (*echo.paces, echo.bound))
         firsts = {v.symbol: v.start for v in variables} | {echo.before: echo.total.first for echo in self.echoes}
@@ -95,6 +100,16 @@ class Sieve:
             and self._holds_on_entry(at_entry.cond(guess))
         }
         return list(self._numbers)
+
+    def _on_masks(self) -> Iterator[Cond]:
+        """If each round finds a bit and clears it, there are no more rounds than bits."""
+        rough = self._rough
+        for register in bit_loops.fading(flow_of(rough.run.frames[-1][0]), rough.loop, by_one=True):
+            if (v := rough.variables.get(register)) and v.step is None:
+                for most in masks.most_rounds(rough.run, rough.entry, v.start, v.bits, rough.born):
+                    is_empty = eq(mod(v.symbol.poly, 1 << v.bits))
+                    self._masks[guess := is_empty | le(rough.rounds, most - 1)] = ~is_empty
+                    yield from (guess, le(rough.rounds, most))
 
     def _cursors_and_counts(self, studied: list[Variable]) -> tuple[list[tuple[Variable, int]], list[Variable]]:
         slots = [(s, v) for s in self._rough.numeric() if (v := self._rough.variables.get(s.key)) in studied and v]
@@ -181,7 +196,9 @@ class Sieve:
             for guess in sorted(guesses, key=lambda g: (len(g.variables) == 1, weakness(g))):
                 rough.run.keep_pace()
                 cond = advance.cond(guess)
-                if noise & guess.variables and guess not in self._latest and guess.variables.isdisjoint(echoed):
+                if guess in self._masks:
+                    holds = prove(back.context, self._masks[guess], Effort.NORMAL)
+                elif noise & guess.variables and guess not in self._latest and guess.variables.isdisjoint(echoed):
                     holds = cond == guess
                 elif guess in self._subtle:
                     holds = prove(back.context, cond, Effort.FULL)

@@ -76,10 +76,11 @@ def vote(run: Run, state: State, instr: Instr, mine: Int | None = None, asked: I
 
 def function(run: Run, state: State, instr: Instr, *args: Int) -> Int:
     is_count = run.launch and instr.info in ("popcount", "ffs", "clz") and instr.source.bits == votes.WARP
-    if is_count and (found := votes.count_bits(run, state, instr.info, args[0].poly)) is not None:
-        return Int(found)
-    result = integers.function(run, state, instr, *args)
-    if instr.info in ("ffs", "ctz"):
+    found = votes.count_bits(run, state, instr.info, args[0].poly) if is_count else None
+    result = integers.function(run, state, instr, *args) if found is None else Int(found)
+    if instr.info == "popcount" and not run.guessing:
+        run.popcounts[args[0].poly, instr.source.bits] = state.context, result.poly
+    if found is None and instr.info in ("ffs", "ctz"):
         masks.bound_lowest(run, state, args[0].poly, result.poly + (instr.info == "ctz"), instr.source.bits)
     return result
 

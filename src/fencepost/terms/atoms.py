@@ -137,6 +137,8 @@ def bitwise(op: str, a: Poly, b: Poly) -> Poly:
     if a == b:
         return ZERO if op == "xor" else a
     for low, high in ((a, b), (b, a)):
+        if op == "xor" and (inner := high.atom) is not None and inner.kind == op and low in inner.args:
+            return inner.args[inner.args[0] == low]  # type: ignore[no-any-return]
         lo, hi = low.range()
         if lo >= 0 and gcd(high.content, high.constant) % (1 << hi.bit_length()) == 0:
             return ZERO if op == "and" else a + b

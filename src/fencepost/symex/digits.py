@@ -1,0 +1,53 @@
+"""Guesses that a number which a loop builds from bits stays below a power of 2."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from fencepost.prover import bounds_without
+from fencepost.symex.invariants import Variable, arms_of
+from fencepost.terms import ZERO, Cond, Poly, Rewriter, atoms_in, le, lt, power
+
+_MOST_POWERS = 2  # from outside the loop, that are tried as bounds
+
+
+def guesses(variables: list[Variable], rounds: Poly, born: int, stay: Cond) -> Iterator[Cond]:
+    even = Rewriter({v.symbol: v.start + rounds * v.step for v in variables if v.step is not None})
+    for v in (v for v in variables if v.step is None and not v.is_noise and v.is_promising(born)):
+        arms = [arm for _, new in v.nexts for arm in arms_of(new, born)]
+        if v.start == ZERO:
+            yield from _shifted_in(v, arms, rounds)
+            yield from _set_in_turn(v, even, rounds, born)
+        if any(arm.atom and arm.top.kind in ("or", "xor") for arm in arms):  # as a counter in reversed order is
+            known = atoms_in(stay, *(other.start for other in variables))
+            powers = [atom for atom in known if atom.kind == "power" and atom < born]
+            yield from (lt(v.symbol.poly, atom.poly) for atom in powers[-_MOST_POWERS:])
+
+
+def _shifted_in(v: Variable, arms: list[Poly], rounds: Poly) -> Iterator[Cond]:
+    """As in a reversed index or a k-mer."""
+    base, *others = {arm.split(v.symbol)[0].value or 0 for arm in arms} or {0}
+    if not others and base > 1 and base.bit_count() == 1:
+        yield lt(v.symbol.poly, power(rounds * (base.bit_length() - 1)))
+
+
+def _set_in_turn(v: Variable, even: Rewriter, rounds: Poly, born: int) -> Iterator[Cond]:
+    """Each round sets or adds bits at a place that moves, as in a local binary pattern."""
+    x = v.symbol.poly
+    for context, new in v.nexts:
+        added = [p for arm in arms_of(new, born) for p in _added(arm, x)]
+        for bit in (atom for p in added for atom in p.atoms() if atom.kind == "power" and atom > born):
+            step, first = (place := even.poly(bit.args[0])).split(rounds.top)
+            if not step.value or first.rank > born:
+                ends = bounds_without(context, place, born, upper=True)[:2]
+                yield from (lt(x, power(end + 1)) for end in ends)
+            elif step.value > 0:
+                yield lt(x, power(place))
+            else:
+                yield from (lt(x, power(first - step)), le(x, power(first - step) - power(place - step)))
+
+
+def _added(new: Poly, x: Poly) -> list[Poly]:
+    if new.atom and new.top.kind in ("or", "xor") and x in new.top.args:
+        return [arg for arg in new.top.args if arg != x]
+    return [new - x] if new.split(x.top)[0].value == 1 else []
