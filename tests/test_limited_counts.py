@@ -19,6 +19,10 @@ LOOPS = {
     "a flush": "ROWS COLUMNS if (j != i) { few[c++] = j; if (c == «9|8») c = 0; }",
     "a flush before": "ROWS COLUMNS if (j != i) { if (c == «9|8») c = 0; few[c++] = j; }",
     "a ring": "ROWS COLUMNS { few[c] = j; c = (c + 1) % «9|8»; }",
+    "a ring that counts down": "c = 7; ROWS COLUMNS { few[c] = j; c = c ? c - 1 : «8|7»; }",
+    "three loops": "ROWS COLUMNS for (int k = 0; k < m; k++) if (j != k) { few[c++] = j; if (c == «9|8») return; }",
+    "a flag for two loops": """bool full = 0; for (int i = 0; i < m && !full; i++)
+        for (int j = 0; j < m && !full; j++) if (j != i) { few[c++] = j; if (c == «9|8») full = 1; }""",
     "a pointer": "int* p = a; ROWS COLUMNS if (j != i) { *p++ = j; if (p == a + n «+ 1|») return; }",
     "a flag that it is full": """bool full = 0;
         for (int i = 0; i < m && !full; i++) if (i % 3) few[c++] = i, full = c == «9|8»;""",

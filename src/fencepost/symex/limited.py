@@ -13,19 +13,28 @@ _MOST_FLAGGED = 4  # variables in a loop that a flag ends
 
 
 def guesses(variables: list[Variable], stay: Cond, born: int) -> Iterator[Cond]:
-    uneven = [v for v in variables if v.step is None and not v.is_noise and not v.is_option and not v.is_mark]
-    uneven = [v for v in uneven if v.is_promising(born)]
     own = {v.symbol for v in variables}
-    for v in uneven:
+    for v in _uneven(variables, born):
         yield from _tested_last(v, stay, born)
         yield from _tested_midway(v, own, born)
+    yield from flagged(variables, stay, born)
+
+
+def _uneven(variables: list[Variable], born: int) -> list[Variable]:
+    uneven = [v for v in variables if v.step is None and not v.is_noise and not v.is_option and not v.is_mark]
+    return [v for v in uneven if v.is_promising(born)]
+
+
+def flagged(variables: list[Variable], stay: Cond, born: int) -> Iterator[Cond]:
+    """A count is within its limit while a flag is set, or while it is clear."""
+    uneven = _uneven(variables, born)
     flags = [v for v in uneven if v.symbol in stay.variables and _is_flag(v, born)]
     counts = [v for v in uneven if v not in flags]
     counts += [v for v in variables if v.step is not None and v.step.value]
     for flag, v in product(flags[:1], counts if len(counts) <= _MOST_FLAGGED else ()):
         for limit in _limits(v.symbol, [stay] * (v.step is None) + flag.choices(born), born):
             for bound in (le(v.symbol.poly, limit - less) for less in (0, 1)):
-                yield from (test(flag.symbol.poly, flag.start) | bound for test in (eq, ne))
+                yield from (test(flag.symbol.poly) | bound for test in (eq, ne))
 
 
 def for_outer_loop(v: Variable, stay: Cond, born: int) -> Iterator[Cond]:
@@ -39,6 +48,8 @@ def for_outer_loop(v: Variable, stay: Cond, born: int) -> Iterator[Cond]:
         yield from [eq(mod(v.start, step))] * (step > 1)  # as the offset of a pointer is
         for limit in _limits(v.symbol, [stay, *(v.choices(born) if resets else ())], born):
             yield from (le(v.start, limit + more) for more in (0, 1))
+    if min(steps, default=0) < 0:
+        yield from (le(v.start, arm) for arm in arms if arm.rank < born)  # a ring that counts down
     for ring in (atom for _, new in v.nexts for atom in atoms_in(new, above=born) if atom.kind == "mod"):
         if ring.poly in arms and v.symbol in ring.poly.variables() and ring.args[1].rank < born:
             yield le(v.start, ring.args[1] - 1)
@@ -63,7 +74,7 @@ def _tested_midway(v: Variable, own: set[Atom], born: int) -> Iterator[Cond]:
 
 def _is_flag(v: Variable, born: int) -> bool:
     arms = {arm for _, new in v.nexts for arm in arms_of(new, born)} - {v.symbol.poly}
-    return v.start.value in (0, 1) and bool(arms) and all(arm.value in (0, 1) for arm in arms)
+    return v.start.value in (0, 1, None) and bool(arms) and all(arm.value in (0, 1) for arm in arms)
 
 
 def _limits(symbol: Atom, tests: list[Cond], born: int) -> list[Poly]:

@@ -312,7 +312,10 @@ class Analysis:
             self.state.assume(ge(p) & le(n * n, x.num) & lt(x.num, (n + 1) * (n + 1)) & ge(x.num, n * n + mod(p, 2)))
             self.state.assume(ge(mod(p, 2), 1) | le(x.num, n * n))
         elif x.relative < Fraction(1, 4):
-            self.state.assume(ge(p) & le(n * n * x.den, x.num * 2))
+            scale = 1 << 20
+            error = math.ceil((x.relative + Fraction(4, 1 << DIGITS[bits])) * scale)
+            self.state.assume(ge(p) & le(n * n * x.den * scale, x.num * (scale + error)))
+            self.state.assume(ge((n + 1) * (n + 1) * x.den * scale, x.num * (scale - error)))
 
     def _stand_ins(self, f: Flt | None) -> tuple[Poly, Poly]:
         pair = f.stand_ins if f else None

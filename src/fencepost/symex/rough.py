@@ -119,19 +119,23 @@ class Rough:
                 self.walks_list = run.listings != listings
             self._learn(backs, exits)
             self.footprint.remember()
-            run.hopes += () if outermost else self._hopes_on_rows()
+            run.hopes += () if outermost else self._hopes_passed_on()
             uneven = [] if outermost else [v for v in self.variables.values() if v.step is None and not v.is_noise]
             run.hopes += (cap for v in uneven for cap in invariants.caps(v, self.born))
             run.hopes += (cap for v in uneven for cap in limited.for_outer_loop(v, self.stay, self.born))
+            flagged = limited.flagged(uneven, self.stay, self.born)
+            run.hopes += map(Rewriter({v.symbol: v.start for v in uneven}).cond, flagged)
             for _, state in () if outermost else exits:
                 self._guess_final_values(state)
         return exits
 
-    def _hopes_on_rows(self) -> list[Cond]:
-        """What the first round needs of the marks on rows, for an outer loop to keep."""
+    def _hopes_passed_on(self) -> list[Cond]:
+        """What the first round needs of the marks on rows, or of one count, for an outer loop to keep."""
         marks = {v.symbol for v in self.variables.values() if v.is_mark}
+        uneven = [[v.symbol] for v in self.variables.values() if v.step is None and v.start.value is None]
         first = Rewriter({v.symbol: v.start for v in self.variables.values()})
-        return [first.cond(hope) for hope in dict.fromkeys(self.hopes) if marks & hope.variables]
+        hopes = dict.fromkeys(self.hopes)
+        return [first.cond(h) for h in hopes if marks & h.variables or variables_in(h, above=self.born) in uneven]
 
     def _guess_final_values(self, state: State) -> None:
         """Puts the trip count into the values that leave, so that an outer loop can see their steps."""

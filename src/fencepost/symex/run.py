@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Container, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -201,7 +201,7 @@ class Run:
     folded: dict[Stack, Function] = field(default_factory=dict)  # calls that stand for all the deeper ones
     rigid: set[tuple[object, int]] = field(default_factory=set)  # vectors that cannot be made elastic, or their sites
     over_vectors: set[Loop | Stack] = field(default_factory=set)  # loops to unroll, and the growths that asked for it
-    failed_guesses: dict[tuple[Loop, Stack, object], set[tuple[int, int]]] = field(default_factory=dict)
+    failed_guesses: dict[tuple[Loop, Stack, object], set[Hashable]] = field(default_factory=dict)
     carried_cells: dict[tuple[Loop, Stack], dict[object, list[tuple[int, Type]]]] = field(default_factory=dict)
     effects: dict[tuple[Function | Loop, Stack], Effect | None] = field(default_factory=dict)  # see traceless.py
     secrets: dict[str, dict[tuple[Poly, ...], Poly]] = field(default_factory=dict)  # by name and key

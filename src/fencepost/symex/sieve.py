@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator
 from itertools import product
 
 from fencepost.ir import bit_loops
 from fencepost.ir.flow import flow_of
 from fencepost.prover import Context, Effort, bounds_without, prove
-from fencepost.symex import counts, digits, indices, invariants, limited, masks, odometers, totals
+from fencepost.symex import balances, counts, digits, indices, invariants, limited, masks, odometers, periods, totals
 from fencepost.symex.carried import Slot
 from fencepost.symex.invariants import Variable
 from fencepost.symex.rough import Rough
@@ -29,6 +30,8 @@ from fencepost.terms import (
     mod,
     variables_in,
 )
+
+_VAST = 1 << 30  # a number in a guess, which then comes from a range that differs from pass to pass
 
 
 def weakness(guess: Cond) -> tuple[bool, int, int]:
@@ -53,14 +56,14 @@ class Sieve:
         self._subtle: list[Cond] = []  # those that are worth every effort
         self._latest: list[Cond] = []  # those on numbers from outside
         self._paces: list[Cond] | None = None  # guesses that only a pass which reads the buffers can make
-        self._numbers: dict[Cond, tuple[int, int]] = {}
+        self._names: dict[Cond, Hashable] = {}
         self._key = rough.loop, run.calls, run.summarising[:1]
         self._failed = run.failed_guesses.get(self._key, set())
         self.is_familiar = self._key in run.failed_guesses
 
     def remember(self, kept: list[Cond]) -> None:
         """For the later passes of an outer loop."""
-        failed = {n for guess, n in self._numbers.items() if guess not in kept}
+        failed = {name for guess, name in self._names.items() if guess not in kept}
         self._rough.run.failed_guesses[self._key] = self._failed | failed
 
     def guesses(self) -> list[Cond]:
@@ -73,7 +76,8 @@ class Sieve:
         self._subtle += () if rough.run.hasty else digits.guesses(studied, rough.rounds, rough.born, rough.stay)
         self._subtle += () if rough.run.hasty else invariants.tips(studied, rough.rounds, rough.born, rough.stay)
         self._latest = invariants.latest(studied, rough.rounds, rough.born, rough.stay)
-        found += () if rough.run.hasty else odometers.guesses(studied, rough.rounds, rough.born)
+        for family in () if rough.run.hasty else (odometers, balances, periods):
+            found += family.guesses(studied, rough.rounds, rough.born)
         found += [*self._subtle, *self._latest, *(self._paces or ())]
         self._subtle += [guess for guess in self._paces or () if guess.kind == "eq"]
         gauges = {obj.gauge for obj in rough.footprint.changed if obj.is_recycled}
@@ -87,19 +91,34 @@ class Sieve:
         firsts = {v.symbol: v.start for v in variables} | {echo.before: echo.total.first for echo in self.echoes}
         at_entry = Rewriter({rough.rounds.top: ZERO} | firsts)
         # A loop in a loop is summarised once in each pass of the outer one. What failed then is not tried again.
-        numbered = {guess: (len(found), n) for n, guess in enumerate(found) if (len(found), n) not in self._failed}
+        named = {guess: name for guess, name in self._names_of(found) if name not in self._failed}
         nexts = {v.symbol: at_entry.poly(v.nexts[0][1]) for v in variables if len(v.nexts) == 1}
         uneven = {v.symbol for v in variables if v.step is None}
         after_one = Rewriter({rough.rounds.top: ONE} | nexts)
-        self._numbers = {
-            guess: n
-            for guess, n in numbered.items()
+        self._names = {
+            guess: name
+            for guess, name in named.items()
             if guess not in self.broken
             and not (rough.run.hasty and len(guess.variables & uneven) > 1)
             and after_one.cond(guess) is not FALSE
             and self._holds_on_entry(at_entry.cond(guess))
         }
-        return list(self._numbers)
+        return list(self._names)
+
+    def _names_of(self, guesses: list[Cond]) -> Iterator[tuple[Cond, Hashable]]:
+        """What stays the same of each from pass to pass of an outer loop, although the variables are new."""
+        rough, seen = self._rough, Counter[Hashable]()
+        lasting = rough.run.summarising[0] if rough.run.summarising else rough.born
+        own = {v.symbol: -n for n, v in enumerate(rough.variables.values())}
+
+        def form(cond: Cond) -> Hashable:
+            terms = ((m, c if abs(c) < _VAST else c > 0) for m, c in cond.poly.terms)
+            labels = tuple((*(a if a < lasting else own.get(a, a.kind) for a in m), c) for m, c in terms)
+            return cond.kind, labels, *map(form, cond.parts)
+
+        for guess in dict.fromkeys(guesses):
+            seen[key := form(guess)] += 1
+            yield guess, (len(guesses), key, seen[key])
 
     def _on_masks(self) -> Iterator[Cond]:
         """If each round finds a bit and clears it, there are no more rounds than bits."""

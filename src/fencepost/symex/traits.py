@@ -7,6 +7,7 @@ from fencepost.ir.tensors import LISTED
 from fencepost.prover import Effort, prove
 from fencepost.symex import invariants, memory
 from fencepost.symex.history import Copy, Fill
+from fencepost.symex.invariants import Variable
 from fencepost.symex.rough import Rough
 from fencepost.symex.state import FOREIGN
 from fencepost.symex.values import Int, Ptr
@@ -147,13 +148,20 @@ def worth_unrolling(rough: Rough) -> int | None:
         if fixed and (uneven or builds_table(rough) or _follows_links(rough))
         else 0
     )
-    limit = max(limit, 8 if on_host and uneven and rough.run.unrolled == 1 else 0)
+    seeks = not rough.writes and any(map(_is_offset, rough.variables.values()))
+    limit = max(limit, 8 if (seeks or (on_host and uneven)) and rough.run.unrolled == 1 else 0)
     limit = max(limit, 16 if on_host and builds_table(rough) else 0)
     if most > limit > 0 and prove(
         rough.entry.context, ~Rewriter({rough.rounds.top: ZERO + limit}).cond(stay), Effort.NORMAL
     ):
         return limit  # intervals miss a bound on a product
     return most if most <= limit else None
+
+
+def _is_offset(v: Variable) -> bool:
+    """Whether every round adds to it or takes from it, as in a walk to one of a few levels or groups."""
+    slopes = {new.split(v.symbol)[0].value for _, new in v.nexts}
+    return v.step is None and not v.is_noise and slopes == {1} and len(v.nexts[0][1].terms) > 1
 
 
 def leaves_no_trace(rough: Rough) -> bool:

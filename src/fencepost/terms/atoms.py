@@ -143,7 +143,9 @@ def bitwise(op: str, a: Poly, b: Poly) -> Poly:
         if lo >= 0 and gcd(high.content, high.constant) % (1 << hi.bit_length()) == 0:
             return ZERO if op == "and" else a + b
     if b.value is not None:
-        by_masking(op, a, b.value)  # its atoms must rank below the one that they define
+        expanded = by_masking(op, a, b.value)  # its atoms must rank below the one that they define
+        if (expanded - a).value is not None:
+            return expanded
     return _make(op, a, b)
 
 

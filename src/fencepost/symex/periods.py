@@ -1,0 +1,36 @@
+"""Guesses that variables come back to their first values after a few rounds, as the offsets of a double buffer do."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from fencepost.symex.invariants import CROWD, Variable
+from fencepost.terms import Atom, Cond, Poly, Rewriter, atoms_in, eq, mod, ne, variables_in
+
+_LONGEST = 4  # rounds
+_MOST_ATOMS = 12  # in a value
+
+
+def guesses(variables: list[Variable], rounds: Poly, born: int) -> Iterator[Cond]:
+    plain = [v for v in variables if v.step is None and len(v.nexts) == 1 and not (v.is_option or v.is_mark)]
+    still = Rewriter({v.symbol: v.start for v in variables if v.step is not None and not v.step.terms})
+    nexts = {v.symbol: still.poly(v.nexts[0][1]) for v in plain[:CROWD] if v.is_promising(born)}
+    while open_ := [x for x, new in nexts.items() if not nexts.keys() >= set(variables_in(new, above=born))]:
+        del nexts[open_[0]]
+    states = [{v.symbol: v.start for v in plain if v.symbol in nexts}]
+    while len(states) <= _LONGEST and len(atoms_in(*states[-1].values())) <= _MOST_ATOMS * len(nexts):
+        advance = Rewriter(states[-1])
+        states.append({x: advance.poly(new) for x, new in nexts.items()})
+    for x in nexts:
+        group = _needs(x, nexts, born)
+        period = next((n for n, state in enumerate(states) if n and all(state[y] == states[0][y] for y in group)), 0)
+        is_constant = len(group) == 1 and states[0][x].value is not None  # its range is guessed anyway
+        if period > 1 and not is_constant:
+            yield from (ne(mod(rounds, period), n) | eq(x.poly, states[n][x]) for n in range(period))
+
+
+def _needs(x: Atom, nexts: dict[Atom, Poly], born: int) -> list[Atom]:
+    found = [x]
+    for y in found:
+        found += [z for z in variables_in(nexts[y], above=born) if z not in found]
+    return found
