@@ -57,6 +57,14 @@ KERNELS = {
     ),
     "a Gray code": ("a[x ^ x >> 1] = 0;", "(1 << bits) «- 1|»", "1, 1 << bits"),
     "a swizzle": ("for (int j = x; j < n * «4|8»; j += 64) a[j ^ y % 8] = 0;", "n * «4|8»", "8, 64"),
+    "a tiled layout": (
+        """int column = blockIdx.y * 64 + x, groups = (bits * 50 + 3) / 4;
+        if (column < bits * 50)
+          a[(y / 128 * groups + column / 4) * 512 + y % 32 * 16 + y % 128 / 32 * 4 + column % 4] = 0;""",
+        "(n + «0|127») / 128 * ((bits * 50 + 3) / 4) * 512",
+        "dim3(n, bits), 64",
+    ),
+    "a butterfly": ("if (!(x & 1 << y)) a[x + (1 << y)] = 0;", "(1 << bits) «- 1|»", "bits, 1 << bits"),
     "a pattern": ("for (int j = 0; j < 8; j++) c |= (x > j * n) << j; a[c] = 0;", "«255|256»", "1, 64"),
     "a signature": ("for (int j = 0; j < bits; j++) if (x >= j) c += 1 << j; a[c] = 0;", "(1 << bits) «- 1|»", "1, 64"),
     "a reversal": (

@@ -23,6 +23,8 @@ LOOPS = {
     "three loops": "ROWS COLUMNS for (int k = 0; k < m; k++) if (j != k) { few[c++] = j; if (c == «9|8») return; }",
     "a flag for two loops": """bool full = 0; for (int i = 0; i < m && !full; i++)
         for (int j = 0; j < m && !full; j++) if (j != i) { few[c++] = j; if (c == «9|8») full = 1; }""",
+    "a block that grows": """int room = n; if (m > 9999) return;
+        ROWS COLUMNS if (j != i) { if (c «>|==» room) a = (int*)realloc(a, 4l * (room *= 2)); a[c++] = j; }""",
     "a pointer": "int* p = a; ROWS COLUMNS if (j != i) { *p++ = j; if (p == a + n «+ 1|») return; }",
     "a flag that it is full": """bool full = 0;
         for (int i = 0; i < m && !full; i++) if (i % 3) few[c++] = i, full = c == «9|8»;""",

@@ -79,3 +79,18 @@ def test_another_rounding_mode_is_not_followed(checked):
             if (n <= 100) table[lrint(n + 0.25)] = 0; }""")
     assert checked(fixed, "program.cpp").verdict == "safe"
     assert "`fesetround`" in checked(faulty, "program.cpp").unknown[0].reason
+
+
+LETTERBOXES = [
+    "float r = std::min(640.f / w, 640.f / h); p[(int)(w * r)] = 0;",
+    "float a = 640.f / w, b = 640.f / h; if (b > a) p[(int)(a * h)] = 0; else p[(int)(b * w)] = 0;",
+    "float r = 640.f / std::max(w, h); p[(int)roundf(w * r)] = 0;",
+]
+
+
+@pytest.mark.parametrize("code", LETTERBOXES)
+def test_an_image_that_is_scaled_to_fit(checked, code):
+    source = f"""#include <algorithm>
+        #include <cmath>
+        void run(int w, int h) {{ if (w < 1 || h < 1 || w > 30000 || h > 30000) return; char p[«640|641»]; {code} }}"""
+    assert_both_versions(checked, source, name="program.cpp")

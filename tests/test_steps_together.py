@@ -37,6 +37,12 @@ LOOPS = {
     ),
     "base64": ("int have = 0; ROUNDS { for (have += 8; have >= 6; have -= 6) a[p++] = 0; }", "n * 4 / 3 «- 1|»"),
     "a resampler": ("int error = 0; ROUNDS { a[p] = 0; for (error += m; error >= n; error -= n) p++; }", "m «- 1|»"),
+    "the previous chunk": (
+        """int last = 0;
+        for (int at = 0; at < n; at += m) { if (at) a[p + last - 1] = 0; p = at; last = min(m, n - at); }
+        a[p + last - 1] = 0;""",
+        "n «- 1|»",
+    ),
     "a walk to a level": (
         "for (int level = 0; level < t % 4; level++) p += n, n = (n + 1) / 2; a[p + n - 1] = 0;",
         "n + (n + 1) / 2 + (n + 3) / 4 + (n + «6|7») / 8",

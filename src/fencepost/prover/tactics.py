@@ -81,7 +81,7 @@ def _attack(context: Context, goal: Cond, effort: Effort) -> bool:
         return True
     if refuted(context, goal) or (degree(goal) > 1 and Climber(context, goal).counterexample()):
         return False
-    if (coarse := _in_elements(context, goal)) and prove(context, coarse, Effort.NORMAL):
+    if any(prove(context, coarse, Effort.NORMAL) for coarse in _in_elements(context, goal)):
         return True
     near = _near(context, goal)
     if near is None or (near is not context and prove(near, goal, Effort.NORMAL)):
@@ -113,15 +113,15 @@ def _without_whole_steps(goal: Cond) -> Cond:
     return Rewriter({rest: mod(base + least, unit)}).cond(goal) if step and step % unit == 0 else goal
 
 
-def _in_elements(context: Context, goal: Cond) -> Cond | None:
-    """The same goal without the place inside an element, as of a byte in an array that is a member of a struct."""
-    p = goal.poly
+def _in_elements(context: Context, goal: Cond) -> list[Cond]:
+    """The same goal without the place inside the least and the largest unit, such as an element and a tile."""
+    p, found = goal.poly, []
     for size in sorted({abs(c) for monomial, c in p.terms if monomial} - {1}) if goal.kind == "ge" else ():
         inner = Poly(tuple(term for term in p.terms if term[1] % size))
         lo, hi = context.range(inner)
         if inner.value is None and lo // size == hi // size:
-            return ge(p - inner + lo)
-    return None
+            found.append(ge(p - inner + lo))
+    return found[:1] + found[1:][-1:]
 
 
 def _eliminated(known: Solved, goal: Cond) -> bool:

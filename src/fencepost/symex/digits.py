@@ -6,13 +6,14 @@ from collections.abc import Iterator
 
 from fencepost.prover import bounds_without
 from fencepost.symex.invariants import Variable, arms_of
-from fencepost.terms import ZERO, Cond, Poly, Rewriter, atoms_in, le, lt, power
+from fencepost.terms import ZERO, Cond, Poly, Rewriter, atoms_in, ge, le, lt, power
 
 _MOST_POWERS = 2  # from outside the loop, that are tried as bounds
 
 
 def guesses(variables: list[Variable], rounds: Poly, born: int, stay: Cond) -> Iterator[Cond]:
     even = Rewriter({v.symbol: v.start + rounds * v.step for v in variables if v.step is not None})
+    yield from _scanned(even.cond(stay), rounds, born)
     for v in (v for v in variables if v.step is None and not v.is_noise and v.is_promising(born)):
         arms = [arm for _, new in v.nexts for arm in arms_of(new, born)]
         if v.start == ZERO:
@@ -22,6 +23,15 @@ def guesses(variables: list[Variable], rounds: Poly, born: int, stay: Cond) -> I
             known = atoms_in(stay, *(other.start for other in variables))
             powers = [atom for atom in known if atom.kind == "power" and atom < born]
             yield from (lt(v.symbol.poly, atom.poly) for atom in powers[-_MOST_POWERS:])
+
+
+def _scanned(stay: Cond, rounds: Poly, born: int) -> Iterator[Cond]:
+    """A search for the highest bit has found none above its place."""
+    atoms = atoms_in(stay, above=born)
+    numbers = [p for a in atoms if a.kind in ("and", "div") for p in a.args if p.rank < born and p.value is None]
+    for place in (atom.args[0] for atom in atoms if atom.kind == "power"):
+        if place.split(rounds.top)[0].value == -1:
+            yield from (le(place, -1) & le(p, 0) | ge(place) & lt(p, power(place + 1)) for p in numbers)
 
 
 def _shifted_in(v: Variable, arms: list[Poly], rounds: Poly) -> Iterator[Cond]:

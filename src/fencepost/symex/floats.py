@@ -163,6 +163,8 @@ def compare(run: Run, state: State, instr: Instr, a: Flt, b: Flt) -> Int:
         gap, nan = p - q, p_nan | q_nan
         if mod(p, 2).value != 0 and mod(q, 2).value != 0:  # two that lie between the same integers may be in any order
             gap = gap * 2 + variable("order", -1, 1, "data")
+            if x and y:
+                state.assume(analysis.order(gap, x, y))
             for tested, edge, sign in ((a, b, 1), (b, a, -1)):
                 if tested.is_opaque and edge.op == "constant" and len(tested.tests) < _MOST_TESTS:
                     tested.tests += ((gap * sign, fine.at(edge.args[0])),)

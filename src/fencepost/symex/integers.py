@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from fencepost.ir.nodes import ON_PURPOSE, Const, Instr
 from fencepost.prover import Effort, prove, simplify
-from fencepost.symex import overflows
+from fencepost.symex import overflows, reciprocals
 from fencepost.symex.fields import Fields, is_scattered
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
@@ -58,6 +58,7 @@ _LARGEST_POLY, _HIGHEST_DEGREE = 200, 12
 _MOST_MIXED = 8  # bitwise operations in the formula of one value
 _MOST_WORDS = 5
 _HASH = "a hash"
+_VASTEST = 1024  # bits in the range of a term
 _LONGEST = 4  # an exact coefficient, in widths of its type
 
 
@@ -218,7 +219,16 @@ def divide(run: Run, state: State, instr: Instr, a: Int, b: Int) -> Int:
         if not run.launch and (trap := state.context.assume(eq(m))):
             run.traps.append(trap)
         state.assume(ne(m))
-    return Int(_truncating(run, state, p, m, remainder), hazards)
+    return Int(_tamed(state, _truncating(run, state, p, m, remainder)), hazards)
+
+
+def _tamed(state: State, p: Poly) -> Poly:
+    """A term does not know that its modulus is positive, so its own range would be squared again and again."""
+    if not max(map(abs, p.range())) >> _VASTEST:
+        return p
+    number = variable("a remainder", *state.context.range(p))
+    state.assume(eq(number, p))
+    return number
 
 
 def _truncating(run: Run, state: State, p: Poly, m: Poly, remainder: bool) -> Poly:
@@ -244,7 +254,9 @@ def _operand(instr: Instr, value: Int) -> Int:
 
 def shift_right(run: Run, state: State, instr: Instr, a: Int, b: Int) -> Int:
     a = read(run, state, _operand(instr, a), instr.type.bits, instr.op == "ashr")
-    return Int(div(a.poly, _power_of_two(run, state, b, instr.type.bits)), joined(a.hazards, b.hazards))
+    unit = _power_of_two(run, state, b, instr.type.bits)
+    meant = reciprocals.quotient(run, state.context, a.poly, unit)
+    return Int(div(a.poly, unit) if meant is None else meant, joined(a.hazards, b.hazards))
 
 
 _LOGIC: dict[str, Callable[[Cond, Cond], Cond]] = {
@@ -274,6 +286,8 @@ def logic(run: Run, state: State, instr: Instr, a: Int, b: Int) -> Int:
             return Int(bitwise(op, p, const(mask)), hazards)
     if q.value is None and (_has_hash(p) or _has_hash(q)) and (op != "and" or (_has_hash(p) and _has_hash(q))):
         return _scrambled(state, p, q, bits, () if op == "and" else hazards)
+    if op == "and" and (bit := _one_bit(run, state, p, q, bits) or _one_bit(run, state, q, p, bits)):
+        return Int(bit, (), state.context.range(bit)[1] > signed_range(bits)[1])
     if op == "or":
         hazards = joined(hazards, fits_either_way(state, a, bits) + fits_either_way(state, b, bits))
     if op != "and" and q.value is None and (both := Fields(state.context).union(p, q, bits)) is not None:
@@ -309,6 +323,11 @@ def _scrambled(state: State, p: Poly, q: Poly, bits: int, hazards: Hazards) -> I
     return (
         Int(variable("bits", 0, (1 << width) - 1), hazards) if min(a, c) >= 0 and width < bits else _hash(bits, hazards)
     )
+
+
+def _one_bit(run: Run, state: State, p: Poly, mask: Poly, bits: int) -> Poly | None:
+    is_bit = mask.atom and mask.top.kind == "power" and (run.guessing or not state.context.range(mask)[1] >> bits)
+    return ite(ge(mod(div(p, mask), 2), 1), mask, ZERO) if is_bit else None
 
 
 def _low_bits(p: Poly, mask: Poly) -> Poly | None:

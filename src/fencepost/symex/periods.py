@@ -1,11 +1,11 @@
-"""Guesses that variables come back to their first values after a few rounds, as the offsets of a double buffer do."""
+"""Guesses for double buffers and pipelines: variables that come back to their first values, or lag a round behind."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
 from fencepost.symex.invariants import CROWD, Variable
-from fencepost.terms import Atom, Cond, Poly, Rewriter, atoms_in, eq, mod, ne, variables_in
+from fencepost.terms import Atom, Cond, Poly, Rewriter, atoms_in, eq, le, mod, ne, variables_in
 
 _LONGEST = 4  # rounds
 _MOST_ATOMS = 12  # in a value
@@ -13,8 +13,22 @@ _MOST_ATOMS = 12  # in a value
 
 def guesses(variables: list[Variable], rounds: Poly, born: int) -> Iterator[Cond]:
     plain = [v for v in variables if v.step is None and len(v.nexts) == 1 and not (v.is_option or v.is_mark)]
+    yield from _lagging(plain[:CROWD], variables, rounds, born)
+    yield from _periodic(plain[:CROWD], variables, rounds, born)
+
+
+def _lagging(plain: list[Variable], variables: list[Variable], rounds: Poly, born: int) -> Iterator[Cond]:
+    """It is what the last round has made of the counters, as the place and the size of the previous chunk are."""
+    before = {v.symbol: v.start + (rounds - 1) * v.step for v in variables if v.step is not None}
+    for v in (v for v in plain if v.is_promising(born) and v.bits >= 32):
+        own = variables_in(new := v.nexts[0][1], above=born)
+        if own and before.keys() >= set(own):
+            yield le(rounds, 0) | eq(v.symbol.poly, Rewriter(before).poly(new))
+
+
+def _periodic(plain: list[Variable], variables: list[Variable], rounds: Poly, born: int) -> Iterator[Cond]:
     still = Rewriter({v.symbol: v.start for v in variables if v.step is not None and not v.step.terms})
-    nexts = {v.symbol: still.poly(v.nexts[0][1]) for v in plain[:CROWD] if v.is_promising(born)}
+    nexts = {v.symbol: still.poly(v.nexts[0][1]) for v in plain if v.is_promising(born)}
     while open_ := [x for x, new in nexts.items() if not nexts.keys() >= set(variables_in(new, above=born))]:
         del nexts[open_[0]]
     states = [{v.symbol: v.start for v in plain if v.symbol in nexts}]

@@ -21,6 +21,7 @@ from fencepost.symex.values import Flt, Hazards, coin, joined
 from fencepost.terms import (
     FALSE,
     ONE,
+    TRUE,
     Cond,
     Poly,
     absolute,
@@ -226,8 +227,9 @@ class Analysis:
             half = x._replace(num=x.num * 2 + x.den, den=x.den * 2)
             if x.exact and mode == "round" and self._proves(ge(x.num)):
                 return div(half.num, half.den), FALSE
-            slack = x.slack + x.relative * self._magnitude(x)
-            nearest = self._place(Real(half.num, half.den, Fraction(0), slack, x.exact))
+            if x.relative and not self._proves(ge(x.num)):
+                half = half._replace(relative=Fraction(0), slack=x.slack + x.relative * self._magnitude(x))
+            nearest = self._place(half._replace(same_position=x.exact))
             return div(nearest - variable("tie", 0, 1), 2), FALSE
         if x and x.same_position and mode in ("floor", "ceil", "trunc"):
             down, up, nan, sign = div(x.num, x.den), div(x.num + x.den - 1, x.den), FALSE, x.num
@@ -316,6 +318,15 @@ class Analysis:
             error = math.ceil((x.relative + Fraction(4, 1 << DIGITS[bits])) * scale)
             self.state.assume(ge(p) & le(n * n * x.den * scale, x.num * (scale + error)))
             self.state.assume(ge((n + 1) * (n + 1) * x.den * scale, x.num * (scale - error)))
+
+    def order(self, gap: Poly, x: Real, y: Real) -> Cond:
+        """What the sign of the difference of two floats, which is that of `gap`, says of their fractions."""
+        if x.slack or y.slack or max(x.relative, y.relative) >= 1 or not self._proves(ge(x.num) & ge(y.num)):
+            return TRUE
+        scale = 1 << 20
+        up, down = (scale + sign * math.ceil(max(x.relative, y.relative) * scale) for sign in (1, -1))
+        a, b = x.num * y.den, y.num * x.den
+        return (lt(gap, 0) | ge(a * up, b * down)) & (ge(gap, 1) | ge(b * up, a * down))
 
     def _stand_ins(self, f: Flt | None) -> tuple[Poly, Poly]:
         pair = f.stand_ins if f else None

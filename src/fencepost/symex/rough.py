@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterator
 from typing import NamedTuple
 
 from fencepost.ir import bit_loops
@@ -119,23 +119,30 @@ class Rough:
                 self.walks_list = run.listings != listings
             self._learn(backs, exits)
             self.footprint.remember()
-            run.hopes += () if outermost else self._hopes_passed_on()
-            uneven = [] if outermost else [v for v in self.variables.values() if v.step is None and not v.is_noise]
-            run.hopes += (cap for v in uneven for cap in invariants.caps(v, self.born))
-            run.hopes += (cap for v in uneven for cap in limited.for_outer_loop(v, self.stay, self.born))
-            flagged = limited.flagged(uneven, self.stay, self.born)
-            run.hopes += map(Rewriter({v.symbol: v.start for v in uneven}).cond, flagged)
+            run.hopes += () if outermost else self._hopes_for_outer_loop()
             for _, state in () if outermost else exits:
                 self._guess_final_values(state)
         return exits
 
-    def _hopes_passed_on(self) -> list[Cond]:
-        """What the first round needs of the marks on rows, or of one count, for an outer loop to keep."""
-        marks = {v.symbol for v in self.variables.values() if v.is_mark}
-        uneven = [[v.symbol] for v in self.variables.values() if v.step is None and v.start.value is None]
-        first = Rewriter({v.symbol: v.start for v in self.variables.values()})
-        hopes = dict.fromkeys(self.hopes)
-        return [first.cond(h) for h in hopes if marks & h.variables or variables_in(h, above=self.born) in uneven]
+    def _hopes_for_outer_loop(self) -> Iterator[Cond]:
+        """What the first round needs of its variables, for an outer loop to keep."""
+        variables = [*self.variables.values()]
+        first = Rewriter({v.symbol: v.start for v in variables})
+        marks = {v.symbol for v in variables if v.is_mark}
+        uneven = [v for v in variables if v.step is None and not v.is_noise]
+        inherited = {v.symbol for v in uneven if v.start.value is None}
+        for hope in dict.fromkeys(self.hopes):
+            own = variables_in(hope, above=self.born)
+            if marks & hope.variables or (own and inherited.issuperset(own)):
+                yield first.cond(hope)
+        yield from (cap for v in uneven for cap in invariants.caps(v, self.born))
+        yield from (cap for v in uneven for cap in limited.for_outer_loop(v, self.stay, self.born))
+        yield from map(first.cond, (*limited.flagged(uneven, self.stay, self.born), *self.capacities(variables)))
+
+    def capacities(self, variables: list[Variable]) -> Iterator[Cond]:
+        gauges = {obj.gauge for obj in self.footprint.changed if obj.is_recycled}
+        sizes = [v for key, v in self.variables.items() if not isinstance(key, int) and key[0] in gauges]
+        return invariants.capacities(sizes, variables, self.born)
 
     def _guess_final_values(self, state: State) -> None:
         """Puts the trip count into the values that leave, so that an outer loop can see their steps."""

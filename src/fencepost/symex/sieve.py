@@ -80,9 +80,7 @@ class Sieve:
             found += family.guesses(studied, rough.rounds, rough.born)
         found += [*self._subtle, *self._latest, *(self._paces or ())]
         self._subtle += [guess for guess in self._paces or () if guess.kind == "eq"]
-        gauges = {obj.gauge for obj in rough.footprint.changed if obj.is_recycled}
-        sizes = [v for key, v in rough.variables.items() if not isinstance(key, int) and key[0] in gauges]
-        found += map(rough.even().cond, invariants.capacities(sizes, studied, rough.born))
+        found += map(rough.even().cond, rough.capacities(studied))
         found += () if rough.run.launch else invariants.tallies(*self._cursors_and_counts(studied), rough.born)
         found += () if rough.run.hasty else map(rough.even().cond, limited.guesses(studied, rough.stay, rough.born))
         found += self._on_masks()
