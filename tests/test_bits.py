@@ -78,6 +78,21 @@ KERNELS = {
         "(1 << bits) «- 1|»",
         "1, 1",
     ),
+    "a shift register": (
+        "c = x + 1; for (int j = 0; j < n; j++) c = c >> 1 ^ -(c & 1) & 0xb4; a[c] = 0;",
+        "«180|256»",
+        "1, 1",
+    ),
+    "a Galois field": (
+        "c = 1; for (int j = 0; j < n; j++) { a[c] = 0; c <<= 1; if (c & 256) c ^= 0x11d; }",
+        "«255|256»",
+        "1, 1",
+    ),
+    "a checksum by table": (
+        "for (int j = 0; j < n; j++) { a[c] = 0; c = ((uint8_t*)data)[c % 8]; }",
+        "«255|256»",
+        "1, 1",
+    ),
     "a k-mer": ("for (int j = 0; j < bits; j++) c = c << 2 | x & 3; a[c] = 0;", "(1 << 2 * bits) «- 1|»", "1, 4"),
     "set bits": ("for (unsigned w = *data; w; w &= w - 1) a[c++] = __ffs(w);", "«31|32»", "1, 1"),
     "set bits by place": ("for (auto w = *data; w; w ^= 1ull << __ffsll(w) - 1) a[c++] = 0;", "«63|64»", "1, 1"),

@@ -569,7 +569,18 @@ def test_an_array_tells_its_size(checked):
     assert_both_versions(checked, f"{HEAD} void run(int n) {{ if (n < 1 || n > 99) return; {body} }}")
 
 
+COPIES = [
+    "float h; cudaMemcpy%s(&h, device(1), 4, cudaMemcpyDeviceToHost);",
+    "float h; cudaMemcpyFromSymbol%s(&h, one, 4);",
+    "cudaMemcpyPeer%s(device(1), 0, device(1), 0, 4);",
+    """cudaArray_t a; auto form = cudaCreateChannelDesc<float>(); cudaMallocArray(&a, &form, 1, 1);
+        float h = 0; cudaMemcpy2DToArray%s(a, 0, 0, &h, 4, 4, 1, cudaMemcpyHostToDevice);""",
+]
+
+
+@pytest.mark.parametrize("copy", COPIES)
 @pytest.mark.parametrize("suffix", ["", "Async"])
-def test_the_report_says_that_an_asynchronous_copy_is_taken_to_end_at_once(checked, suffix):
-    report = checked(f"{HEAD}void run() {{ float h; cudaMemcpy{suffix}(&h, device(1), 4, cudaMemcpyDeviceToHost); }}")
+def test_the_report_says_that_an_asynchronous_copy_is_taken_to_end_at_once(checked, suffix, copy):
+    report = checked(f"{HEAD}__device__ float one; void run() {{ {copy % suffix} }}")
+    assert report.verdict == "safe"
     assert any("a missing wait" in sentence for sentence in report.assumptions) == bool(suffix)

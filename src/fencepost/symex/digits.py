@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from fencepost.prover import bounds_without
 from fencepost.symex.invariants import Variable, arms_of
+from fencepost.symex.values import signed_range
 from fencepost.terms import ZERO, Cond, Poly, Rewriter, atoms_in, ge, le, lt, power
 
 _MOST_POWERS = 2  # from outside the loop, that are tried as bounds
@@ -19,10 +20,21 @@ def guesses(variables: list[Variable], rounds: Poly, born: int, stay: Cond) -> I
         if v.start == ZERO:
             yield from _shifted_in(v, arms, rounds)
             yield from _set_in_turn(v, even, rounds, born)
+        yield from (lt(v.symbol.poly, 1 << width) for width in _widths(v, arms, born) if width < v.bits - 1)
         if any(arm.atom and arm.top.kind in ("or", "xor") for arm in arms):  # as a counter in reversed order is
             known = atoms_in(stay, *(other.start for other in variables))
             powers = [atom for atom in known if atom.kind == "power" and atom < born]
             yield from (lt(v.symbol.poly, atom.poly) for atom in powers[-_MOST_POWERS:])
+
+
+def _widths(v: Variable, arms: list[Poly], born: int) -> list[int]:
+    """Of the bytes or shorts that it takes, which a rough pass sees as signed, and of the taps of a shift register."""
+    found = [width for arm in arms for width in (8, 16) if arm.range() == signed_range(width)]
+    mixed = [atom for atom in atoms_in(*arms, above=born) if atom.kind == "xor" and v.symbol in atom.variables]
+    for context, _ in v.nexts[:1]:
+        ends = (context.range(arg) for atom in mixed[:2] for arg in atom.args)
+        found += [hi.bit_length() - less for lo, hi in ends if lo >= 0 and hi > 1 for less in (0, 1)]
+    return sorted(set(found))
 
 
 def _scanned(stay: Cond, rounds: Poly, born: int) -> Iterator[Cond]:

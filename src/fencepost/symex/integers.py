@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from fencepost.ir.nodes import ON_PURPOSE, Const, Instr
 from fencepost.prover import Effort, prove, simplify
 from fencepost.symex import overflows, reciprocals
-from fencepost.symex.fields import Fields, is_scattered
+from fencepost.symex.fields import Fields
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
 from fencepost.symex.values import (
@@ -21,7 +19,6 @@ from fencepost.symex.values import (
     choose,
     joined,
     signed_range,
-    truth,
 )
 from fencepost.terms import (
     ONE,
@@ -31,9 +28,7 @@ from fencepost.terms import (
     Poly,
     Valuation,
     absolute,
-    atoms_in,
     between,
-    bitwise,
     const,
     div,
     eq,
@@ -55,7 +50,6 @@ from fencepost.terms.atoms import exponent_of
 from fencepost.terms.poly import from_dict
 
 _LARGEST_POLY, _HIGHEST_DEGREE = 200, 12
-_MOST_MIXED = 8  # bitwise operations in the formula of one value
 _MOST_WORDS = 5
 _HASH = "a hash"
 _VASTEST = 1024  # bits in the range of a term
@@ -78,7 +72,7 @@ def read(run: Run, state: State, value: Int, bits: int, signed: bool) -> Int:
         return Int(p, value.hazards)
     p = overflows.number_of(state, value)
     least, most = context.narrow_range(p)
-    if value.raw and _has_hash(p) and most - least >= 1 << bits:
+    if value.raw and has_hash(p) and most - least >= 1 << bits:
         return Int(mod(p - lo, 1 << bits) + lo, value.hazards)
     effort = Effort.GLANCE if value.raw else Effort.NORMAL
     above = TRUE if least >= lo or run.attempt(context, ge(p, lo), effort, (run.instr.place, "low")) else ge(p, lo)
@@ -123,12 +117,12 @@ def opaque(bits: int, hazards: Hazards = ()) -> Int:
     return Int(variable("bits", *signed_range(bits)), hazards, bits > 1)
 
 
-def _hash(bits: int, hazards: Hazards) -> Int:
+def hashed(bits: int, hazards: Hazards) -> Int:
     """No proof is spent on what is made of it."""
     return Int(variable(_HASH, *signed_range(bits)), hazards, True)
 
 
-def _has_hash(p: Poly) -> bool:
+def has_hash(p: Poly) -> bool:
     return any(atom.name == _HASH for monomial, _ in p.terms for atom in monomial)
 
 
@@ -160,7 +154,7 @@ def ring(run: Run, state: State, instr: Instr, a: Int, b: Int) -> Int:
         return Int(p, hazards) if len(p.terms) <= _LARGEST_POLY else opaque(bits, hazards)
     raw = a.raw or (b.raw and not _is_small_step(instr)) or _is_hash(instr) or instr.info == ON_PURPOSE
     if len(p.terms) > _LARGEST_POLY or (raw and p.value is None and _is_jumbled(state, p, bits)):
-        return _hash(bits, hazards) if raw else opaque(bits, (Hazard(ge(variable("overflow", 0, 1), 1)),))
+        return hashed(bits, hazards) if raw else opaque(bits, (Hazard(ge(variable("overflow", 0, 1), 1)),))
     if raw and p.value is not None:
         p = const(pattern(run, state, Int(p), bits, True).value or 0)
     return Int(p, hazards, raw)
@@ -248,91 +242,15 @@ def _truncating(run: Run, state: State, p: Poly, m: Poly, remainder: bool) -> Po
     return by(m) if m_natural is TRUE else ite(m_natural, by(m), by(-m) if remainder else -by(-m))
 
 
-def _operand(instr: Instr, value: Int) -> Int:
+def operand(instr: Instr, value: Int) -> Int:
     return Int(value.poly, (), True) if instr.info == ON_PURPOSE else value
 
 
 def shift_right(run: Run, state: State, instr: Instr, a: Int, b: Int) -> Int:
-    a = read(run, state, _operand(instr, a), instr.type.bits, instr.op == "ashr")
+    a = read(run, state, operand(instr, a), instr.type.bits, instr.op == "ashr")
     unit = _power_of_two(run, state, b, instr.type.bits)
     meant = reciprocals.quotient(run, state.context, a.poly, unit)
     return Int(div(a.poly, unit) if meant is None else meant, joined(a.hazards, b.hazards))
-
-
-_LOGIC: dict[str, Callable[[Cond, Cond], Cond]] = {
-    "and": lambda a, b: a & b,
-    "or": lambda a, b: a | b,
-    "xor": lambda a, b: (a & ~b) | (~a & b),
-}
-
-
-def logic(run: Run, state: State, instr: Instr, a: Int, b: Int) -> Int:
-    a, b = _operand(instr, a), _operand(instr, b)
-    bits, op, hazards = instr.type.bits, instr.op, joined(a.hazards, b.hazards)
-    if all(lo >= 0 and hi <= 1 for lo, hi in (a.poly.range(), b.poly.range())):
-        return boolean(_LOGIC[op](truth(a), truth(b)), hazards)
-    if a.poly.value is not None and b.poly.value is None:
-        a, b = b, a
-    p, q = a.poly, simplify(state.context, b.poly)
-    if q.value is not None:
-        mask = pattern(run, state, Int(q), bits, True).value or 0
-        if op == "and":
-            is_spread = is_scattered(mask) and p.value is None and not _has_hash(p)
-            if is_spread and (kept := Fields(state.context).masked(p, mask % (1 << bits), bits)) is not None:
-                return Int(kept)
-            # A mask that keeps the high bits only rounds down. One that drops them ends the trail.
-            return Int(bitwise(op, p, const(mask)), *((a.hazards, a.raw) if mask < 0 else ()))
-        if mask >= 0 and not a.raw and not fits_either_way(state, a, bits):
-            return Int(bitwise(op, p, const(mask)), hazards)
-    if q.value is None and (_has_hash(p) or _has_hash(q)) and (op != "and" or (_has_hash(p) and _has_hash(q))):
-        return _scrambled(state, p, q, bits, () if op == "and" else hazards)
-    if op == "and" and (bit := _one_bit(run, state, p, q, bits) or _one_bit(run, state, q, p, bits)):
-        return Int(bit, (), state.context.range(bit)[1] > signed_range(bits)[1])
-    if op == "or":
-        hazards = joined(hazards, fits_either_way(state, a, bits) + fits_either_way(state, b, bits))
-    if op != "and" and q.value is None and (both := Fields(state.context).union(p, q, bits)) is not None:
-        return Int(both, hazards, instr.info == ON_PURPOSE)
-    mixed = [{atom for atom in atoms_in(x) if atom.kind in _LOGIC} for x in (p, q)]
-    smears = op == "or" and mixed[0] == mixed[1]  # as `v |= v >> 4` does, on the way to a power of 2
-    if all(mixed) and sum(map(len, mixed[smears:])) >= _MOST_MIXED:
-        return _scrambled(state, p, q, bits, () if op == "and" else hazards)
-    p, q = pattern(run, state, a, bits, True), pattern(run, state, Int(q), bits, True)
-    if op == "and" and (low := _low_bits(p, q) or _low_bits(q, p)):
-        return Int(low, (), state.context.range(low)[1] > signed_range(bits)[1])
-    result = _chosen(state, op, p, q) or _chosen(state, op, q, p) or bitwise(op, p, q)
-    return Int(result, () if op == "and" else hazards, instr.info == ON_PURPOSE or state.context.range(result)[0] < 0)
-
-
-def _chosen(state: State, op: str, p: Poly, q: Poly) -> Poly | None:
-    """A choice that is written with no branch: `q` is a mask of all ones or none, or is what such a mask has kept."""
-    if state.context.range(q) == (-1, 0):
-        return ite(lt(q, 0), bitwise(op, p, const(-1)), bitwise(op, p, ZERO))
-    if op == "and" or not q.atom or q.top.kind != "ite" or ZERO not in q.top.args[1:]:
-        return None
-    cond, yes, no = q.top.args
-    is_paired = p.atom and p.top.kind == "ite" and p.top.args[0] in (cond, ~cond)
-    own = p.top.args[1:][:: 1 if p.top.args[0] == cond else -1] if is_paired else (p, p)
-    is_undone = op == "xor" and any(arm.atom and arm.top.kind == op and p in arm.top.args for arm in (yes, no))
-    return ite(cond, bitwise(op, own[0], yes), bitwise(op, own[1], no)) if is_paired or is_undone else None
-
-
-def _scrambled(state: State, p: Poly, q: Poly, bits: int, hazards: Hazards) -> Int:
-    """A round of a hash or a cipher, of which only the width is kept. Errs toward more values."""
-    (a, b), (c, d) = state.context.range(p), state.context.range(q)
-    width = max(b, d).bit_length()
-    return (
-        Int(variable("bits", 0, (1 << width) - 1), hazards) if min(a, c) >= 0 and width < bits else _hash(bits, hazards)
-    )
-
-
-def _one_bit(run: Run, state: State, p: Poly, mask: Poly, bits: int) -> Poly | None:
-    is_bit = mask.atom and mask.top.kind == "power" and (run.guessing or not state.context.range(mask)[1] >> bits)
-    return ite(ge(mod(div(p, mask), 2), 1), mask, ZERO) if is_bit else None
-
-
-def _low_bits(p: Poly, mask: Poly) -> Poly | None:
-    atom = (mask + 1).atom
-    return mod(p, mask + 1) if atom is not None and atom.kind == "power" else None
 
 
 _ORDERS = {"gt": gt, "ge": ge, "lt": lt, "le": le}
@@ -369,7 +287,7 @@ def extend(run: Run, state: State, instr: Instr, a: Int) -> Int:
 
 
 def truncate(run: Run, state: State, instr: Instr, a: Int) -> Int:
-    return Int(mod(a.poly, 2)) if instr.type.bits == 1 else _operand(instr, a)
+    return Int(mod(a.poly, 2)) if instr.type.bits == 1 else operand(instr, a)
 
 
 def checked(run: Run, state: State, instr: Instr, a: Int, b: Int) -> Pack:

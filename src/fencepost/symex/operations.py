@@ -9,7 +9,19 @@ from fencepost.ir.flow import flow_of
 from fencepost.ir.nodes import ARRAY_SIZE, I1, I32, I64, PTR, Instr, Space, Type, int_type
 from fencepost.ir.spaces import GLOBAL
 from fencepost.prover import decided
-from fencepost.symex import access, floats, integers, memory, overflows, packing, pointers, smears, threads, warps
+from fencepost.symex import (
+    access,
+    floats,
+    integers,
+    logic,
+    memory,
+    overflows,
+    packing,
+    pointers,
+    smears,
+    threads,
+    warps,
+)
 from fencepost.symex.run import Run
 from fencepost.symex.state import Contents, State
 from fencepost.symex.values import Flt, Int, Pack, Piece, Ptr, Value, pointer, truth, unknown
@@ -157,7 +169,7 @@ HANDLERS: dict[str, tuple[Handler, Callable[[Instr, int], Type | None]]] = {
     **dict.fromkeys(("add", "sub", "mul", "shl"), (integers.ring, _same)),
     **dict.fromkeys(("sdiv", "udiv", "srem", "urem"), (integers.divide, _same)),
     **dict.fromkeys(("lshr", "ashr"), (integers.shift_right, _same)),
-    **dict.fromkeys(("and", "xor"), (integers.logic, _same)),
+    **dict.fromkeys(("and", "xor"), (logic.apply, _same)),
     "or": (smears.bitwise_or, _same),
     **dict.fromkeys(("zext", "sext"), (_extend, _any)),
     **dict.fromkeys(("begin", "end"), (_lifetime, _same)),

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from fencepost.ir.flow import flow_of
 from fencepost.ir.nodes import Const, Instr
 from fencepost.prover import Context
-from fencepost.symex import integers
+from fencepost.symex import integers, logic
 from fencepost.symex.state import State
 from fencepost.symex.values import Int, signed_range
 from fencepost.terms import Poly, length, power
@@ -23,7 +23,7 @@ class Smear(NamedTuple):
 
 
 def bitwise_or(run: Run, state: State, instr: Instr, a: Int, b: Int) -> Int:
-    result, bits = integers.logic(run, state, instr, a, b), instr.type.bits
+    result, bits = logic.apply(run, state, instr, a, b), instr.type.bits
     amounts = ((value, _shift(run, state, instr, side)) for side, value in enumerate((a, b)))
     value, amount = next(((value, amount) for value, amount in amounts if amount), (a, 0))
     if not amount or result.poly.value is not None or run.guessing:

@@ -91,6 +91,13 @@ void __fp_pass_over(const char* reason, void* data);
 __attribute__((noreturn)) FP_ANYWHERE void __fp_discard();
 }
 
+// For the asynchronous form of a copy, with the status of the plain one.
+template <class Status>
+Status __fp_at_once(Status status) {
+  __fp_note("an asynchronous copy has ended before the code after it runs (a missing wait is not found)");
+  return status;
+}
+
 template <size_t N>
 FP_ANYWHERE long long __fp_secret_of(const char* name, long long lo, long long hi, const long long (&key)[N]) {
   return __fp_secret(name, lo, hi, key, N);

@@ -176,10 +176,18 @@ int cublasSetVector(int n, int size, In x, int dx, Out y, int dy) { return trans
 int cublasGetVector(int n, int size, In x, int dx, Out y, int dy) { return transfer(1, n, size, x, dx, y, dy, false); }
 int cublasSetMatrix(int m, int n, int size, In a, int lda, Out b, int ldb) { return transfer(m, n, size, a, lda, b, ldb, true); }
 int cublasGetMatrix(int m, int n, int size, In a, int lda, Out b, int ldb) { return transfer(m, n, size, a, lda, b, ldb, false); }
-int cublasSetVectorAsync(int n, int size, In x, int dx, Out y, int dy) { return cublasSetVector(n, size, x, dx, y, dy); }
-int cublasGetVectorAsync(int n, int size, In x, int dx, Out y, int dy) { return cublasGetVector(n, size, x, dx, y, dy); }
-int cublasSetMatrixAsync(int m, int n, int size, In a, int lda, Out b, int ldb) { return cublasSetMatrix(m, n, size, a, lda, b, ldb); }
-int cublasGetMatrixAsync(int m, int n, int size, In a, int lda, Out b, int ldb) { return cublasGetMatrix(m, n, size, a, lda, b, ldb); }
+int cublasSetVectorAsync(int n, int size, In x, int dx, Out y, int dy) {
+  return __fp_at_once(cublasSetVector(n, size, x, dx, y, dy));
+}
+int cublasGetVectorAsync(int n, int size, In x, int dx, Out y, int dy) {
+  return __fp_at_once(cublasGetVector(n, size, x, dx, y, dy));
+}
+int cublasSetMatrixAsync(int m, int n, int size, In a, int lda, Out b, int ldb) {
+  return __fp_at_once(cublasSetMatrix(m, n, size, a, lda, b, ldb));
+}
+int cublasGetMatrixAsync(int m, int n, int size, In a, int lda, Out b, int ldb) {
+  return __fp_at_once(cublasGetMatrix(m, n, size, a, lda, b, ldb));
+}
 int cublasGetStream_v2(Out, Out* stream) { return __fp_write(stream, sizeof *stream), 0; }
 int cublasGetMathMode(Out, int* mode) { return __fp_write(mode, sizeof *mode), 0; }
 int cublasGetVersion_v2(Out, int* version) { return __fp_write(version, sizeof *version), 0; }

@@ -42,9 +42,9 @@ int cuMemsetD8_v2(Address to, unsigned char byte, size_t n) { return cudaMemset(
 int cuMemcpyHtoD_v2(Address to, const void* from, size_t n) { return cudaMemcpy((void*)to, from, n, cudaMemcpyHostToDevice); }
 int cuMemcpyDtoH_v2(void* to, Address from, size_t n) { return cudaMemcpy(to, (void*)from, n, cudaMemcpyDeviceToHost); }
 int cuMemcpyDtoD_v2(Address to, Address from, size_t n) { return cudaMemcpy((void*)to, (void*)from, n, cudaMemcpyDeviceToDevice); }
-int cuMemcpyHtoDAsync_v2(Address to, const void* from, size_t n) { return cuMemcpyHtoD_v2(to, from, n); }
-int cuMemcpyDtoHAsync_v2(void* to, Address from, size_t n) { return cuMemcpyDtoH_v2(to, from, n); }
-int cuMemcpyDtoDAsync_v2(Address to, Address from, size_t n) { return cuMemcpyDtoD_v2(to, from, n); }
+int cuMemcpyHtoDAsync_v2(Address to, const void* from, size_t n) { return __fp_at_once(cuMemcpyHtoD_v2(to, from, n)); }
+int cuMemcpyDtoHAsync_v2(void* to, Address from, size_t n) { return __fp_at_once(cuMemcpyDtoH_v2(to, from, n)); }
+int cuMemcpyDtoDAsync_v2(Address to, Address from, size_t n) { return __fp_at_once(cuMemcpyDtoD_v2(to, from, n)); }
 int cuMemsetD32_v2(Address to, unsigned word, size_t n) {
   return word ? __fp_write((void*)to, 4 * n, FP_DEVICE), 0 : cudaMemset((void*)to, 0, 4 * n);
 }

@@ -87,8 +87,8 @@ CUresult cuMemAllocPitch(CUdeviceptr* to, size_t* pitch, size_t bytes, size_t ro
 
 CUresult cuMemcpy2D(const CUDA_MEMCPY2D* c) { return copy(END(dst, 0, 0), END(src, 0, 0), c->WidthInBytes, c->Height, 1); }
 CUresult cuMemcpy2DUnaligned(const CUDA_MEMCPY2D* c) { return cuMemcpy2D(c); }
-CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D* c, CUstream) { return cuMemcpy2D(c); }
-CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D* c, CUstream) { return cuMemcpy3D(c); }
+CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D* c, CUstream) { return __fp_at_once(cuMemcpy2D(c)); }
+CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D* c, CUstream) { return __fp_at_once(cuMemcpy3D(c)); }
 
 CUresult cuMemcpy3D(const CUDA_MEMCPY3D* c) {
   return copy(END(dst, c->dstZ, c->dstHeight), END(src, c->srcZ, c->srcHeight), c->WidthInBytes, c->Height, c->Depth);

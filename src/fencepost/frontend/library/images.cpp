@@ -84,27 +84,27 @@ cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms* c) {
 }
 
 cudaError_t cudaMemset3DAsync(cudaPitchedPtr p, int byte, cudaExtent size, cudaStream_t) { return cudaMemset3D(p, byte, size); }
-cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms* c, cudaStream_t) { return cudaMemcpy3D(c); }
+cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms* c, cudaStream_t) { return __fp_at_once(cudaMemcpy3D(c)); }
 
-#define COPIES(suffix, ...)                                                                                              \
+#define COPIES(suffix, done, ...)                                                                                        \
   cudaError_t cudaMemcpy2DToArray##suffix(cudaArray_t to, size_t x, size_t y, const void* from, size_t pitch,            \
                                           size_t bytes, size_t rows, cudaMemcpyKind kind, ##__VA_ARGS__) {               \
-    return copy_rows(to, x, y, from, pitch, bytes, rows, kind, true);                                                    \
+    return done(copy_rows(to, x, y, from, pitch, bytes, rows, kind, true));                                              \
   }                                                                                                                      \
   cudaError_t cudaMemcpy2DFromArray##suffix(void* to, size_t pitch, cudaArray_const_t from, size_t x, size_t y,          \
                                             size_t bytes, size_t rows, cudaMemcpyKind kind, ##__VA_ARGS__) {             \
-    return copy_rows(from, x, y, to, pitch, bytes, rows, kind, false);                                                   \
+    return done(copy_rows(from, x, y, to, pitch, bytes, rows, kind, false));                                             \
   }                                                                                                                      \
   cudaError_t cudaMemcpyToArray##suffix(cudaArray_t to, size_t x, size_t y, const void* from, size_t bytes,              \
                                         cudaMemcpyKind kind, ##__VA_ARGS__) {                                            \
-    return cudaMemcpy(place_in(to, x, y), from, bytes, kind);                                                            \
+    return done(cudaMemcpy(place_in(to, x, y), from, bytes, kind));                                                      \
   }                                                                                                                      \
   cudaError_t cudaMemcpyFromArray##suffix(void* to, cudaArray_const_t from, size_t x, size_t y, size_t bytes,            \
                                           cudaMemcpyKind kind, ##__VA_ARGS__) {                                          \
-    return cudaMemcpy(to, place_in(from, x, y), bytes, kind);                                                            \
+    return done(cudaMemcpy(to, place_in(from, x, y), bytes, kind));                                                      \
   }
-COPIES()
-COPIES(Async, cudaStream_t)
+COPIES(, )
+COPIES(Async, __fp_at_once, cudaStream_t)
 
 cudaError_t cudaCreateTextureObject(cudaTextureObject_t* handle, const cudaResourceDesc* resource, const cudaTextureDesc* how,
                                     const cudaResourceViewDesc* view) {

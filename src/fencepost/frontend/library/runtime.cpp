@@ -111,7 +111,7 @@ cudaError_t cudaMemcpyPeer(void* to, int, const void* from, int, size_t bytes) {
 }
 
 cudaError_t cudaMemcpyPeerAsync(void* to, int, const void* from, int, size_t bytes, cudaStream_t) {
-  return cudaMemcpy(to, from, bytes, cudaMemcpyDeviceToDevice);
+  return __fp_at_once(cudaMemcpy(to, from, bytes, cudaMemcpyDeviceToDevice));
 }
 
 
