@@ -23,6 +23,10 @@ PROGRAMS = {
     "an assignment": "auto t = torch::empty({2}, o); p = t.data_ptr<float>(); t = t «+|+=» 1;",
     "a view": """Tensor kept;
         { auto t = torch::empty({4}, o); p = t.data_ptr<float>(); kept = t.slice(0, 1)«.clone()|»; }""",
+    "a resize for some sizes": """TORCH_CHECK(n > 0 && n <= «9|8»); auto t = torch::empty({8}, o);
+        p = t.data_ptr<float>(); t.resize_({n});""",
+    "a result that needs more room": """auto t = torch::empty({«1|2», 3}, o); p = t.data_ptr<float>();
+        at::exp_out(t, torch::ones({3, 2}, o));""",
     "a move": "auto t = torch::empty({2}, o); p = t.data_ptr<float>(); «{|» auto u = std::move(t); «}|»",
     "a reset": "auto t = torch::empty({2}, o), u = t; p = t.data_ptr<float>(); t.reset(); «u.reset();|»",
     "a parameter": """auto f = [](Tensor t) { return t.data_ptr<float>(); };
@@ -53,6 +57,10 @@ SOUND = {
         p = t.data_ptr<float>();""",
     "a loop that keeps it": """TORCH_CHECK(n > 0); Tensor kept;
         { auto t = torch::empty({2}, o); p = t.data_ptr<float>(); for (int64_t i = 0; i < n; i++) kept = t; }""",
+    "a resize within its storage": """auto t = torch::empty({9}, o); t.resize_({2}); p = t.data_ptr<float>();
+        t.resize_({9});""",
+    "a view of what is resized": """auto t = torch::empty({4}, o), u = t.slice(0, 1); t.resize_({9});
+        p = u.data_ptr<float>();""",
     "a static": "static Tensor t = torch::empty({2}, o); p = t.data_ptr<float>();",
     "a blob": """auto t = torch::empty({2}, o); p = t.data_ptr<float>(); torch::from_blob(p, {2}, o);""",
 }

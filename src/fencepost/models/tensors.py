@@ -74,6 +74,9 @@ class Tensors(Protocol):
     def hold(self, data: Value, change: Number) -> None:
         """Changes the count of its holders, if it has one."""
 
+    def outgrow(self, data: Value, size: Number) -> None:
+        """The storage ends if it has one holder, and fewer bytes than this from here on."""
+
     def data_of(self, holder: Value) -> Value:
         """Of an `at::Tensor` that may be empty or not known, and then gives an unknown pointer."""
 

@@ -23,6 +23,13 @@ def change(data: Value, by: int, stack: Stack) -> None:
             storage.alive, storage.freed = False, Cause(stack, "the last tensor that holds it ends here")
 
 
+def outgrow(data: Value, size: int, stack: Stack) -> None:
+    if type(data) is not Pointer or not (storage := data.region) or not storage.holders or storage.size is None:
+        return
+    if storage.holders.read(0, 8) == 1 and data.offset + size > storage.size:
+        storage.alive, storage.freed = False, Cause(stack, "its tensor moves to larger storage here")
+
+
 def data_of(holder: Value) -> Value:
     return _at(_at(holder, 0), DATA)
 

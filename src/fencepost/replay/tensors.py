@@ -147,6 +147,9 @@ class ConcreteTensors:
     def hold(self, data: Value, change: int) -> None:
         holders.change(data, change, self.machine.stack)
 
+    def outgrow(self, data: Value, size: int) -> None:
+        holders.outgrow(data, size, self.machine.stack)
+
     def data_of(self, holder: Value) -> Value:
         return holders.data_of(holder)
 

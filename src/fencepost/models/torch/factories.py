@@ -248,9 +248,8 @@ def _to(torch: Torch, a: Arguments) -> Tensor:
 
 @operation("resize_ resize_as_", reads=False)
 def _resize(torch: Torch, a: Arguments) -> Tensor:
-    """PyTorch keeps storage that is large enough. Here it is always replaced, so the new size is all that is valid."""
     shape = a.lists[0] if a.lists else a.tensors[1].shape
     tensor = a.self
     torch.result = tensor.holder
     torch.machine.assume("resize_ leaves a tensor contiguous")
-    return tensor.become(torch.new(shape, tensor.dtype, tensor.device).overwrite())
+    return tensor.resize(shape)

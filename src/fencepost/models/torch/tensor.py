@@ -172,8 +172,7 @@ class Torch:
         out.overwrite()
         if not self.engine.surely(self.same(result.shape, out.shape)):
             self.machine.assume("an `_out` operation leaves its result contiguous, in new storage")
-            out.become(self.new(result.shape, out.dtype, out.device))
-            out.overwrite()
+            out.resize(result.shape)
 
     def view(
         self,
@@ -271,6 +270,12 @@ class Tensor:
         self.need()
         self.engine.hold(other.data, _FOR_GOOD)  # it is not known how many hold this record
         return self.set(other.header, other.stored(SIZES), other.stored(STRIDES), other.data)
+
+    def resize(self, shape: Sizes) -> Tensor:
+        """PyTorch keeps storage that is large enough. Here it is always replaced, so only the new size is valid."""
+        other = self.torch.new(shape, self.dtype, self.device).overwrite()
+        self.engine.outgrow(self.data, other.bytes)
+        return self.become(other)
 
     def stored(self, array: int) -> tuple[Number, ...]:
         """For copying along with `shape_of` only. Until they are exposed, several dimensions may be folded into one."""

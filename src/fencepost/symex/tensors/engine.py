@@ -212,6 +212,9 @@ class SymbolicTensors:
     def hold(self, data: Value, change: Poly | int) -> None:
         holders.change(self.run, self.state, data, ZERO + change)
 
+    def outgrow(self, data: Value, size: Poly | int) -> None:
+        holders.outgrow(self.run, self.state, data, ZERO + size)
+
     def data_of(self, holder: Value) -> Value:
         return holders.data_of(self.run, self.state, holder)
 

@@ -11,7 +11,7 @@ from fencepost.symex import access, memory, packing
 from fencepost.symex.run import Run
 from fencepost.symex.state import State
 from fencepost.symex.values import Int, Object, Ptr, Target, Value
-from fencepost.terms import FALSE, TRUE, ZERO, Cond, Poly, const, eq
+from fencepost.terms import FALSE, TRUE, ZERO, Cond, Poly, const, eq, gt
 
 _COUNT, _IS_OWN = 0, 8  # offsets in a counter
 
@@ -44,6 +44,14 @@ def change(run: Run, state: State, data: Value, by: Poly) -> None:
         memory.write(run, state, counter, const(_COUNT), 8, Int(count), when)
         if by.value == -1 and prove(state.context, ~when | eq(count), Effort.GLANCE):
             _end(run, state, storage, when & eq(_read(run, state, counter, _IS_OWN), 1))
+
+
+def outgrow(run: Run, state: State, data: Value, size: Poly) -> None:
+    for when, storage, at in _targets(run, state, data):
+        if (counter := storage.holders) is None or counter not in state.memory:
+            continue
+        if prove(state.context, ~when | eq(_read(run, state, counter, _COUNT), 1), Effort.GLANCE):
+            _end(run, state, storage, when & eq(_read(run, state, counter, _IS_OWN), 1) & gt(at + size, storage.size))
 
 
 def data_of(run: Run, state: State, holder: Value) -> Value:
