@@ -3,6 +3,8 @@
 import pytest
 from variants import assert_both_versions, versions
 
+from fencepost.render.advice import advice
+
 HEAD = """#include <torch/extension.h>
 __global__ void k(float* p) { p[0] = 0; }
 using torch::Tensor;
@@ -83,6 +85,11 @@ def test_a_tensor_that_lives_long_enough(checked, name):
 def test_the_cause_is_where_the_temporary_ends(checked):
     (finding,) = checked(program(versions(PROGRAMS["a contiguous copy"])[0])).findings
     assert (finding.line, finding.cause.line, finding.group) == (2, 7, "ordinary")
+
+
+@pytest.mark.parametrize(("name", "words"), [("a scope", "in a variable"), ("a resize for some sizes", "again after")])
+def test_the_advice_goes_by_how_the_storage_ends(checked, name, words):
+    assert words in advice(checked(versions(program(PROGRAMS[name]))[0]).findings[0])
 
 
 BLOB_USES = [

@@ -36,6 +36,20 @@ ROWS = {
         4000,
         WITH,
     ),
+    "from the end": (
+        """int i = n - 2 - floor(sqrt(4.0 * n * (n - 1) - 8 * t - 7) / 2 - 0.5);
+        int j = t + i + «2|1» - n * (n - 1) / 2 + (n - i) * (n - i - 1) / 2;""",
+        4000,
+        WITHOUT,
+    ),
+    "mended": (
+        """int i = (sqrt(8.0 * t + 1) - 1) / 2;
+        while (i * (i + 1) / 2 > t) i--;
+        while ((i + 1) * (i + 2) / 2 <= t) i++;
+        int j = t - i * (i + 1) / 2;""",
+        4000,
+        WITH + " «+ 1|»",
+    ),
     "pairs": (
         """double half = n - 0.5; long i = half - sqrt(half * half - 1 - 2 * t);
         long j = t - n * i + i * (i + 1) / 2 + i + «2|1»;""",

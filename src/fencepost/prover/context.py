@@ -13,7 +13,7 @@ from itertools import chain
 from typing import Any
 
 from fencepost.terms import FALSE, TRUE, Atom, Cond, Poly, any_of, const
-from fencepost.terms.atoms import RANGES, by_masking, extreme, extreme_range, partner
+from fencepost.terms.atoms import RANGES, by_masking, extreme, extreme_range, is_even, partner
 from fencepost.terms.poly import Monomial, Range
 
 _CONSEQUENCES = 24  # facts derived from each one that is assumed
@@ -367,7 +367,7 @@ class Context:
             p, m = atom.args
             if not self.is_positive(m):
                 return []
-            if kind == "div" and m.value == 2 and _is_even(p):
+            if kind == "div" and m.value == 2 and is_even(p):
                 return [p - x * m, x * m - p]
             if kind == "div":
                 return [p - x * m, x * m + m - 1 - p, *([p - x] if m.value is None and self.range(p)[0] >= 0 else [])]
@@ -414,14 +414,6 @@ def _tests(cond: Cond) -> tuple[Poly, ...]:
             part = max(part.parts, key=lambda p: p.poly.constant, default=part)
         found += [part.poly] if part.kind == "ge" else []
     return tuple(found)
-
-
-def _is_even(p: Poly) -> bool:
-    """As n*(n + 1) is: modulo 2, a power is its base."""
-    odd: set[frozenset[Atom]] = set()
-    for monomial, c in p.terms:
-        odd ^= {frozenset(monomial)} if c % 2 else set()
-    return not odd
 
 
 def _combinations(queue: deque[tuple[Poly, Poly, int, Poly, Poly]]) -> Iterator[Poly]:

@@ -27,7 +27,7 @@ def advice(finding: Finding) -> str:
         return "round the size of the launch up, or skip the launch when it is 0"
     if finding.kind == "invalid-launch" and "shared memory" in finding.message:
         return "work in tiles of a fixed size, or raise the limit with cudaFuncSetAttribute if the device has room"
-    if finding.kind == "use-after-free" and re.search(r" in (a )?tensor ", finding.message):
+    if finding.kind == "use-after-free" and "last tensor" in cause:
         return "keep the tensor in a variable for as long as its pointer is used"
     if finding.kind == "wrong-space" and re.search(r", which is on the [CG]PU,", finding.message):
         return "use a copy on this side, from `.cpu()` or `.to(device)`"

@@ -46,7 +46,7 @@ from fencepost.terms import (
     variable,
     variables_in,
 )
-from fencepost.terms.atoms import exponent_of
+from fencepost.terms.atoms import exponent_of, is_even
 from fencepost.terms.poly import from_dict
 
 _LARGEST_POLY, _HIGHEST_DEGREE = 200, 12
@@ -226,7 +226,7 @@ def _tamed(state: State, p: Poly) -> Poly:
 
 
 def _truncating(run: Run, state: State, p: Poly, m: Poly, remainder: bool) -> Poly:
-    """C rounds toward zero; the atoms round down."""
+    """C rounds toward zero; the atoms round down. That is the same for a number that is natural, or leaves no rest."""
 
     def natural(x: Poly) -> Cond:
         effort = Effort.GLANCE if any(v.role == "data" for v in variables_in(x)) else Effort.NORMAL
@@ -238,7 +238,7 @@ def _truncating(run: Run, state: State, p: Poly, m: Poly, remainder: bool) -> Po
             function(p, divisor) if p_natural is TRUE else ite(p_natural, function(p, divisor), -function(-p, divisor))
         )
 
-    p_natural, m_natural = natural(p), natural(m)
+    p_natural, m_natural = TRUE if m.value == 2 and is_even(p) else natural(p), natural(m)
     return by(m) if m_natural is TRUE else ite(m_natural, by(m), by(-m) if remainder else -by(-m))
 
 

@@ -111,7 +111,7 @@ def _execute(run: Run, flow: Flow, loop: Loop, entry: State, body: Rounds, short
         geometric = True
         if (exits := _unroll_geometric(run, loop, entry, body)) is not None:
             return exits
-    few = traits.bisections(summary) or traits.table_rows(summary)
+    few = traits.bisections(summary) or traits.table_rows(summary) or traits.corrections(summary)
     rounds = None if geometric else few or traits.worth_unrolling(summary)
     needed = traits.hands_on_buffers(summary)
     if (rounds or 0) > _MOST_LAUNCH_ROUNDS and not needed and traits.only_repeats(summary):

@@ -44,7 +44,9 @@ from fencepost.terms import (
 
 DIGITS = {32: 24, 64: 53}
 FAR = 1 << 70  # positions are clamped here, beyond every machine integer
-TO_INTEGER = ("floor", "ceil", "trunc", "round", "rint")
+FLOAT = "float"  # the name of a position
+_DIRECTED = ("floor", "ceil", "trunc")
+TO_INTEGER = (*_DIRECTED, "round", "rint")
 _TANGLED = 12  # atoms in a goal
 _HIGHEST_POWER = 99  # of 2
 _SHARP_QUOTIENT = (1 << 29) - 1  # `log(2^29) / log(2.0)` is the first that is not whole
@@ -52,7 +54,7 @@ _FUSED = "whether the compiler fuses a product with a sum"
 
 
 def new_stand_ins(role: str) -> tuple[Poly, Poly]:
-    return variable("float", -FAR, FAR, role), variable("nan", 0, 1)
+    return variable(FLOAT, -FAR, FAR, role), variable("nan", 0, 1)
 
 
 class Real(NamedTuple):
@@ -128,7 +130,7 @@ class Analysis:
             self.hazards = joined(self.hazards, number.hazards)
             digits = DIGITS[f.bits]
             return Real(number.poly if self._within(number.poly, 1 << digits) else rounded(number.poly, digits))
-        if f.op in TO_INTEGER and self.real(f.args[0]):
+        if f.op in TO_INTEGER and (self.real(f.args[0]) or (f.op in _DIRECTED and self._root(f.args[0]))):
             return Real(self.to_whole(f.op, f.args[0])[0])
         if f.op in TO_INTEGER and _is_logarithm(f.args[0]):
             whole, nan = self.to_whole(f.op, f.args[0])
@@ -231,7 +233,7 @@ class Analysis:
                 half = half._replace(relative=Fraction(0), slack=x.slack + x.relative * self._magnitude(x))
             nearest = self._place(half._replace(same_position=x.exact))
             return div(nearest - variable("tie", 0, 1), 2), FALSE
-        if x and x.same_position and mode in ("floor", "ceil", "trunc"):
+        if x and x.same_position and mode in _DIRECTED:
             down, up, nan, sign = div(x.num, x.den), div(x.num + x.den - 1, x.den), FALSE, x.num
         else:
             sign, nan = self.position(f)
@@ -270,13 +272,17 @@ class Analysis:
         if f.op == "sqrt" and (x := self.real(f.args[0])) and self._proves(ge(x.num)) and not x.slack:
             self._bound_root(p, x, f.bits)
             return p, FALSE
-        if (root := roots.read(f, self._exact)) and root.is_sharp(DIGITS[root.bits], self._proves):
+        if root := self._root(f):
             self.state.assume(root.places(p, self.state.context))
             return p, FALSE
         if f.op == "pow" and (most := self._greatest_root(*f.args)) is not None:
             self.state.assume(between(p, 0, _position_of(most)))
             return p, FALSE
         return p, ge(flag, 1) if may_be_nan else FALSE
+
+    def _root(self, f: Flt) -> roots.Root | None:
+        root = roots.read(f, self._exact)
+        return root if root and root.is_sharp(DIGITS[root.bits], self._proves) else None
 
     def _exact(self, f: Flt) -> tuple[Poly, int] | None:
         x = self.real(f)

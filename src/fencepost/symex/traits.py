@@ -8,6 +8,7 @@ from fencepost.prover import Effort, prove
 from fencepost.symex import invariants, memory
 from fencepost.symex.history import Copy, Fill
 from fencepost.symex.invariants import Variable
+from fencepost.symex.positions import FLOAT
 from fencepost.symex.rough import Rough
 from fencepost.symex.state import FOREIGN
 from fencepost.symex.values import Int, Ptr
@@ -67,6 +68,15 @@ def table_rows(rough: Rough) -> int | None:
             if size // step <= _SHORT_RANGE and (table.read_only or any(isinstance(c.value, Ptr) for c in cells)):
                 return size // step
     return None
+
+
+def corrections(rough: Rough) -> int | None:
+    """The likely rounds of a loop that only mends the rounding of a root."""
+    stay = rough.even().cond(rough.stay)
+    is_square = not stay.parts and rough.rounds.top in stay.poly.split(rough.rounds.top)[0].atoms()
+    is_square |= not stay.parts and any(a.kind == "div" and a.args[0].degree > 1 for a in stay.poly.atoms())
+    from_float = any(x.name == FLOAT for v in rough.variables.values() for x in v.start.variables())
+    return 2 if is_square and from_float and not rough.writes else None
 
 
 def builds_table(rough: Rough) -> bool:

@@ -54,6 +54,14 @@ def _common_factor(p: Poly, m: int) -> int:
     return 1
 
 
+def is_even(p: Poly) -> bool:
+    """As n*(n + 1) is: modulo 2, a power is its base."""
+    odd: set[frozenset[Atom]] = set()
+    for monomial, c in p.terms:
+        odd ^= {frozenset(monomial)} if c % 2 else set()
+    return not odd
+
+
 def ite(cond: Cond, yes: Poly, no: Poly) -> Poly:
     if cond is TRUE or yes == no:
         return yes
