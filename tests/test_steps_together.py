@@ -53,3 +53,10 @@ LOOPS = {
 @pytest.mark.parametrize("name", LOOPS)
 def test_a_loop(checked, name):
     assert_both_versions(checked, PROGRAM % LOOPS[name])
+
+
+def test_variables_that_multiply_each_other(checked):
+    loop = """unsigned x = t + n + m, y = n - m, z = m + 3;
+        ROUNDS {
+          unsigned s = (x + y + z) * (x - y) * (y + z) * (x + n) * z; x = y * s; y = z * s + x; z = s; a[i] = z; }"""
+    assert checked(PROGRAM % (loop, "n")).verdict == "safe"

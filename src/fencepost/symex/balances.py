@@ -38,9 +38,8 @@ def _with_flags(p: Poly, born: int) -> Poly:
     """Each choice becomes a multiple of 1 or 0, so that two which go by one test have an atom in common."""
     for _ in range(_MOST_CHOICES):
         choices = (atom for atom in p.atoms() if atom.kind == "ite" and atom > born)
-        if (
-            choice := next((atom for atom in choices if atom.args[1:] != (ONE, ZERO) or _is_flipped(atom)), None)
-        ) is None:
+        choice = next((atom for atom in choices if atom.args[1:] != (ONE, ZERO) or _is_flipped(atom)), None)
+        if choice is None:
             break
         cond, yes, no = choice.args
         cond, yes, no = (~cond, no, yes) if _is_flipped(choice) else (cond, yes, no)

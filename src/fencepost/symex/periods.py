@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from fencepost.symex.invariants import CROWD, Variable
+from fencepost.symex.invariants import CROWD, Variable, comparisons_in
 from fencepost.terms import Atom, Cond, Poly, Rewriter, atoms_in, eq, le, mod, ne, variables_in
 
 _LONGEST = 4  # rounds
@@ -29,6 +29,7 @@ def _lagging(plain: list[Variable], variables: list[Variable], rounds: Poly, bor
 def _periodic(plain: list[Variable], variables: list[Variable], rounds: Poly, born: int) -> Iterator[Cond]:
     still = Rewriter({v.symbol: v.start for v in variables if v.step is not None and not v.step.terms})
     nexts = {v.symbol: still.poly(v.nexts[0][1]) for v in plain if v.is_promising(born)}
+    nexts = {x: new for x, new in nexts.items() if _is_linear(new, born)}
     while open_ := [x for x, new in nexts.items() if not nexts.keys() >= set(variables_in(new, above=born))]:
         del nexts[open_[0]]
     states = [{v.symbol: v.start for v in plain if v.symbol in nexts}]
@@ -41,6 +42,13 @@ def _periodic(plain: list[Variable], variables: list[Variable], rounds: Poly, bo
         is_constant = len(group) == 1 and states[0][x].value is not None  # its range is guessed anyway
         if period > 1 and not is_constant:
             yield from (ne(mod(rounds, period), n) | eq(x.poly, states[n][x]) for n in range(period))
+
+
+def _is_linear(p: Poly, born: int) -> bool:
+    """Products of the loop's variables would grow vast within a few rounds."""
+    args = [arg for atom in atoms_in(p, above=born) for arg in atom.args]
+    parts = [p, *(q for arg in args for q in (comparisons_in(arg) if isinstance(arg, Cond) else [arg]))]
+    return all(sum(atom > born for atom in monomial) < 2 for part in parts for monomial, _ in part.terms)
 
 
 def _needs(x: Atom, nexts: dict[Atom, Poly], born: int) -> list[Atom]:
