@@ -105,6 +105,7 @@ KERNELS = {
     ),
     "a count of some bits": ("a[__popc(*data & 0x55555555)] = 0;", "«16|17»", "1, 1"),
     "a minimum": ("int i = x, e = n - «0|1»; a[e ^ (i ^ e) & -(i < e)] = 0;", "n", "1, 64"),
+    "a swap": ("c = y; x ^= c; c ^= x; x ^= c; a[«c|x»] = 0;", "n", "n, 64"),
     "a distance": ("int d = x - n / 2, s = d >> 31; if (x < n) a[(d ^ s) - s] = 0;", "n / 2 «|+ 1»", "1, 64"),
     "a clamp": ("int d = x - 3; if (x < n + 3) a[d & «|~»(d >> 31)] = 0;", "n", "1, 64"),
     "a zigzag": ("int d = (int)x % n - (int)y % n; a[d * 2 ^ d >> 31] = 0;", "2 * n - «2|1»", "64, 64"),

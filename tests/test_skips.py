@@ -272,19 +272,19 @@ def test_a_long_launch_that_writes_nothing_is_passed_over(checked):
 @pytest.mark.parametrize(
     "clear",
     [
-        "for (int i = 0; i < 100000; i++) if (i == 99999) *(int*)(mixed ^ key) = 0;",
+        "for (int i = 0; i < 100000; i++) if (i == 99999) *(int*)(mixed ^ key ^ 5) = 0;",
         "set<<<1, 1>>>(mixed, key, p);",
         "take<<<1, 1>>>(mixed, key, p);",
     ],
 )
 def test_a_write_through_a_pointer_of_unknown_origin_is_not_passed_over(checked, clear):
     report = checked(f"""
-        __global__ void set(size_t mixed, size_t key, int* p) {{ *(int*)(mixed ^ key) = 0, *p = 1; }}
-        __global__ void take(size_t mixed, size_t key, int* p) {{ atomicSub((int*)(mixed ^ key), 9), *p = 1; }}
+        __global__ void set(size_t mixed, size_t key, int* p) {{ *(int*)(mixed ^ key ^ 5) = 0, *p = 1; }}
+        __global__ void take(size_t mixed, size_t key, int* p) {{ atomicSub((int*)(mixed ^ key ^ 5), 9), *p = 1; }}
         void run() {{
           int *at, *p;
           cudaMallocManaged(&at, 4), cudaMallocManaged(&p, 4), *at = 9;
-          const size_t key = (size_t)p, mixed = (size_t)at ^ key;
+          const size_t key = (size_t)p, mixed = (size_t)at ^ key ^ 5;
           {clear}
           p[*at] = 0;
         }}""")
