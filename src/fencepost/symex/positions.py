@@ -320,10 +320,7 @@ class Analysis:
             self.state.assume(ge(p) & le(n * n, x.num) & lt(x.num, (n + 1) * (n + 1)) & ge(x.num, n * n + mod(p, 2)))
             self.state.assume(ge(mod(p, 2), 1) | le(x.num, n * n))
         elif x.relative < Fraction(1, 4):
-            scale = 1 << 20
-            error = math.ceil((x.relative + Fraction(4, 1 << DIGITS[bits])) * scale)
-            self.state.assume(ge(p) & le(n * n * x.den * scale, x.num * (scale + error)))
-            self.state.assume(ge((n + 1) * (n + 1) * x.den * scale, x.num * (scale - error)))
+            self.state.assume(ge(p) & le(n * n * x.den, x.num * 2))
 
     def order(self, gap: Poly, x: Real, y: Real) -> Cond:
         """What the sign of the difference of two floats, which is that of `gap`, says of their fractions."""
