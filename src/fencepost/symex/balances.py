@@ -5,16 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import combinations
 
-from fencepost.symex.invariants import CROWD, Variable
-from fencepost.terms import ONE, ZERO, Atom, Cond, Poly, Rewriter, eq, ite
+from fencepost.symex.invariants import CROWD, Variable, in_round
+from fencepost.terms import ONE, ZERO, Atom, Cond, Poly, eq, ite
 
 _MOST_CHOICES = 4  # that are taken apart in one step
 
 
 def guesses(variables: list[Variable], rounds: Poly, born: int) -> Iterator[Cond]:
-    even = Rewriter({v.symbol: v.start + rounds * v.step for v in variables if v.step is not None})
-    uneven = [v for v in variables if v.step is None and len(v.nexts) == 1 and not (v.is_option or v.is_mark)]
-    uneven = [v for v in uneven if v.is_promising(born) and v.bits > 8][:CROWD]
+    even = in_round(variables, rounds)
+    uneven = [v for v in variables if v.has_one_rule and v.is_promising(born) and v.bits > 8][:CROWD]
     steps = [_parts(even.poly(v.nexts[0][1] - v.symbol.poly), born) for v in uneven]
     for (x, (own, fixed)), (y, (other, other_fixed)) in combinations(zip(uneven, steps, strict=True), 2):
         if not own or own.keys() != other.keys():

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from fencepost.prover import bounds_without
-from fencepost.symex.invariants import Variable, arms_of
+from fencepost.symex.invariants import Variable, arms_of, in_round
 from fencepost.symex.values import signed_range
 from fencepost.terms import ZERO, Cond, Poly, Rewriter, atoms_in, ge, le, lt, power
 
@@ -13,7 +13,7 @@ _MOST_POWERS = 2  # from outside the loop, that are tried as bounds
 
 
 def guesses(variables: list[Variable], rounds: Poly, born: int, stay: Cond) -> Iterator[Cond]:
-    even = Rewriter({v.symbol: v.start + rounds * v.step for v in variables if v.step is not None})
+    even = in_round(variables, rounds)
     yield from _scanned(even.cond(stay), rounds, born)
     for v in (v for v in variables if v.step is None and not v.is_noise and v.is_promising(born)):
         arms = [arm for _, new in v.nexts for arm in arms_of(new, born)]

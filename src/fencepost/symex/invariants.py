@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from itertools import combinations, product
 from math import gcd
@@ -62,6 +62,11 @@ class Variable(NamedTuple):
         return bool(others) and all(p.atom and p.top.kind == "var" for p in others)
 
     @property
+    def has_one_rule(self) -> bool:
+        """Whether it advances unevenly, by a single formula, and is an ordinary number."""
+        return self.step is None and len(self.nexts) == 1 and not (self.is_option or self.is_mark)
+
+    @property
     def takes_data(self) -> bool:
         return any(atom.role == "data" for _, new in self.nexts for atom in new.variables())
 
@@ -76,6 +81,11 @@ class Variable(NamedTuple):
         return self.start.rank < born and not (self.start.atom and self.start.top.name == UNINITIALISED)
 
 
+def in_round(variables: Iterable[Variable], rounds: Poly) -> Rewriter:
+    """Gives the variables that advance evenly their values after so many rounds."""
+    return Rewriter({v.symbol: v.start + rounds * v.step for v in variables if v.step is not None})
+
+
 def candidates(
     variables: list[Variable], rounds: Poly, born: int, stay: Cond, tests: list[Cond], hopes: list[Cond]
 ) -> list[Cond]:
@@ -83,7 +93,7 @@ def candidates(
 
     `stay` leads to the next round, and `tests` are the comparisons that the body makes.
     """
-    even = Rewriter({v.symbol: v.start + rounds * v.step for v in variables if v.step is not None})
+    even = in_round(variables, rounds)
     untouched = [eq(v.symbol.poly, v.start) for v in variables if v.is_noise and v.is_promising(born)]
     marks = [v for v in variables if v.is_mark and v.step is None]
     untouched += [guess for v in marks for guess in _on_mark(v, rounds, born)]
@@ -398,7 +408,7 @@ def tips(variables: list[Variable], rounds: Poly, born: int, stay: Cond) -> Iter
 
 def _progressions(v: Variable, variables: list[Variable], rounds: Poly, born: int) -> Iterator[tuple[Poly, Poly]]:
     """What the first round may add, and by which constant that grows."""
-    even = Rewriter({other.symbol: other.start + rounds * other.step for other in variables if other.step is not None})
+    even = in_round(variables, rounds)
     for _, new in v.nexts[:1]:
         for arm in arms_of(new - v.symbol.poly, born):
             growth, first = even.poly(arm).split(rounds.top)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from fencepost.symex.invariants import CROWD, Variable, comparisons_in
+from fencepost.symex.invariants import CROWD, Variable, comparisons_in, in_round
 from fencepost.terms import Atom, Cond, Poly, Rewriter, atoms_in, eq, le, mod, ne, variables_in
 
 _LONGEST = 4  # rounds
@@ -12,18 +12,18 @@ _MOST_ATOMS = 12  # in a value
 
 
 def guesses(variables: list[Variable], rounds: Poly, born: int) -> Iterator[Cond]:
-    plain = [v for v in variables if v.step is None and len(v.nexts) == 1 and not (v.is_option or v.is_mark)]
-    yield from _lagging(plain[:CROWD], variables, rounds, born)
-    yield from _periodic(plain[:CROWD], variables, rounds, born)
+    plain = [v for v in variables if v.has_one_rule][:CROWD]
+    yield from _lagging(plain, variables, rounds, born)
+    yield from _periodic(plain, variables, rounds, born)
 
 
 def _lagging(plain: list[Variable], variables: list[Variable], rounds: Poly, born: int) -> Iterator[Cond]:
     """It is what the last round has made of the counters, as the place and the size of the previous chunk are."""
-    before = {v.symbol: v.start + (rounds - 1) * v.step for v in variables if v.step is not None}
+    before, even = in_round(variables, rounds - 1), {v.symbol for v in variables if v.step is not None}
     for v in (v for v in plain if v.is_promising(born) and v.bits >= 32):
         own = variables_in(new := v.nexts[0][1], above=born)
-        if own and before.keys() >= set(own):
-            yield le(rounds, 0) | eq(v.symbol.poly, Rewriter(before).poly(new))
+        if own and even.issuperset(own):
+            yield le(rounds, 0) | eq(v.symbol.poly, before.poly(new))
 
 
 def _periodic(plain: list[Variable], variables: list[Variable], rounds: Poly, born: int) -> Iterator[Cond]:

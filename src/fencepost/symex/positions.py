@@ -159,12 +159,21 @@ class Analysis:
         if arg.op == "neg":
             inner = self.operand(f, arg.args[0])
             return inner and inner._replace(num=-inner.num)
-        a, b = map(self.real, arg.args) if arg.op == "mul" else (None, None)
-        if not (a and b) or a.num * b.num * x.den == x.num * a.den * b.den:
+        if (product := self._unrounded(arg)) is None:
             return x
         f.fusions = f.fusions or {}
         is_fused = f.fusions.setdefault(arg, ge(variable(_FUSED, 0, 1, "vague"), 1))
-        return _one_of(partial(ite, is_fused), Real(a.num * b.num, a.den * b.den), x)
+        return _one_of(partial(ite, is_fused), product, x)
+
+    def _unrounded(self, f: Flt) -> Real | None:
+        """What a sum may use in place of a product, if rounding has changed that."""
+        if f.op == "neg":
+            inner = self._unrounded(f.args[0])
+            return inner and inner._replace(num=-inner.num)
+        x, a, b = map(self.real, (f, *f.args)) if f.op == "mul" else (None, None, None)
+        if not (x and a and b) or a.num * b.num * x.den == x.num * a.den * b.den:
+            return None
+        return Real(a.num * b.num, a.den * b.den)
 
     def _power(self, x: Real, y: Real, bits: int) -> Real | None:
         if not (x.is_whole and y.is_whole):
@@ -287,14 +296,7 @@ class Analysis:
     def _exact(self, f: Flt) -> tuple[Poly, int] | None:
         x = self.real(f)
         is_plain = x and x.exact and x.den.value and x.den.value.bit_count() == 1
-        return (x.num, x.den.constant) if x and is_plain and not self._may_differ_fused(f, x) else None
-
-    def _may_differ_fused(self, f: Flt, x: Real) -> bool:
-        """Whether it is a product that has been rounded, which a sum may use as it was before."""
-        if f.op == "neg":
-            return self._may_differ_fused(f.args[0], x._replace(num=-x.num))
-        a, b = map(self.real, f.args) if f.op == "mul" else (None, None)
-        return bool(a and b and a.num * b.num * x.den != x.num * a.den * b.den)
+        return (x.num, x.den.constant) if x and is_plain and self._unrounded(f) is None else None
 
     def _greatest_root(self, base: Flt, exponent: Flt) -> float | None:
         """For `pow(n, 1.0 / 3)` and its like. It errs high."""

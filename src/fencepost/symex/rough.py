@@ -210,9 +210,7 @@ class Rough:
         return v.step is None and not self.run.links.isdisjoint(inner)
 
     def even(self) -> Rewriter:
-        return Rewriter(
-            {v.symbol: v.start + self.rounds * v.step for v in self.variables.values() if v.step is not None}
-        )
+        return invariants.in_round(self.variables.values(), self.rounds)
 
     def cursors(self) -> dict[Slot, Variable]:
         """The host's sums, and its other integers and pointers that advance unevenly."""
